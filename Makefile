@@ -1,0 +1,53 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt --only-binary :all: --no-binary lime
+PINS := pyproject.toml constraints.txt
+
+.PHONY: setup demo manifest zip lint test validate bench
+
+setup: .venv/.backend
+
+.venv/.backend: $(PINS)
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Flood XAI needs Python 3.11 or later")'
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/.dev: .venv/.backend requirements-dev.txt
+	$(PIP) --editable ".[deep]" --requirement requirements-dev.txt
+	touch $@
+
+.venv/.peers: .venv/.dev benchmarks/requirements.txt
+	$(PIP) --requirement benchmarks/requirements.txt
+	touch $@
+
+demo: setup
+	$(BIN)/floodxai sample-data --output demo/sample --workflows susceptibility
+	$(BIN)/floodxai map-susceptibility --dem demo/sample/susceptibility/dem.tif \
+		--inventory demo/sample/susceptibility/floods.gpkg \
+		--permanent-water demo/sample/susceptibility/water.gpkg --output demo/simulated_map.tif
+
+manifest: setup
+	$(BIN)/python scripts/generate.py
+
+zip:
+	$(PYTHON) scripts/build_zip.py dist/flood_xai.zip
+
+# The QGIS side is checked as it is installed, in a folder called flood_xai outside the checkout.
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/python scripts/generate.py --check
+	MYPYPATH=backend $(BIN)/mypy -p floodxai
+	stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT && mkdir "$$stage/flood_xai" && \
+		cp -R __init__.py flood_xai_plugin processing_provider "$$stage/flood_xai" && \
+		PYTHONPATH="$$stage" $(BIN)/lint-imports --no-cache && cd "$$stage" && \
+		"$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" -p flood_xai
+	$(BIN)/bandit --quiet -c pyproject.toml -r __init__.py flood_xai_plugin processing_provider backend
+
+test: .venv/.dev
+	$(BIN)/python scripts/qgis_install.py
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ONLY)
+
+validate bench: .venv/.peers
+	$(BIN)/python -m benchmarks $@ $(ONLY) $(if $(AGAIN),--again)

@@ -1,0 +1,65 @@
+"""Finds the tools and generates the manifest and the reference page from their declarations.
+
+A tool is any ``floodxai/<package>/tools/<name>.py`` that declares a tool of its own name.
+"""
+
+import json
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from floodxai import manifest
+from floodxai.runtime.result import plain
+from floodxai.runtime.tool import Tool
+
+_PACKAGE_ORDER = "samples terrain susceptibility roads series mechanisms peaks onset".split()  # noqa: SIM905
+
+
+def discover() -> list[Tool]:
+    return [
+        getattr(import_module(f"floodxai.{package}.tools.{file.stem}"), file.stem)
+        for package in _PACKAGE_ORDER
+        for file in sorted(Path(__file__).parent.glob(f"{package}/tools/[a-z]*.py"))
+    ]
+
+
+def manifest_text(tools: list[Tool]) -> str:
+    entries = [
+        {
+            "name": tool.name,
+            "id": tool.function.__name__,
+            "module": tool.function.__module__,
+            "label": tool.label,
+            "group": tool.group,
+            "tags": tool.tags,
+            "help": tool.help,
+            "results": tool.results,
+            "parameters": tool.declarations,
+        }
+        for tool in tools
+    ]
+    return json.dumps({"tools": plain(entries)}, indent=1, ensure_ascii=False) + "\n"
+
+
+def reference_text(tools: list[Tool]) -> str:
+    lines = [
+        "# Tool reference",
+        "",
+        "Generated from the tools' declarations by `make manifest`. The option `--model-output` is",
+        "`model_output` in Python and `MODEL_OUTPUT` in QGIS. Every command also takes `--json`.",
+    ]
+    for tool in tools:
+        lines += ["", f"## {tool.name}", "", tool.help, ""]
+        lines += ["| option | default | meaning |", "|---|---|---|"]
+        lines += [_reference_row(declaration) for declaration in tool.declarations]
+        if tool.results:
+            results = "; ".join(f"`{name}` ({label})" for name, label in tool.results.items())
+            lines += ["", f"Results: {results}."]
+    return "\n".join(lines) + "\n"
+
+
+def _reference_row(d: dict[str, Any]) -> str:
+    default = "required" if d["required"] else manifest.default_text(d)
+    meaning = manifest.help_text(d).replace("|", "\\|")
+    many = " ..." if d["multiple"] else ""
+    return f"| `{manifest.flag(d['name'])}{many}` | {default} | {meaning} |"

@@ -1,0 +1,1 @@
+"""Attributions: how much each feature adds to a prediction."""

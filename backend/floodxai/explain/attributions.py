@@ -1,0 +1,64 @@
+"""The one stored form of attributions, so that one panel can show those of every workflow.
+
+A table has the columns, and a raster the bands, ``why_<feature>`` and ``why_base``. They add up to
+the prediction on the model's scale. ``<output>.why.json`` gives that scale and each feature's label
+and unit; a column or band with the feature's own name holds its value.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from floodxai.io.paths import sidecar
+from floodxai.learn.model_file import Feature
+
+PREFIX = "why_"
+BASE = "why_base"
+
+
+@dataclass(frozen=True)
+class Attributions:
+    """``base + contributions.sum(axis=1)`` is each sample's prediction on ``scale``."""
+
+    contributions: np.ndarray
+    base: float
+    scale: str
+
+    def total(self) -> np.ndarray:
+        return self.base + self.contributions.sum(axis=1)
+
+    def importance(self, weight: np.ndarray | None = None) -> np.ndarray:
+        """The mean absolute contribution of each feature."""
+        return np.average(np.abs(self.contributions), axis=0, weights=weight)
+
+    def grouped(self, group_of_feature: Sequence[int]) -> "Attributions":
+        """Sum the features of each group, which keeps the total."""
+        membership = np.eye(max(group_of_feature) + 1, dtype=self.contributions.dtype)
+        summed = self.contributions @ membership[list(group_of_feature)]
+        return Attributions(summed, self.base, self.scale)
+
+    def columns(self, features: Sequence[Feature]) -> dict[str, np.ndarray]:
+        values = [*self.contributions.T, np.full(len(self.contributions), self.base)]
+        return dict(zip(stored_names(features), values, strict=True))
+
+
+def stored_names(features: Sequence[Feature]) -> list[str]:
+    return [*(PREFIX + feature.name for feature in features), BASE]
+
+
+def save_legend(output: Path, features: Sequence[Feature], scale: str, explains: str) -> None:
+    """Describe the attributions in ``output``. ``explains`` names the predicted quantity."""
+    legend = {
+        "format_version": 1,
+        "explains": explains,
+        "scale": scale,
+        "features": [
+            {"name": feature.name, "label": feature.label or feature.name, "unit": feature.unit}
+            for feature in features
+        ],
+    }
+    text = json.dumps(legend, indent=1, ensure_ascii=False)
+    sidecar(output, ".why.json").write_text(text, encoding="utf-8")

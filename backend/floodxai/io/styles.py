@@ -1,0 +1,153 @@
+"""Layer styles, saved with the output so that it opens styled in QGIS however it was made."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring  # nosec B405: writes, never parses
+
+from floodxai.io.paths import sidecar
+
+VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+BLUES = ("#f7fbff", "#c6dbef", "#6baed6", "#2171b5", "#08306b")
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A colour for each value: ``(value, colour, label)``. The value None takes all others."""
+
+    entries: Sequence[tuple[str | int | None, str, str]]
+    column: str = ""
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """A colour between each pair of ``edges``."""
+
+    edges: Sequence[float]
+    colours: Sequence[str]
+    labels: Sequence[str] = ()
+    column: str = ""
+
+    def classes(self) -> list[tuple[float, float, str, str]]:
+        bounds = list(zip(self.edges[:-1], self.edges[1:], strict=True))
+        labels = self.labels or [f"{low:.4g} to {high:.4g}" for low, high in bounds]
+        rows = zip(bounds, self.colours, labels, strict=True)
+        return [(low, high, colour, label) for (low, high), colour, label in rows]
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """Colours that blend evenly from ``low`` to ``high``; for rasters."""
+
+    low: float
+    high: float
+    colours: Sequence[str] = VIRIDIS
+
+
+def save_raster_style(path: Path, style: Categories | Ranges | Ramp) -> None:
+    """Style band 1 through a ``.qml`` file beside the raster."""
+    root = Element("qgis", version="3.40", styleCategories="Symbology")
+    renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", band="1", opacity="1")
+    if isinstance(style, Categories):
+        renderer.set("type", "paletted")
+        palette = SubElement(renderer, "colorPalette")
+        for value, colour, label in style.entries:
+            _colour_entry(palette, "paletteEntry", str(value), colour, label)
+    else:
+        _pseudocolour(renderer, style)
+    sidecar(path, ".qml").write_text(tostring(root, encoding="unicode"), encoding="utf-8")
+
+
+def _pseudocolour(renderer: Element, style: Ranges | Ramp) -> None:
+    if isinstance(style, Ranges):
+        low, high, blending = style.edges[0], style.edges[-1], "DISCRETE"
+        stops = [(upper, colour, label) for _, upper, colour, label in style.classes()]
+    else:
+        low, high, blending = style.low, style.high, "INTERPOLATED"
+        spacing = (high - low) / (len(style.colours) - 1)
+        values = [low + spacing * index for index in range(len(style.colours))]
+        stops = [(v, colour, f"{v:.4g}") for v, colour in zip(values, style.colours, strict=True)]
+    renderer.attrib.update(
+        type="singlebandpseudocolor", classificationMin=str(low), classificationMax=str(high)
+    )
+    shader = SubElement(
+        SubElement(renderer, "rastershader"),
+        "colorrampshader",
+        colorRampType=blending,
+        minimumValue=str(low),
+        maximumValue=str(high),
+    )
+    for value, colour, label in stops:
+        _colour_entry(shader, "item", str(value), colour, label)
+
+
+def _colour_entry(parent: Element, tag: str, value: str, colour: str, label: str) -> None:
+    alpha = "0" if colour == "transparent" else "255"
+    SubElement(parent, tag, value=value, color=colour, label=label, alpha=alpha)
+
+
+def save_vector_style(file: Path, layer: str, geometry: str, style: Categories | Ranges) -> None:
+    """Store the layer's default style inside its GeoPackage."""
+    root = Element("qgis", version="3.40", styleCategories="Symbology")
+    # Quoted, so that QGIS reads a column's name and never an expression.
+    column = '"' + style.column.replace('"', '""') + '"'
+    renderer = SubElement(root, "renderer-v2", attr=column)
+    if isinstance(style, Categories):
+        renderer.set("type", "categorizedSymbol")
+        group, tag = SubElement(renderer, "categories"), "category"
+        rows = [({"value": "" if v is None else str(v)}, c, label) for v, c, label in style.entries]
+    else:
+        renderer.attrib.update(type="graduatedSymbol", graduatedMethod="GraduatedColor")
+        group, tag = SubElement(renderer, "ranges"), "range"
+        rows = [
+            ({"lower": str(a), "upper": str(b)}, c, label) for a, b, c, label in style.classes()
+        ]
+    symbols = SubElement(renderer, "symbols")
+    for index, (bounds, colour, label) in enumerate(rows):
+        SubElement(group, tag, bounds, symbol=str(index), label=label, render="true")
+        _symbol(symbols, str(index), geometry, colour)
+    _store_style(file, layer, tostring(root, encoding="unicode"))
+
+
+def _symbol(parent: Element, name: str, geometry: str, colour: str) -> None:
+    if "Point" in geometry:
+        kind, options = "marker", {"color": colour, "size": "3", "outline_color": "#333333"}
+    elif "Line" in geometry:
+        kind, options = "line", {"line_color": colour, "line_width": "0.7", "capstyle": "round"}
+    else:
+        kind, options = (
+            "fill",
+            {"color": colour, "outline_color": "#666666", "outline_width": "0.1"},
+        )
+    symbol = SubElement(parent, "symbol", name=name, type=kind, alpha="1")
+    drawn = SubElement(symbol, "layer", {"class": f"Simple{kind.capitalize()}", "enabled": "1"})
+    settings = SubElement(drawn, "Option", type="Map")
+    for key, value in options.items():
+        SubElement(settings, "Option", name=key, value=value, type="QString")
+
+
+def _store_style(file: Path, layer: str, qml: str) -> None:
+    with closing(sqlite3.connect(file)) as database, database:
+        database.executescript(
+            """CREATE TABLE IF NOT EXISTS layer_styles (
+                id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, f_table_catalog TEXT(256),
+                f_table_schema TEXT(256), f_table_name TEXT(256), f_geometry_column TEXT(256),
+                styleName TEXT(30), styleQML TEXT, styleSLD TEXT, useAsDefault BOOLEAN,
+                description TEXT, owner TEXT(30), ui TEXT(30), update_time DATETIME);
+            INSERT OR IGNORE INTO gpkg_contents (table_name, data_type, identifier, srs_id)
+                VALUES ('layer_styles', 'attributes', 'layer_styles', 0);"""
+        )
+        database.execute(
+            "DELETE FROM layer_styles WHERE f_table_name = ? AND styleName = 'Flood XAI'", (layer,)
+        )
+        database.execute(
+            "UPDATE layer_styles SET useAsDefault = 0 WHERE f_table_name = ?", (layer,)
+        )
+        database.execute(
+            """INSERT INTO layer_styles (f_table_catalog, f_table_schema, f_table_name,
+                f_geometry_column, styleName, styleQML, useAsDefault)
+            VALUES ('', '', ?, 'geom', 'Flood XAI', ?, 1)""",
+            (layer, qml),
+        )

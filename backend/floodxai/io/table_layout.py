@@ -1,0 +1,142 @@
+"""Finds the table inside a text file or a spreadsheet: its separator, header and last row."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from floodxai.io.table_values import MISSING_WORDS
+from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError
+
+SEPARATORS = (",", ";", "\t", "|")
+HEADER_SEARCH_ROWS = 200
+FORMULA_START = r"[=+\-@\t\r]"
+_FOOTER_START = re.compile(r"(grand )?(totals?|sum|mean|average|source|notes?)\b|#", re.IGNORECASE)
+
+
+def name_key(name: object) -> str:
+    """Column names match whatever their letter case, spacing or punctuation."""
+    return re.sub(r"[\s_.-]+", "", str(name)).casefold()
+
+
+def read_text_cells(file: Path, expected: Collection[str]) -> tuple[pd.DataFrame, str]:
+    """The cells as text, indexed by line number, and the separator."""
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{file.name} is not UTF-8 text. Save it as CSV UTF-8.") from None
+    try:
+        heads = {
+            separator: list(islice(_rows(text[:1_000_000], separator), HEADER_SEARCH_ROWS))
+            for separator in SEPARATORS
+        }
+        separator = max(heads, key=lambda s: _header(heads[s], expected)[0])
+        _, header = _header(heads[separator], expected)
+        names = heads[separator][header] if heads[separator] else []
+        width = max(map(len, heads[separator]), default=0) + 1
+        cells = pd.read_csv(
+            io.StringIO(text),
+            sep=separator,
+            names=range(width),
+            dtype="str",
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=separator != "\t",
+        )
+    except (csv.Error, pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+        raise InputError(f"{file.name} is not a regular table: {str(error).strip()}") from None
+    return _body(cells, names, header, file.name), separator
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=separator != "\t")
+
+
+def read_sheet_cells(file: Path, sheet: str | None, expected: Collection[str]) -> pd.DataFrame:
+    """The cells, as text, of the named sheet or else of the one with the expected columns."""
+    try:
+        sheets = pd.read_excel(
+            file, [sheet] if sheet else None, header=None, dtype="str", na_filter=False
+        )
+    except (ValueError, KeyError, zipfile.BadZipFile) as error:
+        raise InputError(f"{file.name} cannot be read as a spreadsheet: {error}") from None
+    heads = {
+        n: s.head(HEADER_SEARCH_ROWS).fillna("").to_numpy().tolist() for n, s in sheets.items()
+    }
+    best = max(heads, key=lambda name: _header(heads[name], expected)[0][0])
+    if len(sheets) > 1:
+        feedback.say(f"Reading sheet {best} of {file.name}.")
+    _, header = _header(heads[best], expected)
+    return _body(sheets[best], heads[best][header] if heads[best] else [], header, file.name)
+
+
+def _header(
+    rows: Sequence[Sequence[str]], expected: Collection[str]
+) -> tuple[tuple[int, int], int]:
+    """How convincing the best header row is, and its position."""
+    keys = set(map(name_key, expected))
+    marks = [
+        (len(keys & set(map(name_key, row))), sum(bool(cell.strip()) for cell in row))
+        for row in rows
+    ]
+    best = max(marks, default=(0, 0))
+    if best[0] or not marks:
+        return best, marks.index(best) if marks else 0
+    # No expected name: take the first row as full as the usual one.
+    usual = sorted(filled for _, filled in marks)[len(marks) // 2]
+    full_rows = (index for index, (_, filled) in enumerate(marks) if filled >= max(usual, 1))
+    return (0, usual), next(full_rows, 0)
+
+
+def _body(cells: pd.DataFrame, names: Sequence[str], header: int, source: str) -> pd.DataFrame:
+    cells = cells.iloc[header + 1 :].apply(lambda column: column.str.strip())
+    cells = cells.set_axis(range(header + 2, header + 2 + len(cells)))
+    if cells.empty:
+        raise InputError(f"{source} has no rows.")
+    cells = cells.mask(cells == "").dropna(how="all")
+    cells = _without_footer(cells, source)
+    cells = cells.apply(_without_formula_mark)
+    names = _without_formula_mark(pd.Series(names, dtype="str").str.strip()).tolist()
+    named = max((i + 1 for i, name in enumerate(names) if name), default=0)
+    if (overflow := cells.iloc[:, len(names) :].notna().any(axis=1)).any():
+        raise InputError(
+            f"Line {overflow.idxmax()} of {source} has more cells than the header's {named}. "
+            "A decimal comma or a comma in a name needs quotes, or another separator."
+        )
+    keep = [i for i, name in enumerate(names) if name]
+    cells = cells.iloc[:, keep].set_axis([names[i] for i in keep], axis=1)
+    repeated_header = (cells == cells.columns.to_numpy()).all(axis=1)
+    return cells[~repeated_header]
+
+
+def _without_footer(cells: pd.DataFrame, source: str) -> pd.DataFrame:
+    wide = cells.head(HEADER_SEARCH_ROWS).notna().sum(axis=1).median() > 1
+    end = len(cells)
+    while end > 1 and wide:
+        filled = cells.iloc[end - 1].dropna()
+        is_remark = len(filled) == 1 and " " in filled.iloc[0] and not filled.iloc[0][0].isdigit()
+        is_summary = _FOOTER_START.match(filled.iloc[0]) and (
+            cells[filled.index[0]].eq(filled.iloc[0]).sum() == 1
+            and (len(filled.iloc[0].split()) == 1 or len(filled) < cells.iloc[0].notna().sum())
+        )
+        if not (is_remark or is_summary):
+            break
+        end -= 1
+    feedback.drop(f"rows of {source}", len(cells) - end, "a footer below the table")
+    return cells.iloc[:end]
+
+
+def _without_formula_mark(cells: pd.Series) -> pd.Series:
+    if not cells.str.startswith("'").any():
+        return cells
+    return cells.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
+
+
+def blank_missing_words(cells: pd.Series) -> pd.Series:
+    return cells.mask(cells.str.lower().isin(MISSING_WORDS))

@@ -1,0 +1,100 @@
+"""Reads vector layers."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import geopandas
+import numpy as np
+import pandas as pd
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from floodxai.io.paths import split_layer
+from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError
+from floodxai.runtime.parameters import Geometry
+
+DIMENSIONS = {"point": 0, "line": 1, "polygon": 2}
+
+
+def read_layer(path: Path) -> pd.DataFrame:
+    """A layer as it is stored; a GeoDataFrame if it has geometry."""
+    file, layer = split_layer(path)
+    if file.suffix.lower() == ".parquet":
+        return _read_parquet(file)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Measured")
+            return pyogrio.read_dataframe(file, layer=layer or _only_layer(file), force_2d=True)
+    except (DataSourceError, DataLayerError) as error:
+        raise InputError(f"{file.name} cannot be read as a layer: {error}") from None
+
+
+def _read_parquet(file: Path) -> pd.DataFrame:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        has_geometry = b"geo" in (pyarrow.parquet.read_schema(file).metadata or {})
+        return geopandas.read_parquet(file) if has_geometry else pd.read_parquet(file)
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{file.name} cannot be read as Parquet: {error}") from None
+
+
+def _only_layer(file: Path) -> str:
+    names = [name for name, _ in pyogrio.list_layers(file) if name != "layer_styles"]
+    if len(names) == 1:
+        return names[0]
+    if file.stem in names:
+        return file.stem
+    raise InputError(
+        f"{file.name} holds {len(names)} layers ({', '.join(names)}). "
+        f"Name one, as in '{file.name}|layername=NAME'."
+    )
+
+
+def read_vector(
+    path: Path, what: str, geometry: Sequence[Geometry], crs: Any = None
+) -> geopandas.GeoDataFrame:
+    """A layer with valid geometries of the given kinds, reprojected to ``crs`` if one is given."""
+    return clean_geometry(read_layer(path), f"{what} ({path.name})", geometry, crs)
+
+
+def clean_geometry(
+    layer: pd.DataFrame, what: str, geometry: Sequence[Geometry], crs: Any = None
+) -> geopandas.GeoDataFrame:
+    if not isinstance(layer, geopandas.GeoDataFrame):
+        raise InputError(f"The {what} has no geometry.")
+    empty = shapely.is_missing(layer.geometry.values) | layer.geometry.is_empty
+    feedback.drop(f"features of the {what}", empty.sum(), "no geometry")
+    layer = layer[~empty]
+    if layer.empty:
+        raise InputError(f"The {what} has no features.")
+    if layer.crs is None:
+        raise InputError(f"The {what} has no coordinate reference system. Assign one in QGIS.")
+    wrong = ~np.isin(
+        shapely.get_dimensions(layer.geometry.values), [DIMENSIONS[g] for g in geometry]
+    )
+    if wrong.any():
+        raise InputError(
+            f"The {what} must hold {' or '.join(g + 's' for g in geometry)}, "
+            f"but it has a {layer.geom_type[wrong].iloc[0]}."
+        )
+    if layer.crs.is_geographic and np.abs(layer.total_bounds[[1, 3]]).max() > 90.001:
+        raise InputError(
+            f"The {what} claims to be in degrees, but its latitudes pass 90. Assign its real "
+            "coordinate reference system in QGIS."
+        )
+    if crs is not None:
+        layer = layer.to_crs(crs)
+        lost = ~np.isfinite(shapely.bounds(layer.geometry.values)).all(axis=1)
+        feedback.drop(f"features of the {what}", lost.sum(), "too far away to reproject")
+        layer = layer[~lost]
+    if not (valid := layer.geometry.is_valid).all():
+        feedback.say(f"Repaired {(~valid).sum():,} invalid geometries of the {what}.")
+        repaired = shapely.make_valid(layer.geometry.values, method="structure")
+        layer = layer.set_geometry(geopandas.GeoSeries(repaired, layer.index, layer.crs).values)
+    return layer.reset_index(drop=True)

@@ -1,0 +1,1 @@
+"""Learners, validation and the model file."""

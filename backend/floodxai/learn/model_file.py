@@ -1,0 +1,166 @@
+"""The ``.fxai`` model file: a zip of a JSON card and weights that run no code."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+from safetensors import SafetensorError
+
+from floodxai.learn.model import Model, Scale
+from floodxai.runtime.errors import InputError
+from floodxai.runtime.result import plain
+from floodxai.version import VERSION
+
+FORMAT_VERSION = 1
+MAX_CARD_BYTES = 32 * 2**20
+MAX_UNPACKED_BYTES = 2**30
+
+# Each kind of stored model: the module and class that read it, and its weights' extension.
+KINDS = {
+    "catboost": ("oblivious", "ObliviousTrees", "json"),
+    "forest": ("forest", "Forest", "safetensors"),
+    "xgboost": ("xgboost_trees", "XGBoostTrees", "json"),
+    "lightgbm": ("lightgbm_trees", "LightGBMTrees", "txt"),
+    "dense": ("dense", "Dense", "safetensors"),
+}
+_LIBRARIES = ("numpy", "scikit-learn", "catboost", "xgboost-cpu", "lightgbm", "torch", "timm")
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Feature(_Record):
+    """A model input, with its range in the training data, or its class codes."""
+
+    name: str
+    label: str = ""
+    unit: str = ""
+    minimum: float | None = None
+    maximum: float | None = None
+    classes: list[float] | None = None
+
+    def with_range(self, values: np.ndarray) -> "Feature":
+        known = values[np.isfinite(values)]
+        span = {"minimum": float(known.min()), "maximum": float(known.max())} if known.size else {}
+        return self.model_copy(update=span)
+
+
+class Stored(_Record):
+    kind: str
+    scale: Scale
+    width: int
+
+
+class Card(_Record):
+    """What a model is for and how far it can be trusted. ``details`` belong to the workflow."""
+
+    workflow: str
+    learner: str
+    features: list[Feature]
+    validation: str
+    scores: dict[str, float | None]
+    seed: int
+    details: dict[str, Any] = {}
+    format_version: int = FORMAT_VERSION
+    libraries: dict[str, str] = {}
+    models: dict[str, Stored] = {}
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    card: Card
+    models: Mapping[str, Model]
+
+
+def save_model(path: Path, card: Card, models: Mapping[str, Model]) -> None:
+    """Write the file. Equal models give equal bytes."""
+    stored = {name: Stored(kind=m.kind, scale=m.scale, width=m.width) for name, m in models.items()}
+    card = card.model_copy(
+        update={"models": stored, "libraries": _library_versions(), "details": plain(card.details)}
+    )
+    members = {"card.json": card.model_dump_json(indent=1).encode()}
+    for index, model in enumerate(models.values()):
+        members[_member_name(index, model.kind)] = model.to_bytes()
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def load_model(path: Path, workflow: str) -> ModelFile:
+    """Read and check a model file, from anyone. Nothing in it is run or extracted."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            card = _read_card(archive, path.name, workflow)
+            models = {
+                name: _read_model(archive, index, stored)
+                for index, (name, stored) in enumerate(card.models.items())
+            }
+    except InputError:
+        raise
+    except ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"]))
+        raise damaged(path, f"its card is invalid at {where or 'the start'}") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, SafetensorError, RuntimeError) as error:
+        raise damaged(path, str(error).lower()) from None
+    except (ValueError, LookupError, TypeError, OverflowError, OSError) as error:
+        raise damaged(path, str(error)) from None
+    return ModelFile(card, models)
+
+
+def damaged(path: Path, reason: str) -> InputError:
+    return InputError(f"{path.name} is not a Flood XAI model, or is damaged: {reason}.")
+
+
+def _read_card(archive: zipfile.ZipFile, name: str, workflow: str) -> Card:
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > MAX_UNPACKED_BYTES or archive.getinfo("card.json").file_size > MAX_CARD_BYTES:
+        raise InputError(
+            f"{name} unpacks to {unpacked >> 20:,} MiB. A model may take "
+            f"{MAX_UNPACKED_BYTES >> 20:,} MiB, and its card {MAX_CARD_BYTES >> 20} MiB."
+        )
+    content = _read_member(archive, "card.json")
+    if (version := _Versioned.model_validate_json(content).format_version) > FORMAT_VERSION:
+        raise InputError(
+            f"{name} has format {version}, and this Flood XAI reads up to {FORMAT_VERSION}. "
+            "Update Flood XAI."
+        )
+    card = Card.model_validate_json(content)
+    if card.workflow != workflow:
+        raise InputError(f"{name} is a {card.workflow} model; this tool needs a {workflow} model.")
+    return card
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+def _read_model(archive: zipfile.ZipFile, index: int, stored: Stored) -> Model:
+    module, class_name, _ = KINDS[stored.kind]
+    model_class = getattr(import_module(f"floodxai.learn.{module}"), class_name)
+    weights = _read_member(archive, _member_name(index, stored.kind))
+    return model_class.from_bytes(weights, stored.scale, stored.width)
+
+
+def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("it uses an unknown compression")
+    # Asking for the stated size keeps a member that lies about it from filling the memory.
+    with archive.open(member) as stream:
+        return stream.read(member.file_size)
+
+
+def _member_name(index: int, kind: str) -> str:
+    return f"weights/{index}.{KINDS[kind][2]}"
+
+
+def _library_versions() -> dict[str, str]:
+    found = (d for name in _LIBRARIES for d in metadata.distributions(name=name))
+    return {"floodxai": VERSION, **{library.name: library.version for library in found}}

@@ -1,0 +1,1 @@
+"""Tool declaration, progress, errors and workers."""

@@ -1,0 +1,38 @@
+"""Errors whose messages are sentences for the user."""
+
+from importlib.util import find_spec
+
+
+class FloodXAIError(Exception):
+    """The root of every error that Flood XAI raises on purpose."""
+
+    exit_status = 1
+
+
+class InputError(FloodXAIError, ValueError):
+    """The inputs or settings cannot give a right answer. The message says why, and what to do."""
+
+    exit_status = 2
+
+
+def require_deep(purpose: str) -> None:
+    """Stop with instructions unless the deep-learning extra is installed."""
+    if find_spec("torch") is None or find_spec("timm") is None:
+        raise FloodXAIError(
+            f"{purpose} needs the deep-learning extra. Add it by running "
+            'pip install ".[deep]" in the Flood XAI folder, with the backend\'s Python.'
+        )
+
+
+def as_failure(error: Exception) -> FloodXAIError:
+    """Turn any exception into one that can be shown without a traceback."""
+    if isinstance(error, FloodXAIError):
+        return error
+    if isinstance(error, MemoryError):
+        return FloodXAIError("The machine ran out of memory. Use a smaller area or fewer jobs.")
+    if isinstance(error, OSError):
+        return FloodXAIError(f"A file could not be read or written: {error}")
+    return FloodXAIError(
+        f"Flood XAI failed unexpectedly ({type(error).__name__}: {error}). "
+        "Set FLOODXAI_DEBUG=1 to see where, and please report it."
+    )

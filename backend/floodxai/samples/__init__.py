@@ -1,0 +1,1 @@
+"""Simulated inputs for every workflow."""

@@ -1,0 +1,1 @@
+"""Susceptibility tools, one a module."""

@@ -1,0 +1,1 @@
+"""Terrain factors and flow routing from a DEM."""

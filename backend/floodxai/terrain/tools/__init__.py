@@ -1,0 +1,1 @@
+"""Terrain tools, one a module."""

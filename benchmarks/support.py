@@ -1,0 +1,64 @@
+"""What benchmark cases share. A case takes a scratch folder and returns the rows of a table."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import floodxai
+from scripts.qgis_install import find_qgis
+from scripts.qgis_profile import Profile
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build"
+
+
+class MissingDataError(Exception):
+    pass
+
+
+def shared(name: str) -> Path:
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        raise MissingDataError(f"../shared/data/{name} is absent")
+    return path
+
+
+def qgis(folder: Path) -> Profile:
+    programs = find_qgis()
+    if programs is None:
+        raise MissingDataError("QGIS was not found; 'make test' installs it")
+    (folder / "qgis").mkdir()
+    return Profile(programs, folder / "qgis")
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The best wall-clock time of the repeats."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def command_line(tool: str, **arguments: Any) -> None:
+    words = [sys.executable, "-m", "floodxai", tool.replace("_", "-")]
+    for name, value in arguments.items():
+        values = [] if value is True else value if isinstance(value, list) else [value]
+        words += ["--" + name.replace("_", "-"), *map(str, values)]
+    subprocess.run(words, check=True, capture_output=True)
+
+
+def three_ways(profile: Profile, tool: str, **arguments: Any) -> dict[str, Any]:
+    """Seconds through the command line, qgis_process, and Python with its imports done."""
+    function = getattr(floodxai, tool)
+    upper = {name.upper(): value for name, value in arguments.items()}
+    return {
+        "tool": tool,
+        "Python s": seconds(lambda: function(**arguments), repeats=2),
+        "command s": seconds(lambda: command_line(tool, **arguments)),
+        "qgis_process s": seconds(lambda: profile.run(tool, **upper)),
+    }

@@ -1,0 +1,1 @@
+"""The Processing provider. It imports only the standard library and qgis."""

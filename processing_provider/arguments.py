@@ -1,0 +1,101 @@
+"""Reads an algorithm's parameters into the arguments of a backend job."""
+
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingOutputLayerDefinition,
+    QgsProperty,
+    QgsRasterLayer,
+    QgsVariantUtils,
+)
+
+from . import export
+
+
+class Arguments:
+    def __init__(
+        self,
+        algorithm: QgsProcessingAlgorithm,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        folder: Path,
+    ) -> None:
+        self._algorithm, self._parameters = algorithm, parameters
+        self._context, self._folder = context, folder
+
+    def of(self, declared: list[dict[str, Any]]) -> dict[str, Any]:
+        """Unset parameters are left out, because QGIS would read them as 0 or as ['']."""
+        return {p["name"]: self._value(p) for p in declared if self._is_set(p["name"].upper())}
+
+    def _is_set(self, name: str) -> bool:
+        value = self._parameters.get(name)
+        if isinstance(value, QgsProcessingOutputLayerDefinition):
+            value = value.sink
+        if isinstance(value, QgsProperty):
+            value = value.value(self._context.expressionContext())[0]
+        if isinstance(value, str | list):
+            return value not in ("", [], [""])
+        return value is not None and not QgsVariantUtils.isNull(value)
+
+    def _as(self, kind: str, name: str) -> Any:
+        read = getattr(self._algorithm, f"parameterAs{kind}")
+        return read(self._parameters, name, self._context)
+
+    def _value(self, p: dict[str, Any]) -> Any:
+        name = p["name"].upper()
+        match p["kind"], p["multiple"]:
+            case "raster_output" | "table_output", _:
+                return _absolute(self._as("OutputLayer", name))
+            case "file_output" | "folder_output", _:
+                return _absolute(self._as("FileOutput", name))
+            case "file", False:
+                return _absolute(self._as("File", name))
+            case "file", True:
+                return [_absolute(file) for file in self._as("FileList", name)]
+            case "raster", True:
+                layers = enumerate(self._as("LayerList", name))
+                return [export.raster(layer, self._folder / f"{name}{i}") for i, layer in layers]
+            case "column", multiple:
+                return self._as("Strings" if multiple else "String", name)
+            case "option", _:
+                return self._option(p, name)
+        return self._layer(p, name)
+
+    def _option(self, p: dict[str, Any], name: str) -> Any:
+        if "choices" in p:
+            return self._as("EnumStrings" if p["multiple"] else "EnumString", name)
+        if p["multiple"]:
+            value = self._parameters[name]
+            items = value if isinstance(value, list) else self._as("String", name).split(",")
+            return [text for item in items if (text := str(item).strip())]
+        if p["type"] == "date":
+            return self._as("Date", name).toString("yyyy-MM-dd")
+        kinds = {"boolean": "Boolean", "integer": "Int", "number": "Double", "text": "String"}
+        return self._as(kinds[p["type"]], name)
+
+    def _layer(self, p: dict[str, Any], name: str) -> str:
+        given = self._parameters[name]
+        restricted = isinstance(given, QgsProcessingFeatureSourceDefinition) and bool(
+            given.selectedFeaturesOnly or given.featureLimit >= 0 or given.filterExpression
+        )
+        kind = {"raster": "RasterLayer", "layer": "Layer"}.get(p["kind"], "VectorLayer")
+        if isinstance(given, QgsProcessingFeatureSourceDefinition):
+            kind = "VectorLayer"
+        layer = self._as(kind, name)
+        if layer is None:
+            raise QgsProcessingException(f"{p['label']}: QGIS cannot open {given}.")
+        if isinstance(layer, QgsRasterLayer):
+            return export.raster(layer, self._folder / name)
+        if not restricted and (original := export.original_file(layer)):
+            return original
+        features = self._as("Source", name)
+        return export.features(features, layer.name(), self._folder / name, self._context)
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).absolute())

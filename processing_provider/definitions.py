@@ -1,0 +1,99 @@
+"""Turns a declared parameter into its Processing definition."""
+
+from typing import Any
+
+from qgis import core
+from qgis.core import Qgis
+
+_GEOMETRY = {
+    "point": Qgis.ProcessingSourceType.VectorPoint,
+    "line": Qgis.ProcessingSourceType.VectorLine,
+    "polygon": Qgis.ProcessingSourceType.VectorPolygon,
+}
+
+
+def definition(p: dict[str, Any]) -> core.QgsProcessingParameterDefinition:
+    name = p["name"].upper()
+    label = f"{p['label']} ({p['unit']})" if "unit" in p else p["label"]
+    build = _destination if p["output"] else _option if p["kind"] == "option" else _source
+    made = build(p, name, label)
+    made.setHelp(p["help"])
+    flags = made.flags()
+    if not p["required"] and (p["default"] is None or p["multiple"] or p["kind"] == "column"):
+        flags |= Qgis.ProcessingParameterFlag.Optional
+    if p["advanced"]:
+        flags |= Qgis.ProcessingParameterFlag.Advanced
+    made.setFlags(flags)
+    return made
+
+
+def _file_filter(p: dict[str, Any]) -> str:
+    return ";;".join(f"{e[1:].upper()} files (*{e})" for e in p.get("extensions", ()))
+
+
+def _source(p: dict[str, Any], name: str, label: str) -> Any:
+    types = Qgis.ProcessingSourceType
+    match p["kind"], p["multiple"]:
+        case "raster", False:
+            return core.QgsProcessingParameterRasterLayer(name, label)
+        case "raster", True:
+            return core.QgsProcessingParameterMultipleLayers(name, label, types.Raster)
+        case "vector", False:
+            geometry = [_GEOMETRY[kind] for kind in p["geometry"]]
+            return core.QgsProcessingParameterFeatureSource(name, label, geometry)
+        case "table", False:
+            return core.QgsProcessingParameterFeatureSource(name, label, [types.Vector])
+        case "layer", False:
+            accepted = [types.Raster, types.Vector]
+            return core.QgsProcessingParameterMapLayer(name, label, types=accepted)
+        case "file", False:
+            return core.QgsProcessingParameterFile(name, label, fileFilter=_file_filter(p))
+        case "file", True:
+            return core.QgsProcessingParameterMultipleLayers(name, label, types.File)
+        case "column", multiple:
+            # No default: the backend finds its usual column, in any letter case.
+            parent = p["parent"].upper()
+            return core.QgsProcessingParameterField(
+                name, label, None, parent, allowMultiple=multiple
+            )
+    raise ValueError(f"QGIS has no parameter for a list of {p['kind']}")
+
+
+def _option(p: dict[str, Any], name: str, label: str) -> Any:
+    default = p["default"]
+    if "choices" in p:
+        return core.QgsProcessingParameterEnum(
+            name, label, p["choices"], p["multiple"], default or None, usesStaticStrings=True
+        )
+    if p["multiple"]:
+        listed = ", ".join(map(str, default or ())) or None
+        return core.QgsProcessingParameterString(name, f"{label}, separated by commas", listed)
+    if p["type"] == "boolean":
+        return core.QgsProcessingParameterBoolean(name, label, default)
+    if p["type"] == "text":
+        return core.QgsProcessingParameterString(name, label, default)
+    if p["type"] == "date":
+        kind = Qgis.ProcessingDateTimeParameterDataType.Date
+        return core.QgsProcessingParameterDateTime(name, label, kind, default)
+    kinds = Qgis.ProcessingNumberParameterType
+    kind = kinds.Integer if p["type"] == "integer" else kinds.Double
+    number = core.QgsProcessingParameterNumber(name, label, kind, default)
+    minimum, maximum = p.get("range", (None, None))
+    if minimum is not None:
+        number.setMinimum(minimum)
+    if maximum is not None:
+        number.setMaximum(maximum)
+    return number
+
+
+def _destination(p: dict[str, Any], name: str, label: str) -> Any:
+    if p["kind"] == "raster_output":
+        made = core.QgsProcessingParameterRasterDestination(name, label)
+    elif p["kind"] == "table_output":
+        made = core.QgsProcessingParameterVectorDestination(name, label)
+    elif p["kind"] == "folder_output":
+        made = core.QgsProcessingParameterFolderDestination(name, label)
+    else:
+        made = core.QgsProcessingParameterFileDestination(name, label, _file_filter(p))
+    made.setCreateByDefault(not p["advanced"])
+    return made

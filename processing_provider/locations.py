@@ -1,0 +1,7 @@
+"""Where the plugin's own files are."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+MANIFEST = ROOT / "backend" / "floodxai" / "manifest.json"
+ICON = ROOT / "resources" / "icons" / "flood_xai.svg"

@@ -1,0 +1,39 @@
+"""Lists the tools from the manifest, so that the toolbox loads before the backend is installed."""
+
+import json
+
+from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from .algorithm import ToolAlgorithm
+from .locations import ICON, MANIFEST
+
+
+class FloodXAIProvider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "floodxai"
+
+    def name(self) -> str:
+        return "Flood XAI"
+
+    def icon(self) -> QIcon:
+        return QIcon(str(ICON))
+
+    def svgIconPath(self) -> str:
+        return str(ICON)
+
+    def loadAlgorithms(self) -> None:
+        for tool in json.loads(MANIFEST.read_text(encoding="utf-8"))["tools"]:
+            self.addAlgorithm(ToolAlgorithm(tool))
+
+    def supportedOutputRasterLayerExtensions(self) -> list[str]:
+        return ["tif", "tiff"]
+
+    def supportedOutputVectorLayerExtensions(self) -> list[str]:
+        return ["gpkg", "csv", "parquet"]
+
+    def supportedOutputTableExtensions(self) -> list[str]:
+        return self.supportedOutputVectorLayerExtensions()
+
+    def supportsNonFileBasedOutput(self) -> bool:
+        return False

@@ -1,0 +1,33 @@
+"""Builds the plugin zip: build_zip.py DESTINATION."""
+
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+FILES = (
+    "__init__.py",
+    "metadata.txt",
+    "LICENSE",
+    "README.md",
+    "pyproject.toml",
+    "constraints.txt",
+    "Makefile",
+)
+FOLDERS = ("flood_xai_plugin", "processing_provider", "backend/floodxai", "resources")
+
+
+def main() -> None:
+    destination = Path(sys.argv[1])
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    files = [ROOT / name for name in FILES]
+    files += [file for folder in FOLDERS for file in sorted((ROOT / folder).rglob("*"))]
+    with zipfile.ZipFile(destination, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in files:
+            if file.is_file() and "__pycache__" not in file.parts:
+                archive.write(file, Path("flood_xai") / file.relative_to(ROOT))
+    print(destination)
+
+
+if __name__ == "__main__":
+    main()

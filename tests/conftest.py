@@ -1,0 +1,63 @@
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import floodxai
+from scripts.qgis_install import find_qgis
+from scripts.qgis_profile import Profile
+
+ROOT = Path(__file__).resolve().parents[1]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "qgis" in item.fixturenames:
+            item.add_marker(pytest.mark.qgis)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data that may not be redistributed."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real data in ../shared/data are absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """sample("roads") is the folder of that workflow's simulated inputs. Read only."""
+
+    @cache
+    def folder_of(workflow):
+        folder = tmp_path_factory.mktemp("sample")
+        floodxai.sample_data(output=folder, workflows=[workflow])
+        return folder / workflow
+
+    return folder_of
+
+
+@pytest.fixture(scope="session")
+def cli():
+    def run(*words, **options):
+        command = [sys.executable, "-m", "floodxai", *map(str, words)]
+        return subprocess.run(command, capture_output=True, text=True, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def qgis(tmp_path_factory):
+    """A real QGIS with the built zip installed."""
+    programs = find_qgis()
+    if programs is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("QGIS 3.40 or later was not found")
+    return Profile(programs, tmp_path_factory.mktemp("qgis"))
