@@ -1,28 +1,234 @@
-"""Exact path-dependent SHAP for ordinary decision trees."""
+"""Exact path-dependent SHAP for ordinary decision trees.
 
-from itertools import pairwise
+The value function is that of Lundberg et al. 2020, doi:10.1038/s42256-019-0138-9. For one leaf,
+let ``z`` be the share of the training weight that passes a feature's splits on the way to it, and
+``o`` be 1 if the sample passes them, else 0. The leaf gives that feature
+
+    value * (o - z) * integral from 0 to 1 of the product, over the other features, of f(t),
+
+with ``f(t) = o t + z (1 - t)``. The integrand is a polynomial, so Gauss-Legendre quadrature with
+half as many points as a path has features is exact. A walk down the tree builds the products and
+the walk back sums them. Every sample takes the same walk, so the inner loops run over samples,
+without branches, in the processor's vector registers.
+"""
+
+from typing import Any
 
 import numpy as np
-import shap
+from numba import njit
 
 from floodxai.explain.shapley import Explainer
 from floodxai.learn.forest import Forest
 
+BLOCK = 256
+# Smaller products cannot matter, and subnormal numbers are very slow on some processors.
+_NEGLIGIBLE = np.float32(1e-25)
+# Where a sample goes at a split, if it has passed the earlier splits on the same feature.
+_FAILED_EARLIER, _LEFT, _RIGHT = 0, 1, 2
 
-def explainer(model: Forest, background: np.ndarray | None, seed: int) -> Explainer:
-    a = model.arrays
-    trees = [
-        {
-            "children_left": a["left"][start:end],
-            "children_right": a["right"][start:end],
-            "children_default": np.where(a["missing_left"], a["left"], a["right"])[start:end],
-            "features": a["feature"][start:end],
-            "thresholds": a["threshold"][start:end],
-            "values": a["value"][start:end, None].copy(),
-            "node_sample_weight": a["cover"][start:end],
-        }
-        for start, end in pairwise(a["starts"])
-    ]
-    library = shap.TreeExplainer({"trees": trees, "input_dtype": np.float32})
-    base = float(np.ravel(library.expected_value)[0])
-    return lambda x: (library.shap_values(x, check_additivity=False), base)
+_SPLIT = np.dtype(
+    [
+        ("feature", np.int32),
+        ("depth", np.int32),
+        ("slot", np.int32),  # The row of products that it takes, and hands on to its left child.
+        ("earlier_depth", np.int32),  # Of the last split on this feature above it; else 0.
+        ("earlier_side", np.int32),
+        ("missing_side", np.int32),
+        ("threshold", np.float64),
+        ("share", np.float64),  # The feature's z on arrival.
+        ("left_fraction", np.float64),
+        ("left_value", np.float64),  # 1 for a child that is not a leaf.
+        ("right_value", np.float64),
+    ],
+    align=True,
+)
+
+
+def explainer(model: Any, background: np.ndarray | None, seed: int) -> Explainer:
+    """Serves a ``Forest``, or a model that keeps one at ``.forest``."""
+    forest: Forest = getattr(model, "forest", model)
+    a = forest.arrays
+    names = ("starts", "left", "right", "feature", "threshold", "missing_left", "value", "cover")
+    splits = np.zeros(len(a["left"]), _SPLIT)
+    walk, walk_starts, orders, base = _plan(splits, *(a[name] for name in names))
+    points, weights = np.zeros((2, orders.max() + 1, orders.max()))
+    for order in np.unique(orders):
+        roots, spans = np.polynomial.legendre.leggauss(order)
+        points[order, :order], weights[order, :order] = (roots + 1) / 2, spans / 2
+    depth = int(splits["depth"].max())
+
+    def explain(x: np.ndarray) -> tuple[np.ndarray, float]:
+        columns = forest.columns(x)
+        return _explain(columns, splits, walk, walk_starts, orders, points, weights, depth).T, base
+
+    return explain
+
+
+@njit(cache=True, nogil=True)
+def _plan(
+    splits: np.ndarray,
+    starts: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    missing_left: np.ndarray,
+    value: np.ndarray,
+    cover: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Fill ``splits``. Give the walk, each tree's start in it and quadrature order, and the base.
+
+    The walk lists a split as ``node`` on the way down and as ``~node`` on the way back.
+    """
+    walk, steps = np.empty(len(left), np.int64), 0
+    walk_starts, orders = np.zeros(len(starts), np.int64), np.ones(len(starts) - 1, np.int64)
+    parent, distinct = np.full(len(left), -1), np.zeros(len(left), np.int64)
+    expected, base = value.copy(), 0.0
+    for tree in range(len(orders)):
+        root = starts[tree]
+        for node in range(starts[tree + 1] - 1, root - 1, -1):
+            if left[node] >= 0:
+                first, second = root + left[node], root + right[node]
+                fraction = cover[first] / (cover[first] + cover[second])
+                splits[node]["left_fraction"] = fraction
+                expected[node] = fraction * expected[first] + (1 - fraction) * expected[second]
+                parent[first] = parent[second] = node
+        base += expected[root]
+        splits[root]["depth"] = 1
+        pending = [root]
+        while pending:
+            node = pending.pop()
+            if node >= 0 and left[node] < 0:
+                continue
+            walk[steps] = node
+            steps += 1
+            if node < 0:
+                continue
+            split, first, second = splits[node], root + left[node], root + right[node]
+            split["feature"], split["threshold"] = feature[node], threshold[node]
+            split["missing_side"] = _LEFT if missing_left[node] else _RIGHT
+            # A constant changes no Shapley value, and without it float32 keeps more digits.
+            split["left_value"] = value[first] - expected[root] if left[first] < 0 else 1.0
+            split["right_value"] = value[second] - expected[root] if left[second] < 0 else 1.0
+            below, above = node, parent[node]
+            while above >= 0 and feature[above] != feature[node]:
+                below, above = above, parent[above]
+            if above >= 0:
+                earlier, went_left = splits[above], below == root + left[above]
+                passed = earlier["left_fraction"] if went_left else 1 - earlier["left_fraction"]
+                split["share"], split["earlier_depth"] = earlier["share"] * passed, earlier["depth"]
+                split["earlier_side"] = _LEFT if went_left else _RIGHT
+            else:
+                split["share"] = 1.0
+                distinct[node] += 1
+            orders[tree] = max(orders[tree], (distinct[node] + 1) // 2)
+            distinct[first] = distinct[second] = distinct[node]
+            splits[first]["depth"] = splits[second]["depth"] = split["depth"] + 1
+            splits[first]["slot"], splits[second]["slot"] = split["slot"], split["depth"]
+            pending.extend([~node, second, first])
+        walk_starts[tree + 1] = steps
+    return walk, walk_starts, orders, base
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _explain(
+    columns: np.ndarray,
+    splits: np.ndarray,
+    walk: np.ndarray,
+    walk_starts: np.ndarray,
+    orders: np.ndarray,
+    points: np.ndarray,
+    weights: np.ndarray,
+    depth: int,
+) -> np.ndarray:
+    contributions = np.zeros(columns.shape)
+    products = np.empty((depth + 1, points.shape[1], BLOCK), np.float32)
+    # Row 0 stays zero, as is the earlier side of a feature's first split: every sample passes.
+    sides = np.zeros((depth + 1, BLOCK), np.int32)
+    sums = np.empty((len(columns), BLOCK), np.float32)
+    for tree, order in enumerate(orders):
+        for start in range(0, columns.shape[1], BLOCK):
+            size = min(BLOCK, columns.shape[1] - start)
+            products[0, :order] = 1
+            sums[:] = 0
+            for step in walk[walk_starts[tree] : walk_starts[tree + 1]]:
+                split = splits[max(step, ~step)]
+                side = sides[split["depth"], :size]
+                if step >= 0:
+                    values = columns[split["feature"], start:]
+                    _choose_sides(split, values, sides[split["earlier_depth"]], side)
+                for point in range(order):
+                    t = points[order, point]
+                    left, right = products[split["slot"], point], products[split["depth"], point]
+                    if step >= 0:
+                        _descend(split, t, side, left, right)
+                    else:
+                        weight = weights[order, point]
+                        _ascend(split, t, weight, side, left, right, sums[split["feature"]])
+            for feature in range(len(columns)):
+                total, part = contributions[feature, start:], sums[feature]
+                for i in range(size):
+                    total[i] += part[i]
+    return contributions
+
+
+@njit(inline="always")
+def _choose_sides(split: Any, values: np.ndarray, earlier: np.ndarray, side: np.ndarray) -> None:
+    threshold, missing, needed = split["threshold"], split["missing_side"], split["earlier_side"]
+    for i in range(len(side)):
+        own = _LEFT if values[i] <= threshold else _RIGHT
+        own = missing if np.isnan(values[i]) else own
+        side[i] = own if earlier[i] == needed else _FAILED_EARLIER
+
+
+@njit(inline="always")
+def _descend(split: Any, t: float, side: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    """Turn the parent's products, in ``left``, into both children's: swap the feature's f(t)."""
+    left_failed, left_taken, left_missed = _ratios(
+        t, split["share"], split["left_fraction"], split["left_value"]
+    )
+    right_failed, right_taken, right_missed = _ratios(
+        t, split["share"], 1 - split["left_fraction"], split["right_value"]
+    )
+    for i in range(len(side)):
+        product = left[i] if left[i] > _NEGLIGIBLE else _NEGLIGIBLE
+        to_left = left_taken if side[i] == _LEFT else left_failed
+        to_right = right_missed if side[i] == _LEFT else right_failed
+        left[i] = product * (left_missed if side[i] == _RIGHT else to_left)
+        right[i] = product * (right_taken if side[i] == _RIGHT else to_right)
+
+
+@njit(inline="always")
+def _ratios(t: float, share: float, fraction: float, value: float) -> tuple[Any, Any, Any]:
+    """The new f(t) over the old, for a sample that failed earlier, takes the branch, or not."""
+    scale, unknown = value / (t + share * (1 - t)), share * fraction * (1 - t)
+    return (
+        np.float32(value * fraction),
+        np.float32(scale * (t + unknown)),
+        np.float32(scale * unknown),
+    )
+
+
+@njit(inline="always")
+def _ascend(
+    split: Any,
+    t: float,
+    weight: float,
+    side: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Credit the feature with the change in (o - z) / f(t), and add up the children's leaves."""
+    share, left_share = split["share"], split["share"] * split["left_fraction"]
+    right_share = share - left_share
+    before = (1 - share) / (t + share * (1 - t))
+    left_taken = np.float32(weight * ((1 - left_share) / (t + left_share * (1 - t)) - before))
+    right_taken = np.float32(weight * ((1 - right_share) / (t + right_share * (1 - t)) - before))
+    missed = np.float32(weight * (-1 / (1 - t) - before))
+    for i in range(len(side)):
+        if_left = left[i] * left_taken + right[i] * missed
+        if_right = left[i] * missed + right[i] * right_taken
+        credit = if_left if side[i] == _LEFT else np.float32(0)
+        sums[i] += if_right if side[i] == _RIGHT else credit
+        left[i] += right[i]

@@ -8,6 +8,8 @@ from numba import njit
 
 from floodxai.learn.model import Model, Scale, pack, require, unpack
 
+MAX_DEPTH = 1000
+_BLOCK = 16384
 _ARRAY_TYPES: dict[str, Any] = {
     "starts": np.int64,
     "left": np.int32,
@@ -60,6 +62,7 @@ class Forest(Model):
         parents = np.bincount((children + offset).ravel(), minlength=nodes)
         require(parents.max() <= 1 and parents.sum() == nodes - len(sizes), "a node is shared")
         require((a["right"][~split] == -1).all(), "a leaf has a child")
+        require(_depth(starts, a["left"], a["right"]) <= MAX_DEPTH, "a tree is too deep")
         used = a["feature"][split]
         require(((used >= 0) & (used < self.width)).all(), "a split has no feature")
         require(np.isfinite(a["value"] + a["cover"]).all(), "a leaf is not a number")
@@ -79,6 +82,16 @@ class Forest(Model):
 
 
 @njit(cache=True, nogil=True)
+def _depth(starts: np.ndarray, left: np.ndarray, right: np.ndarray) -> int:
+    depths = np.zeros(len(left), np.int64)
+    for tree, root in enumerate(starts[:-1]):
+        for node in range(root, starts[tree + 1]):
+            if left[node] >= 0:
+                depths[root + left[node]] = depths[root + right[node]] = depths[node] + 1
+    return depths.max()
+
+
+@njit(cache=True, nogil=True)
 def _sum_trees(
     columns: np.ndarray,
     starts: np.ndarray,
@@ -89,14 +102,38 @@ def _sum_trees(
     missing_left: np.ndarray,
     value: np.ndarray,
 ) -> np.ndarray:
+    """Sort a block of samples down each tree, which needs no branch that depends on the data."""
     sums = np.zeros(columns.shape[1])
-    for block in range(0, len(sums), 4096):
+    one = np.uint64(1)
+    # A split reads its samples from one row and writes them, left ones first, to the other.
+    members = np.empty((2, _BLOCK), np.uint16)
+    pending = np.empty((MAX_DEPTH + 2, 4), np.int64)
+    for start in range(0, len(sums), _BLOCK):
+        block = sums[start : start + _BLOCK]
         for root in starts[:-1]:
-            for i in range(block, min(block + 4096, len(sums))):
-                node = root
-                while left[node] >= 0:
-                    x = columns[feature[node], i]
-                    goes_left = x <= threshold[node] or (x != x and missing_left[node])
-                    node = root + (left[node] if goes_left else right[node])
-                sums[i] += value[node]
+            for i in range(len(block)):
+                members[0, i] = i
+            pending[0], waiting = (root, 0, len(block), 0), 1
+            while waiting:
+                waiting -= 1
+                node, low, high, row = pending[waiting]
+                arrived = members[row, low:high]
+                if left[node] < 0:
+                    leaf = value[node]
+                    for i in arrived:
+                        block[i] += leaf
+                    continue
+                values, limit = columns[feature[node], start:], threshold[node]
+                sorted_, front, back = members[1 - row], np.uint64(low), np.uint64(high - 1)
+                gaps_go_left = missing_left[node]
+                for i in arrived:
+                    goes_left = not values[i] > limit if gaps_go_left else values[i] <= limit
+                    sorted_[front] = sorted_[back] = i
+                    front += np.uint64(goes_left)
+                    back += np.uint64(goes_left) - one
+                middle = np.int64(front)
+                pending[waiting] = root + right[node], middle, high, 1 - row
+                waiting += middle < high
+                pending[waiting] = root + left[node], low, middle, 1 - row
+                waiting += low < middle
     return sums
