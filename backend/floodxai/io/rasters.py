@@ -202,6 +202,12 @@ class RasterWriter:
         values = values.astype(self._dataset.dtypes[0], copy=False)
         self._dataset.write(values.reshape(-1, *values.shape[-2:]), window=window)
 
+    def write_band(self, band: int, values: np.ndarray) -> None:
+        """Write a whole band, in strips so that no copy of it is made."""
+        for top in range(0, len(values), TILE):
+            strip = values[top : top + TILE]
+            self._dataset.write(strip, band, window=Window(0, top, *strip.shape[::-1]))
+
 
 @contextmanager
 def create_raster(

@@ -1,0 +1,45 @@
+"""The parameters that every tool which derives factors from a DEM shares."""
+
+from pathlib import Path
+from typing import Any, Protocol
+
+from floodxai.runtime import parameters as declare
+from floodxai.terrain.drainage import DrainageInputs
+
+
+def dem(default: Any = ...) -> Any:
+    return declare.raster("DEM", "Ground elevation, in any CRS. Outputs take its grid.", default)
+
+
+def elevation_unit() -> Any:
+    help = "Auto takes the unit that the DEM states, else feet on a grid in feet, else metres."
+    return declare.option("Elevation unit", help, "auto")
+
+
+def rivers() -> Any:
+    help = "River lines or polygons. Without them, rivers come from flow accumulation."
+    return declare.vector("Rivers", help, None, geometry=["line", "polygon"])
+
+
+def river_area() -> Any:
+    help = "The catchment at which a stream counts as a river."
+    return declare.option("River catchment", help, 1.0, unit="km²", minimum=0.0001)
+
+
+def inflows() -> Any:
+    help = "Points where rivers enter the DEM, with the catchment area that each brings."
+    return declare.vector("Inflow points", help, None, geometry=["point"], advanced=True)
+
+
+def inflow_area_column() -> Any:
+    return declare.column("Inflow area column", "The area in km².", "area_km2", of="inflows")
+
+
+class _RiverParameters(Protocol):
+    rivers: Path | None
+    inflows: Path | None
+    inflow_area_column: str
+
+
+def drainage_inputs(p: _RiverParameters, river_area_km2: float) -> DrainageInputs:
+    return DrainageInputs(p.rivers, river_area_km2, p.inflows, p.inflow_area_column)

@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from floodxai.io.rasters import create_raster
+from floodxai.io.styles import Ramp, save_raster_style
+from floodxai.runtime import feedback
+from floodxai.runtime import parameters as declare
+from floodxai.runtime.result import Result
+from floodxai.runtime.tool import tool
+from floodxai.terrain import options
+from floodxai.terrain.dem import ElevationUnit, read_dem
+from floodxai.terrain.factors import FACTORS, compute_factors
+
+
+class Parameters(declare.Parameters):
+    dem: Path = options.dem()
+    rivers: Path | None = options.rivers()
+    factors: list[Literal[*FACTORS]] = declare.option(  # type: ignore[valid-type]
+        "Factors", "Only these factors. By default, all.", []
+    )
+    river_area: float = options.river_area()
+    inflows: Path | None = options.inflows()
+    inflow_area_column: str = options.inflow_area_column()
+    elevation_unit: ElevationUnit = options.elevation_unit()
+    jobs: int | None = declare.jobs()
+    output: Path = declare.raster_output("Terrain factors", "One named band for each factor.")
+
+
+@tool("Terrain factors", group="Susceptibility", tags=["dem", "slope", "twi", "hand", "drainage"])
+def terrain_factors(p: Parameters) -> Result:
+    """Derives flood conditioning factors from a DEM.
+
+    Slope, aspect, curvature, convergence, TPI, TRI, SPI, STI, TWI and depth to water; height above
+    and distance to drainage at several stream sizes; and relative elevation at several scales.
+    """
+    names = list(dict.fromkeys(p.factors or FACTORS))
+    with feedback.step("Reading the DEM", 0, 0.05):
+        dem = read_dem(p.dem, p.elevation_unit)
+    factors = compute_factors(dem, names, options.drainage_inputs(p, p.river_area))
+    bands = {name: FACTORS[name].unit for name in names}
+    with (
+        feedback.step("Computing factors", 0.05, 1),
+        create_raster(p.output, dem.grid, bands, overviews=False) as raster,
+    ):
+        for band in range(1, len(names) + 1):
+            values = next(factors)
+            if band == 1:
+                style = Ramp(float(np.nanmin(values)), float(np.nanmax(values)))
+            raster.write_band(band, values)
+            del values
+    save_raster_style(p.output, style)
+    finding = f"Wrote {len(names)} terrain factors for {dem.grid.cells:,} cells."
+    return Result(finding, {"factors": names})
