@@ -20,11 +20,12 @@ from numba import njit
 from floodxai.explain.shapley import Explainer
 from floodxai.learn.forest import Forest
 
-BLOCK = 256
+Sides = tuple[np.ndarray, np.ndarray]
+
+BLOCK = 512
 # Smaller products cannot matter, and subnormal numbers are very slow on some processors.
 _NEGLIGIBLE = np.float32(1e-25)
-# Where a sample goes at a split, if it has passed the earlier splits on the same feature.
-_FAILED_EARLIER, _LEFT, _RIGHT = 0, 1, 2
+_LEFT, _RIGHT = 0, 1
 
 _SPLIT = np.dtype(
     [
@@ -33,7 +34,7 @@ _SPLIT = np.dtype(
         ("slot", np.int32),  # The row of products that it takes, and hands on to its left child.
         ("earlier_depth", np.int32),  # Of the last split on this feature above it; else 0.
         ("earlier_side", np.int32),
-        ("missing_side", np.int32),
+        ("missing_left", np.bool_),
         ("threshold", np.float64),
         ("share", np.float64),  # The feature's z on arrival.
         ("left_fraction", np.float64),
@@ -106,7 +107,7 @@ def _plan(
                 continue
             split, first, second = splits[node], root + left[node], root + right[node]
             split["feature"], split["threshold"] = feature[node], threshold[node]
-            split["missing_side"] = _LEFT if missing_left[node] else _RIGHT
+            split["missing_left"] = missing_left[node]
             # A constant changes no Shapley value, and without it float32 keeps more digits.
             split["left_value"] = value[first] - expected[root] if left[first] < 0 else 1.0
             split["right_value"] = value[second] - expected[root] if left[second] < 0 else 1.0
@@ -130,7 +131,7 @@ def _plan(
     return walk, walk_starts, orders, base
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def _explain(
     columns: np.ndarray,
     splits: np.ndarray,
@@ -143,8 +144,9 @@ def _explain(
 ) -> np.ndarray:
     contributions = np.zeros(columns.shape)
     products = np.empty((depth + 1, points.shape[1], BLOCK), np.float32)
-    # Row 0 stays zero, as is the earlier side of a feature's first split: every sample passes.
-    sides = np.zeros((depth + 1, BLOCK), np.int32)
+    # For each depth and side: 1 if a sample goes that way and has passed the earlier splits on the
+    # same feature, else 0. Row 0 stands for no earlier split, which every sample passes.
+    sides = np.ones((depth + 1, 2, BLOCK), np.float32)
     sums = np.empty((len(columns), BLOCK), np.float32)
     for tree, order in enumerate(orders):
         for start in range(0, columns.shape[1], BLOCK):
@@ -153,10 +155,11 @@ def _explain(
             sums[:] = 0
             for step in walk[walk_starts[tree] : walk_starts[tree + 1]]:
                 split = splits[max(step, ~step)]
-                side = sides[split["depth"], :size]
+                side = sides[split["depth"], _LEFT, :size], sides[split["depth"], _RIGHT, :size]
                 if step >= 0:
                     values = columns[split["feature"], start:]
-                    _choose_sides(split, values, sides[split["earlier_depth"]], side)
+                    earlier = sides[split["earlier_depth"], split["earlier_side"]]
+                    _choose_sides(split, values, earlier, side)
                 for point in range(order):
                     t = points[order, point]
                     left, right = products[split["slot"], point], products[split["depth"], point]
@@ -173,16 +176,18 @@ def _explain(
 
 
 @njit(inline="always")
-def _choose_sides(split: Any, values: np.ndarray, earlier: np.ndarray, side: np.ndarray) -> None:
-    threshold, missing, needed = split["threshold"], split["missing_side"], split["earlier_side"]
-    for i in range(len(side)):
-        own = _LEFT if values[i] <= threshold else _RIGHT
-        own = missing if np.isnan(values[i]) else own
-        side[i] = own if earlier[i] == needed else _FAILED_EARLIER
+def _choose_sides(split: Any, values: np.ndarray, earlier: np.ndarray, side: Sides) -> None:
+    threshold, missing_left = split["threshold"], split["missing_left"]
+    is_left, is_right = side
+    for i in range(len(is_left)):
+        passed, value = earlier[i], values[i]
+        goes_left = (value <= threshold) | (np.isnan(value) & missing_left)
+        share = passed if goes_left else np.float32(0)
+        is_left[i], is_right[i] = share, passed - share
 
 
 @njit(inline="always")
-def _descend(split: Any, t: float, side: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+def _descend(split: Any, t: float, side: Sides, left: np.ndarray, right: np.ndarray) -> None:
     """Turn the parent's products, in ``left``, into both children's: swap the feature's f(t)."""
     left_failed, left_taken, left_missed = _ratios(
         t, split["share"], split["left_fraction"], split["left_value"]
@@ -190,22 +195,21 @@ def _descend(split: Any, t: float, side: np.ndarray, left: np.ndarray, right: np
     right_failed, right_taken, right_missed = _ratios(
         t, split["share"], 1 - split["left_fraction"], split["right_value"]
     )
-    for i in range(len(side)):
-        product = left[i] if left[i] > _NEGLIGIBLE else _NEGLIGIBLE
-        to_left = left_taken if side[i] == _LEFT else left_failed
-        to_right = right_missed if side[i] == _LEFT else right_failed
-        left[i] = product * (left_missed if side[i] == _RIGHT else to_left)
-        right[i] = product * (right_taken if side[i] == _RIGHT else to_right)
+    is_left, is_right = side
+    for i in range(len(is_left)):
+        product, went_left, went_right = max(left[i], _NEGLIGIBLE), is_left[i], is_right[i]
+        left[i] = product * (left_failed + went_left * left_taken + went_right * left_missed)
+        right[i] = product * (right_failed + went_right * right_taken + went_left * right_missed)
 
 
 @njit(inline="always")
 def _ratios(t: float, share: float, fraction: float, value: float) -> tuple[Any, Any, Any]:
-    """The new f(t) over the old, for a sample that failed earlier, takes the branch, or not."""
+    """The new f(t) over the old if a sample failed earlier, and what taking or missing adds."""
     scale, unknown = value / (t + share * (1 - t)), share * fraction * (1 - t)
     return (
         np.float32(value * fraction),
-        np.float32(scale * (t + unknown)),
-        np.float32(scale * unknown),
+        np.float32(scale * (t + unknown) - value * fraction),
+        np.float32(scale * unknown - value * fraction),
     )
 
 
@@ -214,7 +218,7 @@ def _ascend(
     split: Any,
     t: float,
     weight: float,
-    side: np.ndarray,
+    side: Sides,
     left: np.ndarray,
     right: np.ndarray,
     sums: np.ndarray,
@@ -226,9 +230,10 @@ def _ascend(
     left_taken = np.float32(weight * ((1 - left_share) / (t + left_share * (1 - t)) - before))
     right_taken = np.float32(weight * ((1 - right_share) / (t + right_share * (1 - t)) - before))
     missed = np.float32(weight * (-1 / (1 - t) - before))
-    for i in range(len(side)):
-        if_left = left[i] * left_taken + right[i] * missed
-        if_right = left[i] * missed + right[i] * right_taken
-        credit = if_left if side[i] == _LEFT else np.float32(0)
-        sums[i] += if_right if side[i] == _RIGHT else credit
-        left[i] += right[i]
+    is_left, is_right = side
+    for i in range(len(is_left)):
+        from_left, from_right = left[i], right[i]
+        if_left = from_left * left_taken + from_right * missed
+        if_right = from_left * missed + from_right * right_taken
+        sums[i] = sums[i] + is_left[i] * if_left + is_right[i] * if_right
+        left[i] = from_left + from_right
