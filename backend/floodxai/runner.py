@@ -42,11 +42,18 @@ def run(tool: Tool, arguments: Mapping[str, Any], listener: feedback.Listener) -
             for name, path in destinations.items()
             if name == "report" or split_layer(staged[name])[0].exists()
         }
+        result.layers = {label: area.destination(path) for label, path in result.layers.items()}
         if "report" in staged:
             from floodxai.report.page import write_report
 
             with feedback.step("Writing the report", 0.95, 1):
                 write_report(staged["report"], tool, given, result)
+        for _, path in area.files():
+            # Declared outputs were checked before the run; these are the files beside them.
+            if path.suffix != ".gpkg" and any(_same_data(path, s) for s in _paths(inputs)):
+                raise InputError(
+                    f"An output would overwrite the input {path}. Choose another name."
+                )
         feedback.advance(1)
     return result
 
@@ -90,6 +97,10 @@ def _inputs(tool: Tool, given: Parameters) -> dict[str, Any]:
     }
 
 
+def _paths(inputs: dict[str, Any]) -> list[Path]:
+    return [p for value in inputs.values() for p in (value if isinstance(value, list) else [value])]
+
+
 def _destinations(tool: Tool, given: Parameters) -> dict[str, Path]:
     destinations = {
         d["name"]: path.expanduser().resolve()
@@ -106,7 +117,6 @@ def _destinations(tool: Tool, given: Parameters) -> dict[str, Path]:
 
 
 def _check_destinations(tool: Tool, destinations: dict[str, Path], inputs: dict[str, Any]) -> None:
-    sources = [p for v in inputs.values() for p in (v if isinstance(v, list) else [v])]
     declared = {d["name"]: d for d in tool.declarations}
     taken: list[Path] = []
     for name, path in destinations.items():
@@ -116,7 +126,7 @@ def _check_destinations(tool: Tool, destinations: dict[str, Path], inputs: dict[
             raise InputError(f"{label}: {file.name} must end in {' or '.join(extensions)}.")
         if file.exists() and file.is_dir() == bool(extensions):
             raise InputError(f"{label}: {file} is {'a folder' if extensions else 'a file'}.")
-        if any(_same_data(path, source) for source in sources):
+        if any(_same_data(path, source) for source in _paths(inputs)):
             raise InputError(f"{label} would overwrite the input {file}. Choose another name.")
         if any(_same_data(path, other) for other in taken):
             raise InputError(f"Two outputs would be written to {file}. Give each its own name.")

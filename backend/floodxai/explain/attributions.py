@@ -24,7 +24,7 @@ class Attributions:
     """``base + contributions.sum(axis=1)`` is each sample's prediction on ``scale``."""
 
     contributions: np.ndarray
-    base: float
+    base: float | np.ndarray
     scale: str
 
     def total(self) -> np.ndarray:

@@ -21,6 +21,8 @@ _METHODS = {
     "xgboost": ("forest_shap", 4096),
     "lightgbm": ("forest_shap", 4096),
     "dense": ("sampled_shap", 256),
+    "svm": ("sampled_shap", 256),
+    "network": ("gradients", 8192),
 }
 _ADDITIVITY_TOLERANCE = 1e-3
 

@@ -9,8 +9,9 @@ from floodxai.io.grid import Grid
 
 def burn(geometries: np.ndarray, grid: Grid) -> np.ndarray:
     """True where a polygon holds a cell's centre, or a line or point touches the cell."""
-    frame = shapely.box(*grid.bounds)
-    nearby = np.asarray(geometries)[shapely.intersects(shapely.envelope(geometries), frame)]
+    nearby = np.asarray(geometries)[
+        shapely.intersects(shapely.envelope(geometries), grid.outline())
+    ]
     burnt = np.zeros(grid.shape, np.uint8)
     is_polygon = shapely.get_dimensions(nearby) == 2
     for shapes, all_touched in ((nearby[is_polygon], False), (nearby[~is_polygon], True)):

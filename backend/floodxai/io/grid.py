@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from affine import Affine
@@ -46,6 +47,11 @@ class Grid:
             np.array([0, 0, 1, 1]) * self.height,
         )
         return x.min(), y.min(), x.max(), y.max()
+
+    def outline(self) -> Any:
+        import shapely
+
+        return shapely.box(*self.bounds)
 
     @cached_property
     def spacing_m(self) -> tuple[np.ndarray, np.ndarray]:

@@ -56,11 +56,10 @@ class Raster:
         with _opened(self.path) as dataset:
             values = dataset.read(list(bands), window=window, out_dtype="float32")
             for layer, band in zip(values, bands, strict=True):
-                flags, nodata = dataset.mask_flag_enums[band - 1], dataset.nodatavals[band - 1]
-                if MaskFlags.per_dataset in flags:
+                if MaskFlags.per_dataset in dataset.mask_flag_enums[band - 1]:
                     layer[dataset.read_masks(band, window=window) == 0] = np.nan
-                if nodata is not None and abs(nodata) < 1e30:
-                    layer[layer == np.float32(nodata)] = np.nan
+                if self.nodata is not None and abs(self.nodata) < 1e30:
+                    layer[layer == np.float32(self.nodata)] = np.nan
                 # Infinities and the largest floats are fill values, declared or not.
                 if (
                     np.fmax.reduce(layer, axis=None) > 1e30

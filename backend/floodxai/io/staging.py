@@ -34,11 +34,22 @@ class Staging:
             _copy_database(file, staged_file)
         return staged
 
+    def destination(self, staged: Path) -> Path:
+        return next(
+            parent / staged.relative_to(folder)
+            for parent, folder in self.folders.items()
+            if staged.is_relative_to(folder)
+        )
+
+    def files(self) -> list[tuple[Path, Path]]:
+        """Every file written so far, with its destination."""
+        staged = (path for folder in self.folders.values() for path in sorted(folder.rglob("*")))
+        return [(path, self.destination(path)) for path in staged if path.is_file()]
+
     def publish(self) -> None:
-        for parent, folder in self.folders.items():
-            for staged in sorted(folder.rglob("*")):
-                if staged.is_file():
-                    _put_in_place(staged, parent / staged.relative_to(folder))
+        # A GeoPackage can be locked, so it goes first: then a refusal has changed nothing.
+        for staged, destination in sorted(self.files(), key=lambda f: not _is_geopackage(f[1])):
+            _put_in_place(staged, destination)
 
     def discard(self) -> None:
         for folder in self.folders.values():

@@ -15,10 +15,14 @@ BLUES = ("#f7fbff", "#c6dbef", "#6baed6", "#2171b5", "#08306b")
 
 @dataclass(frozen=True)
 class Categories:
-    """A colour for each value: ``(value, colour, label)``. The value None takes all others."""
+    """A colour for each value: ``(value, colour, label)``. The value None takes all others.
+
+    Later entries are drawn on top. ``widths`` gives each entry's line width in millimetres.
+    """
 
     entries: Sequence[tuple[str | int | None, str, str]]
     column: str = ""
+    widths: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ def save_vector_style(file: Path, layer: str, geometry: str, style: Categories |
     root = Element("qgis", version="3.40", styleCategories="Symbology")
     # Quoted, so that QGIS reads a column's name and never an expression.
     column = '"' + style.column.replace('"', '""') + '"'
-    renderer = SubElement(root, "renderer-v2", attr=column)
+    renderer = SubElement(root, "renderer-v2", attr=column, symbollevels="1")
     if isinstance(style, Categories):
         renderer.set("type", "categorizedSymbol")
         group, tag = SubElement(renderer, "categories"), "category"
@@ -105,24 +109,28 @@ def save_vector_style(file: Path, layer: str, geometry: str, style: Categories |
             ({"lower": str(a), "upper": str(b)}, c, label) for a, b, c, label in style.classes()
         ]
     symbols = SubElement(renderer, "symbols")
+    widths = getattr(style, "widths", ()) or [0.7] * len(rows)
     for index, (bounds, colour, label) in enumerate(rows):
         SubElement(group, tag, bounds, symbol=str(index), label=label, render="true")
-        _symbol(symbols, str(index), geometry, colour)
+        _symbol(symbols, str(index), geometry, colour, widths[index])
     _store_style(file, layer, tostring(root, encoding="unicode"))
 
 
-def _symbol(parent: Element, name: str, geometry: str, colour: str) -> None:
+def _symbol(parent: Element, name: str, geometry: str, colour: str, width: float) -> None:
     if "Point" in geometry:
         kind, options = "marker", {"color": colour, "size": "3", "outline_color": "#333333"}
     elif "Line" in geometry:
-        kind, options = "line", {"line_color": colour, "line_width": "0.7", "capstyle": "round"}
+        kind, options = (
+            "line",
+            {"line_color": colour, "line_width": str(width), "capstyle": "round"},
+        )
     else:
         kind, options = (
             "fill",
             {"color": colour, "outline_color": "#666666", "outline_width": "0.1"},
         )
     symbol = SubElement(parent, "symbol", name=name, type=kind, alpha="1")
-    drawn = SubElement(symbol, "layer", {"class": f"Simple{kind.capitalize()}", "enabled": "1"})
+    drawn = SubElement(symbol, "layer", {"class": f"Simple{kind.capitalize()}", "pass": name})
     settings = SubElement(drawn, "Option", type="Map")
     for key, value in options.items():
         SubElement(settings, "Option", name=key, value=value, type="QString")

@@ -1,9 +1,11 @@
 """Finds the table inside a text file or a spreadsheet: its separator, header and last row."""
 
 import csv
+import gzip
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -16,6 +18,7 @@ from floodxai.runtime.errors import InputError
 
 SEPARATORS = (",", ";", "\t", "|")
 HEADER_SEARCH_ROWS = 200
+MAX_CHARACTERS = 2**30
 FORMULA_START = r"[=+\-@\t\r]"
 _FOOTER_START = re.compile(r"(grand )?(totals?|sum|mean|average|source|notes?)\b|#", re.IGNORECASE)
 
@@ -28,9 +31,16 @@ def name_key(name: object) -> str:
 def read_text_cells(file: Path, expected: Collection[str]) -> tuple[pd.DataFrame, str]:
     """The cells as text, indexed by line number, and the separator."""
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        with (gzip.open if file.suffix.lower() == ".gz" else open)(
+            file, "rt", encoding="utf-8-sig"
+        ) as stream:
+            text = stream.read(MAX_CHARACTERS + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{file.name} cannot be unpacked: {error}") from None
     except UnicodeDecodeError:
         raise InputError(f"{file.name} is not UTF-8 text. Save it as CSV UTF-8.") from None
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{file.name} holds over {MAX_CHARACTERS >> 30} GiB of text. Use Parquet.")
     try:
         heads = {
             separator: list(islice(_rows(text[:1_000_000], separator), HEADER_SEARCH_ROWS))

@@ -19,7 +19,7 @@ from floodxai.io.vectors import read_layer
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 
-TEXT_EXTENSIONS = (".csv", ".tsv", ".txt", ".tab")
+TEXT_EXTENSIONS = (".csv", ".tsv", ".txt", ".tab", ".gz")
 
 
 @dataclass(frozen=True)

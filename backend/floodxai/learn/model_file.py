@@ -28,6 +28,8 @@ KINDS = {
     "xgboost": ("xgboost_trees", "XGBoostTrees", "json"),
     "lightgbm": ("lightgbm_trees", "LightGBMTrees", "txt"),
     "dense": ("dense", "Dense", "safetensors"),
+    "svm": ("support_vectors", "SupportVectors", "safetensors"),
+    "network": ("network", "Network", "safetensors"),
 }
 _LIBRARIES = ("numpy", "scikit-learn", "catboost", "xgboost-cpu", "lightgbm", "torch", "timm")
 

@@ -8,10 +8,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from floodxai.runtime import feedback
 
@@ -56,12 +57,13 @@ def map_threads(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Itera
         pending: deque[Future[Outcome]] = deque()
         pool = ThreadPoolExecutor(workers)
         try:
-            for item in items:
-                pending.append(pool.submit(run, item))
-                if len(pending) > workers:
+            with _libraries().limit(limits=share, user_api="blas"):
+                for item in items:
+                    pending.append(pool.submit(run, item))
+                    if len(pending) > workers:
+                        yield pending.popleft().result()
+                while pending:
                     yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -81,6 +83,11 @@ def map_processes(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Ite
         pool = joblib.Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
     outcomes = pool(joblib.delayed(_run_in_worker)(task, item, share) for item in items)
     return _with_progress(outcomes, len(items))
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _split_budget(tasks: int) -> tuple[int, int]:

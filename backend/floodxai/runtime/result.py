@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from floodxai.runtime.feedback import Dropped
@@ -37,13 +38,15 @@ class Section:
 class Result(Mapping[str, Any]):
     """What a tool found. Values and output paths read as ``result["auc"]`` or ``result.auc``.
 
-    A tool sets the first four fields; ``attributions`` says that its sections show some.
+    A tool sets the first five fields. ``attributions`` says that its sections show some, and
+    ``layers`` names any layers that it wrote beside its outputs, for QGIS to load with them.
     """
 
     finding: str
     values_: dict[str, Any] = field(default_factory=dict)
     sections: Sequence[Section] = ()
     attributions: bool = False
+    layers: dict[str, Path] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
@@ -55,6 +58,7 @@ class Result(Mapping[str, Any]):
                 "finding": self.finding,
                 **self.values_,
                 **self.outputs,
+                **({"layers": self.layers} if self.layers else {}),
                 "warnings": self.warnings,
                 "dropped": [asdict(entry) for entry in self.dropped],
             }

@@ -14,6 +14,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.terrain import proximity, relief, surface
 from floodxai.terrain.dem import Dem
 from floodxai.terrain.drainage import Drainage, DrainageInputs, find_drainage
+from floodxai.terrain.flow import OUTLET
 from floodxai.terrain.rows import over_rows
 
 STREAM_AREAS_KM2 = (0.1, 10, 100)
@@ -65,9 +66,9 @@ class Terrain:
         return distance
 
     def depth_to_water(self) -> np.ndarray:
-        return proximity.depth_to_water(
-            self.dem, surface.gradient(self.dem), self.drainage.rivers()
-        )
+        outlets = np.flatnonzero(self.drainage.flow.direction == OUTLET)
+        rivers = self.drainage.rivers()
+        return proximity.depth_to_water(self.dem, surface.gradient(self.dem), rivers, outlets)
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,8 @@ def _inward_start(dem: Dem, flow: Flow, cell: int, barrier_m: float, reach: int)
     for index in nearest_first[np.unique(np.geomspace(1, len(rows), 40).astype(int) - 1)]:
         start = int(rows[index] * width + cols[index])
         outlet = int(flow.path(start)[-1])
-        run = np.hypot(outlet // width - row, outlet % width - col)
+        starts = np.array([(row, col), (rows[index], cols[index])])
+        run = np.hypot(*(starts - divmod(outlet, width)).T).min()
         if run > MIN_RUN_RADII * reach and dem.elevation.flat[outlet] < level - barrier_m:
             return start
     return None

@@ -89,13 +89,19 @@ def _nearest_in_row(
                 result[row, col] = dx[row] * np.sqrt(across * across + down * down)
 
 
-def depth_to_water(dem: Dem, gradient: np.ndarray, water: np.ndarray) -> np.ndarray:
+def depth_to_water(
+    dem: Dem, gradient: np.ndarray, water: np.ndarray, outlets: np.ndarray
+) -> np.ndarray:
     """Metres of slope accumulated along the cheapest path to water (Murphy et al. 2007,
-    doi:10.1672/0277-5212(2007)27[846:MWACOT]2.0.CO;2). NaN where no path reaches water.
+    doi:10.1672/0277-5212(2007)27[846:MWACOT]2.0.CO;2). Ground that nodata cuts off
+    from all water takes its ``outlets``, given as flat cells, instead.
     """
     depth = np.where(water, np.float32(0), np.float32(np.inf))
     _sweep_until_settled(depth, gradient, *dem.grid.spacing_m)
-    depth[np.isinf(depth) | np.isnan(gradient)] = np.nan
+    if len(cut_off := outlets[np.isinf(depth.flat[outlets])]):
+        depth.flat[cut_off] = 0
+        _sweep_until_settled(depth, gradient, *dem.grid.spacing_m)
+    depth[np.isnan(gradient)] = np.nan
     return depth
 
 

@@ -1,0 +1,118 @@
+"""Trains the DNN, CNN and Swin Transformer, and keeps the weights of the best validation loss."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from floodxai.learn import scaling
+from floodxai.learn.architectures import FAMILIES, Size
+from floodxai.learn.learners import Training
+from floodxai.learn.network import Network, build
+from floodxai.learn.validation import assign_folds
+from floodxai.runtime import executor, feedback
+
+SCHEDULE: dict[str, Any] = {
+    "epochs": 16,
+    "batches": 25,
+    "batch_size": 32,
+    "patience": 4,
+    "learning_rate": 3e-3,
+    "weight_decay": 0.05,
+    "dropout": 0.1,
+    "averaging": 0.96,
+}
+_VALIDATION_FOLDS = 8
+_VALIDATION_BATCHES = 8
+
+
+def fit_network(family: str, defaults: Mapping[str, Any], training: Training) -> Network:
+    """For tiles, ``y`` and ``weight`` have a value for each cell; a cell of weight 0 is unknown.
+
+    An epoch is a fixed number of batches, so that the time does not grow with the data.
+    """
+    s = {**defaults, **training.settings}
+    torch.set_num_threads(executor.threads())
+    width, device = training.x.shape[1], training.device
+    size = Size(s["hidden"], s.get("channels", 0), tuple(s.get("stages", ())))
+    centres = training.x[(..., *(side // 2 for side in training.x.shape[2:]))]
+    knots = scaling.quantile_knots(centres)
+    weight = np.ones(training.y.shape) if training.weight is None else training.weight
+    data = [
+        torch.from_numpy(scaling.scale(training.x, knots)),
+        torch.tensor(training.y, dtype=torch.float32),
+        torch.tensor(weight, dtype=torch.float32),
+    ]
+    numbers = np.random.default_rng(training.seed)
+    learn, check = _split(training, numbers, _VALIDATION_BATCHES * s["batch_size"])
+    random = torch.Generator().manual_seed(training.seed)
+    module = build(family, width, size, training.seed).to(device)
+    # A running mean of the weights is steadier than the last step's.
+    steady = torch.optim.swa_utils.AveragedModel(
+        module, multi_avg_fn=torch.optim.swa_utils.get_ema_multi_avg_fn(s["averaging"])
+    )
+    optimiser = torch.optim.AdamW(
+        module.parameters(), s["learning_rate"], weight_decay=s["weight_decay"], foreach=True
+    )
+    best_loss, best_epoch, best = np.inf, 0, module.state_dict()
+    for epoch in range(s["epochs"]):
+        for _ in range(s["batches"]):
+            batch = _turned(_draw(data, numbers.choice(learn, s["batch_size"]), device), numbers)
+            optimiser.zero_grad()
+            _loss(module(batch[0], s["dropout"], random), *batch[1:]).backward()
+            optimiser.step()
+            steady.update_parameters(module)
+        with torch.no_grad():
+            x, y, w = _draw(data, check, device)
+            loss = _loss(
+                torch.cat([steady(part) for part in x.split(s["batch_size"])]), y, w
+            ).item()
+        feedback.advance((epoch + 1) / s["epochs"])
+        if loss < best_loss:
+            best_loss, best_epoch, best = loss, epoch, copy.deepcopy(steady.module.state_dict())
+        elif epoch - best_epoch >= s["patience"]:
+            break
+    arrays = {name: tensor.cpu().numpy() for name, tensor in best.items()}
+    architecture = np.array([FAMILIES.index(family), size.hidden, size.channels, *size.stages])
+    arrays |= {"knots": knots, "architecture": architecture}
+    return Network(arrays, "log-odds", width).to(device)
+
+
+def _split(training: Training, random: np.random.Generator, most: int) -> tuple[np.ndarray, ...]:
+    """The rows to learn from, and those of whole groups that judge when to stop."""
+    groups = training.groups
+    if groups is None or len(np.unique(groups)) < _VALIDATION_FOLDS:
+        groups = np.arange(len(training.y))
+    positives = training.y.reshape(len(groups), -1).any(axis=1).astype(float)
+    fold = assign_folds(groups, _VALIDATION_FOLDS, training.seed, positives)
+    held_out = fold == fold.min()
+    return np.flatnonzero(~held_out), random.permutation(np.flatnonzero(held_out))[:most]
+
+
+def _draw(data: list[torch.Tensor], rows: np.ndarray, device: str) -> list[torch.Tensor]:
+    return [part[torch.from_numpy(rows)].to(device) for part in data]
+
+
+def _turned(batch: list[torch.Tensor], random: np.random.Generator) -> list[torch.Tensor]:
+    """Mirror and turn tiles at random: a valley floods alike whichever way it runs."""
+    if batch[0].ndim == 2:
+        return batch
+    mirrors, swap = [axis for axis in (-1, -2) if random.random() < 0.5], random.random() < 0.5
+    return [(part.transpose(-1, -2) if swap else part).flip(mirrors) for part in batch]
+
+
+def _loss(logits: torch.Tensor, y: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    entropy = torch.nn.functional.binary_cross_entropy_with_logits(
+        logits, y, weight, reduction="sum"
+    )
+    return entropy / weight.sum().clamp_min(1e-12)
+
+
+def search_space(trial: Any) -> dict[str, Any]:
+    return {
+        "learning_rate": trial.suggest_float("learning_rate", 3e-4, 1e-2, log=True),
+        "dropout": trial.suggest_float("dropout", 0, 0.5),
+        "weight_decay": trial.suggest_float("weight_decay", 1e-3, 1, log=True),
+    }

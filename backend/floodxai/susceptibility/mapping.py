@@ -1,0 +1,136 @@
+"""Scores a whole area window by window, and writes the maps."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from rasterio.windows import Window
+
+from floodxai.io.paths import sidecar
+from floodxai.io.rasters import create_raster
+from floodxai.io.styles import Categories, Ranges
+from floodxai.runtime import executor, feedback
+from floodxai.susceptibility import classes
+from floodxai.susceptibility.parameters import MapOutputs
+from floodxai.susceptibility.preview import Preview
+from floodxai.susceptibility.sampling import report_gaps
+from floodxai.susceptibility.scorer import Block
+from floodxai.susceptibility.stack import Stack, factor_name
+from floodxai.susceptibility.trained import TrainedMap
+
+BANDS = {"susceptibility": "", "class": "", "unfamiliar": ""}
+UNFAMILIAR_COLOUR = "#d55e00"
+_UNFAMILIAR_SHARE_WARNED = 0.1
+
+_CLASS_STYLE = Categories(list(zip(range(1, 6), classes.COLOURS, classes.NAMES, strict=True)))
+_UNFAMILIAR_STYLE = Categories(
+    [(0, "transparent", "Like the training data"), (1, UNFAMILIAR_COLOUR, "Unlike it")]
+)
+
+
+@dataclass(frozen=True)
+class DrawnMap:
+    """``area_km2`` is (class, familiar or not)."""
+
+    trained: TrainedMap
+    path: Path
+    area_km2: np.ndarray
+    preview: Preview
+
+    @property
+    def class_shares(self) -> np.ndarray:
+        return self.area_km2.sum(axis=1) / self.area_km2.sum()
+
+    @property
+    def unfamiliar_share(self) -> float:
+        return float(self.area_km2[:, 1].sum() / self.area_km2.sum())
+
+
+def draw_maps(
+    maps: Sequence[TrainedMap], stack: Stack, outputs: MapOutputs, tell_gaps: bool = False
+) -> list[DrawnMap]:
+    """Write the first map to the outputs, and the map of each flood type beside them."""
+    grid, windows = stack.grid, stack.windows()
+    cell_km2 = np.multiply(*grid.spacing_m) / 1e6
+    drawn = [
+        DrawnMap(each, path, np.zeros((5, 2)), Preview.of(grid, len(BANDS)))
+        for each, path in zip(maps, type_paths(outputs.output, maps), strict=True)
+    ]
+
+    def score(window: Window) -> tuple[list[tuple[np.ndarray, np.ndarray]], np.ndarray]:
+        block = Block.read(stack, window, maps[0].scorer.margin_cells)
+        missing = np.isnan(block.values)
+        complete = ~missing.any(axis=0)
+        layers = [_bands(each, block, complete) for each in maps]
+        areas = [_areas(bands, cell_km2[window.toslices()[0]]) for bands in layers]
+        partial = ~complete & ~missing[0]
+        counts = np.append(missing[:, partial].sum(axis=1), np.count_nonzero(complete))
+        return list(zip(layers, areas, strict=True)), counts
+
+    counts = np.zeros(len(stack.features) + 1, int)
+    with ExitStack() as files:
+        writers = [
+            files.enter_context(create_raster(each.path, grid, BANDS, style=_style(each.trained)))
+            for each in drawn
+        ]
+        own_layers = {
+            band: files.enter_context(
+                create_raster(path, grid, {name: ""}, classes=True, style=style)
+            )
+            for band, name, path, style in (
+                (1, "class", outputs.classes_output, _CLASS_STYLE),
+                (2, "unfamiliar", outputs.unfamiliar_output, _UNFAMILIAR_STYLE),
+            )
+            if path
+        }
+        for window, (parts, own) in zip(windows, executor.map_threads(score, windows), strict=True):
+            counts += own
+            for each, writer, (bands, area) in zip(drawn, writers, parts, strict=True):
+                writer.write(bands, window)
+                each.preview.add(bands, window)
+                each.area_km2[:] += area
+            for band, writer in own_layers.items():
+                writer.write(parts[0][0][band], window)
+    if tell_gaps:
+        report_gaps(stack.features, counts[:-1], counts[-1])
+    if drawn[0].unfamiliar_share > _UNFAMILIAR_SHARE_WARNED:
+        feedback.warn(
+            f"{drawn[0].unfamiliar_share:.0%} of the area is unlike the training data. The model's "
+            "validation says nothing about those cells."
+        )
+    return drawn
+
+
+def type_paths(output: Path, maps: Sequence[TrainedMap]) -> list[Path]:
+    """The output itself for all floods, and a file beside it for each type."""
+    names = [factor_name(each.details.flood_type or "")[:40] for each in maps[1:]]
+    distinct = [n if n and names.count(n) == 1 else f"{n}_{i}" for i, n in enumerate(names, 1)]
+    return [output, *(sidecar(output, f"_type_{name}.tif") for name in distinct)]
+
+
+def type_layers(drawn: Sequence[DrawnMap]) -> dict[str, Path]:
+    return {f"Susceptibility to {each.trained.title}": each.path for each in drawn[1:]}
+
+
+def _bands(trained: TrainedMap, block: Block, complete: np.ndarray) -> np.ndarray:
+    scorer, details = trained.scorer, trained.details
+    score = scorer.score_block(block, complete)
+    unfamiliar = block.per_cell(
+        lambda x: details.applicability.unfamiliar(scorer.features, x), complete
+    )
+    return np.stack([score, classes.classify(score, details.breaks), unfamiliar])
+
+
+def _areas(bands: np.ndarray, cell_km2: np.ndarray) -> np.ndarray:
+    kind = np.fmax(2 * bands[1] + bands[2], 0).astype(np.uint8)
+    return np.bincount(kind.ravel(), cell_km2.repeat(kind.shape[1]), 12)[2:].reshape(5, 2)
+
+
+def _style(trained: TrainedMap) -> Ranges:
+    edges = [0, *trained.details.breaks, 1]
+    labels = [
+        f"{name} ({edges[i]:.2f} to {edges[i + 1]:.2f})" for i, name in enumerate(classes.NAMES)
+    ]
+    return Ranges(edges, classes.COLOURS, labels)

@@ -1,0 +1,111 @@
+"""How each learner is trained for susceptibility."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from floodxai.learn import learners
+from floodxai.runtime.errors import InputError, require_deep
+from floodxai.susceptibility import tiles
+from floodxai.susceptibility.labels import DRY, FLOODED
+from floodxai.susceptibility.parameters import TrainingParameters
+from floodxai.susceptibility.sampling import Samples
+from floodxai.susceptibility.scorer import Scorer, encode
+
+NETWORKS = ("dnn", "cnn", "swin")
+TILE_LEARNERS = ("cnn", "swin")
+LABELS = {
+    "catboost": "CatBoost",
+    "random-forest": "random forest",
+    "svm": "SVM",
+    "dnn": "DNN",
+    "cnn": "CNN",
+    "swin": "Swin Transformer",
+}
+
+# Few borders and a share of the factors at each split keep trees from learning places by heart.
+_DEFAULT: dict[str, dict[str, Any]] = {
+    "catboost": {
+        "iterations": 200,
+        "depth": 5,
+        "learning_rate": 0.1,
+        "rsm": 0.25,
+        "border_count": 32,
+        "bootstrap_type": "No",
+        "leaf_estimation_iterations": 1,
+    },
+    "random-forest": {"min_samples_leaf": 10, "max_samples": 0.5},
+}
+# The paper's 1,547 training patches make 25 batches of 64 an epoch.
+_PAPER_SCHEDULE = {"epochs": 100, "batches": 25, "batch_size": 64, "patience": 100}
+_PAPER_SCHEDULE |= {"weight_decay": 0, "averaging": 0, "hidden": 256}
+_PAPER: dict[str, dict[str, Any]] = {
+    "random-forest": {
+        "n_estimators": 41,
+        "max_depth": 4,
+        "max_leaf_nodes": 3,
+        "min_samples_leaf": 1,
+    },
+    "svm": {"C": 5.5, "gamma": 0.4},
+    "dnn": _PAPER_SCHEDULE | {"learning_rate": 1e-4, "dropout": 0.5},
+    "cnn": _PAPER_SCHEDULE
+    | {"learning_rate": 1e-5, "dropout": 0.5, "channels": 64, "stages": (2, 2, 3, 3, 3)},
+    "swin": _PAPER_SCHEDULE
+    | {"learning_rate": 1e-6, "dropout": 0, "channels": 96, "stages": (2, 2, 18, 2)},
+}
+_TILE_VALUES = 2**26
+_STOPPING_BLOCKS = 20
+
+
+@dataclass(frozen=True)
+class Recipe:
+    learner: str
+    settings: Mapping[str, Any]
+    seed: int
+    device: str = "cpu"
+
+    @classmethod
+    def of(cls, learner: str, p: TrainingParameters) -> "Recipe":
+        presets = _DEFAULT | _PAPER if p.preset == "paper" else _DEFAULT
+        settings = dict(presets.get(learner, {}))
+        if learner not in NETWORKS:
+            return cls(learner, settings, p.seed)
+        require_deep(f"The learner {learner}")
+        from floodxai.learn.devices import pick_device
+
+        epochs = {"epochs": p.epochs} if p.epochs else {}
+        return cls(learner, settings | epochs, p.seed, pick_device(p.device))
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Recipe":
+        return replace(self, settings={**self.settings, **settings})
+
+    def fit(self, samples: Samples) -> Scorer:
+        """Both classes weigh the same, so the score is relative and 0.5 is its natural cut."""
+        if self.learner in TILE_LEARNERS:
+            samples, x, y, weight = self._tiles(samples)
+        else:
+            x, y, weight = samples.x, samples.y, samples.balanced_weight()
+        places = samples.positions_m - samples.positions_m.min(axis=0)
+        groups = (places // max(places.max() / _STOPPING_BLOCKS, 1e-9)) @ [_STOPPING_BLOCKS + 1, 1]
+        inputs = encode(samples.features, x)
+        training = learners.Training(
+            inputs, y, "classify", self.seed, self.settings, weight, None, groups, self.device
+        )
+        return Scorer(samples.features, learners.fit(self.learner, training))
+
+    def _tiles(self, samples: Samples) -> tuple[Samples, np.ndarray, np.ndarray, np.ndarray]:
+        """Tiles around equally many floods and dry cells, every labelled cell of which teaches."""
+        most = _TILE_VALUES // (len(samples.features) * tiles.TILE**2) // 2
+        anchors = [np.flatnonzero(samples.y == label)[:most] for label in (DRY, FLOODED)]
+        count = max(map(len, anchors))
+        chosen = samples.take(np.concatenate([np.resize(rows, count) for rows in anchors]))
+        if chosen.cells is None:
+            raise InputError(f"The learner {self.learner} needs rasters, not a table of samples.")
+        x, labels = tiles.around_samples(chosen.cells, np.random.default_rng(self.seed))
+        totals = np.bincount(samples.y, samples.weight)
+        weight = (labels == DRY) / totals[DRY] + (labels == FLOODED) / totals[FLOODED]
+        # A tile is drawn in proportion to its weight already, so each one counts once.
+        weight /= weight.sum(axis=(1, 2), keepdims=True)
+        return chosen, x, labels == FLOODED, weight

@@ -1,0 +1,144 @@
+"""The factors of an area on one grid, whether derived, ready-made or aligned from other rasters."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from rasterio.windows import Window
+
+from floodxai.io.grid import Grid, overlap
+from floodxai.io.rasters import Raster, open_raster
+from floodxai.io.spool import DiskGrid, spool
+from floodxai.io.staging import scratch_folder
+from floodxai.learn.model_file import Feature
+from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError
+from floodxai.susceptibility.parameters import FactorParameters
+from floodxai.terrain import options
+from floodxai.terrain.dem import read_dem
+from floodxai.terrain.factors import FACTORS, compute_factors
+
+MAX_FACTORS = 200
+# No factor takes these values, and many files use them for nodata without saying so.
+_FILL_VALUES = (-9999, -32768, -32767, -99999)
+
+
+@dataclass(frozen=True)
+class Band:
+    raster: Raster
+    number: int
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A feature whose ``classes`` is not None holds class codes."""
+
+    grid: Grid
+    features: Sequence[Feature]
+    sources: Sequence[np.ndarray | DiskGrid | Band]
+
+    def read(self, window: Window) -> np.ndarray:
+        """Values as (factor, row, column). The window may reach past the grid, where all is NaN."""
+        values = np.empty((len(self.sources), int(window.height), int(window.width)), np.float32)
+        on_grid, in_window = overlap(window, self.grid.shape)
+        part = Window.from_slices(*on_grid)
+        if part != window:
+            values[:] = np.nan
+        files: dict[tuple[Path, bool], list[tuple[int, Band]]] = {}
+        for index, source in enumerate(self.sources):
+            if isinstance(source, Band):
+                categorical = self.features[index].classes is not None
+                files.setdefault((source.raster.path, categorical), []).append((index, source))
+            else:
+                values[index][in_window] = source[on_grid]
+        for (_, categorical), bands in files.items():
+            numbers = [band.number for _, band in bands]
+            read = bands[0][1].raster.read_onto(self.grid, part, numbers, categorical)
+            if read.shape == values.shape:
+                return read
+            values[([index for index, _ in bands], *in_window)] = read
+        return values
+
+    def windows(self) -> list[Window]:
+        return self.grid.windows(8 * len(self.sources))
+
+    def only(self, indices: Sequence[int]) -> "Stack":
+        features, sources = ([part[i] for i in indices] for part in (self.features, self.sources))
+        return Stack(self.grid, features, sources)  # type: ignore[arg-type]
+
+
+def reference_grid(p: FactorParameters) -> Grid:
+    if bool(p.dem) == bool(p.factor_stack):
+        raise InputError("Give either a DEM or a factor stack.")
+    return open_raster(p.dem or p.factor_stack or Path(), "DEM" if p.dem else "factor stack").grid
+
+
+@contextmanager
+def open_stack(
+    p: FactorParameters,
+    choose: Callable[[list[Feature]], list[Feature]],
+    river_area_km2: float,
+    progress: tuple[float, float],
+) -> Iterator[Stack]:
+    """The factors that ``choose`` picks from those on offer. Only they are computed."""
+    grid = reference_grid(p)
+    offered: list[tuple[Feature, Band | None]] = [(_feature(n), None) for n in FACTORS if p.dem]
+    for path in [*filter(None, [p.factor_stack]), *p.extra_factors, *p.class_factors]:
+        offered += _bands(path, path == p.factor_stack, path in p.class_factors)
+    band_of = {feature.name: band for feature, band in offered}
+    if len(band_of) < len(offered):
+        names = [feature.name for feature, _ in offered]
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"Two factors are called {twice}. Rename the file of one.")
+    features = choose([feature for feature, _ in offered])
+    if len(features) > MAX_FACTORS:
+        raise InputError(f"There are {len(features)} factors; the limit is {MAX_FACTORS}.")
+    derived = [feature.name for feature in features if band_of[feature.name] is None]
+    with scratch_folder() as folder:
+        grids = []
+        if p.dem and derived:
+            inputs = options.drainage_inputs(p, river_area_km2)
+            with feedback.step("Deriving terrain factors", *progress):
+                factors = compute_factors(read_dem(p.dem, p.elevation_unit), derived, inputs)
+                grids = spool(factors, len(derived), grid, folder)
+            del factors
+        sources = [band_of[f.name] or grids[derived.index(f.name)] for f in features]
+        yield Stack(grid, features, sources)
+
+
+def factor_name(text: str) -> str:
+    return re.sub(r"\W+", "_", text.strip().lower()).strip("_")
+
+
+def _feature(name: str, label: str = "", unit: str = "") -> Feature:
+    if known := FACTORS.get(name):
+        return Feature(name=name, label=known.label, unit=known.unit)
+    return Feature(name=name, label=label or name, unit=unit)
+
+
+def _bands(path: Path, is_stack: bool, categorical: bool) -> list[tuple[Feature, Band | None]]:
+    raster = open_raster(path, "factor stack" if is_stack else "factor")
+    if raster.nodata is None:
+        raster = replace(raster, nodata=_undeclared_fill(raster))
+    bands: list[tuple[Feature, Band | None]] = []
+    for number, (title, unit) in enumerate(zip(raster.band_names, raster.units, strict=True), 1):
+        if is_stack:
+            label = title or f"band {number}"
+        else:
+            label = path.stem + (f" {title or number}" if len(raster.units) > 1 else "")
+        feature = _feature(factor_name(label), label, unit)
+        classes = {"classes": [] if categorical else None}
+        bands.append((feature.model_copy(update=classes), Band(raster, number)))
+    return bands
+
+
+def _undeclared_fill(raster: Raster) -> float | None:
+    for window in raster.grid.windows(4):
+        values = raster.read(window)
+        for fill in _FILL_VALUES:
+            if (values == fill).any():
+                return fill
+    return None
