@@ -20,7 +20,7 @@ from .child import BackendError, run_job
 from .definitions import definition
 from .interpreter import backend_python, child_environment
 from .locations import ICON
-from .styling import style_on_load
+from .styling import load_with_outputs, style_on_load
 
 
 class ToolAlgorithm(QgsProcessingAlgorithm):
@@ -97,5 +97,6 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
         feedback.pushInfo(values["finding"])
         outputs = [p for p in self._tool["parameters"] if p["output"]]
         style_on_load(context, {values[p["name"]]: p for p in outputs if p["name"] in values})
+        load_with_outputs(context, values.get("layers", {}), values[outputs[0]["name"]])
         names = ["finding", *self._tool["results"], *(p["name"] for p in outputs)]
         return {name.upper(): values[name] for name in names if name in values}

@@ -48,9 +48,11 @@ def run(tool: Tool, arguments: Mapping[str, Any], listener: feedback.Listener) -
 
             with feedback.step("Writing the report", 0.95, 1):
                 write_report(staged["report"], tool, given, result)
+        declared = {split_layer(path)[0] for path in destinations.values()}
+        files = [path for path in _paths(inputs) if not path.is_dir()]
         for _, path in area.files():
             # Declared outputs were checked before the run; these are the files beside them.
-            if path.suffix != ".gpkg" and any(_same_data(path, s) for s in _paths(inputs)):
+            if path not in declared and any(_same_data(path, s) for s in files):
                 raise InputError(
                     f"An output would overwrite the input {path}. Choose another name."
                 )
@@ -135,6 +137,8 @@ def _check_destinations(tool: Tool, destinations: dict[str, Path], inputs: dict[
 
 def _same_data(output: Path, other: Path) -> bool:
     (file, layer), (other_file, other_layer) = split_layer(output), split_layer(other)
+    if other_file.is_dir():
+        return file.is_file() and file.is_relative_to(other_file.resolve())
     both_exist = file.exists() and other_file.exists()
     same_file = file.samefile(other_file) if both_exist else file == other_file
     own_layer = layer and layer.lower() != (other_layer or other_file.stem).lower()

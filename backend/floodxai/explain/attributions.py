@@ -2,7 +2,7 @@
 
 A table has the columns, and a raster the bands, ``why_<feature>`` and ``why_base``. They add up to
 the prediction on the model's scale. ``<output>.why.json`` gives that scale and each feature's label
-and unit; a column or band with the feature's own name holds its value.
+and unit; a column or band with the feature's own name, if there is one, holds its value.
 """
 
 import json

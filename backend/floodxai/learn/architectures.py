@@ -66,7 +66,7 @@ class SwinEncoder(nn.Module):
 
 
 class CellNetwork(nn.Module):
-    """Maps (sample, feature) to (sample), or (tile, feature, row, column) to (tile, row, column)."""
+    """Takes (sample, feature) or (tile, feature, row, column), and drops the feature axis."""
 
     def __init__(self, family: str, width: int, size: Size) -> None:
         super().__init__()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -123,11 +123,13 @@ class Evaluation:
         return float(low), float(high)
 
 
-def cross_validate(fit: Fit, samples: Samples, design: Design) -> Evaluation:
-    def held_out(fold: Fold) -> np.ndarray:
-        return fit(samples.take(fold.train)).score_samples(samples.take(fold.test))
+def held_out_scores(fit: Fit, samples: Samples, fold: Fold) -> np.ndarray:
+    return fit(samples.take(fold.train)).score_samples(samples.take(fold.test))
 
-    return Evaluation(samples, out_of_fold(held_out, design.folds, len(samples.y)), design)
+
+def cross_validate(fit: Fit, samples: Samples, design: Design) -> Evaluation:
+    scores = out_of_fold(partial(held_out_scores, fit, samples), design.folds, len(samples.y))
+    return Evaluation(samples, scores, design)
 
 
 def random_split(fit: Fit, samples: Samples) -> dict[str, float]:

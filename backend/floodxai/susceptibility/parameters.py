@@ -135,7 +135,7 @@ class TrainingParameters(SamplingParameters, RunParameters):
     )
 
 
-class TableParameters(declare.Parameters):
+class SampleSource(SamplingParameters, FactorChoice, InventoryParameters):
     table: Path | None = declare.table(
         "Sample table",
         "Ready samples with coordinates, a label and a numeric column for each factor, in place "

@@ -23,7 +23,7 @@ from floodxai.terrain.factors import FACTORS, compute_factors
 
 MAX_FACTORS = 200
 # No factor takes these values, and many files use them for nodata without saying so.
-_FILL_VALUES = (-9999, -32768, -32767, -99999)
+FILL_VALUES = (-9999, -32768, -32767, -99999)
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def _bands(path: Path, is_stack: bool, categorical: bool) -> list[tuple[Feature,
 def _undeclared_fill(raster: Raster) -> float | None:
     for window in raster.grid.windows(4):
         values = raster.read(window)
-        for fill in _FILL_VALUES:
+        for fill in FILL_VALUES:
             if (values == fill).any():
                 return fill
     return None

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -15,7 +14,7 @@ from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.susceptibility.applicability import Applicability
 from floodxai.susceptibility.choice import trained_factors
-from floodxai.susceptibility.parameters import FactorParameters
+from floodxai.susceptibility.parameters import FactorParameters, TrainingParameters
 from floodxai.susceptibility.recipes import LABELS
 from floodxai.susceptibility.scorer import Scorer, factor_of_input
 from floodxai.susceptibility.stack import Stack, open_stack, reference_grid
@@ -44,7 +43,7 @@ class Details(BaseModel):
     cell_size_m: float | None = Field(gt=0)
     river_area_km2: float = Field(gt=0)
     river_layer: bool
-    training: dict[str, Any]
+    training: TrainingParameters
     type_column: str | None = None
     maps: list[MapDetails] = Field(min_length=1)
 
@@ -114,6 +113,11 @@ def open_stack_for(
         feedback.warn(
             f"The model was trained {was} a river layer, unlike this run, so the height above and "
             "the distance to rivers may not mean the same."
+        )
+    if p.dem and trained.details.cell_size_m is None:
+        raise InputError(
+            "The model was trained on a table, whose factors may be defined unlike those derived "
+            "from a DEM. Give a factor stack with bands named as the table's columns."
         )
     choose = partial(trained_factors, trained=trained.features)
     with open_stack(p, choose, trained.details.river_area_km2, progress) as stack:

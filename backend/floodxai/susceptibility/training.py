@@ -17,7 +17,7 @@ from floodxai.susceptibility.evaluation import (
     naive_baseline,
     random_split,
 )
-from floodxai.susceptibility.parameters import FactorChoice, TrainingParameters
+from floodxai.susceptibility.parameters import FactorChoice, RunParameters, TrainingParameters
 from floodxai.susceptibility.recipes import Recipe
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.scorer import Scorer
@@ -88,13 +88,12 @@ def assemble(
         seed=training.seed,
     )
     cells = evaluation.samples.cells
+    repeatable = TrainingParameters.model_fields.keys() - RunParameters.model_fields.keys()
     details = Details(
         cell_size_m=cells.stack.grid.cell_size_m if cells else None,
         river_area_km2=factors.river_area,
         river_layer=bool(factors.rivers),
-        training=training.model_dump(
-            include=set(TrainingParameters.model_fields) - {"jobs", "device"}
-        ),
+        training=TrainingParameters(**training.model_dump(include=repeatable)),
         type_column=type_column,
         maps=[each.details for each in maps],
     )

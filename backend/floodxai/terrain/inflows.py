@@ -15,7 +15,7 @@ MAX_FALL_SHARE = 0.5
 # A dam or a bridge may stand this share of the valley's depth above the floor.
 MAX_BARRIER_SHARE = 0.5
 MIN_RUN_RADII = 3
-_SEARCH_RADII = 5
+_SEARCH_RADII = 8
 _MAX_CANDIDATES = 500
 _EIGHT_WAYS = np.ones((3, 3), bool)
 
@@ -83,11 +83,14 @@ def _inward_start(dem: Dem, flow: Flow, cell: int, barrier_m: float, reach: int)
     row, col = divmod(cell, width)
     window = around(cell, _SEARCH_RADII * reach, width)
     top, left = window[0].start, window[1].start
-    pools = ndimage.label(dem.elevation[window] <= level + barrier_m, _EIGHT_WAYS)[0]
-    rows, cols = np.nonzero(
-        (pools == pools[row - top, col - left]) & (dem.elevation[window] <= level)
-    )
-    rows, cols = rows + top, cols + left
+    # On fine grids every few cells will do; the lattice passes through the crossing itself.
+    step = max(1, reach // 30)
+    top, left = top + (row - top) % step, left + (col - left) % step
+    near = dem.elevation[top : window[0].stop : step, left : window[1].stop : step]
+    pools = ndimage.label(near <= level + barrier_m, _EIGHT_WAYS)[0]
+    own_pool = pools == pools[(row - top) // step, (col - left) // step]
+    rows, cols = np.nonzero(own_pool & (near <= level))
+    rows, cols = rows * step + top, cols * step + left
     nearest_first = np.argsort(np.hypot(rows - row, cols - col), kind="stable")
     for index in nearest_first[np.unique(np.geomspace(1, len(rows), 40).astype(int) - 1)]:
         start = int(rows[index] * width + cols[index])

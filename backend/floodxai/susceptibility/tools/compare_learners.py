@@ -1,0 +1,129 @@
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from floodxai.io.tables import write_table
+from floodxai.report import charts
+from floodxai.runtime import feedback
+from floodxai.runtime import parameters as declare
+from floodxai.runtime.errors import InputError
+from floodxai.runtime.result import Figure, Result, Section, Table
+from floodxai.runtime.tool import tool
+from floodxai.susceptibility import parameters as shared
+from floodxai.susceptibility.evaluation import (
+    Evaluation,
+    cross_validate,
+    design_folds,
+    naive_baseline,
+)
+from floodxai.susceptibility.map_report import SCORE_HEADINGS
+from floodxai.susceptibility.recipes import LABELS, TILE_LEARNERS, Recipe
+from floodxai.susceptibility.source import open_samples
+from floodxai.susceptibility.training import assemble, complete_map
+from floodxai.susceptibility.tuning import tuned_fit
+
+
+class Parameters(declare.Reported, shared.TrainingParameters, shared.SampleSource):
+    learners: list[shared.Learner] = declare.option(
+        "Learners",
+        "The networks need the deep-learning extra, and cnn and swin need rasters.",
+        ["catboost", "random-forest", "svm"],
+        advanced=False,
+    )
+    trials: int = declare.option(
+        "Tuning trials",
+        "Settings to try for each learner inside each fold; each costs three fits. 0 is no tuning.",
+        0,
+        minimum=0,
+        maximum=1000,
+    )
+    output: Path = declare.table_output("Comparison", "A row for each learner, the best first.")
+    model_output: Path | None = declare.model_output(None)
+
+
+@tool(
+    "Compare learners",
+    group="Susceptibility",
+    tags=["benchmark", "optuna", "tuning", "roc", "swin"],
+    results={"auc": "The winner's AUC on held-out blocks"},
+)
+def compare_learners(p: Parameters) -> Result:
+    """Tests several learners on the same spatial folds, and saves the winner as a model.
+
+    Give a DEM with a flood inventory, or a ready table of samples with coordinates.
+    """
+    recipes = {learner: Recipe.of(learner, p) for learner in p.learners}
+    if not recipes:
+        raise InputError("Choose at least one learner.")
+    if p.table and (tiled := [name for name in recipes if name in TILE_LEARNERS]):
+        raise InputError(
+            f"{tiled[0]} sees a cell's neighbourhood, so it needs rasters, not a table."
+        )
+    tested, seconds = {}, {}
+    with open_samples(p, until=0.15, paper=p.preset == "paper") as (samples, area):
+        design = design_folds(samples, p, list(recipes))
+        fits = {name: tuned_fit(recipe, p.trials, design) for name, recipe in recipes.items()}
+        shares = np.linspace(0.15, 0.9, len(fits) + 1)
+        for index, (name, fit) in enumerate(fits.items()):
+            with feedback.step(f"Validating {LABELS[name]}", *shares[index : index + 2]):
+                start = time.perf_counter()
+                tested[name] = cross_validate(fit, samples, design)
+                seconds[name] = time.perf_counter() - start
+        tested = dict(sorted(tested.items(), key=lambda item: -item[1].auc))
+        winner, best = next(iter(tested.items()))
+        if p.model_output:
+            with feedback.step(f"Training {LABELS[winner]} on all blocks", 0.9, 1):
+                trained, _ = complete_map(fits[winner](samples), best, area)
+            assemble([trained], best, winner, p, p).save(p.model_output)
+    rows = [_row(name, evaluation, best, seconds[name]) for name, evaluation in tested.items()]
+    write_table(pd.DataFrame(rows), p.output)
+    baseline_label, baseline = naive_baseline(samples, design)
+    rivals = [LABELS[row["learner"]] for row in rows[1:] if row["gap_low"] <= 0]
+    finding = (
+        f"The best learner on held-out blocks is {LABELS[winner]}, with an AUC of {best.auc:.3f} "
+        f"({best.interval[0]:.3f} to {best.interval[1]:.3f}), against {baseline.auc:.3f} for "
+        f"{baseline_label.lower()}."
+    ) + (f" Its lead over {' and '.join(rivals)} could be chance." if rivals else "")
+    values = {"winner": winner, "auc": best.auc, "baseline_auc": baseline.auc, "learners": rows}
+    named = {LABELS[name]: each for name, each in tested.items()} | {"Baseline": baseline}
+    return Result(finding, values, [_section(rows, named)])
+
+
+def _row(learner: str, evaluation: Evaluation, best: Evaluation, seconds: float) -> dict[str, Any]:
+    low, high = evaluation.interval
+    gap_low, gap_high = np.quantile(best.resampled_aucs - evaluation.resampled_aucs, [0.025, 0.975])
+    spread = {"auc_low": low, "auc_high": high, "gap_low": gap_low, "gap_high": gap_high}
+    return {"learner": learner, **evaluation.scores, **spread, "seconds": round(seconds, 1)}
+
+
+def _section(rows: list[dict[str, Any]], tested: dict[str, Evaluation]) -> Section:
+    def draw(figure: Any) -> None:
+        left, right = figure.subplots(1, 2)
+        charts.roc_curves(left, {name: each.ranking.roc() for name, each in tested.items()})
+        for position, each in enumerate(tested.values()):
+            right.plot(each.interval, [position] * 2, color=f"C{position}")
+            right.plot(each.auc, position, "o", color=f"C{position}")
+        right.set_yticks(range(len(tested)), list(tested))
+        right.set(xlabel="AUC, with its 95% interval", ylim=(len(tested) - 0.5, -0.5))
+
+    table = [
+        {
+            "Learner": LABELS[row["learner"]],
+            **{heading: row[key] for key, heading in SCORE_HEADINGS.items()},
+            "AUC behind the best": f"{row['gap_low']:.3f} to {row['gap_high']:.3f}",
+            "Seconds": row["seconds"],
+        }
+        for row in rows
+    ]
+    return Section(
+        "The learners",
+        [
+            f"All were tested on the same {tested['Baseline'].design.describe()}. The winner was "
+            "picked on those folds, so its score is a little optimistic.",
+            Table("Intervals are 95%, from resampling whole blocks.", table),
+            Figure("ROC curves and AUC of held-out samples.", draw, (8, 3.8)),
+        ],
+    )

@@ -1,0 +1,122 @@
+from pathlib import Path
+from typing import Any
+
+import geopandas
+import numpy as np
+import shapely
+from rasterio import features
+
+from floodxai.io.styles import Categories
+from floodxai.io.tables import write_table
+from floodxai.report.theme import BLUE, ORANGE, SKY
+from floodxai.runtime import executor, feedback
+from floodxai.runtime import parameters as declare
+from floodxai.runtime.errors import InputError
+from floodxai.runtime.memory import require_memory
+from floodxai.runtime.result import Figure, Result, Section
+from floodxai.runtime.tool import tool
+from floodxai.susceptibility import water
+from floodxai.susceptibility.preview import Preview, add_legend
+
+_KINDS = {"Land": "#f0ede4", "Water before": SKY, "New water": ORANGE}
+
+
+class Parameters(declare.Reported):
+    before: list[Path] = declare.raster(
+        "Image before the flood",
+        "Green then near infrared, or VV then VH: two rasters, or one with both bands.",
+    )
+    after: list[Path] = declare.raster("Image after the flood", "The same bands. Its grid is used.")
+    index: water.WaterIndex = declare.option(
+        "Water index",
+        "NDWI for optical images, SDWI for Sentinel-1 in decibels or power.",
+        "ndwi",
+        advanced=False,
+    )
+    bands: list[int] = declare.option("Band numbers", "The two to use, if an image has more.", [])
+    threshold: float | None = declare.option(
+        "Threshold", "Water lies above this index. By default, Otsu's threshold.", None
+    )
+    min_cells: int = declare.option(
+        "Smallest patch", "Smaller ones are speckle.", 8, unit="cells", minimum=1
+    )
+    jobs: int | None = declare.jobs()
+    output: Path = declare.table_output("Flood extent", "Polygons of new water, with their areas.")
+
+
+@tool(
+    "Flood extent from images",
+    group="Susceptibility",
+    tags=["ndwi", "sdwi", "sentinel", "landsat", "otsu", "inventory"],
+    results={"flooded_km2": "Area of new water in km²", "threshold": "The index threshold"},
+)
+def flood_extent(p: Parameters) -> Result:
+    """Outlines the water that appeared between two satellite images.
+
+    Use it to check a recorded flood or to make an inventory. Mask clouds and their shadows as
+    nodata first.
+    """
+    images = [
+        water.Image(p.before, p.bands, p.index, "before"),
+        water.Image(p.after, p.bands, p.index, "after"),
+    ]
+    grid = images[1].grid
+    require_memory(grid.cells * 4, f"An image of {grid.cells:,} cells", "Clip it.")
+    windows, edges = grid.windows(64), np.linspace(*water.RANGES[p.index], water.BINS + 1)
+
+    def indices(window: Any) -> np.ndarray:
+        both = np.stack([image.water_index(grid, window) for image in images])
+        return np.where(np.isnan(both).any(axis=0), np.nan, both.clip(edges[0], edges[-1]))
+
+    counts = np.zeros((2, water.BINS))
+    with feedback.step("Finding the threshold", 0, 0.4):
+        for both in executor.map_threads(indices, windows):
+            counts += [np.histogram(part[~np.isnan(part)], edges)[0] for part in both]
+    if not counts.any():
+        raise InputError("The two images have no cell in common. Check their CRS and extents.")
+    feedback.drop("cells", grid.cells - counts[1].sum(), "no value in one of the images")
+    threshold = _otsu_or_zero(counts[1], edges) if p.threshold is None else p.threshold
+    new, preview = np.zeros(grid.shape, np.uint8), Preview.of(grid, 1)
+    with feedback.step("Outlining new water", 0.4, 0.9):
+        for window, both in zip(windows, executor.map_threads(indices, windows), strict=True):
+            was, now = both > threshold
+            new[window.toslices()] = now & ~was
+            preview.add(was + 2 * (now & ~was) + 0 * both[:1], window)
+    if p.min_cells > 1:
+        new &= features.sieve(new, min(p.min_cells, grid.cells - 1))
+    outlines = [
+        shapely.geometry.shape(s) for s, _ in features.shapes(new, new, transform=grid.transform)
+    ]
+    floods = geopandas.GeoDataFrame(geometry=geopandas.GeoSeries(outlines, crs=grid.crs))
+    floods["area_km2"] = floods.to_crs("EPSG:6933").area / 1e6
+    write_table(floods, p.output, Categories([(None, BLUE, "New water")], "area_km2"))
+
+    def draw(figure: Any) -> None:
+        left, right = figure.subplots(1, 2)
+        for own, label in zip(counts, ("Before", "After"), strict=True):
+            left.stairs(own, edges, label=label)
+        left.axvline(threshold, color="black", linestyle="--", linewidth=1)
+        left.set(xlabel=p.index.upper(), ylabel="Cells")
+        left.legend()
+        preview.draw(right, preview.bands[0], list(_KINDS.values()))
+        add_legend(figure, list(_KINDS.values()), list(_KINDS))
+
+    area = float(floods["area_km2"].sum())
+    finding = (
+        f"{area:,.2f} km² of new water appeared, in {len(floods):,} patches. Water is where "
+        f"{p.index.upper()} is above {threshold:.2f}."
+    )
+    figure = Figure("The index with its threshold, and the water before speckle is removed.", draw)
+    values = {"flooded_km2": area, "patches": len(floods), "threshold": threshold}
+    return Result(finding, values, [Section("Water", [figure])])
+
+
+def _otsu_or_zero(counts: np.ndarray, edges: np.ndarray) -> float:
+    threshold = water.otsu_threshold(counts, edges)
+    if water.splits_water_from_land(counts, edges, threshold):
+        return threshold
+    feedback.warn(
+        f"Otsu's threshold ({threshold:.2f}) does not part water from land, as happens when there "
+        "is little water. The index's own limit of 0 was used."
+    )
+    return 0.0

@@ -1,0 +1,137 @@
+"""Writes the contribution of every factor in every cell, and the cause that dominates there."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from affine import Affine
+from rasterio.windows import Window
+
+from floodxai.explain.attributions import save_legend, stored_names
+from floodxai.io.grid import Grid
+from floodxai.io.rasters import create_raster
+from floodxai.io.styles import Categories, Ramp, save_raster_style
+from floodxai.learn.model import logistic
+from floodxai.learn.model_file import Feature
+from floodxai.report.theme import PALETTE
+from floodxai.runtime import executor
+from floodxai.susceptibility.attribution import FactorExplainer
+from floodxai.susceptibility.causes import Cause, sum_by_cause
+from floodxai.susceptibility.preview import Preview, thinned
+from floodxai.susceptibility.scorer import Block
+from floodxai.susceptibility.stack import Stack, factor_name
+from floodxai.susceptibility.trained import TrainedMap
+
+NO_CAUSE_COLOUR = "#f0f0f0"
+# How many cells the slower explainers get through in about a minute.
+_MOST_CELLS = {"forest": 250_000, "svm": 10_000}
+_CAUSE_COLOURS = (*PALETTE[:-1], "#332288", "#882255", "#999933")
+_OTHER_COLOUR = "#999999"
+_DIVERGING = ("#b35806", "#f1a340", "#f7f7f7", "#67a9cf", "#2166ac")
+_MOST_KEPT_CELLS = 40_000
+
+
+@dataclass(frozen=True)
+class WhyMap:
+    """``values`` and ``contributions`` are (factor, cell) of an even sample of the map.
+
+    ``dominated`` counts, by code, the cells of moderate or higher susceptibility. Code 0 means
+    that nothing raises the score, and code ``n`` is the ``n``-th cause. The preview holds the
+    code, and 1 where susceptibility is moderate or higher.
+    """
+
+    trained: TrainedMap
+    causes: Sequence[Cause]
+    values: np.ndarray
+    contributions: np.ndarray
+    dominated: np.ndarray
+    preview: Preview
+
+    @property
+    def importance(self) -> np.ndarray:
+        return np.abs(sum_by_cause(self.contributions, self.causes)).mean(axis=1)
+
+    @property
+    def colours(self) -> list[str]:
+        """By code. The causes that dominate most often get colours of their own."""
+        colours = [_OTHER_COLOUR] * len(self.causes)
+        for cause, colour in zip(
+            np.argsort(-self.dominated[1:], kind="stable"), _CAUSE_COLOURS, strict=False
+        ):
+            colours[cause] = colour
+        return [NO_CAUSE_COLOUR, *colours]
+
+
+def default_step(trained: TrainedMap, grid: Grid) -> int:
+    return math.ceil(math.sqrt(grid.cells / _MOST_CELLS.get(trained.scorer.model.kind, grid.cells)))
+
+
+def write_why_map(
+    trained: TrainedMap,
+    stack: Stack,
+    causes: Sequence[Cause],
+    paths: tuple[Path, Path],
+    step: int,
+    group_bands: bool,
+) -> WhyMap:
+    """Explain every ``step``-th cell each way, into a raster of bands and one of dominant codes."""
+    scorer, scale = trained.scorer, trained.scorer.model.scale
+    explainer = FactorExplainer(scorer, trained.background)
+    grid, windows = _coarser(stack.grid, step), stack.grid.windows(16 * len(stack.features))
+    kept_step = math.ceil(math.sqrt(grid.cells / _MOST_KEPT_CELLS))
+    described = [Feature(name=factor_name(c.label), label=c.label) for c in causes]
+    band_features = described if group_bands else scorer.features
+
+    def explain(window: Window) -> tuple[Window, np.ndarray, np.ndarray, np.ndarray]:
+        block = Block.read(stack, window, scorer.margin_cells)
+        wanted = np.zeros(block.values.shape[1:], bool)
+        thinned(wanted, window, step)[:] = ~np.isnan(thinned(block.values, window, step)).any(
+            axis=0
+        )
+        bands = thinned(explainer.block(block, wanted), window, step)
+        place = Window(-(-window.col_off // step), -(-window.row_off // step), *bands.shape[:0:-1])
+        by_cause, total = sum_by_cause(bands, causes), bands.sum(axis=0)
+        dominant = np.where(by_cause.max(axis=0) > 0, by_cause.argmax(axis=0) + 1, 0 * total)
+        prone = (logistic(total) if scale == "log-odds" else total) > trained.details.breaks[1]
+        both = (
+            thinned(thinned(block.values, window, step), place, kept_step),
+            thinned(bands[:-1], place, kept_step),
+        )
+        kept = np.stack(both).reshape(2, len(stack.features), -1)
+        written = np.concatenate([by_cause, bands[-1:]]) if group_bands else bands
+        return place, written, np.stack([dominant, prone]), kept[..., ~np.isnan(kept[1, 0])]
+
+    preview, dominated, sample = Preview.of(grid, 2), np.zeros(len(causes) + 1, int), []
+    names = dict.fromkeys(stored_names(band_features), scale)
+    with (
+        create_raster(paths[0], grid, names, overviews=False) as why,
+        create_raster(paths[1], grid, {"dominant_cause": ""}, classes=True) as dominant,
+    ):
+        for place, bands, codes, kept in executor.map_threads(explain, windows):
+            if bands.size:
+                why.write(bands, place)
+                dominant.write(codes[0], place)
+                preview.add(codes, place)
+                dominated += np.bincount(
+                    codes[0][codes[1] > 0].astype(int), minlength=len(dominated)
+                )
+                sample.append(kept)
+    values, contributions = np.concatenate(sample, axis=-1)
+    made = WhyMap(trained, causes, values, contributions, dominated, preview)
+    save_legend(paths[0], band_features, scale, f"susceptibility to {trained.title}")
+    first = sum_by_cause(contributions, causes)[0] if group_bands else contributions[0]
+    reach = float(np.abs(first).max(initial=1e-6))
+    save_raster_style(paths[0], Ramp(-reach, reach, _DIVERGING))
+    labels = ["Nothing raises the score", *(cause.label for cause in causes)]
+    entries = list(zip(range(len(labels)), made.colours, labels, strict=True))
+    save_raster_style(paths[1], Categories(entries))
+    return made
+
+
+def _coarser(grid: Grid, step: int) -> Grid:
+    """Each coarse cell is centred on the fine cell that stands for it."""
+    shift = Affine.translation(*[(1 - step) / 2] * 2)
+    shape = (-(-side // step) for side in grid.shape)
+    return Grid(grid.crs, grid.transform @ shift @ Affine.scale(step), *shape)
