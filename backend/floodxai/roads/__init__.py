@@ -1,0 +1,1 @@
+"""Which road segments flood in an event, and whether rain or tide drives it."""

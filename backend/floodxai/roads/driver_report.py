@@ -1,0 +1,227 @@
+"""What attribute-roads tells its user."""
+
+from typing import Any
+
+import geopandas
+import numpy as np
+import pandas as pd
+
+from floodxai.io.styles import Categories
+from floodxai.learn.scores import classification_scores
+from floodxai.roads import drivers, factors, maps, presets, table, totals
+from floodxai.roads.road_model import RoadModel
+from floodxai.roads.training_report import SCORE_HEADINGS, warn_about
+from floodxai.runtime import feedback
+from floodxai.runtime.result import Figure, Result, Section, Table
+
+_STREETS_SHOWN = 20
+# Above their range these make a flood worse than any that the model has seen.
+_WEATHER = factors.RAIN_NAMES + factors.TIDE_NAMES
+
+
+def result(model: RoadModel, mapped: pd.DataFrame, explainer: str) -> Result:
+    events = totals.by_event(mapped)
+    worst = events["flooded_m"].idxmax()
+    shown = mapped[mapped["event"] == worst]
+    streets = totals.by_street(shown)
+    warn_about(model)
+    _warn_beyond_range(model, mapped)
+    sums = events.sum()
+    values = {
+        "flooded": int(sums["segments"]),
+        **{f"{n}_km": sums[f"{n}_m"] / 1000 for n in ("flooded", *drivers.DRIVERS, "compound")},
+        **{f"{n}_area_m2": sums[f"{n}_m2"] for n in ("flooded", *drivers.DRIVERS)},
+        "not_assessed": int(mapped["flooded"].isna().sum()),
+        "beyond_range": int(mapped["beyond_range"].notna().sum()),
+        "threshold": model.details.threshold,
+        "predicts": mapped["predicts"].iloc[0],
+    }
+    sections = [_extent(shown, events, worst)]
+    if "street" in mapped and len(streets):
+        sections.append(_streets(streets, worst))
+    if other := next((name for name in ("lime", "shap") if f"driver_{name}" in mapped), None):
+        sections.append(_comparison(mapped, shown, explainer, other, values))
+    if "outcome" in mapped and mapped["outcome"].notna().any():
+        sections.append(_against_labels(model, mapped, shown, values))
+    sections.append(_about(model, explainer))
+    finding = _finding(model, events.loc[worst], streets, len(events), worst)
+    if unassessed := shown["flooded"].isna().sum():
+        finding += f" {unassessed:,} segments, such as bridges and tunnels, were not assessed."
+    return Result(finding, values, sections, attributions=True)
+
+
+def _finding(
+    model: RoadModel, event: pd.Series, streets: pd.DataFrame, count: int, name: str
+) -> str:
+    verb = "flood" if model.details.label == "depth" else "be reported as flooded"
+    if not event["segments"]:
+        return f"No road segment is expected to {verb}."
+    opening = f"In {name}, the worst of {count} events, " if count > 1 else ""
+    shares = ", ".join(
+        f"{event[f'{driver}_m'] / 1000:,.1f} km {phrase}"
+        for driver, phrase in zip(
+            drivers.DRIVERS, ("by rain", "by tide", "undetermined"), strict=True
+        )
+        if event[f"{driver}_m"]
+    )
+    finding = (
+        f"{opening}{event['flooded_m'] / 1000:,.1f} km of road ({int(event['segments']):,} "
+        f"segments) is expected to {verb}: {shares}."
+    )
+    if event["compound_m"]:
+        finding += f" Of this, {event['compound_m'] / 1000:,.1f} km takes rain and tide together."
+    if len(named := streets["street"][streets["street"] != totals.NO_NAME]):
+        finding += f" Worst hit: {', '.join(named[:3])}."
+    return finding
+
+
+def _warn_beyond_range(model: RoadModel, mapped: pd.DataFrame) -> None:
+    x = table.factor_matrix(mapped[mapped["flooded"].notna()])
+    sides = drivers.beyond_range(model, x)
+    for feature, values, side in zip(model.card.features, x.T, sides.T, strict=True):
+        for sign, word, limit in ((1, "above", feature.maximum), (-1, "below", feature.minimum)):
+            if count := (side == sign).sum():
+                farthest = f"{sign * (sign * values).max():.4g} {feature.unit}".rstrip()
+                worse = sign > 0 and feature.name in _WEATHER
+                feedback.warn(
+                    f"{feature.label} is {word} the training range on {count:,} rows: {farthest} "
+                    f"against {limit:.4g}.{' Flooding may be worse than shown.' * worse}"
+                )
+
+
+def _map(caption: str, style: Categories, panels: dict[str, pd.DataFrame]) -> list[Figure]:
+    if not all(isinstance(rows, geopandas.GeoDataFrame) for rows in panels.values()):
+        return []
+
+    def draw(figure: Any) -> None:
+        grid = figure.subplots(1, len(panels), squeeze=False)[0]
+        for axes, (title, rows) in zip(grid, panels.items(), strict=True):
+            maps.draw_classes(axes, rows, style, title)
+        maps.legend_below(figure, style)
+
+    return [Figure(caption, draw, (8, 6.2 if len(panels) == 1 else 4))]
+
+
+def _extent(shown: pd.DataFrame, events: pd.DataFrame, worst: str) -> Section:
+    own = events.loc[worst]
+    by_driver = [
+        {
+            "Driver": name.capitalize().replace("Flooded", "All"),
+            "Length (km)": own[f"{name}_m"] / 1000,
+            "Area (m²)": int(own[f"{name}_m2"]),
+        }
+        for name in (*drivers.DRIVERS, "flooded")
+    ]
+    parts: list[Figure | Table] = [
+        *_map(f"Flooded roads by driver: {worst}.", maps.DRIVERS, {"": shown}),
+        Table(f"Flooded road by driver: {worst}.", by_driver),
+    ]
+    if len(events) > 1:
+        rows = [
+            {
+                "Event": name,
+                "Segments": int(event["segments"]),
+                **{
+                    f"{n.capitalize()} (km)": event[f"{n}_m"] / 1000
+                    for n in (*drivers.DRIVERS, "compound")
+                },
+                "Area (m²)": int(event["flooded_m2"]),
+            }
+            for name, event in events.sort_values("flooded_m", ascending=False).iterrows()
+        ]
+        parts.append(Table("Every event. Compound floods count under their driver too.", rows))
+    return Section("Flooded roads", parts)
+
+
+def _streets(streets: pd.DataFrame, worst: str) -> Section:
+    rows = [
+        {
+            "Rank": street.rank,
+            "Street": street.street,
+            "Main driver": street.driver,
+            "Flooded (m)": round(street.flooded_m),
+            "By rain (m)": round(street.rain_m),
+            "By tide (m)": round(street.tide_m),
+            "Highest probability": round(street.highest_probability, 3),
+        }
+        for street in streets.head(_STREETS_SHOWN).itertuples()
+    ]
+    caption = f"{len(rows)} of the {len(streets)} flooded streets: {worst}."
+    return Section("Streets", [Table(caption, rows)])
+
+
+def _comparison(
+    mapped: pd.DataFrame, shown: pd.DataFrame, first: str, second: str, values: dict[str, Any]
+) -> Section:
+    wet = mapped[mapped["driver"].notna()]
+    columns = {first.upper(): "driver", second.upper(): f"driver_{second}"}
+    values["agreement"] = (wet["driver"] == wet[f"driver_{second}"]).mean()
+    panels = {
+        title: shown.assign(status=shown[column].fillna(shown["status"]))
+        for title, column in columns.items()
+    }
+    rows = [
+        {
+            "": f"{first.upper()}: {a}",
+            **{
+                f"{second.upper()}: {b}": int(
+                    ((wet["driver"] == a) & (wet[f"driver_{second}"] == b)).sum()
+                )
+                for b in drivers.DRIVERS
+            },
+        }
+        for a in drivers.DRIVERS
+    ]
+    agreement = f"They name the same driver for {values['agreement']:.0%} of the flooded segments."
+    return Section(
+        "SHAP and LIME",
+        [
+            agreement if len(wet) else "Nothing floods, so there are no drivers to compare.",
+            *_map(f"The driver by each explainer: {shown['event'].iloc[0]}.", maps.DRIVERS, panels),
+            Table("Flooded segments by the driver that each names.", rows),
+        ],
+    )
+
+
+def _against_labels(
+    model: RoadModel, mapped: pd.DataFrame, shown: pd.DataFrame, values: dict[str, Any]
+) -> Section:
+    scored = mapped[mapped["outcome"].notna()]
+    y, predicted = scored["outcome"].isin(["TP", "FN"]), scored["flooded"].astype(int)
+    scores = classification_scores(np.asarray(y), scored["probability"].to_numpy(), predicted)
+    counts = {name: int((scored["outcome"] == name).sum()) for name in ("TP", "FP", "TN", "FN")}
+    values |= scores | {name.lower(): count for name, count in counts.items()}
+    if seen := set(scored["event"].unique()) & set(model.details.events):
+        feedback.warn(
+            f"The model was trained on {len(seen)} of these events, such as {min(seen)}, so their "
+            "hits and misses flatter it."
+        )
+    row = counts | {
+        heading: scores[key] for key, heading in SCORE_HEADINGS.items() if key in scores
+    }
+    labelled = shown["outcome"].notna().any()
+    caption = f"Hits and misses: {shown['event'].iloc[0]}."
+    figures = _map(caption, maps.OUTCOMES, {"": shown}) if labelled else []
+    return Section("Against the observations", [*figures, Table("Over all events.", [row])])
+
+
+def _about(model: RoadModel, explainer: str) -> Section:
+    card, details = model.card, model.details
+    flooded = (
+        f"has {details.flood_depth_m:g} m of water or more"
+        if details.label == "depth"
+        else "is reported as flooded"
+    )
+    scores = {heading: card.scores.get(key) for key, heading in SCORE_HEADINGS.items()}
+    return Section(
+        "The model",
+        [
+            f"A {presets.LABELS.get(card.learner, card.learner)} model, trained on "
+            f"{len(details.events)} events, gives the probability that a segment {flooded}. From "
+            f"{details.threshold:.3f} the segment is shown as flooded.",
+            "The driver is that of the rain or tide factor with the largest positive "
+            f"{explainer.upper()} contribution. A flood is compound if the model predicts none "
+            f"without the rain, and none with the tide peaking at {details.calm_tide[0]:.2f} m.",
+            Table(f"Its scores in {card.validation}.", [scores]),
+        ],
+    )

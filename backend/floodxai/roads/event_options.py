@@ -1,0 +1,178 @@
+"""The parameters of road-events."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from floodxai.roads import factors
+from floodxai.roads.rain_files import RainUnit
+from floodxai.roads.tide import LengthUnit
+from floodxai.runtime import parameters as declare
+from floodxai.terrain import options
+from floodxai.terrain.dem import ElevationUnit
+
+_ZONE = "If it differs from the time zone, and the file does not state it."
+
+
+class EventOptions(declare.Reported):
+    segments: Path | None = declare.table("Segments", "From segment-roads.", None)
+    rain: list[Path] = declare.file(
+        "Rain",
+        "Times and rain at any step: one series, or several gauges told apart by a gauge column, "
+        "a column each, or the files' names.",
+        [],
+    )
+    gauges: Path | None = declare.table(
+        "Gauges",
+        "Ids with points, or with longitude and latitude. Not needed for one series.",
+        None,
+    )
+    tide: list[Path] = declare.file("Tide", "Times and water levels at one place.", [])
+    events: Path | None = declare.table(
+        "Events",
+        "A date, or a start and an end, and optionally an event name. Without it, series of up to "
+        "a week are one forecast, and from longer ones days are picked.",
+        None,
+    )
+    time_zone: str | None = declare.option(
+        "Time zone",
+        "Of the events, and of times that state none: UTC, UTC-5 or America/New_York. Needed only "
+        "if the files' clocks differ.",
+        None,
+        advanced=False,
+    )
+    rain_unit: RainUnit = declare.option(
+        "Rain unit", "Auto takes the unit in the header, else mm per step.", "auto", advanced=False
+    )
+    tide_unit: LengthUnit = declare.option(
+        "Tide unit", "Auto takes the unit in the header, else metres.", "auto", advanced=False
+    )
+    tide_offset: list[float] = declare.option(
+        "Tide datum offset",
+        "Added to the tide to reach the DEM's datum: one value, or one for each tide file.",
+        [],
+        unit="m",
+        advanced=False,
+    )
+    rain_scale: float = declare.option(
+        "What if: rain times", "Multiplies all rain.", 1.0, minimum=0, maximum=100, advanced=False
+    )
+    sea_level_rise: float = declare.option(
+        "What if: sea higher by",
+        "Added to every tide level.",
+        0.0,
+        unit="m",
+        minimum=-10,
+        maximum=10,
+        advanced=False,
+    )
+    earlier_rain: float | None = declare.option(
+        "Earlier rain",
+        "What fell in the three days before a forecast's rain series starts.",
+        None,
+        unit="mm",
+        minimum=0,
+        advanced=False,
+    )
+    depth_rasters: list[Path] = declare.raster(
+        "Labels: depth rasters", "Each with its event's name or date in its file name.", []
+    )
+    level_rasters: list[Path] = declare.raster(
+        "Labels: water-level rasters", "Named like depth rasters. They need the DEM.", []
+    )
+    dem: Path | None = declare.raster("DEM", "The ground under the water-level rasters.", None)
+    depth_table: Path | None = declare.table(
+        "Labels: depth table", "Rows of segment, time or event, and depth.", None
+    )
+    flood_reports: Path | None = declare.table(
+        "Labels: flood reports", "Points, or longitude and latitude, each with a time.", None
+    )
+    hourly_tables: list[Path] = declare.file(
+        "Hourly tables",
+        "In place of rain, tide and labels: FID_, DateTime, RH, HR_2, HR_72, TD_HR, w_depth, ELV, "
+        "DTW and TWI.",
+        [],
+        advanced=True,
+    )
+    flood_depth: float = declare.option(
+        "Flood depth",
+        "From this depth a road is flooded.",
+        factors.FLOOD_DEPTH_M,
+        unit="m",
+        minimum=0.001,
+    )
+    high_tide: float = declare.option(
+        "High tide",
+        "Hours above it are counted; in the DEM's datum.",
+        factors.HIGH_TIDE_M,
+        unit="m",
+    )
+    rain_days: int = declare.option("Rain days", "Top rain days to pick.", 16, minimum=0)
+    tide_days: int = declare.option("Tide days", "Top tide days to pick.", 10, minimum=0)
+    quiet_days: int = declare.option("Quiet days", "Calm days to pick.", 4, minimum=0)
+    quiet_is_dry: bool = declare.option(
+        "Quiet days are dry", "Give depth 0 to quiet days that have no depths.", False
+    )
+    rain_stamp: Literal["end", "start"] = declare.option(
+        "Rain time marks", "Whether a reading's time is the end or the start of its step.", "end"
+    )
+    rain_time_zone: str | None = declare.option("Time zone of the rain", _ZONE, None)
+    tide_time_zone: str | None = declare.option("Time zone of the tide", _ZONE, None)
+    rain_column: str | None = declare.option(
+        "Rain column", "By default, rain, precipitation or the only numbers.", None
+    )
+    tide_column: str | None = declare.option(
+        "Tide column", "By default, tide, verified, level or the only numbers.", None
+    )
+    segment_column: str = declare.column("Segment column", "The id.", "segment", of="segments")
+    gauge_column: str | None = declare.column(
+        "Gauge id column", "By default, gauge, site, station, code or id.", None, of="gauges"
+    )
+    report_time_column: str | None = declare.column(
+        "Report time column", "By default, datetime, date or time.", None, of="flood_reports"
+    )
+    report_distance: float = declare.option(
+        "Report distance", "How far from its segment a report may lie.", 30.0, unit="m", minimum=0.1
+    )
+    report_delay: float = declare.option(
+        "Report delay", "How long after its event a report may come.", 24.0, unit="h", minimum=0
+    )
+    depth_unit: LengthUnit = declare.option(
+        "Depth unit", "Of depths and water levels. Auto takes the stated unit, else metres.", "auto"
+    )
+    elevation_unit: ElevationUnit = options.elevation_unit()
+    jobs: int | None = declare.jobs()
+    output: Path = declare.table_output("Road events", "A row for each segment and event.")
+    events_output: Path | None = declare.table_output(
+        "Event list", "The events with their times, rain and tide.", None, advanced=True
+    )
+
+    @property
+    def label_sources(self) -> int:
+        sources = self.depth_rasters, self.level_rasters, self.depth_table, self.flood_reports
+        return sum(map(bool, sources))
+
+    @property
+    def is_what_if(self) -> bool:
+        return self.rain_scale != 1 or self.sea_level_rise != 0
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        series, rasters = self.rain or self.tide, self.depth_rasters or self.level_rasters
+        problems = {
+            "Give one source of labels, not several.": self.label_sources > 1,
+            "Water-level rasters need the DEM.": self.level_rasters and not self.dem,
+            "A what-if changes the rain or tide, so it cannot have labels.": self.is_what_if
+            and self.label_sources,
+            "With hourly tables, give no rain, tide or labels.": self.hourly_tables
+            and (series or self.label_sources),
+            "Hourly tables take one tide offset.": self.hourly_tables and len(self.tide_offset) > 1,
+            "Give the segments.": not (self.segments or self.hourly_tables),
+            "Give both rain and tide.": not (self.rain and self.tide)
+            and (series or not (rasters or self.hourly_tables)),
+        }
+        for problem, found in problems.items():
+            if found:
+                raise ValueError(problem)
+        return self

@@ -1,0 +1,65 @@
+"""Each learner's settings and search grid, in its library's names."""
+
+from typing import Any, Literal
+
+Learner = Literal["catboost", "random-forest", "logistic-regression", "mlp"]
+Preset = Literal["default", "paper"]
+
+LABELS = {
+    "catboost": "monotone gradient boosting",
+    "random-forest": "random forest",
+    "logistic-regression": "logistic regression",
+    "mlp": "multilayer perceptron",
+}
+
+DEFAULT: dict[str, dict[str, Any]] = {
+    "catboost": {"iterations": 200, "depth": 6, "learning_rate": 0.15, "model_shrink_rate": 0},
+    "random-forest": {"n_estimators": 100, "min_samples_leaf": 5, "max_features": 0.5},
+    "logistic-regression": {},
+    "mlp": {"max_iter": 50, "batch_size": 512, "learning_rate_init": 0.005},
+}
+
+# Table 4 of Xie et al. 2025. Their forest is a regressor of the 0/1 label. A classifier that tries
+# every feature grows the same trees if ccp_alpha is doubled: Gini impurity is twice the variance.
+PAPER: dict[str, dict[str, Any]] = {
+    "random-forest": {
+        "n_estimators": 150,
+        "max_depth": None,
+        "min_samples_split": 5,
+        "min_samples_leaf": 2,
+        "ccp_alpha": 2 * 0.00025,
+        "max_features": None,
+    },
+    "logistic-regression": {"l1_ratio": 1, "C": 10, "solver": "liblinear", "max_iter": 100},
+    "mlp": {
+        "hidden_layer_sizes": (100,),
+        "activation": "tanh",
+        "solver": "adam",
+        "learning_rate": "constant",
+        "max_iter": 500,
+    },
+}
+
+GRIDS: dict[str, dict[str, list[Any]]] = {
+    "catboost": {"depth": [4, 6, 8], "learning_rate": [0.05, 0.15], "l2_leaf_reg": [3, 30]},
+    "random-forest": {
+        "n_estimators": [50, 100, 200],
+        "max_depth": [5, 10, 20, None],
+        "min_samples_split": [2, 5, 10],
+        "min_samples_leaf": [1, 2, 4],
+        "ccp_alpha": [2 * 0.0002, 2 * 0.00025, 2 * 0.0003],
+    },
+    "logistic-regression": {
+        "l1_ratio": [1, 0],
+        "C": [0.1, 1, 10],
+        "solver": ["liblinear", "saga"],
+        "max_iter": [100, 200, 500],
+    },
+    "mlp": {
+        "hidden_layer_sizes": [(10,), (50,), (100,)],
+        "activation": ["relu", "tanh"],
+        "solver": ["sgd", "adam"],
+        "learning_rate": ["constant", "adaptive"],
+        "max_iter": [100, 200, 500],
+    },
+}

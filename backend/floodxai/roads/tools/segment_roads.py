@@ -1,0 +1,121 @@
+from pathlib import Path
+
+import numpy as np
+
+from floodxai.io.tables import write_table
+from floodxai.io.vectors import read_vector
+from floodxai.roads import factors, ground, maps, road_attributes
+from floodxai.roads.cutting import cut_roads
+from floodxai.roads.footprints import Footprints
+from floodxai.runtime import feedback
+from floodxai.runtime import parameters as declare
+from floodxai.runtime.result import Result
+from floodxai.runtime.tool import tool
+from floodxai.terrain import options
+from floodxai.terrain.dem import ElevationUnit, read_dem
+
+
+class Parameters(declare.Reported):
+    roads: Path = declare.vector("Roads", "Centre lines, in any CRS.", geometry=["line"])
+    dem: Path = declare.raster("DEM", "Bare-earth elevation, in any CRS.")
+    water: Path | None = declare.vector(
+        "Surface water",
+        "Shores and rivers, for depth to water. By default, the DEM's sea and streams.",
+        None,
+        geometry=["line", "polygon"],
+    )
+    street_column: str | None = declare.column(
+        "Street name column", "By default, street or name.", None, of="roads", advanced=False
+    )
+    bridge_columns: list[str] = declare.column(
+        "Bridge and tunnel columns",
+        "They mark roads that are not on the ground. By default, bridge and tunnel.",
+        [],
+        of="roads",
+        advanced=False,
+    )
+    bridge_values: list[str] = declare.option(
+        "Bridge and tunnel values", "By default, anything but empty, no, false, F or 0.", []
+    )
+    length: float = declare.option(
+        "Segment length",
+        "Each road is cut into equal pieces as close to this as can be.",
+        factors.SEGMENT_LENGTH_M,
+        unit="m",
+        minimum=1,
+    )
+    width: float = declare.option(
+        "Segment width",
+        "The width over which rasters are read, and areas are counted.",
+        factors.SEGMENT_WIDTH_M,
+        unit="m",
+        minimum=0.1,
+        maximum=200,
+    )
+    sea_level: float = declare.option(
+        "Sea level", "In the DEM's datum. Lower ground open to the edge is sea.", 0.0, unit="m"
+    )
+    highest_ground: float | None = declare.option(
+        "Highest ground", "Higher cells, such as buildings, are left out.", None, unit="m"
+    )
+    elevation_unit: ElevationUnit = options.elevation_unit()
+    jobs: int | None = declare.jobs()
+    output: Path = declare.table_output("Segments", "A line for each, with its terrain factors.")
+
+
+@tool(
+    "Cut roads into segments",
+    group="Roads",
+    tags=["street", "split", "elevation", "twi", "depth to water"],
+    results={"segments": "Number of segments", "length_km": "Length (km)"},
+)
+def segment_roads(p: Parameters) -> Result:
+    """Cuts roads into segments, each with its elevation, wetness index and depth to water.
+
+    A segment keeps its road's attributes. Its id comes from its position, so it stays the same
+    when other roads are added, removed or reordered. Bridges and tunnels get no terrain factors,
+    because a bare-earth DEM does not show their level; later maps mark them as not assessed.
+    """
+    roads = read_vector(p.roads, "road layer", ["line"])
+    attributes = roads.drop(columns=roads.geometry.name)
+    streets = road_attributes.street_names(attributes, p.street_column)
+    bridges = road_attributes.off_the_ground(attributes, p.bridge_columns, p.bridge_values)
+    with feedback.step("Cutting the roads", 0, 0.1):
+        segments = cut_roads(roads.geometry, p.length)
+        segments.insert(1, "street", streets.array.take(segments.index))
+        segments = segments.assign(width_m=p.width, off_ground=bridges.to_numpy()[segments.index])
+        ground_first = np.argsort(segments["off_ground"].to_numpy(), kind="stable")
+        once = np.sort(ground_first[~segments["segment"].iloc[ground_first].duplicated()])
+        feedback.drop("segments", len(segments) - len(once), "the same line as another")
+        segments = segments.iloc[once]
+    with feedback.step("Working out the terrain factors", 0.1, 0.9):
+        dem = read_dem(p.dem, p.elevation_unit)
+        if p.highest_ground is not None:
+            dem.elevation[dem.elevation > p.highest_ground] = np.nan
+        footprints = Footprints.on(dem.grid, segments.geometry, segments["width_m"].to_numpy())
+        water = ground.mapped_water(p.water, dem) if p.water else None
+        terrain = ground.terrain_factors(dem, footprints, water, p.sea_level)
+    off_ground = segments["off_ground"].to_numpy()
+    off_dem = terrain.isna().any(axis=1).to_numpy() & ~off_ground
+    terrain.loc[off_ground | off_dem] = np.nan
+    segments[factors.TERRAIN_NAMES] = terrain[factors.TERRAIN_NAMES].to_numpy()
+    if off_dem.any():
+        feedback.warn(
+            f"{off_dem.sum():,} segments lie mostly off the DEM or on its nodata. They have "
+            "no terrain factors and will not be assessed."
+        )
+    copied = [name for name in attributes if name == "street" and attributes[name].equals(streets)]
+    segments = road_attributes.with_attributes(segments, attributes.drop(columns=copied))
+    write_table(segments, p.output, maps.elevation_style(segments["EV"]))
+    length_km = segments["length_m"].sum() / 1000
+    return Result(
+        f"Cut {length_km:,.1f} km of road into {len(segments):,} segments, of which "
+        f"{off_ground.sum():,} are bridges or tunnels.",
+        {
+            "segments": len(segments),
+            "length_km": length_km,
+            "bridges_and_tunnels": off_ground.sum(),
+            "off_dem": off_dem.sum(),
+        },
+        [maps.terrain_section(segments)],
+    )
