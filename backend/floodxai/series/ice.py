@@ -23,7 +23,7 @@ _SYMBOLS = {
     "breakup": "П Р Л Х Г К +",  # noqa: RUF001
     "jam": "< > Б Ъ",
     "frozen": "прмз прм",
-    "dry": "прсх D Dry",  # noqa: RUF001
+    "dry": "прсх D Dry",
     "": "# ( ) * / : ; @ [ ~ L N Q S V W А В Д Е И Н С Т Ф Ш ю A E open",  # noqa: RUF001
 }
 MEANINGS = {
@@ -67,7 +67,7 @@ def to_states(codes: pd.Series, own: Mapping[str, frozenset[str]] | None = None)
         states[code] = " ".join(state for state in STATES if state in found) or None
     if unknown:
         feedback.warn(
-            f"These ice codes have no known meaning and were ignored: {' '.join(sorted(unknown)[:20])}. "
-            "import-series takes a table of your own codes."
+            "These ice codes have no known meaning and were ignored: "
+            f"{' '.join(sorted(unknown)[:20])}. import-series takes a table of your own codes."
         )
     return codes.map(states).astype("str")

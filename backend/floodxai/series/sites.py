@@ -16,6 +16,10 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 
 WGS84 = "EPSG:4326"
+# What an id gains or loses between sources: leading zeros, and the prefixes of USGS gauges.
+_PREFIX = r"^(camels_|USGS-)?0*"
+_EQUAL_AREA = "EPSG:6933"
+SITE_NAMES = ("site", "site_id", "site_no", "gauge_id", "station", "station_id", "uid")
 
 
 class SiteColumns(declare.Parameters):
@@ -72,6 +76,29 @@ def _placed_by_geometry(table: geopandas.GeoDataFrame, source: str) -> geopandas
     return table.assign(latitude=centres.y, longitude=centres.x)
 
 
+def read_catchments(path: Path, site_column: str | None) -> geopandas.GeoDataFrame:
+    """``site``, position, ``area_km2`` and outline. Features that share an id are joined."""
+    file = split_layer(path)[0]
+    ids = {name: Column("text", required=False) for name in SITE_NAMES}
+    layer = read_table(path, {"site": Column("text", site_column)} if site_column else ids)
+    column = next((name for name in SITE_NAMES if name in layer), None)
+    if column is None and len(layer) > 1:
+        raise InputError(
+            f"Name the column of {file.name} that holds the catchments' ids. Its columns are: "
+            f"{', '.join(map(str, layer.columns[:40]))}."
+        )
+    layer = layer.assign(site=layer[column] if column else file.stem)
+    if layer["site"].hasnans:
+        raise InputError(f"Feature {layer['site'].isna().idxmax()} of {file.name} has no {column}.")
+    layer = clean_geometry(layer, f"catchments layer ({file.name})", ["polygon"])
+    layer = layer[["site", layer.geometry.name]].sort_values("site", ignore_index=True)
+    if layer["site"].duplicated().any():
+        layer = layer.dissolve("site", as_index=False)
+    return _placed_by_geometry(layer, file.name).assign(
+        area_km2=layer.to_crs(_EQUAL_AREA).area / 1e6
+    )
+
+
 def with_points(table: pd.DataFrame, source: str) -> geopandas.GeoDataFrame:
     """The table with a point at each ``latitude`` and ``longitude``."""
     table = table.assign(
@@ -111,7 +138,8 @@ def sites_in_order(sites: geopandas.GeoDataFrame, ids: Sequence[str]) -> geopand
 
 def match_ids(wanted: pd.Index, known: pd.Index) -> np.ndarray:
     """The position of each wanted id among the distinct ``known`` ones, or -1."""
-    exact = known.get_indexer(wanted)
-    spare = pd.Series(range(len(known)), known.str.lstrip("0"))[~known.isin(wanted)]
+    rows = known.get_indexer(wanted)
+    bare_wanted, bare_known = (ids.str.replace(_PREFIX, "", regex=True) for ids in (wanted, known))
+    spare = pd.Series(range(len(known)), bare_known)[~known.isin(wanted)]
     spare = spare[~spare.index.duplicated(keep=False)]
-    return np.where(exact >= 0, exact, spare.reindex(wanted.str.lstrip("0"), fill_value=-1))
+    return np.where(rows >= 0, rows, spare.reindex(bare_wanted, fill_value=-1))

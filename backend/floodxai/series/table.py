@@ -5,16 +5,15 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from floodxai.io.paths import split_layer
 from floodxai.io.tables import Column, read_table, unique_rows
-from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.series.calendar import DAY, every_day, to_daily
-from floodxai.series.variables import ICE_CODE, VARIABLES, screen
+from floodxai.series.screening import report_gaps, screen
+from floodxai.series.variables import ICE_CODE, VARIABLES
 
 
 def variable_column(name: str, of: str = "series") -> Any:
@@ -93,12 +92,3 @@ def in_order(table: pd.DataFrame, source: str) -> pd.DataFrame:
     if later.iloc[1:].all() and site.notna().all() and dates.notna().all():
         return table
     return unique_rows(table, ["site", "date"], source)
-
-
-def report_gaps(counts: pd.DataFrame) -> None:
-    """Tell the user what ``screen`` counted."""
-    reasons = {"sentinels": "codes for missing data", "impossible": "impossible"}
-    for (name, reason), per_site in counts.items():
-        sites = per_site.index[np.flatnonzero(per_site)]
-        named = ", ".join(sites[:5]) + (f" and {len(sites) - 5} more" if len(sites) > 5 else "")
-        feedback.drop(f"{name} values", per_site.sum(), f"{reasons[reason]}, at {named}")

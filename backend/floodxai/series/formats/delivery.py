@@ -1,0 +1,93 @@
+"""What every format's reader takes and gives."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from floodxai.io.table_layout import blank_missing_words
+from floodxai.io.table_values import to_numbers
+from floodxai.runtime import feedback
+from floodxai.series.screening import NEGATIVE_FILL_VALUES, WORD
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has said about the files. ``columns`` and ``units`` are for plain tables."""
+
+    site: str | None = None
+    only_sites: Sequence[str] = ()
+    keep_times: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    missing_values: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """``path`` can be opened; ``origin`` is where the user has it, perhaps compressed."""
+
+    path: Path
+    origin: Path
+    head: str
+    choices: Choices
+    in_folder: bool
+
+    @property
+    def name(self) -> str:
+        return self.origin.name
+
+    def site_from_name(self, pattern: str = ".+") -> str:
+        """The id of a file that does not hold one: the user's, or else part of its name."""
+        found = re.search(pattern, self.path.stem)
+        return self.choices.site or (found[0] if found else self.path.stem)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A file's series (``site``, ``date``, variables in ``units``) and what it says of sites.
+
+    Of a site's deliveries that have a ``product``, only those of one product are used. A delivery
+    with a ``point`` (latitude, longitude) is weather for the gauges near it.
+    """
+
+    format: str
+    series: pd.DataFrame | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    sites: pd.DataFrame | None = None
+    fill_values: Sequence[float] = NEGATIVE_FILL_VALUES
+    product: str | None = None
+    point: tuple[float, float] | None = None
+
+
+def one_site(site: str, **details: object) -> pd.DataFrame:
+    return pd.DataFrame([{"site": site, **details}])
+
+
+def numbers(cells: pd.Series, source: Source) -> pd.Series:
+    """Floats, with ``WORD`` where there is a word."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells.astype(float)
+    text = blank_missing_words(cells.str.strip())
+    values = to_numbers(text)
+    words = values.isna() & text.notna()
+    feedback.drop(f"cells of {source.name}", words.sum(), "words in place of numbers")
+    return values.mask(words, WORD)
+
+
+def mean_temperature(highest: pd.Series, lowest: pd.Series) -> pd.Series:
+    """The middle of a day's extremes. A fill value in either stays one."""
+    either = np.minimum(highest, lowest)
+    return ((highest + lowest) / 2).mask(either.isin(NEGATIVE_FILL_VALUES), either)
+
+
+def dates_from_parts(year: object, month: object, day: object) -> np.ndarray:
+    """Dates, with NaT for days such as 30 February."""
+    years, months, days = (np.asarray(part, np.int64) for part in (year, month, day))
+    start = ((years - 1970) * 12 + months - 1).astype("datetime64[M]")
+    dates = start.astype("datetime64[D]") + (days - 1)
+    real = (dates.astype("datetime64[M]") == start) & (months >= 1) & (months <= 12)
+    return np.where(real, dates, np.datetime64("NaT", "D")).astype("datetime64[us]")

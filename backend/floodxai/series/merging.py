@@ -1,0 +1,57 @@
+"""Joins pieces of series into one table."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError
+from floodxai.series.variables import ICE_CODE, VARIABLES
+
+_TEXT_COLUMNS = (ICE_CODE, "ice_symbols")
+
+
+class Piece(NamedTuple):
+    """Screened rows with ``site`` and ``date``, and the name of the file that they are from."""
+
+    series: pd.DataFrame
+    source: str
+
+
+def merge(pieces: Sequence[Piece], prefer_first: bool = False) -> pd.DataFrame:
+    """A row per site and date. Pieces that disagree are an error, unless the first is to win."""
+    rows = pd.concat([piece.series for piece in pieces], ignore_index=True)
+    origin = np.repeat(np.arange(len(pieces)), [len(piece.series) for piece in pieces])
+    site, _ = pd.factorize(rows["site"], sort=True)
+    time, times = pd.factorize(rows["date"], sort=True)
+    _, first, slot = np.unique(site * len(times) + time, return_index=True, return_inverse=True)
+    merged = rows[["site", "date"]].take(first).reset_index(drop=True)
+    for name in (name for name in (*VARIABLES, *_TEXT_COLUMNS) if name in rows):
+        known = np.flatnonzero(rows[name].notna())
+        if not known.size:
+            continue
+        winner = np.full(len(first), len(rows))
+        np.minimum.at(winner, slot[known], known)
+        merged[name] = rows[name].array.take(
+            np.where(winner < len(rows), winner, -1), allow_fill=True
+        )
+        repeats = known[winner[slot[known]] != known]
+        if name in VARIABLES and repeats.size:
+            values, rivals = rows[name].to_numpy(), winner[slot[repeats]]
+            # Copies of one record differ in their rounding.
+            differ = ~np.isclose(values[repeats], values[rivals], rtol=1e-3, atol=_rounding(name))
+            if differ.any() and not prefer_first:
+                one, other = rivals[differ][0], repeats[differ][0]
+                raise InputError(
+                    f"{pieces[origin[one]].source} and {pieces[origin[other]].source} disagree "
+                    f"about the {name} of site {rows['site'][one]} on {rows['date'][one]:%Y-%m-%d} "
+                    f"({values[one]:g} and {values[other]:g}). Leave one out, or set prefer_first."
+                )
+            feedback.drop(f"{name} values", differ.sum(), "an earlier file has another value")
+    return merged
+
+
+def _rounding(variable: str) -> float:
+    return 1e-6 if variable in ("discharge", "runoff") else 0.011

@@ -1,0 +1,121 @@
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from floodxai.io.tables import write_table
+from floodxai.runtime import feedback
+from floodxai.runtime import parameters as declare
+from floodxai.runtime.errors import InputError
+from floodxai.runtime.result import Result
+from floodxai.runtime.tool import tool
+from floodxai.series import summary
+from floodxai.series.catchments import catchment_series
+from floodxai.series.screening import some_of
+from floodxai.series.sites import match_ids, read_catchments
+from floodxai.series.table import read_series
+from floodxai.series.variables import ICE_CODE
+
+_WEATHER = ("precipitation", "temperature", "radiation")
+
+
+def _variable(name: str) -> Any:
+    help = "Its name in the files, if that is not a usual one."
+    return declare.option(f"{name.capitalize()} variable", help, None)
+
+
+def _unit(name: str) -> Any:
+    return declare.option(f"Unit of {name}", "Replaces the unit that the files state.", None)
+
+
+class Parameters(declare.Reported):
+    grids: list[Path] = declare.file(
+        "Weather grids", "NetCDF files or folders, with daily or finer steps.", extensions=[".nc"]
+    )
+    catchments: Path = declare.vector("Catchments", "Their outlines.", geometry=["polygon"])
+    site_column: str | None = declare.column(
+        "Site column",
+        "The catchments' id. By default site, gauge_id or the like.",
+        None,
+        of="catchments",
+        advanced=False,
+    )
+    series: Path | None = declare.table(
+        "Discharge",
+        "A series table, whose discharge, runoff, level and ice codes are joined.",
+        None,
+    )
+    minimum_cover: float = declare.option(
+        "Minimum cover",
+        "A day needs values over this share of a catchment.",
+        0.8,
+        minimum=0,
+        maximum=1,
+    )
+    precipitation_variable: str | None = _variable("precipitation")
+    temperature_variable: str | None = _variable("temperature")
+    radiation_variable: str | None = _variable("radiation")
+    precipitation_unit: str | None = _unit("precipitation")
+    temperature_unit: str | None = _unit("temperature")
+    radiation_unit: str | None = _unit("radiation")
+    output: Path = declare.table_output("Series", "A row per catchment and day.")
+    sites_output: Path | None = declare.table_output(
+        "Sites", "The catchments with their position, area and cover.", None, advanced=True
+    )
+
+
+@tool(
+    "Catchment weather from grids",
+    group="Series",
+    tags=["netcdf", "era5", "zonal", "basin", "forcing"],
+    results={"sites": "Number of catchments", "rows": "Number of rows"},
+)
+def catchment_weather(p: Parameters) -> Result:
+    """Averages gridded weather over catchments, day by day, and joins their discharge.
+
+    Each cell counts by the area that the catchment covers of it. Units are converted, finer steps
+    become days, and temperature is the middle of the day's extremes where the grids have no mean.
+    """
+    sites = read_catchments(p.catchments, p.site_column)
+    river = ("discharge", "runoff", "level", ICE_CODE)
+    gauges = read_series(p.series, optional=river) if p.series else None
+    if gauges is not None:
+        gauges = _of_catchments(gauges, pd.Index(sites["site"]))
+    names, units = (
+        {n: getattr(p, f"{n}_{kind}") for n in _WEATHER} for kind in ("variable", "unit")
+    )
+    with feedback.step("", 0, 0.85):
+        polygons = sites.set_index("site").geometry
+        series, cover = catchment_series(p.grids, polygons, p.minimum_cover, names, units)
+    if gauges is not None:
+        series = series.merge(gauges, how="left", on=["site", "date"])
+        if series[gauges.columns[2:]].isna().all(axis=None):
+            feedback.warn("The discharge has no value on any day of the grids.")
+    per_site = summary.summarise(series).assign(cover=cover)
+    write_table(series, p.output)
+    if p.sites_output:
+        write_table(sites.join(per_site, on="site"), p.sites_output)
+    return Result(
+        f"The table has {summary.describe(series, per_site)}.",
+        {"sites": len(per_site), "rows": len(series), "cover": cover.to_dict()},
+        summary.sections(series, per_site),
+    )
+
+
+def _of_catchments(gauges: pd.DataFrame, catchments: pd.Index) -> pd.DataFrame:
+    if len(gauges.columns) == 2:
+        raise InputError("The discharge table has no values of discharge, runoff or level.")
+    ids = pd.Index(gauges["site"].unique())
+    rows = match_ids(catchments, ids)
+    if len(ids) == len(catchments) == 1 and rows[0] < 0:
+        feedback.warn(f"The one gauge, {ids[0]}, is joined to the one catchment, {catchments[0]}.")
+        rows[0] = 0
+    if (rows < 0).all():
+        raise InputError(
+            f"No catchment ({some_of(catchments, 3)}) is a site of the discharge table "
+            f"({some_of(ids, 3)}). Check the site column."
+        )
+    if (rows < 0).any():
+        feedback.warn(f"These catchments have no discharge: {some_of(catchments[rows < 0])}.")
+    renamed = dict(zip(ids[rows[rows >= 0]], catchments[rows >= 0], strict=True))
+    return gauges.assign(site=gauges["site"].map(renamed)).dropna(subset="site")
