@@ -1,0 +1,1 @@
+"""The onset of the spring rise."""

@@ -1,0 +1,111 @@
+"""Daily records cut into one row per station and calendar year."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from floodxai.runtime.errors import InputError
+from floodxai.series.ice import STATES, to_states
+
+# Each row starts on 1 September of the year before, for the snowpack.
+AUTUMN_DAYS = 122
+WIDTH = AUTUMN_DAYS + 366
+RIVER_VARIABLES = ("level", "discharge", "runoff")
+WEATHER = ("temperature", "precipitation", "radiation")
+
+
+def column(day: int | np.ndarray) -> int | np.ndarray:
+    """Where a day of the year is in a row. Days of the autumn before are 0 and below."""
+    return day + AUTUMN_DAYS - 1
+
+
+@dataclass(frozen=True)
+class StationYears:
+    """``daily`` has a (row, day) array for ``river``, each kind of weather and each ice state.
+
+    ``river`` is the row's ``variable``. Gaps, and day 366 of a common year, are NaN or False.
+    """
+
+    site: np.ndarray
+    year: np.ndarray
+    variable: np.ndarray
+    daily: dict[str, np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.year)
+
+    def take(self, rows: np.ndarray) -> Self:
+        daily = {name: values[rows] for name, values in self.daily.items()}
+        keys = {name: getattr(self, name)[rows] for name in ("site", "year", "variable")}
+        return replace(self, daily=daily, **keys)
+
+    def days(self, name: str, first: int, last: int) -> np.ndarray:
+        return self.daily[name][:, column(first) : column(last) + 1]
+
+    @property
+    def is_leap(self) -> np.ndarray:
+        return (self.year % 4 == 0) & ((self.year % 100 != 0) | (self.year % 400 == 0))
+
+
+def to_date(year: np.ndarray, day: np.ndarray) -> pd.Series:
+    """Days of the year as ISO dates."""
+    new_year = pd.Series((np.asarray(year) - 1970).astype("datetime64[Y]").astype("datetime64[s]"))
+    return (new_year + pd.to_timedelta(np.asarray(day, float) - 1, "D")).dt.strftime("%Y-%m-%d")
+
+
+def station_years(series: pd.DataFrame, through: int | None = None) -> StationYears:
+    """From ``read_series``: every year of each site's record, or every year up to ``through``."""
+    site, names = pd.factorize(series["site"])
+    dates = series["date"].to_numpy("datetime64[D]")
+    years = dates.astype("datetime64[Y]")
+    year = years.astype(int) + 1970
+    starts = np.flatnonzero(np.diff(site, prepend=-1))
+    first, last = year[starts], np.maximum.reduceat(year, starts)
+    last = last if through is None else np.full_like(last, through)
+    counts = last - first + 1
+    offset = np.cumsum(counts) - counts - first
+    row, day = offset[site] + year, (dates - years).astype(int) + 1
+    day_of_next = (dates - (years + 1)).astype(int) + 1
+    autumn = (day_of_next > -AUTUMN_DAYS) & (year < last[site])
+    places = row * WIDTH + column(day), (row[autumn] + 1) * WIDTH + column(day_of_next[autumn])
+
+    def spread(values: np.ndarray, gap: float | bool = np.nan) -> np.ndarray:
+        rows = np.full(counts.sum() * WIDTH, gap)
+        rows[places[0]], rows[places[1]] = values, values[autumn]
+        return rows.reshape(-1, WIDTH)
+
+    absent = np.full(len(series), np.nan)
+    daily = {name: spread(np.asarray(series.get(name, absent))) for name in WEATHER}
+    codes = to_states(series["ice_code"]) if "ice_code" in series else None
+    for state in STATES:
+        has = np.zeros(len(series), bool) if codes is None else codes.str.contains(state).to_numpy()
+        daily[state] = spread(has, False)
+    owner = np.repeat(np.arange(len(names)), counts)
+    candidates = {
+        name: spread(series[name].to_numpy()) for name in RIVER_VARIABLES if name in series
+    }
+    variable, river = _choose_variable(candidates)
+    daily["river"] = _still_where_frozen(river, variable, daily["frozen"] | daily["dry"])
+    return StationYears(
+        names.to_numpy()[owner], np.arange(len(owner)) - offset[owner], variable, daily
+    )
+
+
+def _choose_variable(candidates: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Level, unless a year has less than half as many days of it as of discharge."""
+    if not candidates:
+        raise InputError("The series need a column of level, discharge or runoff, with values.")
+    rivers = np.stack(list(candidates.values()))
+    counts = np.isfinite(rivers[:, :, column(1) :]).sum(axis=2)
+    chosen = (counts >= counts.max(axis=0) / 2).argmax(axis=0)
+    return np.array(list(candidates))[chosen], rivers[chosen, np.arange(len(chosen))]
+
+
+def _still_where_frozen(river: np.ndarray, variable: np.ndarray, still: np.ndarray) -> np.ndarray:
+    """A frozen or dry river has no reading, but no gap either: it is at its lowest so far."""
+    if not still.any():
+        return river
+    lowest = np.where((variable == "level")[:, None], np.fmin.accumulate(river, axis=1), 0)
+    return np.where(still & np.isnan(river), lowest, river)

@@ -1,0 +1,89 @@
+"""The report of onset-table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from floodxai.onset.rule import Onsets, Rule
+from floodxai.onset.station_years import StationYears
+from floodxai.onset.styles import day_label
+from floodxai.report.theme import BLUE, GREY, ORANGE, SKY
+from floodxai.runtime.result import Figure, Section, Table
+from floodxai.series.variables import VARIABLES
+
+_EXAMPLES = 6
+
+
+def by_gauge(table: pd.DataFrame) -> pd.DataFrame:
+    days = table["onset_day"].astype(float).groupby(table["site"])
+    summary = days.agg(onsets="count", median_day="median", earliest_day="min", latest_day="max")
+    return summary.assign(early_rises=table.groupby("site")["early_rise"].sum()).reset_index()
+
+
+def sections(table: pd.DataFrame, years: StationYears, onsets: Onsets, rule: Rule) -> list[Section]:
+    definition = (
+        f"On the {rule.smoothing_days}-day centred mean, the onset is the first day from "
+        f"{rule.search_start} to {rule.search_end} on which the river is above its winter median "
+        f"by {rule.rise_fraction:g} of the year's amplitude, has been rising, and goes on rising. "
+        f"It is at most {rule.breakup_lead_days} days before the first breakup; without a rise, it "
+        "is the breakup day."
+    )
+    basis = table["basis"].value_counts().rename("station-years").reset_index()
+    gauges = by_gauge(table).rename(columns=lambda name: name.replace("_", " "))
+    figures = [
+        Figure(
+            "Station-years from the earliest onset to the latest: readings (grey), their smoothed "
+            "curve (blue), the threshold (dotted), stable ice (shaded) and the onset (orange).",
+            lambda figure: _draw_examples(figure, table, years, onsets, rule),
+            (9, 4.6),
+        ),
+        Figure(
+            "Each gauge's onset, and the median of all.", lambda f: _draw_years(f, table), (9, 3.2)
+        ),
+    ]
+    return [
+        Section("The onsets", [definition, *(figures if table["onset_day"].count() else [])]),
+        Section(
+            "By gauge",
+            [
+                Table("What each onset rests on, or why there is none.", basis.to_dict("records")),
+                Table(
+                    f"Days of the year. An early rise began before day {rule.search_start}, "
+                    "so its onset is later than its true start.",
+                    gauges.to_dict("records"),
+                ),
+            ],
+        ),
+    ]
+
+
+def _draw_examples(
+    figure: Any, table: pd.DataFrame, years: StationYears, onsets: Onsets, rule: Rule
+) -> None:
+    ordered = np.argsort(onsets.day, kind="stable")[: np.isfinite(onsets.day).sum()]
+    chosen = ordered[np.unique(np.linspace(0.02, 0.98, _EXAMPLES) * len(ordered) // 1).astype(int)]
+    first, last = max(rule.search_start - 45, 1), rule.search_end
+    days = np.arange(first, last + 1)
+    for index, row in enumerate(chosen):
+        axes = figure.add_subplot(2, _EXAMPLES // 2, index + 1)
+        ice = years.days("stable_ice", first, last)[row]
+        axes.fill_between(
+            days, 0, 1, where=ice, color=SKY, alpha=0.2, lw=0, transform=axes.get_xaxis_transform()
+        )
+        axes.plot(days, years.days("river", first, last)[row], ".", color=GREY, markersize=2)
+        axes.plot(days, onsets.hydrographs.smooth[row, first - 1 : last], color=BLUE, linewidth=1.2)
+        axes.axhline(table["threshold"][row], color=GREY, linestyle=":", linewidth=1)
+        axes.axvline(onsets.day[row], color=ORANGE)
+        variable = years.variable[row]
+        axes.set(title=f"{years.site[row][:24]}, {years.year[row]}", xlabel="Day of year")
+        axes.set_ylabel(f"{variable.capitalize()} ({VARIABLES[variable].unit})")
+
+
+def _draw_years(figure: Any, table: pd.DataFrame) -> None:
+    axes, days = figure.subplots(), table["onset_day"].astype(float)
+    axes.plot(table["year"], days, ".", color=SKY, markersize=4)
+    axes.plot(days.groupby(table["year"]).median(), "o-", color=BLUE, markersize=3)
+    axes.yaxis.set_major_formatter(lambda day, _: day_label(day))
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    axes.ticklabel_format(axis="x", useOffset=False)

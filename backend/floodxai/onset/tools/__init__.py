@@ -1,0 +1,1 @@
+"""Onset tools, one a module."""
