@@ -1,0 +1,128 @@
+"""The size, shape, drainage and relief of basins, and their means of other rasters."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from rasterio import warp
+
+from floodxai.io.rasters import Raster
+from floodxai.peaks.basins import Basins, step_lengths_km
+from floodxai.peaks.columns import AREA
+from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError
+from floodxai.terrain.dem import Dem
+from floodxai.terrain.depressions import edge_cells
+from floodxai.terrain.flow import Flow
+from floodxai.terrain.surface import gradient
+
+SMALLEST_COVER = 0.5
+_FILL_VALUES = (-999, -9999, -32767, -32768, -99999)
+
+
+def network_descriptors(
+    basins: Basins, flow: Flow, upstream_km2: np.ndarray, river_km2: float
+) -> dict[str, np.ndarray]:
+    cells, area = basins.cells, basins.area_km2
+    distance = basins.distance_km.ravel()[cells].astype(float)
+    at_outlet = basins.distance_km.ravel()[basins.outlet_cells]
+    mean, mean_square = basins.mean(distance)[0], basins.mean(distance**2)[0]
+    # From the divide to the basin's edge: half a cell more at each end than between the centres.
+    length = basins.largest(distance) - at_outlet + flow.grid.cell_size_m / 1000
+    steps = step_lengths_km(flow.grid)[cells // flow.grid.width, flow.direction.ravel()[cells]]
+    on_river = upstream_km2.ravel()[cells] >= river_km2
+    # Near its outlet a basin may well touch the coast or the border; further up, it was clipped.
+    near_edge = _near_edge(upstream_km2).ravel()[cells]
+    furthest_at_edge = basins.largest(np.where(near_edge, distance, -np.inf)) - at_outlet
+    return {
+        AREA: area,
+        "cells": basins.total(np.ones(len(cells))).astype(int),
+        "river_length_km": length,
+        "flow_distance_mean_km": mean - at_outlet,
+        "flow_distance_std_km": np.sqrt((mean_square - mean**2).clip(0)),
+        "shape_factor": area / length**2,
+        "drainage_density": basins.total(steps * on_river) / area,
+        "may_be_cut_off": furthest_at_edge > 0.1 * length,
+    }
+
+
+def _near_edge(upstream_km2: np.ndarray) -> np.ndarray:
+    """Water may leave a DEM at its edge, so a clipped basin can stop one cell short of it."""
+    edge = edge_cells(upstream_km2)
+    return edge | edge_cells(np.where(edge, np.float32(np.nan), upstream_km2))
+
+
+def relief_descriptors(
+    basins: Basins, dem: Dem, network: dict[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """Schumm's relief ratio along the river, and Strahler's ruggedness number."""
+    elevation, slope = (_on_cells(basins, dem, values) for values in (dem.elevation, gradient(dem)))
+    mean_elevation = _covered_mean(basins, elevation, "the DEM")
+    relief = basins.largest(elevation) + basins.largest(-elevation)
+    relief[np.isnan(mean_elevation)] = np.nan
+    return {
+        "elevation_m": mean_elevation,
+        "relief_m": relief,
+        "relief_ratio": relief / 1000 / network["river_length_km"],
+        "ruggedness": relief / 1000 * network["drainage_density"],
+        "slope_percent": 100 * _covered_mean(basins, slope, "the DEM"),
+    }
+
+
+def _on_cells(basins: Basins, dem: Dem, values: np.ndarray) -> np.ndarray:
+    if dem.grid != basins.grid:
+        source, values = values, np.full(basins.grid.shape, np.nan, np.float32)
+        warp.reproject(
+            source,
+            values,
+            src_transform=dem.grid.transform,
+            src_crs=dem.grid.crs,
+            src_nodata=np.nan,
+            dst_transform=basins.grid.transform,
+            dst_crs=basins.grid.crs,
+            resampling=warp.Resampling.average,
+        )
+    return values.ravel()[basins.cells]
+
+
+def raster_means(
+    basins: Basins, rasters: Sequence[Raster], taken: Sequence[str]
+) -> dict[str, np.ndarray]:
+    """A column per band, named after its file."""
+    inside = basins.piece[basins.window.toslices()] > 0
+    means: dict[str, np.ndarray] = {}
+    for raster in (_with_nodata(raster, basins) for raster in rasters):
+        for band, band_name in enumerate(raster.band_names, 1):
+            name = raster.path.stem + (
+                f"_{band_name or band}" if len(raster.band_names) > 1 else ""
+            )
+            name = re.sub(r"\W+", "_", name).lower()
+            if name in means or name in map(str.lower, taken):
+                raise InputError(
+                    f"{raster.path.name} would give a second column {name}. Rename it."
+                )
+            values = raster.read_onto(basins.grid, basins.window, [band])[0][inside]
+            means[name] = _covered_mean(basins, values, raster.path.name)
+            if np.isnan(means[name]).all():
+                raise InputError(f"{raster.path.name} covers none of the basins.")
+    return means
+
+
+def _with_nodata(raster: Raster, basins: Basins) -> Raster:
+    """Declare the fill value that a raster has in the basins but does not declare."""
+    nearest = raster.read_onto(basins.grid, basins.window, categorical=True)
+    if not (filled := nearest[np.isin(nearest, _FILL_VALUES)]).size:
+        return raster
+    feedback.drop(f"cells of {raster.path.name}", filled.size, f"{filled[0]:g}, taken for nodata")
+    return replace(raster, nodata=float(filled[0]))
+
+
+def _covered_mean(basins: Basins, values: np.ndarray, source: str) -> np.ndarray:
+    mean, cover = basins.mean(values)
+    if (partly := cover < 0.9).any():
+        feedback.warn(
+            f"Under 90% of {partly.sum()} of the basins is covered by {source}. A mean is left "
+            "empty where that is under 50%."
+        )
+    return np.where(cover >= SMALLEST_COVER, mean, np.nan)

@@ -1,0 +1,111 @@
+"""A trained peak model: how it is fitted, what it predicts, and why."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from floodxai.explain.attributions import Attributions
+from floodxai.explain.shapley import shap_values
+from floodxai.learn import learners
+from floodxai.learn.model import Model
+from floodxai.peaks.columns import AREA, WATER_INPUTS
+from floodxai.peaks.interval import Typical
+from floodxai.peaks.trend import Trend, fit_trend
+
+# Small, well-mixed trees: a few hundred basins cannot support more.
+DEFAULT_SETTINGS: dict[str, dict[str, Any]] = {
+    "xgboost": {
+        "n_estimators": 200,
+        "max_depth": 4,
+        "learning_rate": 0.06,
+        "subsample": 0.7,
+        "colsample_bynode": 0.3,
+        "min_child_weight": 20,
+        "max_bin": 64,
+    },
+    "catboost": {
+        "iterations": 200,
+        "depth": 4,
+        "learning_rate": 0.08,
+        "rsm": 0.3,
+        "l2_leaf_reg": 20,
+        "border_count": 63,
+    },
+}
+_IMPORTANCE_ROWS = 500
+
+
+@dataclass(frozen=True)
+class PeakModel:
+    """With a trend, the trees correct its log of the peak. Without, they give the peak itself.
+
+    The first predictor is the area. No peak falls below ``floor`` (m³/s per km²) times it.
+    """
+
+    predictors: Sequence[str]
+    trees: Model
+    trend: Trend | None
+    floor: float
+    typical: Typical
+
+    def matrix(self, events: pd.DataFrame) -> np.ndarray:
+        return events[list(self.predictors)].to_numpy(float)
+
+    def margin(self, x: np.ndarray) -> np.ndarray:
+        """The prediction on the scale on which attributions add up."""
+        return self.trees.margin(x) + (self.trend.log_peak(x) if self.trend else 0)
+
+    def predict(self, events: pd.DataFrame) -> np.ndarray:
+        x = self.matrix(events)
+        if self.trend:
+            return np.exp(self.margin(x))
+        return np.maximum(self.margin(x), self.floor * x[:, 0])
+
+    def distance(self, events: pd.DataFrame) -> np.ndarray:
+        """How unlike the training floods each row is."""
+        return self.typical.distance(self.matrix(events))
+
+    def explain(self, events: pd.DataFrame) -> Attributions:
+        """Exact SHAP: the trend is a sum of one term per predictor, so they simply add."""
+        x = self.matrix(events)
+        trees = shap_values(self.trees, x)
+        if not self.trend:
+            return trees
+        contributions = trees.contributions + self.trend.contributions(x)
+        return Attributions(contributions, trees.base + self.trend.intercept, trees.scale)
+
+    def importance(self, events: pd.DataFrame) -> pd.Series:
+        """Each predictor's share of the mean absolute contribution."""
+        size = self.explain(thinned(events, _IMPORTANCE_ROWS)).importance()
+        return pd.Series(size / (size.sum() or 1), self.predictors)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """``raw_peak`` is the paper's way: trees alone, on the peak in m³/s."""
+
+    learner: str
+    settings: Mapping[str, Any]
+    seed: int = 0
+    raw_peak: bool = False
+
+    def fit(self, events: pd.DataFrame, predictors: Sequence[str]) -> PeakModel:
+        names = [AREA, *(name for name in predictors if name != AREA)]
+        x, peak = events[names].to_numpy(float), events["peak"].to_numpy()
+        trend, target, monotone = None, peak, None
+        if not self.raw_peak:
+            trend = fit_trend(x, names, peak, pd.factorize(events["site"])[0])
+            target = np.log(peak) - trend.log_peak(x)
+            monotone = [int(name in WATER_INPUTS) for name in names]
+        training = learners.Training(
+            x, target, "regress", self.seed, self.settings, monotone=monotone
+        )
+        trees = learners.fit(self.learner, training)
+        return PeakModel(names, trees, trend, float((peak / x[:, 0]).min()), Typical.of(x))
+
+
+def thinned(events: pd.DataFrame, most: int) -> pd.DataFrame:
+    return events if len(events) <= most else events.sample(most, random_state=0)

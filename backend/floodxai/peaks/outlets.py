@@ -1,0 +1,144 @@
+"""Reads outlets, and moves each onto its river."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pandas as pd
+
+from floodxai.io.grid import Grid
+from floodxai.io.paths import split_layer
+from floodxai.io.tables import Column, read_table, unique_rows
+from floodxai.io.vectors import clean_geometry
+from floodxai.peaks.columns import AREA
+from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError
+from floodxai.series.sites import with_points
+
+STATED_AREA = "stated_area_km2"
+DOUBTFUL_AREA_RATIO, WRONG_AREA_RATIO = 1.2, 2.0
+# Moving the whole snap distance costs as much as an area that is this far off.
+_DISTANCE_AS_AREA_ERROR = 0.1
+
+
+def read_outlets(path: Path, names: Mapping[str, str], grid: Grid) -> geopandas.GeoDataFrame:
+    """Points in the grid's CRS: a layer's own, or from degrees, or from the grid's x and y."""
+    source = split_layer(path)[0].name
+    numbers = {
+        key: Column("number", names.get(key), False) for key in ("x", "y", "latitude", "longitude")
+    }
+    table = read_table(
+        path,
+        {
+            "site": Column("text", names.get("site"), required=False),
+            AREA: Column("number", names.get("area"), required=False),
+            **numbers,
+        },
+    )
+    if "site" not in table:
+        feedback.warn(f"{source} has no site column, so its outlets were numbered from 1.")
+        table.insert(0, "site", np.arange(1, len(table) + 1).astype(str))
+    table = unique_rows(table, ["site"], source)
+    if not isinstance(table, geopandas.GeoDataFrame):
+        if "latitude" in table and "longitude" in table:
+            table = with_points(table, source)
+        elif "x" in table and "y" in table:
+            points = geopandas.points_from_xy(table["x"], table["y"], crs=grid.crs.to_wkt())
+            points[(table["x"] + table["y"]).isna().to_numpy()] = None
+            table = geopandas.GeoDataFrame(table, geometry=points)
+        else:
+            raise InputError(f"{source} needs points, latitude and longitude, or x and y.")
+    table = clean_geometry(table, f"outlets ({source})", ("point",), grid.crs.to_wkt())
+    stated = table[AREA].where(table[AREA] > 0) if AREA in table else np.nan
+    return table.drop(columns=[AREA, *numbers], errors="ignore").assign(**{STATED_AREA: stated})
+
+
+def snap_outlets(
+    outlets: geopandas.GeoDataFrame,
+    grid: Grid,
+    upstream_km2: np.ndarray,
+    river_km2: float,
+    reach_m: float,
+) -> pd.DataFrame:
+    """The outlets that find their river, with its flat ``cell`` and how far they moved."""
+    points = outlets.geometry.representative_point()
+    cols, rows = ~grid.transform @ (points.x.to_numpy(), points.y.to_numpy())
+    stated = outlets[STATED_AREA].to_numpy()
+    found = [
+        _snap(*own, grid, upstream_km2, river_km2, reach_m)
+        for own in zip(rows, cols, stated, strict=True)
+    ]
+    cell, moved = np.array(found).T
+    table = pd.DataFrame(outlets.drop(columns=outlets.geometry.name))
+    table = table.assign(cell=cell.astype(int), snapped_m=moved.round(1))
+    drained = upstream_km2.ravel()[table["cell"]]
+    ratio = np.maximum(drained / stated, stated / drained)
+    problems = {
+        "off the grid, or on nodata": cell < 0,
+        f"no river within {reach_m:,.0f} m has even half, or at most twice, the stated area": (
+            cell >= 0
+        )
+        & (ratio > WRONG_AREA_RATIO),
+    }
+    lost = np.logical_or(*problems.values())
+    told = [f"{_some(table[wrong])}: {why}" for why, wrong in problems.items() if wrong.any()]
+    if lost.all():
+        raise InputError(
+            f"No outlet is on a river. {'. '.join(told)}. Check the reference system, the unit of "
+            "the areas, the snap distance, and that the grid covers the whole basins."
+        )
+    for why, wrong in problems.items():
+        feedback.drop("outlets", wrong.sum(), f"{why} ({_some(table[wrong])})")
+    if lost.any():
+        feedback.warn(f"Some outlets have no basin. {'. '.join(told)}.")
+    if (doubtful := ~lost & (ratio > DOUBTFUL_AREA_RATIO)).any():
+        feedback.warn(f"The area is over 20% from the stated one at {_some(table[doubtful])}.")
+    if (dry := ~lost & np.isnan(stated) & (drained < river_km2)).any():
+        feedback.warn(
+            f"No river of {river_km2:.3g} km² is within {reach_m:,.0f} m of {_some(table[dry])}, "
+            "so the largest flow there was taken."
+        )
+    return table[~lost].reset_index(drop=True)
+
+
+def _snap(
+    row: float,
+    col: float,
+    stated_km2: float,
+    grid: Grid,
+    upstream_km2: np.ndarray,
+    river_km2: float,
+    reach_m: float,
+) -> tuple[int, float]:
+    """The cell that best fits the stated area, or else the nearest on a river.
+
+    The largest flow nearby would put a tributary's gauge on the main stem.
+    """
+    width, height = (size[int(np.clip(row, 0, grid.height - 1))] for size in grid.spacing_m)
+
+    def around(centre: float, size: float, count: int) -> np.ndarray:
+        low, high = np.clip([centre - reach_m / size - 1, centre + reach_m / size + 1], 0, count)
+        return np.arange(int(low), int(high))
+
+    rows, cols = np.meshgrid(around(row, height, grid.height), around(col, width, grid.width))
+    distance = np.hypot((rows + 0.5 - row) * height, (cols + 0.5 - col) * width)
+    own_cell = (rows == np.floor(row)) & (cols == np.floor(col))
+    near = ((distance <= reach_m) | own_cell) & np.isfinite(upstream_km2[rows, cols])
+    rows, cols, distance = rows[near], cols[near], distance[near]
+    if not len(rows):
+        return -1, np.nan
+    area = upstream_km2[rows, cols]
+    if np.isfinite(stated_km2):
+        cost = np.abs(np.log(area / stated_km2)) + _DISTANCE_AS_AREA_ERROR * distance / max(
+            reach_m, 1
+        )
+    else:
+        cost = np.where(area >= min(river_km2, area.max()), distance, np.inf)
+    best = cost.argmin()
+    return int(rows[best] * grid.width + cols[best]), float(distance[best])
+
+
+def _some(outlets: pd.DataFrame) -> str:
+    more = f" and {len(outlets) - 5} more" if len(outlets) > 5 else ""
+    return ", ".join(outlets["site"][:5]) + more

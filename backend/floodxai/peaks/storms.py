@@ -1,0 +1,141 @@
+"""Storms and their predictors, from weather alone, so that an ungauged basin gets the same rows."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from floodxai.peaks.records import DAY, HOUR, RunningSums, Steps, Weather
+
+Shape = Literal["triangular", "uniform"]
+
+WINDOW_LAGS = 1.5
+SMALLEST_STORM_MM = 1.0
+BURSTS_H = (1, 6, 24, 72)
+ANTECEDENT_DAYS = (7, 30, 90)
+_ANTECEDENT_COVERAGE = 0.8
+_MELT_MM_PER_DEGREE_DAY = 3.0
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Stretches of a weather record, each from step ``first`` up to step ``stop``."""
+
+    first: np.ndarray
+    stop: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def where(self, keep: np.ndarray) -> "Windows":
+        return Windows(self.first[keep], self.stop[keep])
+
+
+def estimate_lag_h(area_km2: np.ndarray, river_length_km: np.ndarray) -> np.ndarray:
+    """A rough lag that only sizes the rain window: 16 hours for a river of 64 km.
+
+    An unknown length comes from the area, by Hack's law.
+    """
+    length_km = np.where(river_length_km > 0, river_length_km, 1.4 * area_km2**0.6)
+    return length_km ** (2 / 3)
+
+
+def window_steps(lag_h: np.ndarray, steps: Steps) -> np.ndarray:
+    """How many whole steps hold 1.5 lag times."""
+    return np.ceil(WINDOW_LAGS * lag_h * HOUR / steps.length - 1e-9).clip(1).astype(int)
+
+
+def find_storms(weather: Weather, lag_h: float) -> Windows:
+    """Windows of 1.5 lags with more rain than any that overlaps them or ends within a day."""
+    from scipy.ndimage import maximum_filter1d
+
+    width = int(window_steps(np.array(lag_h), weather.steps))
+    stop = np.arange(1, weather.steps.count + 1)
+    depth = np.nan_to_num(weather.rain_sums.total(stop - width, stop))
+    reach = max(width, DAY // weather.steps.length)
+    highest = depth == maximum_filter1d(depth, 2 * reach + 1, mode="constant")
+    stop = stop[highest & (depth >= SMALLEST_STORM_MM)]
+    # Of the windows that hold the same burst, the first ends when the rain does.
+    stop = stop[np.diff(stop, prepend=-reach - 1) > reach]
+    return Windows(stop - width, stop)
+
+
+def largest_storms(weather: Weather, storms: Windows, per_year: float) -> Windows:
+    depth = weather.rain_sums.total(storms.first, storms.stop)
+    count = math.ceil(per_year * weather.years)
+    return storms.where(np.sort(np.argsort(-depth, kind="stable")[:count]))
+
+
+def storm_behind(
+    weather: Weather, storms: Windows, since: np.ndarray, peak_times: np.ndarray
+) -> np.ndarray:
+    """For each flood, the largest storm that was wettest between ``since`` and the peak, or -1."""
+    depth = weather.rain_sums.total(storms.first, storms.stop)
+    wettest = weather.steps.time(wettest_step(weather, storms))
+    spans = zip(np.searchsorted(wettest, since), np.searchsorted(wettest, peak_times), strict=True)
+    return np.array([a + depth[a:b].argmax() if b > a else -1 for a, b in spans], int)
+
+
+def wettest_step(weather: Weather, windows: Windows) -> np.ndarray:
+    widths = windows.stop - windows.first
+    offsets = np.minimum(np.arange(widths.max(initial=1)), widths[:, None] - 1)
+    return windows.first + weather.rain[windows.first[:, None] + offsets].argmax(axis=1)
+
+
+def storm_depths(weather: Weather, windows: Windows, area_km2: float) -> dict[str, np.ndarray]:
+    """The window's rain, and the largest total of each duration around its wettest step."""
+    depth = weather.rain_sums.total(windows.first, windows.stop)
+    columns = {"rain_mm": depth, "rain_volume_hm3": depth * area_km2 / 1000}
+    wettest = wettest_step(weather, windows)[:, None]
+    for hours in BURSTS_H:
+        width, remainder = divmod(hours * HOUR, weather.steps.length)
+        if not remainder:
+            first = wettest - np.arange(width)
+            totals = weather.rain_sums.total(first, first + width)
+            columns[f"rain_{hours}h_mm"] = np.fmax.reduce(totals, axis=1)
+    return columns
+
+
+def antecedents(weather: Weather, windows: Windows) -> dict[str, np.ndarray]:
+    """How wet, warm and snowy the basin was as each storm came."""
+    per_day, first = DAY // weather.steps.length, windows.first
+    columns = {
+        f"rain_before_{days}d_mm": weather.rain_sums.total(
+            first - days * per_day, first, _ANTECEDENT_COVERAGE
+        )
+        for days in ANTECEDENT_DAYS
+    }
+    if weather.temperature is None:
+        return columns
+    warmth, melt = RunningSums(weather.temperature), RunningSums(_snowmelt(weather))
+    return columns | {
+        "storm_temperature_c": warmth.mean(first, windows.stop, 0.5),
+        "temperature_before_30d_c": warmth.mean(first - 30 * per_day, first, 0.5),
+        "snowmelt_mm": melt.total(first - 3 * per_day, windows.stop, 0.5),
+    }
+
+
+def _snowmelt(weather: Weather) -> np.ndarray:
+    """Degree-day melt of the precipitation that fell below 0 °C."""
+    temperature = np.asarray(weather.temperature)
+    snowfall = np.nan_to_num(np.where(temperature < 0, weather.rain, 0))
+    could_melt = np.nan_to_num(temperature).clip(0) * weather.steps.length / DAY
+    balance = np.append(0, np.cumsum(snowfall - _MELT_MM_PER_DEGREE_DAY * could_melt))
+    pack = balance - np.minimum.accumulate(balance)
+    return np.where(np.isnan(temperature), np.nan, (snowfall - np.diff(pack)).clip(0))
+
+
+def design_storm(
+    depth_mm: float, duration_h: float, shape: Shape, step: int, lag_h: float
+) -> tuple[Weather, Windows]:
+    """A storm that starts with a step, between dry days, and its wettest window of 1.5 lags."""
+    width = int(window_steps(np.array(lag_h), Steps(0, step, 0)))
+    margin = max(width, max(BURSTS_H) * HOUR // step)
+    edges = np.arange(-margin, math.ceil(duration_h * HOUR / step) + margin + 1)
+    share = (edges * step / (duration_h * HOUR)).clip(0, 1)
+    if shape == "triangular":
+        share = np.where(share < 0.5, 2 * share**2, 1 - 2 * (1 - share) ** 2)
+    weather = Weather(Steps(0, step, len(edges) - 1), depth_mm * np.diff(share))
+    first = np.array([(share[width:] - share[:-width]).argmax()])
+    return weather, Windows(first, first + width)

@@ -1,0 +1,193 @@
+from pathlib import Path
+from typing import Literal
+
+import geopandas
+import numpy as np
+import pandas as pd
+
+from floodxai.io.rasters import open_raster
+from floodxai.io.tables import write_table
+from floodxai.peaks import events_report, nesting
+from floodxai.peaks.columns import AREA
+from floodxai.peaks.event_table import check_areas
+from floodxai.peaks.events import Rules, build_events
+from floodxai.peaks.gridded_rain import GriddedRain
+from floodxai.peaks.rain_files import open_rain
+from floodxai.peaks.site_records import SiteRecord, common_step, split_by_site
+from floodxai.peaks.storms import Shape
+from floodxai.runtime import feedback
+from floodxai.runtime import parameters as declare
+from floodxai.runtime.errors import InputError
+from floodxai.runtime.result import Result
+from floodxai.runtime.tool import tool
+from floodxai.series.sites import SiteColumns, match_ids, read_sites, sites_in_order
+from floodxai.series.table import SeriesInput, column_names, read_series, variable_column
+
+MAX_DESIGN_MM, MAX_DESIGN_HOURS = 5000, 720
+
+
+class _Sites(declare.Parameters):
+    sites: Path = declare.table(
+        "Sites", "A row per basin with its area and attributes, as basin-descriptors writes."
+    )
+
+
+class Parameters(SiteColumns, SeriesInput, _Sites, declare.Reported):
+    series: Path | None = declare.table(  # type: ignore[assignment]
+        "Series",
+        "Daily or finer discharge (or runoff), basin-mean precipitation and temperature. A site "
+        "without discharge gets rows for its largest storms.",
+        None,
+    )
+    level_column: str = variable_column("level")
+    rain_grids: list[Path] = declare.file(
+        "Rain grids",
+        "NetCDF files, GeoTIFFs with the end of their step in the name, or folders or tar archives "
+        "of them. They replace the series' precipitation, and the sites must be polygons.",
+        [],
+    )
+    rain_unit: str | None = declare.option(
+        "Unit of the rain grids", "Such as mm, 0.1mm, mm/h or m. By default, the files' own.", None
+    )
+    flow_distance: Path | None = declare.raster(
+        "Flow distance", "From basin-descriptors. With rain grids, it adds its moments.", None
+    )
+    design_depth: list[float] = declare.option(
+        "Design depths",
+        "Build a row per site for each of these basin-mean storms, in place of recorded ones.",
+        [],
+        unit="mm",
+        advanced=False,
+    )
+    design_duration: list[float] = declare.option(
+        "Design durations", "One for all depths, or one for each.", [24], unit="h", advanced=False
+    )
+    design_shape: Shape = declare.option(
+        "Design shape", "Whether the rain peaks halfway or falls evenly.", "triangular"
+    )
+    rain_step: int | None = declare.option(
+        "Rain step",
+        "Add rain up to steps of this length, which must match the model's. By default the "
+        "record's own step, and 24 hours without a record.",
+        None,
+        unit="h",
+        minimum=1,
+        maximum=24,
+    )
+    quantile: float = declare.option(
+        "Threshold quantile",
+        "Of each gauge's discharge, where the sites give no action stage or threshold.",
+        0.99,
+        minimum=0.5,
+        maximum=1,
+    )
+    stage_column: str | None = declare.column(
+        "Action stage column", "In cm, like the level. By default action_stage.", None, of="sites"
+    )
+    threshold_column: str | None = declare.column(
+        "Threshold column", "In m³/s. By default threshold.", None, of="sites"
+    )
+    screens: bool = declare.option(
+        "Apply the paper's screens",
+        "Leave out regulated sites, and the cold half-year of basins with over 20% snow.",
+        True,
+    )
+    regulated_column: str | None = declare.column(
+        "Regulation column", "Yes or no. By default regulated.", None, of="sites"
+    )
+    snow_column: str | None = declare.column(
+        "Snow column", "By default snow_frac or frac_snow, else from the series.", None, of="sites"
+    )
+    storms_only: bool = declare.option(
+        "Ignore discharge", "Treat every site as ungauged, and list its largest storms.", False
+    )
+    storms_per_year: float = declare.option(
+        "Storms per year", "How many to list without discharge.", 3, minimum=0.01, maximum=365
+    )
+    preset: Literal["default", "paper"] = declare.option(
+        "Preset",
+        "paper ends each rain window at the observed peak, which an ungauged basin lacks.",
+        "default",
+    )
+    output: Path = declare.table_output("Events", "A row per flood or storm.")
+
+
+@tool(
+    "Build flood events",
+    group="Peak discharge",
+    tags=["storm", "design storm", "lag time", "rain moments", "peaks over threshold"],
+    results={"events": "Rows written", "sites": "Sites with rows"},
+)
+def flood_events(p: Parameters) -> Result:
+    """Builds a row for each flood or storm, with its rain and its basin's attributes.
+
+    With discharge, a flood is a spell above the gauge's threshold, and the rows train a peak model.
+    Without, the same rows come from the rain record or from a design depth and duration, ready for
+    predict-peaks. Rain grids add the spatial moments of each storm.
+    """
+    if not (p.series or p.rain_grids or p.design_depth):
+        raise InputError("Give a series, rain grids or a design depth.")
+    designs, names = _designs(p), column_names(p)
+    sites, records, zone = read_sites(p.sites, names), dict[str, SiteRecord](), None
+    if p.series:
+        with feedback.step("Reading the series", 0, 0.3):
+            variables = ["precipitation", "temperature", "discharge", "runoff", "level"]
+            series = read_series(p.series, [], variables, names, daily=False)
+            records, zone = split_by_site(series), series["date"].dt.tz
+    sites = _sites_to_build(sites, list(records), every_site=bool(designs or p.rain_grids))
+    grids = _read_grids(p, sites) if p.rain_grids else None
+    own_steps = (
+        [grids.step] if grids else [records[s].rain_step() for s in sites["site"] if s in records]
+    )
+    rules = Rules(
+        step=common_step(own_steps, p.rain_step),
+        observed_windows=p.preset == "paper",
+        designs=designs,
+        **{name: value for name, value in p if name in Rules.__dataclass_fields__},
+    )
+    with feedback.step("Finding events", 0.7, 0.95):
+        events = build_events(sites, records, grids, rules)
+    for name in events.select_dtypes("datetime") if zone else ():
+        events[name] = events[name].dt.tz_localize(zone)
+    write_table(events, p.output)
+    return events_report.result(events, rules)
+
+
+def _designs(p: Parameters) -> list[tuple[float, float]]:
+    depths, hours = p.design_depth, p.design_duration or [24]
+    if depths and len(hours) not in (1, len(depths)):
+        raise InputError(f"There are {len(depths)} design depths but {len(hours)} durations.")
+    if not all(0 < d <= MAX_DESIGN_MM for d in depths) or not all(
+        0 < h <= MAX_DESIGN_HOURS for h in hours
+    ):
+        raise InputError(
+            f"A design storm needs a depth above 0 and up to {MAX_DESIGN_MM:,} mm, and a duration "
+            f"above 0 and up to {MAX_DESIGN_HOURS} hours."
+        )
+    return list(zip(depths, hours * len(depths), strict=False))
+
+
+def _sites_to_build(
+    sites: geopandas.GeoDataFrame, recorded: list[str], every_site: bool
+) -> geopandas.GeoDataFrame:
+    if AREA not in sites:
+        raise InputError("The sites table has no column called area_km2. Name its area column.")
+    check_areas(sites[AREA], "The sites table")
+    if recorded:
+        matched = match_ids(pd.Index(recorded, dtype="str"), pd.Index(sites["site"]))
+        others = sites["site"][~np.isin(np.arange(len(sites)), matched)] if every_site else []
+        known = sites_in_order(sites, [*recorded, *others])
+        sites = known[np.append(matched >= 0, np.ones(len(others), bool))]
+    feedback.drop("sites", sites[AREA].isna().sum(), "no area")
+    return sites[sites[AREA].notna()].reset_index(drop=True)
+
+
+def _read_grids(p: Parameters, sites: geopandas.GeoDataFrame) -> GriddedRain:
+    if not nesting.are_polygons(sites):
+        raise InputError("Rain grids need the sites as polygons, as basin-descriptors writes them.")
+    distance = open_raster(p.flow_distance, "flow distance") if p.flow_distance else None
+    with (
+        feedback.step("Reading the rain grids", 0.3, 0.7),
+        open_rain(p.rain_grids, p.rain_unit) as files,
+    ):
+        return GriddedRain(files, sites, distance)
