@@ -1,0 +1,176 @@
+"""Report sections on the mechanisms and the clusters behind them."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from floodxai.mechanisms import contributions, regimes
+from floodxai.mechanisms.classification import Classification
+from floodxai.mechanisms.clusters import BOUNDARY_GAP, MIN_SNOWFALL_MM
+from floodxai.mechanisms.regimes import COLOURS, MECHANISMS, label
+from floodxai.mechanisms.reports import drawing
+from floodxai.report.theme import BLUE, RED
+from floodxai.runtime.result import Figure, Section, Table
+
+
+def overview(sites: pd.DataFrame, classified: Classification) -> Section:
+    events = classified.events
+    rows = [
+        {
+            "Mechanism": label(name),
+            "Floods": len(own),
+            "Share (%)": round(100 * len(own) / len(events)),
+            "Dominant in catchments": int((sites["dominant"] == name).sum()),
+            "Networks that agree (%)": 100 * own["agreement"].mean(),
+            "Near a boundary": int(own["near_boundary"].sum()),
+        }
+        for name in MECHANISMS
+        if len(own := events[events["mechanism"] == name])
+    ]
+    parts: list[str | Figure | Table] = [
+        f"Recent precipitation fell in the {classified.recent_days} days up to the peak. "
+        "Antecedent precipitation fell before them, and reached the river slowly or wetted the "
+        "soil. Snowmelt floods are those that the networks owe largely to temperature, after at "
+        f"least {MIN_SNOWFALL_MM} mm of snow.",
+        Table(
+            f"A flood near a boundary is less than {BOUNDARY_GAP:.2f} nearer to its own centroid "
+            "than to one of another mechanism, and probably had both causes.",
+            rows,
+        ),
+    ]
+    if drawing.can_map(sites):
+        lead = regimes.DOMINANT_LEAD_POINTS
+        parts += [
+            Figure(
+                f"A mechanism dominates where its share leads the next by over {lead} points.",
+                partial(_draw_regimes, sites),
+                (9, 4.4),
+            ),
+            Figure(
+                "Each mechanism's share of the floods.", partial(_draw_shares, sites), (10, 2.6)
+            ),
+        ]
+    else:
+        parts.append(Figure("The annual floods.", partial(_draw_floods, events), (9, 3)))
+    caption = "The season and the weather of each mechanism's floods."
+    return Section(
+        "Mechanisms", [*parts, Figure(caption, partial(_draw_climate, events), (9, 3.2))]
+    )
+
+
+def clusters(classified: Classification) -> Section:
+    rows = -(-len(classified.clusters.centroids) // 4)
+    parts: list[str | Figure | Table] = [
+        Figure(
+            "Centroids, with one standard deviation. A flood's six contributions are scaled so "
+            "that their absolute values add up to 1.",
+            partial(_draw_centroids, classified),
+            (9.5, 2.8 * rows),
+        )
+    ]
+    if classified.silhouettes:
+        caption = "The higher the silhouette, the better the clusters are separated. Red is in use."
+        parts.append(Figure(caption, partial(_draw_silhouettes, classified), (5, 2.5)))
+    else:
+        parts.append("The centroids come from an earlier run.")
+    return Section("Clusters", parts)
+
+
+def catchments(sites: pd.DataFrame) -> Section:
+    rows = [
+        {
+            "Site": site["site"],
+            "NSE": site.get("nse"),
+            "Floods": int(site["floods"]),
+            "Regime": label(site["regime"]),
+            **{f"{label(n).split()[0]} (%)": round(100 * site[f"share_{n}"]) for n in MECHANISMS},
+            "Mean date": drawing.day_name(site["mean_flood_day"]),
+        }
+        for site in sites.dropna(subset="regime").to_dict("records")
+    ]
+    return Section("Catchments", [Table("The catchments that were classified.", rows)])
+
+
+def _draw_regimes(sites: pd.DataFrame, figure: Any) -> None:
+    axes = figure.subplots()
+    if len(left_out := sites[sites["regime"].isna()]):
+        name = f"Left out ({len(left_out)})"
+        drawing.dots(axes, left_out, 20, color=regimes.LEFT_OUT_COLOUR, label=name)
+    for regime, colour in COLOURS.items():
+        if len(own := sites[sites["regime"] == regime]):
+            drawing.dots(axes, own, color=colour, label=f"{label(regime)} ({len(own)})")
+    drawing.frame_map(axes, sites)
+    figure.legend(loc="outside lower center", ncols=3)
+
+
+def _draw_shares(sites: pd.DataFrame, figure: Any) -> None:
+    panels, sites = figure.subplots(1, 3), sites.dropna(subset="regime")
+    for axes, name in zip(panels, MECHANISMS, strict=True):
+        shown = drawing.dots(
+            axes, sites, 18, c=100 * sites[f"share_{name}"], cmap="Purples", vmin=0, vmax=100
+        )
+        axes.set_title(label(name))
+        drawing.frame_map(axes, sites)
+    figure.colorbar(shown, ax=panels, label="% of floods")
+
+
+def _draw_floods(events: pd.DataFrame, figure: Any) -> None:
+    axes = figure.subplots()
+    for name in MECHANISMS:
+        if len(own := events[events["mechanism"] == name]):
+            heights = own.get("observed_peak", own["site"])
+            axes.scatter(own["date"], heights, color=COLOURS[name], label=label(name))
+    if "unit" in events:
+        axes.set_ylabel(f"Observed peak ({', '.join(events['unit'].unique())})")
+    figure.legend(loc="outside lower center", ncols=3)
+
+
+def _draw_climate(events: pd.DataFrame, figure: Any) -> None:
+    season, weather = figure.subplots(1, 2)
+    names = [name for name in MECHANISMS if (events["mechanism"] == name).any()]
+    groups = [events[events["mechanism"] == name] for name in names]
+    season.hist(
+        [own["date"].dt.day_of_year for own in groups],
+        np.linspace(0, 366, 25),
+        stacked=True,
+        color=[COLOURS[name] for name in names],
+        label=[label(name) for name in names],
+    )
+    drawing.month_ticks(season.xaxis)
+    season.set_ylabel("Floods")
+    colours = events["mechanism"].map(COLOURS)
+    opacity = float(np.clip(600 / len(events), 0.2, 0.9))
+    rain = events.get("precipitation_recent", pd.Series(np.nan, events.index))
+    weather.scatter(events["snowfall"], rain, 10, colours, alpha=opacity, linewidths=0)
+    weather.set(xlabel="Snowfall in 180 days (mm)", ylabel="Recent precipitation (mm)")
+    figure.legend(loc="outside lower center", ncols=3)
+
+
+def _draw_centroids(classified: Classification, figure: Any) -> None:
+    found, events = classified.clusters, classified.events
+    count = len(found.centroids)
+    panels = figure.subplots(-(-count // 4), min(count, 4), sharex=True, sharey=True, squeeze=False)
+    for index, axes in enumerate(panels.flat):
+        if index >= count:
+            axes.set_axis_off()
+            continue
+        own, name = events[events["cluster"].eq(index + 1).fillna(False)], found.mechanisms[index]
+        axes.barh(
+            [feature.label for feature in contributions.FEATURES],
+            found.centroids[index],
+            xerr=own[contributions.SCALED_COLUMNS].std().fillna(0),
+            color=COLOURS[name],
+            error_kw={"linewidth": 0.8},
+        )
+        axes.axvline(0, color=drawing.EDGE, linewidth=0.6)
+        axes.set_title(f"{index + 1}. {label(name)}\n{len(own):,} floods")
+    panels[0, 0].invert_yaxis()
+
+
+def _draw_silhouettes(classified: Classification, figure: Any) -> None:
+    axes, scores = figure.subplots(), classified.silhouettes
+    colours = [RED if count == len(classified.clusters.centroids) else BLUE for count in scores]
+    axes.bar_label(axes.bar(list(scores), list(scores.values()), color=colours), fmt="%.2f")
+    axes.set(xlabel="Clusters", ylabel="Mean silhouette", xticks=list(scores))

@@ -1,0 +1,101 @@
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import silhouette_score
+
+import floodxai
+from floodxai import InputError
+from floodxai.mechanisms import clusters, regimes
+from floodxai.mechanisms.cluster_file import load_clusters
+from floodxai.mechanisms.contributions import MEMBERS_COLUMN, WHY_COLUMNS
+from floodxai.mechanisms.regimes import ANTECEDENT, MECHANISMS, RECENT, SNOWMELT
+
+DATA = Path(__file__).parent / "data"
+STORM = [0.7, 0.2, 0, -0.1, 0, 0]
+SOAKED = [0.2, 0.6, 0, -0.2, 0, 0]
+THAW = [0.1, 0.2, 0.5, 0, 0.1, 0.1]
+KNOWN = clusters.Clusters(np.array([STORM, SOAKED, THAW]), MECHANISMS)
+
+
+def floods_like(patterns, snowfall=100, noise=0.0):
+    values = np.random.default_rng(0).normal(patterns, noise)
+    return pd.DataFrame(40 * values, columns=WHY_COLUMNS).assign(snowfall=snowfall)
+
+
+def test_clusters_are_named_from_their_centroids():
+    events = floods_like([THAW, STORM, SOAKED] * 30, noise=0.03)
+    found = clusters.assign(events, clusters.fit(events, 3, 0))
+    assert found["mechanism"].tolist() == [SNOWMELT, RECENT, ANTECEDENT] * 30
+    scores = clusters.silhouettes(events, 0)
+    assert list(scores) == list(range(2, 9))
+    assert max(scores, key=scores.get) == 3
+    expected = silhouette_score(clusters.patterns_of(events), found["cluster"])
+    assert scores[3] == pytest.approx(expected)
+
+
+def test_without_snow_there_is_no_snowmelt_cluster():
+    events = floods_like([THAW, STORM, SOAKED] * 30, snowfall=0, noise=0.03)
+    assert SNOWMELT not in clusters.fit(events, 3, 0).mechanisms
+
+
+def test_floods_of_one_kind_keep_one_name():
+    assert clusters.fit(floods_like([STORM] * 40, noise=0.05), 3, 0).mechanisms == [RECENT] * 3
+
+
+def test_a_flood_without_snow_never_joins_a_snowmelt_cluster():
+    events = floods_like([THAW, THAW], snowfall=[100, 0])
+    assert clusters.assign(events, KNOWN)["mechanism"].tolist() == [SNOWMELT, ANTECEDENT]
+    only_snow = clusters.Clusters(np.array([THAW]), [SNOWMELT])
+    found = clusters.assign(floods_like([STORM], snowfall=0), only_snow).iloc[0]
+    assert found["mechanism"] == RECENT
+    assert pd.isna(found["cluster"])
+
+
+def test_the_boundary_flag_and_the_networks_agreement():
+    between = 0.53 * np.array(STORM) + 0.47 * np.array(SOAKED)
+    events = floods_like([STORM, between])
+    events[MEMBERS_COLUMN] = [str([STORM] * 4), str([STORM, SOAKED, SOAKED, THAW])]
+    found = clusters.assign(events, KNOWN)
+    assert found["near_boundary"].tolist() == [False, True]
+    assert found["agreement"].tolist() == [1, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("counts", "dominant", "regime"),
+    [
+        ((18, 2, 0), RECENT, RECENT),
+        ((17, 3, 0), "mixture", f"{RECENT} + {ANTECEDENT}"),
+        ((2, 1, 17), SNOWMELT, SNOWMELT),
+        ((5, 5, 10), "mixture", " + ".join(MECHANISMS)),
+    ],
+)
+def test_dominance_needs_a_lead_of_over_70_points(counts, dominant, regime):
+    events = pd.DataFrame({"site": "a", "mechanism": np.repeat(MECHANISMS, counts)})
+    assert regimes.summarise(events).loc["a", ["dominant", "regime"]].tolist() == [dominant, regime]
+
+
+def test_a_version_1_file_gives_its_mechanisms(tmp_path):
+    floodxai.cluster_mechanisms(
+        events=DATA / "simulated_events_v1.csv",
+        trained_model=DATA / "centroids_v1.fxai",
+        output=tmp_path / "sites.csv",
+        events_output=tmp_path / "events.csv",
+        no_report=True,
+    )
+    found, expected = map(pd.read_csv, (tmp_path / "events.csv", DATA / "simulated_events_v1.csv"))
+    assert set(expected["mechanism"]) == set(MECHANISMS)
+    pd.testing.assert_frame_equal(found, expected, atol=1e-6, check_like=True)
+
+
+def test_centroids_that_do_not_fit_are_refused(tmp_path):
+    with pytest.raises(InputError, match="count 7 days as recent, and these floods count 5"):
+        load_clusters(DATA / "centroids_v1.fxai", 5)
+    with zipfile.ZipFile(DATA / "centroids_v1.fxai") as archive:
+        card = archive.read("card.json").replace(b'"snowmelt"', b'"tsunami"')
+    with zipfile.ZipFile(tmp_path / "edited.fxai", "w") as archive:
+        archive.writestr("card.json", card)
+    with pytest.raises(InputError, match="centroids are invalid"):
+        load_clusters(tmp_path / "edited.fxai", 7)

@@ -1,0 +1,173 @@
+import json
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pandas as pd
+import pytest
+
+import floodxai
+from floodxai import InputError
+from floodxai.mechanisms.contributions import MEMBERS_COLUMN, SCALED_COLUMNS, WHY_COLUMNS
+
+
+def test_the_sample_gets_its_planted_mechanisms(run, events, sample):
+    planted = pd.read_csv(sample("mechanisms") / "planted.csv", parse_dates=["date"])
+    both = events.merge(planted, on=["site", "date"], suffixes=("", "_planted"))
+    assert len(both) == len(events) == run["floods"] > 200
+    pure = both[both["site"].str.contains("alpine|flashy|chalk")]
+    assert (pure["mechanism"] == pure["mechanism_planted"]).mean() >= 0.9
+    sites = geopandas.read_file(run["output"], layer="sites").set_index("site")
+    assert sites.loc[
+        ["simulated_alpine", "simulated_flashy", "simulated_chalk"], "dominant"
+    ].tolist() == ["snowmelt", "recent_precipitation", "antecedent_precipitation"]
+    assert (sites["nse"] > sites["baseline_nse"]).all()
+    assert run["median_nse"] == pytest.approx(sites["nse"].median())
+
+
+def test_the_tables_add_up(run, events):
+    rise = events["simulated_peak"] - events["why_base"]
+    error = (events[WHY_COLUMNS].sum(axis=1) / rise - 1).abs()
+    np.testing.assert_allclose(events["completeness_error"], error, atol=1e-5)
+    assert error.max() < 0.01
+    np.testing.assert_allclose(events[SCALED_COLUMNS].abs().sum(axis=1), 1)
+    daily = pd.read_parquet(run["daily_output"]).query("days_before < 7")
+    recent = daily.groupby(["site", "date"])[["why_temperature", "precipitation"]].sum()
+    np.testing.assert_allclose(
+        recent, events[["why_temperature_recent", "precipitation_recent"]], atol=1e-3
+    )
+    ratio = events["simulated_peak"] / events["observed_peak"]
+    assert events["missed"].equals(~ratio.between(0.5, 1.5, "neither"))
+
+
+def test_the_report_opens_with_the_finding(run):
+    page = Path(run["report"]).read_text(encoding="utf-8")
+    assert run.finding in page
+    assert "Snowmelt: simulated_" in page
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_reclustering_repeats_the_run(run, events, tmp_path, saved):
+    floodxai.cluster_mechanisms(
+        events=run["events"],
+        trained_model=run["model_output"] if saved else None,
+        output=tmp_path / "sites.csv",
+        events_output=tmp_path / "again.csv",
+        no_report=True,
+        jobs=1,
+    )
+    again = pd.read_csv(tmp_path / "again.csv", parse_dates=["date"])
+    pd.testing.assert_frame_equal(again, events)
+
+
+def test_a_region_without_snow_through_the_command_line(events, cli, tmp_path):
+    warm = events[events["site"].str.contains("flashy|chalk|lowland")]
+    warm[["site", "date", "snowfall", "recent_days", *WHY_COLUMNS]].to_csv(tmp_path / "warm.csv")
+    done = cli(
+        "cluster-mechanisms",
+        "--events",
+        tmp_path / "warm.csv",
+        "--clusters",
+        5,
+        "--output",
+        tmp_path / "sites.gpkg",
+        "--jobs",
+        1,
+        "--json",
+    )
+    assert done.returncode == 0, done.stderr
+    names = json.loads(done.stdout)["cluster_mechanisms"]
+    assert len(names) == 5
+    assert set(names) == {"recent_precipitation", "antecedent_precipitation"}
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("recent_days", 5, "do not compare"),
+        ("why_temperature_recent", np.nan, "Row 3 of edited.csv has no why_temperature_recent"),
+        (MEMBERS_COLUMN, "[[0.1,0.2", "cut short"),
+    ],
+)
+def test_edited_events_are_refused(events, tmp_path, column, value, message):
+    events.loc[1, column] = value
+    events.to_csv(tmp_path / "edited.csv", index=False)
+    with pytest.raises(InputError, match=message):
+        floodxai.cluster_mechanisms(
+            events=tmp_path / "edited.csv", output=tmp_path / "out.csv", jobs=1
+        )
+
+
+def test_one_good_catchment_among_unfit_ones(analyse, snowy_rows, tmp_path):
+    noise = np.random.default_rng(0).permutation(snowy_rows["runoff"])
+    series = pd.concat(
+        [
+            snowy_rows.rename(columns={"runoff": "discharge"}),
+            snowy_rows[:3000].assign(site="short"),
+            snowy_rows.assign(site="noise", runoff=noise),
+            snowy_rows.assign(site="stuck", runoff=1.0),
+        ]
+    )
+    result = analyse(series)
+    assert result["left_out"] == {
+        "noise": "mean test NSE not above 0.5",
+        "short": "under 20 years of record",
+        "stuck": "constant discharge",
+    }
+    sites = pd.read_csv(result["output"]).set_index("site")
+    assert sites["dominant"].dropna().to_dict() == {"snowy": "snowmelt"}
+    assert sites.loc["noise", "nse"] < 0.1
+    assert set(pd.read_csv(tmp_path / "out_events.csv")["unit"]) == {"m³/s"}
+
+
+def test_a_run_that_leaves_everything_out_says_so(analyse, snowy_rows):
+    result = analyse(snowy_rows, min_nse=1, training_steps=10)
+    assert result["floods"] == 0
+    assert "Every catchment is left out: mean test NSE not above 1" in result.finding
+    assert pd.read_csv(result["output"])["dominant"].isna().all()
+
+
+def test_series_that_cannot_be_modelled_are_refused(analyse, snowy_rows):
+    with pytest.raises(InputError, match=r"has 8\.2 years .* under 20 years"):
+        analyse(snowy_rows[:3000])
+    with pytest.raises(InputError, match="neither discharge nor runoff"):
+        analyse(snowy_rows.drop(columns="runoff"))
+
+
+def test_a_real_snowy_and_a_real_rainy_catchment(shared, analyse):
+    chosen = [("site", "in", ["13186000", "02387000"])]
+    result = analyse(
+        pd.read_parquet(shared / "mopex/daily.parquet", filters=chosen),
+        training_steps=300,
+        no_report=True,
+    )
+    sites = pd.read_csv(result["output"], dtype={"site": str}).set_index("site")
+    assert sites["leading"].to_dict() == {
+        "02387000": "recent_precipitation",
+        "13186000": "snowmelt",
+    }
+    assert result["max_completeness_error"] < 0.01
+
+
+def test_mechanisms_and_trends_in_qgis(qgis, sample, tmp_path):
+    folder = sample("mechanisms")
+    found = qgis.run(
+        "flood_mechanisms",
+        SERIES=folder / "series.csv",
+        SITES=folder / "sites.csv",
+        FOLDS=2,
+        TRAINING_STEPS=100,
+        JOBS=1,
+        NO_REPORT=True,
+        OUTPUT=tmp_path / "sites.gpkg",
+        EVENTS=tmp_path / "events.gpkg",
+    )
+    assert found["MEDIAN_NSE"] > 0.8
+    styles = geopandas.read_file(tmp_path / "sites.gpkg", layer="layer_styles")
+    assert "Mixture: recent, snowmelt" in styles["styleQML"].iloc[0]
+    qgis.run(
+        "mechanism_trends", EVENTS=found["EVENTS"], NO_REPORT=True, OUTPUT=tmp_path / "trends.gpkg"
+    )
+    changes = geopandas.read_file(tmp_path / "trends.gpkg", layer="trends").set_index("site")
+    assert changes.loc["simulated_foothills", "slope_snowmelt"] < 0
+    assert changes.loc["simulated_flashy", "change"] == "none"

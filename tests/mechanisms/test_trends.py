@@ -1,0 +1,168 @@
+import geopandas
+import numpy as np
+import pandas as pd
+import pymannkendall
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import floodxai
+from floodxai import InputError
+from floodxai.mechanisms import regions, seasonality, trends
+from floodxai.mechanisms.regimes import MECHANISMS, RECENT, SNOWMELT
+from floodxai.mechanisms.trend_tests import hamed_rao, moving_share
+
+
+def record(site, mechanisms, first_year=1961, day="05-01", longitude=10.0):
+    dates = pd.to_datetime([f"{first_year + n}-{day}" for n in range(len(mechanisms))])
+    columns = {"site": site, "date": dates, "year": dates.year, "mechanism": mechanisms}
+    return pd.DataFrame(columns).assign(latitude=50.0, longitude=longitude)
+
+
+@pytest.fixture
+def run_trends(tmp_path):
+    def run(events, **settings):
+        events.to_csv(tmp_path / "events.csv", index=False)
+        settings = {"events": tmp_path / "events.csv", "no_report": True} | settings
+        result = floodxai.mechanism_trends(output=tmp_path / "out.csv", **settings)
+        return result, pd.read_csv(tmp_path / "out.csv", dtype={"site": str}).set_index("site")
+
+    return run
+
+
+@pytest.fixture
+def thawing():
+    """One catchment whose May melt gives way to April rain, a steady one and a short one."""
+    return pd.concat(
+        [
+            record("007", [SNOWMELT] * 30),
+            record("007", [RECENT] * 30, 1991, "04-11"),
+            record("steady", [RECENT] * 60, longitude=20),
+            record("short", [RECENT] * 12, longitude=21),
+        ]
+    )
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@given(st.integers(10, 80), st.integers(0, 999), st.integers(1, 8), st.booleans())
+def test_statistics_match_pymannkendall_and_scipy(count, seed, memory, tied):
+    values = np.convolve(np.random.default_rng(seed).normal(size=count), np.ones(memory), "same")
+    values = values.round() if tied else values
+    ours, theirs = (
+        hamed_rao(np.arange(count), values),
+        pymannkendall.hamed_rao_modification_test(values),
+    )
+    np.testing.assert_allclose(ours, (theirs.slope, theirs.z, theirs.p), atol=1e-9)
+    assert ours.slope == pytest.approx(stats.theilslopes(values).slope)
+
+
+def test_missing_years_keep_their_place():
+    years = np.arange(1950, 1990)
+    values = np.where((years > 1960) & (years < 1975), np.nan, 0.5 * years)
+    assert hamed_rao(years, values).slope == 0.5
+
+
+@given(st.integers(0, 999), st.integers(2, 25))
+def test_moving_shares_match_pandas(seed, window):
+    values = pd.Series(np.random.default_rng(seed).choice([0, 1, np.nan], 40))
+    ours = moving_share(values.eq(1).to_numpy(), values.notna().to_numpy(), window, window // 2)
+    theirs = values.rolling(window, window // 2).mean()[window - 1 :]
+    np.testing.assert_allclose(ours[window // 2 :][: len(theirs)], theirs)
+
+
+def test_the_default_test_holds_its_level_and_the_papers_does_not():
+    grid = pd.DataFrame(
+        np.random.default_rng(0).choice(3, (40, 55), p=[0.5, 0.3, 0.2]), dtype=float
+    )
+    default = trends.false_alarms(grid, trends.Rules(), 0, 2000, 2000)
+    assert all(0.02 < rate < 0.06 for rate in default.values())
+    assert trends.false_alarms(grid, trends.Rules(paper=True), 0)["catchment"] > 0.3
+
+
+def test_gauges_that_open_late_make_no_pooled_trend():
+    old = [record(f"rainy{n}", [RECENT] * 60) for n in range(4)]
+    new = [record(f"alpine{n}", [SNOWMELT] * (50 - 8 * n), 1971 + 8 * n) for n in range(4)]
+    events = pd.concat(old + new)
+    assert regions.pool("", events, trends.Rules()).trends[SNOWMELT].p == 1
+    assert regions.pool("", events, trends.Rules(paper=True)).trends[SNOWMELT].p < 0.01
+
+
+def test_seasons_match_scipy_across_the_new_year():
+    dates = pd.to_datetime(["2001-12-20", "2002-12-31", "2005-01-09", "2006-01-30"])
+    found = seasonality.seasons(pd.DataFrame({"site": "a", "date": dates})).loc["a"]
+    assert found["mean_flood_day"] == pytest.approx(
+        stats.circmean(dates.day_of_year, 365), abs=0.01
+    )
+    assert found["concentration"] == pytest.approx(1 - stats.circvar(dates.day_of_year, 365))
+    assert seasonality.days_later(364.25, 2) == 3
+
+
+def test_a_planted_shift_is_found(run_trends, thawing):
+    result, sites = run_trends(thawing, split_year=1991, no_report=False)
+    assert sites["change"].fillna("").to_dict() == {
+        "007": "less_snowmelt",
+        "short": "",
+        "steady": "none",
+    }
+    shifted = sites.loc["007"]
+    assert (shifted["regime_early"], shifted["regime_late"]) == (SNOWMELT, RECENT)
+    assert shifted["season_shift_days"] == pytest.approx(-20, abs=0.1)
+    assert shifted["slope_snowmelt"] < -25
+    assert result["slope_snowmelt"] < 0 < result["slope_recent_precipitation"]
+    assert "snowmelt fell" in result.finding
+    assert [d["count"] for d in result["dropped"]] == [1, 1]
+
+
+def test_a_short_single_record_still_gets_a_report(run_trends):
+    result, _ = run_trends(record("a", [RECENT, SNOWMELT] * 6), no_report=False)
+    assert result["catchments_tested"] == 0
+    assert "no mechanism's share" in result.finding
+
+
+def test_regions_come_from_polygons_or_a_table(run_trends, thawing, tmp_path):
+    boxes = [shapely.box(5, 45, 15, 55), shapely.box(15, 45, 25, 55)]
+    polygons = geopandas.GeoDataFrame({"Region": ["west", "east"]}, geometry=boxes, crs=4326)
+    polygons.to_crs(3035).to_file(tmp_path / "regions.gpkg")
+    (tmp_path / "regions.csv").write_text("site,region\n7,west\nsteady,east\nshort,east\n")
+    tables = []
+    for name in ("regions.gpkg", "regions.csv"):
+        run_trends(thawing, regions=tmp_path / name, yearly_output=tmp_path / "yearly.csv")
+        tables.append(pd.read_csv(tmp_path / "yearly.csv").set_index(["region", "year"]))
+    pd.testing.assert_frame_equal(*tables)
+    assert tables[0].loc["west", "share_snowmelt"].tolist() == [1] * 30 + [0] * 30
+    assert tables[0].loc[("west", 1991), "smoothed_share_snowmelt"] == 0.5
+    assert tables[0].loc[("east", 1961), "floods"] == 2
+
+
+def test_a_table_saved_by_a_spreadsheet_gives_the_same_result(run_trends, thawing, tmp_path):
+    _, clean = run_trends(thawing)
+    messy = thawing.sample(frac=1, random_state=0).drop(columns="year").rename(columns=str.upper)
+    messy["MECHANISM"] = messy["MECHANISM"].str.replace("_", " ").str.title()
+    text = messy.to_csv(sep=";", decimal=",", index=False, date_format="%d.%m.%Y")
+    (tmp_path / "messy.csv").write_text("Annual floods\n\n" + text, encoding="utf-8-sig")
+    floodxai.mechanism_trends(
+        events=tmp_path / "messy.csv", output=tmp_path / "messy_out.csv", no_report=True
+    )
+    found = pd.read_csv(tmp_path / "messy_out.csv", dtype={"site": str}).set_index("site")
+    pd.testing.assert_frame_equal(found, clean)
+
+
+@pytest.mark.parametrize(
+    ("events", "settings", "message"),
+    [
+        (record("a", ["ice jam"] * 30), {}, "'ice jam' is not a mechanism"),
+        (record("a", MECHANISMS), {}, "needs 10 years; the floods cover 3"),
+        (record("a", [RECENT] * 30), {"split_year": 2020}, "run from 1961 to 1990"),
+        (record("a", [RECENT] * 30), {"window_years": 5}, "5 years cannot hold 10"),
+        (
+            pd.concat([record("a", [RECENT] * 30), record("a", [RECENT], day="06-01")]),
+            {},
+            "two floods in 1961",
+        ),
+    ],
+)
+def test_bad_input_is_named(run_trends, events, settings, message):
+    with pytest.raises(InputError, match=message):
+        run_trends(events, **settings)
