@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from floodxai.learn.intervals import error_bounds
 from floodxai.onset.rule import Rule
 
+COVERAGE = 0.9
 _STAGE_EDGES_DAYS = (-5, 8, 20, 35)
 _STAGES = len(_STAGE_EDGES_DAYS) + 1
 _TRUSTS = (0.25, 0.5, 0.75, 1.0)
@@ -45,9 +46,10 @@ class Calibration(BaseModel):
             # Within five weeks of the onset, coming warmth counts even if few years show it.
             trusts[:-1] = [max(trust, _TRUSTS[0]) for trust in trusts[:-1]]
         errors = (wanted - np.take(trusts, stage) * shift) / held_out["spread"].to_numpy()
-        bounds = [
-            error_bounds(errors[r] if r.sum() >= _MINIMUM_ERRORS else errors) for r in members
-        ]
+        # Gauges share their weather, so a few years show less than their many cases suggest.
+        aim = COVERAGE * (1 + 0.5 / max(len(np.unique(year)), 5))
+        samples = [errors[rows] if rows.sum() >= _MINIMUM_ERRORS else errors for rows in members]
+        bounds = [error_bounds(sample, aim) for sample in samples]
         return cls(
             stages=[
                 Stage(trust=trust, low=min(low, 0), high=max(high, 0))
@@ -81,10 +83,11 @@ def _stage(about: pd.DataFrame) -> np.ndarray:
 
 
 def _trust(wanted: np.ndarray, shift: np.ndarray, year: np.ndarray) -> float:
-    """The best share of the shift, if it gains more than its standard error between years."""
+    """The best share of the shift, if its gain over the years passes a one-sided 5% test."""
     years, member = np.unique(year, return_inverse=True)
     if len(years) < 3:
         return 0.0
     gains = {t: np.bincount(member, np.abs(wanted) - np.abs(wanted - t * shift)) for t in _TRUSTS}
     best = max(gains, key=lambda trust: gains[trust].sum())
-    return best if gains[best].mean() > gains[best].std(ddof=1) / np.sqrt(len(years)) else 0.0
+    standard_error = gains[best].std(ddof=1) / np.sqrt(len(years))
+    return best if gains[best].mean() > 1.645 * standard_error else 0.0

@@ -1,11 +1,11 @@
 """What is known on an issue date. Every array here is cut at that day before it is used."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from floodxai.onset.normals import Gauge, Normals
+from floodxai.onset.normals import Normals
 from floodxai.onset.predictors import Cases
 from floodxai.onset.rule import Hydrographs, Rule, first_day
 from floodxai.onset.station_years import WIDTH, StationYears, column
@@ -17,10 +17,9 @@ _OCTOBER_FIRST = -91
 
 
 def forecast_cases(
-    years: StationYears, gauges: Mapping[str, Gauge], rule: Rule, issue_days: Sequence[int]
+    years: StationYears, normals: Normals, rule: Rule, issue_days: Sequence[int]
 ) -> Cases:
     """Each station-year on each day. ``about["started_day"]`` is NaN until it has risen."""
-    normals = Normals.of(gauges, years)
     snow = normals.snow_on_ground(years)
     parts = [_on_day(years, normals, snow[:, column(day)], rule, day) for day in issue_days]
     about, x = (

@@ -42,9 +42,6 @@ def sections(table: pd.DataFrame, issue_date: date, details: Details) -> list[Se
         "onset_high_date": "to",
     }
     rows = ordered[[*headings, "reasons"]].rename(columns=headings)
-    # Hyphens that do not break keep each date on one line.
-    for heading in ("onset", "from", "to"):
-        rows[heading] = rows[heading].astype("str").str.replace("-", "\N{NON-BREAKING HYPHEN}")
     drawn = ordered.dropna(subset="onset_day").head(_MOST_GAUGES_DRAWN)
     figure = Figure(
         "Onsets with their 90% intervals, earliest first. The dotted line is the issue date.",

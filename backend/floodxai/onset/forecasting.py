@@ -36,9 +36,8 @@ def forecast(
     """``record`` must end on the issue date; ``weather`` is a series table of the days after it."""
     rule, day = model.details.rule, issue_date.timetuple().tm_yday
     years = record.take(np.flatnonzero(record.year == issue_date.year))
-    gauges = _gauges(model, record, years)
-    normals = Normals.of(gauges, years)
-    cases = known.forecast_cases(years, gauges, rule, [day])
+    normals = Normals.of(_gauges(model, record, years), years)
+    cases = known.forecast_cases(years, normals, rule, [day])
     coming = _coming_weather(weather, years.site, issue_date)
     has_weather = np.isfinite(coming).any(axis=(0, 2))
     if has_weather.any() and WITH_WEATHER not in model.fitted:
@@ -56,7 +55,7 @@ def forecast(
     _warn_of_gaps(model, years.site, cases, waiting, day)
     variants = {PLAIN: waiting & ~has_weather, WITH_WEATHER: waiting & has_weather}
     variant = WITH_WEATHER if has_weather.any() else PLAIN
-    names = list(model.fitted[PLAIN].medians | model.fitted[variant].medians)
+    names = list({**model.fitted[PLAIN].medians, **model.fitted[variant].medians})
     parts = [
         _predict(model, name, cases.where(rows), names)
         for name, rows in variants.items()
@@ -170,8 +169,7 @@ def _warn_of_gaps(
 
 
 def _predict(model: Forecaster, name: str, cases: Cases, names: list[str]) -> pd.DataFrame:
-    fitted, calibration = model.fitted[name], model.details.variants[name].calibration
-    assert calibration is not None  # nosec B101: checked on load
+    fitted, calibration = model.fitted[name], model.calibrations[name]
     explained = shap_values(fitted.model, fitted.matrix(cases.x))
     days = calibration.apply(cases.about, fitted.shift(cases.x), model.details.rule)
     why = pd.DataFrame(explained.contributions, days.index, list(fitted.medians))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Annotated
 
 import numpy as np
@@ -93,7 +94,7 @@ class Normals:
             return pd.DataFrame(values, list(gauges), dtype=float).reindex(years.site).to_numpy()
 
         each = gauges.values()
-        onsets = pd.DataFrame([gauge.onsets for gauge in each])
+        onsets = pd.DataFrame(zip_longest(*(gauge.onsets for gauge in each)), dtype=float).T
         usual = onsets.median(axis=1)
         off = onsets.sub(usual, axis=0)
         pooled = np.nanmean(off.abs())

@@ -49,7 +49,7 @@ def weather_predictors(years: StationYears) -> dict[str, np.ndarray]:
         return np.nansum(values, axis=1) / enough
 
     warm = years.days("temperature", 1, 366) > 0
-    thaw = first_day(sliding_window_view(warm, THAW_DAYS, axis=1).all(axis=2), 1)
+    thaw = first_day(sliding_window_view(warm, THAW_DAYS, axis=1).min(axis=2), 1)
     degree_days = 61 * mean(months("temperature", 60, 120).clip(0))
     return {
         "march_temperature": mean(months("temperature", 60, 90)),

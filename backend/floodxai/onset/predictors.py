@@ -58,7 +58,7 @@ ON_ISSUE_DATE = {
     "days_to_usual": ("Time to the usual onset", "days"),
     "usual_wait": ("Usual wait from here", "days"),
     "height": ("River above its winter median", "share of the usual amplitude"),
-    "height_for_snow": ("River against the flood that the winter promises", "share"),
+    "height_for_snow": ("River height, allowing for snow", "share of the likely amplitude"),
     "highest": ("Highest so far", "share of the usual amplitude"),
     "change_1d": ("Change of the river in a day", "share of the usual amplitude"),
     "change_3d": ("Change of the river in 3 days", "share of the usual amplitude"),

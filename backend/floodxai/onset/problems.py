@@ -1,7 +1,6 @@
 """Sets up what each mode learns from."""
 
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -48,37 +47,28 @@ def usable_years(years: StationYears, rule: Rule, mode: Mode) -> StationYears:
 
 
 def set_up(
-    mode: Mode, years: StationYears, onsets: Onsets, rule: Rule, gauges: pd.DataFrame
-) -> Problem:
+    mode: Mode, years: StationYears, onsets: Onsets, rule: Rule, gauges: pd.DataFrame, seed: int
+) -> list[Problem]:
+    """The mode's problem; then, for a forecast from weather, the same with weather forecasts."""
     problem = partial(Problem, mode, years.site, years.year, onsets.day, rule)
     if mode == "hindcast":
-        return problem(partial(Springs.of(years, rule).cases, onsets.day))
+        return [problem(partial(Springs.of(years, rule).cases, onsets.day))]
     if mode == "paper":
-        river = (
-            gauges.reindex(index=years.site, columns=["river"])["river"].astype(object).fillna("")
-        )
+        river = gauges.reindex(index=years.site, columns=["river"])["river"].astype(object)
         predictors = paper_predictors(years, onsets, rule, gauges)
-        return problem(partial(paper_cases, predictors, years.site, river.to_numpy(), onsets.day))
+        rivers = river.fillna("").to_numpy()
+        return [problem(partial(paper_cases, predictors, years.site, rivers, onsets.day))]
     days = range(first_issue_day(rule), int(onsets.day.max()) + 1, _ISSUE_STEP_DAYS)
-    known: dict[bytes, Cases] = {}
 
-    def cases(train: np.ndarray) -> Cases:
-        # The model with weather forecasts asks for the same folds again.
-        if train.tobytes() not in known:
-            described = describe_gauges(years, onsets, train)
-            known[train.tobytes()] = forecast.forecast_cases(years, described, rule, days)
-        return known[train.tobytes()]
+    @cache
+    def known(train: tuple[int, ...]) -> tuple[Cases, Normals]:
+        normals = Normals.of(describe_gauges(years, onsets, np.array(train)), years)
+        return forecast.forecast_cases(years, normals, rule, days), normals
 
-    return problem(cases)
+    def with_weather(train: np.ndarray) -> Cases:
+        cases, normals = known(tuple(train))
+        weather = forecast.simulate_weather_forecasts(years, cases, seed)
+        return forecast.with_weather_forecast(cases, normals, *weather)
 
-
-def with_weather(problem: Problem, years: StationYears, onsets: Onsets, seed: int) -> Problem:
-    """The forecast problem, where each case also has a simulated weather forecast."""
-
-    def cases(train: np.ndarray) -> Cases:
-        plain = problem.cases(train)
-        normals = Normals.of(describe_gauges(years, onsets, train), years)
-        weather = forecast.simulate_weather_forecasts(years, plain, seed)
-        return forecast.with_weather_forecast(plain, normals, *weather)
-
-    return replace(problem, cases=cases, with_weather=True)
+    plain = problem(lambda train: known(tuple(train))[0])
+    return [plain, problem(with_weather, True)] if has_weather(years, rule).any() else [plain]

@@ -1,7 +1,7 @@
 """Daily records cut into one row per station and calendar year."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,10 @@ WIDTH = AUTUMN_DAYS + 366
 RIVER_VARIABLES = ("level", "discharge", "runoff")
 WEATHER = ("temperature", "precipitation", "radiation")
 
+Days = TypeVar("Days", int, np.ndarray)
 
-def column(day: int | np.ndarray) -> int | np.ndarray:
+
+def column(day: Days) -> Days:
     """Where a day of the year is in a row. Days of the autumn before are 0 and below."""
     return day + AUTUMN_DAYS - 1
 
@@ -107,5 +109,6 @@ def _still_where_frozen(river: np.ndarray, variable: np.ndarray, still: np.ndarr
     """A frozen or dry river has no reading, but no gap either: it is at its lowest so far."""
     if not still.any():
         return river
-    lowest = np.where((variable == "level")[:, None], np.fmin.accumulate(river, axis=1), 0)
-    return np.where(still & np.isnan(river), lowest, river)
+    lowest = np.fmin.accumulate(river, axis=1)
+    lowest = np.where(np.isnan(lowest), np.nan_to_num(lowest[:, -1:]), lowest)
+    return np.where(still & np.isnan(river), lowest * (variable == "level")[:, None], river)

@@ -65,6 +65,7 @@ class Details(_Record):
 class Forecaster:
     details: Details
     fitted: Mapping[str, Fitted]
+    calibrations: Mapping[str, Calibration]
 
 
 def load_forecaster(path: Path) -> Forecaster:
@@ -81,11 +82,12 @@ def load_forecaster(path: Path) -> Forecaster:
         )
     if PLAIN not in details.variants or not details.gauges:
         raise damaged(path, "it has no forecast model")
+    fitted, calibrations = {}, {}
     for name, variant in details.variants.items():
         model = file.models.get(name)
         known = {*ON_ISSUE_DATE, *(COMING if name == WITH_WEATHER else ())}
         fits = model and model.width == len(variant.medians) and known >= variant.medians.keys()
-        if not fits or variant.calibration is None:
+        if model is None or not fits or variant.calibration is None:
             raise damaged(path, "its weights do not fit its predictors")
-    fitted = {name: Fitted(file.models[name], v.medians) for name, v in details.variants.items()}
-    return Forecaster(details, fitted)
+        fitted[name], calibrations[name] = Fitted(model, variant.medians), variant.calibration
+    return Forecaster(details, fitted, calibrations)

@@ -86,6 +86,7 @@ def score_sections(
 
 def explanation_section(trained: Trained, rows: pd.Index, mode: Mode) -> Section:
     features = describe(trained.x.columns)
+    rows = rows[trained.held_out["trust"][rows] > 0]
     x = trained.x.loc[rows].to_numpy()
     why = trained.why.loc[rows, [PREFIX + feature.name for feature in features]].to_numpy()
     if not why.any():
@@ -122,7 +123,7 @@ def explanation_section(trained: Trained, rows: pd.Index, mode: Mode) -> Section
         "What moves the onset",
         [
             f"A SHAP value is how many days a predictor moved a held-out case from {origin[mode]}.",
-            Figure("Each dot is a case.", draw_swarm, (8, height)),
+            Figure("Each dot is a case in which the learner had a say.", draw_swarm, (8, height)),
             Figure("The predictors by their average effect.", draw_bars, (8, height)),
             Figure("SHAP dependence of the leading predictors.", draw_dependence, (9, 5)),
             Figure(

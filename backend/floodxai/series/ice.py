@@ -23,7 +23,7 @@ _SYMBOLS = {
     "breakup": "П Р Л Х Г К +",  # noqa: RUF001
     "jam": "< > Б Ъ",
     "frozen": "прмз прм",
-    "dry": "прсх D Dry",
+    "dry": "прсх прс D Dry",
     "": "# ( ) * / : ; @ [ ~ L N Q S V W А В Д Е И Н С Т Ф Ш ю A E open",  # noqa: RUF001
 }
 MEANINGS = {
@@ -56,7 +56,7 @@ def to_states(codes: pd.Series, own: Mapping[str, frozenset[str]] | None = None)
     # Symbols come joined, as in "ZI<", so the longest known one is taken first.
     longest_first = sorted(meanings, key=len, reverse=True)
     known = "|".join(map(re.escape, longest_first))
-    token = re.compile(rf"\d+|[A-Za-z][a-z][a-z_]*|{known}|\S")
+    token = re.compile(rf"\d+|[A-Za-z][a-z][a-z_]*|{known}|[а-я]+|\S")  # noqa: RUF001
     states, unknown = {}, set()
     for code in codes.dropna().unique():
         whole = code if code in meanings else words.get(name_key(code))

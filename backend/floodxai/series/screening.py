@@ -69,7 +69,9 @@ def _sentinels(
     values: np.ndarray, site: np.ndarray, fill_values: Sequence[float], impossible: np.ndarray
 ) -> np.ndarray:
     """Fill values, except where a site has others of their size: a level may well be -99 cm."""
-    suspect = np.isin(values.clip(-1e30, 1e30).astype(np.float32), np.float32(fill_values))
+    suspect = np.isin(
+        values.clip(-1e30, 1e30).astype(np.float32), np.array(fill_values, np.float32)
+    )
     for fill in np.unique(values[suspect & ~impossible]):
         alike = (values / fill > 0.7) & (values / fill < 1.4) & ~suspect
         suspect &= ~((values == fill) & np.isin(site, site[alike]))

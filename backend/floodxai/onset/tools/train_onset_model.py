@@ -72,16 +72,15 @@ def train_onset_model(p: Parameters) -> Result:
     with feedback.step("Finding the onsets", 0, 0.15):
         years = problems.usable_years(read_years(p), rule, p.mode)
         gauges, onsets = read_gauges(p, years), find_onsets(years, rule)
-        problem = problems.set_up(p.mode, years, onsets, rule, gauges)
+        problem, *aided = problems.set_up(p.mode, years, onsets, rule, gauges, p.seed)
     folds = group_folds(years.year, p.folds, p.seed, "years")
     learners = list(dict.fromkeys([p.learner, *(get_args(Learner) if p.compare else ())]))
     with feedback.step("Training on all but the held-out years", 0.15, 0.8):
         trained = train(problem, learners, folds, p.seed)
     variants = {stored.PLAIN: trained}
-    if p.mode == "forecast" and "temperature_5d" in trained.fitted.medians:
+    if aided:
         with feedback.step("Training for use with weather forecasts", 0.8, 1):
-            aided = problems.with_weather(problem, years, onsets, p.seed)
-            variants[stored.WITH_WEATHER] = train(aided, learners[:1], folds, p.seed)
+            variants[stored.WITH_WEATHER] = train(aided[0], learners[:1], folds, p.seed)
 
     scored = skill.on_scored_days(trained.held_out, rule)
     rivers = gauges.reindex(index=scored["site"], columns=["river"])["river"].to_numpy(object)
@@ -156,7 +155,7 @@ def _save(
         learner=p.learner,
         features=[f.with_range(plain.x[f.name].to_numpy()) for f in describe(plain.x.columns)],
         validation=f"{plain.held_out['fold'].nunique()} folds of whole years, in {p.mode} mode",
-        scores=found,
+        scores=dict(found),
         seed=p.seed,
         details=details.model_dump(),
     )

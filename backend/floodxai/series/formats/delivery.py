@@ -86,8 +86,10 @@ def mean_temperature(highest: pd.Series, lowest: pd.Series) -> pd.Series:
 
 def dates_from_parts(year: object, month: object, day: object) -> np.ndarray:
     """Dates, with NaT for days such as 30 February."""
-    years, months, days = (np.asarray(part, np.int64) for part in (year, month, day))
+    parts = (np.nan_to_num(np.asarray(part, float)).clip(0, 10_000) for part in (year, month, day))
+    years, months, days = (part.astype(np.int64) for part in parts)
     start = ((years - 1970) * 12 + months - 1).astype("datetime64[M]")
     dates = start.astype("datetime64[D]") + (days - 1)
     real = (dates.astype("datetime64[M]") == start) & (months >= 1) & (months <= 12)
+    real &= (years >= 1) & (years <= 9999)
     return np.where(real, dates, np.datetime64("NaT", "D")).astype("datetime64[us]")

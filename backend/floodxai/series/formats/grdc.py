@@ -1,5 +1,6 @@
 """Daily exports of the Global Runoff Data Centre."""
 
+import io
 import re
 
 import pandas as pd
@@ -16,17 +17,18 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Delivery | None:
+    text = source.path.read_text(encoding="latin-1")
     header = dict(
-        re.findall(r"(?m)^# ?([A-Za-z][\w .-]*?)(?: \(.*?\))?:[ \t]*(.*?)\r?$", source.head)
+        re.findall(r"(?m)^# ?([A-Za-z][\w .-]*?)(?: \(.*?\))?:[ \t]*(.*?)\r?$", text[:20_000])
     )
     if "MONTHLY" in header.get("Data Set Content", "").upper():
         if source.in_folder:
             return None
         raise InputError(f"{source.name} holds monthly discharge. Use GRDC's daily file.")
     site = header["GRDC-No."].strip()
-    rows = pd.read_csv(
-        source.path, sep=";", comment="#", encoding="latin-1", skipinitialspace=True
-    ).rename(columns=str.strip)
+    rows = pd.read_csv(io.StringIO(text), sep=";", comment="#", skipinitialspace=True).rename(
+        columns=str.strip
+    )
     if "Value" in rows:
         discharge = numbers(rows["Value"], source)
     else:

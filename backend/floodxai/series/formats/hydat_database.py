@@ -32,7 +32,7 @@ def read(source: Source) -> Delivery:
     with closing(sqlite3.connect(f"{source.path.as_uri()}?mode=ro", uri=True)) as database:
 
         def select(what: str, table: str) -> pd.DataFrame:
-            rows = database.execute(f"SELECT {what} FROM {table}{_CHOSEN}", chosen)  # nosec B608: our own names
+            rows = database.execute(f"SELECT {what} FROM {table}{_CHOSEN}", chosen)  # nosec B608
             return pd.DataFrame(rows.fetchall(), columns=[column[0] for column in rows.description])
 
         months = sum(select("count(*)", table).iloc[0, 0] for table, _ in _TABLES.values())

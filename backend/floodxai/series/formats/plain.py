@@ -134,7 +134,7 @@ def _dates(table: pd.DataFrame, source: Source) -> pd.Series | None:
     dates = next((table[name] for name in _DATE_NAMES if name in table), None)
     if dates is None and set(_DATE_PARTS) <= set(table):
         dates = pd.Series(
-            dates_from_parts(*(table[part].astype(float).fillna(0) for part in _DATE_PARTS)),
+            dates_from_parts(*(table[part] for part in _DATE_PARTS)),
             table.index,
         )
     if "time" in table:

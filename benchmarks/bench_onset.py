@@ -1,0 +1,102 @@
+"""The onset tools, beside the paper's pipeline written with pandas and CatBoost."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import floodxai
+from benchmarks.support import qgis, seconds, shared, three_ways
+from benchmarks.validate_onset import Rows, snowy_series
+
+
+def _station_year(days: pd.DataFrame) -> dict[str, Any]:
+    days = days.set_index(days["date"].dt.day_of_year)
+    filled = days["runoff"].interpolate(limit_direction="both")
+    smooth = filled.rolling(5, center=True, min_periods=1).mean()
+    winter, month = smooth.loc[:90], days["date"].dt.month
+    amplitude = smooth.max() - winter.median()
+    rising = (
+        (smooth > winter.median() + 0.15 * amplitude)
+        & (smooth.diff().rolling(5).mean() > 0.0002 * amplitude)
+        & (smooth.shift(-5) - smooth > 0.01 * amplitude)
+    ).loc[90:220]
+    temperature, precipitation = days["temperature"], days["precipitation"]
+    return {
+        "rise": rising.idxmax() if rising.any() else None,
+        "median": winter.median(),
+        "deviation": winter.std(),
+        "amplitude": amplitude,
+        "rise_7": smooth.diff(7).max(),
+        "rise_14": smooth.diff(14).max(),
+        "march": temperature[month == 3].mean(),
+        "april": temperature[month == 4].mean(),
+        "april_rain": precipitation[month == 4].sum(),
+        "may_rain": precipitation[month == 5].sum(),
+        "degree_days": temperature[month.isin([3, 4])].clip(0).sum(),
+        "thaw": (temperature > 0).rolling(3).sum().eq(3).idxmax() - 2,
+    }
+
+
+def _with_pandas(path: Path) -> pd.DataFrame:
+    series = pd.read_parquet(path).astype({"date": "datetime64[us]"})
+    groups = series.groupby(["site", series["date"].dt.year])
+    return pd.DataFrame([{"year": year, **_station_year(days)} for (_, year), days in groups])
+
+
+def table(folder: Path) -> Rows:
+    series = shared("mopex/daily.parquet")
+    options = {"series": series, "output": folder / "onsets.parquet", "no_report": True}
+    ours = seconds(lambda: floodxai.onset_table(**options), repeats=2)
+    theirs = seconds(lambda: _with_pandas(series))
+    return [
+        {"job": "8,400 station-years", "pandas s": theirs, "our s": ours, "ratio": theirs / ours}
+    ]
+
+
+def paper_model(folder: Path) -> Rows:
+    """From daily series to five folds and a final model, with SHAP values, on one thread."""
+    import catboost
+    from sklearn.model_selection import GroupKFold
+
+    series = snowy_series(folder)
+
+    def by_hand() -> None:
+        rows = _with_pandas(series).dropna(subset="rise")
+        x, y = rows.drop(columns="year"), rows["rise"]
+        settings = {"iterations": 500, "depth": 6, "learning_rate": 0.05, "loss_function": "MAE"}
+        model = catboost.CatBoostRegressor(
+            **settings, thread_count=1, verbose=0, allow_writing_files=False
+        )
+        for train, test in GroupKFold(5).split(x, groups=rows["year"]):
+            model.fit(x.iloc[train], y.iloc[train]).predict(x.iloc[test])
+        model.fit(x, y).get_feature_importance(catboost.Pool(x), "ShapValues", thread_count=1)
+
+    options = {"series": series, "model_output": folder / "m.fxai", "compare": False, "jobs": 1}
+    ours = seconds(lambda: floodxai.train_onset_model(**options, mode="paper", no_report=True))
+    theirs = seconds(by_hand)
+    return [
+        {"job": "22 gauges, paper mode", "script s": theirs, "our s": ours, "ratio": theirs / ours}
+    ]
+
+
+def entry_points(folder: Path) -> Rows:
+    """With default settings and reports, on the 22 snowy gauges."""
+    profile, model = qgis(folder), folder / "model.fxai"
+    inputs = {"series": snowy_series(folder), "sites": shared("mopex/sites.csv")}
+    output = {"output": folder / "out.gpkg"}
+    return [
+        three_ways(profile, "onset_table", **inputs, **output),
+        three_ways(profile, "train_onset_model", **inputs, model_output=model),
+        three_ways(
+            profile,
+            "forecast_onset",
+            **inputs,
+            **output,
+            trained_model=model,
+            issue_date="2002-04-15",
+        ),
+    ]
+
+
+CASES = [table, paper_model, entry_points]

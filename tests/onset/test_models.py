@@ -1,0 +1,258 @@
+import json
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import floodxai
+from floodxai import InputError
+from floodxai.onset import problems
+from floodxai.onset.forecast_predictors import forecast_cases
+from floodxai.onset.normals import Normals, describe_gauges
+from floodxai.onset.rule import Rule, find_onsets
+from floodxai.onset.station_years import column, station_years
+from floodxai.series.table import read_series
+
+DATA = Path(__file__).parent / "data"
+QUICK = {"compare": False, "folds": 3, "jobs": 1}
+OBSERVED = ["level", "temperature", "precipitation"]
+
+
+@pytest.fixture(scope="module")
+def folder(sample):
+    return sample("onset")
+
+
+@pytest.fixture(scope="module")
+def series(folder):
+    return read_series(folder / "series.csv", [*OBSERVED, "ice_code"])
+
+
+@pytest.fixture(scope="module")
+def years(series):
+    return problems.usable_years(station_years(series), Rule(), "forecast")
+
+
+@pytest.fixture(scope="module")
+def trained(folder, tmp_path_factory):
+    out = tmp_path_factory.mktemp("onset")
+    return floodxai.train_onset_model(
+        series=folder / "series.csv",
+        sites=folder / "sites.csv",
+        model_output=out / "model.fxai",
+        predictions_output=out / "held_out.parquet",
+        **QUICK,
+    )
+
+
+def forecast(model, series, issue_date, out, **options):
+    series.to_parquet(out / "series.parquet")
+    result = floodxai.forecast_onset(
+        trained_model=model,
+        series=out / "series.parquet",
+        issue_date=issue_date,
+        output=out / "forecast.parquet",
+        **{"no_report": True} | options,
+    )
+    return pd.read_parquet(result.output), result
+
+
+def test_the_forecast_beats_climatology_on_held_out_years_with_honest_intervals(trained):
+    cases = pd.read_parquet(trained.predictions_output)
+    assert (cases.groupby("year")["fold"].nunique() == 1).all()
+    assert trained.mae == pytest.approx((cases["predicted"] - cases["observed"]).abs().mean())
+    assert trained.mae < trained.climatology_mae
+    assert 0.85 <= trained.coverage <= 0.95
+    np.testing.assert_allclose(cases.filter(like="why_").sum(axis=1), cases["predicted"], atol=1e-4)
+    assert "Forecast mode" in Path(trained.report).read_text(encoding="utf-8")
+
+
+@settings(max_examples=12)
+@given(st.integers(40, 150), st.integers(0, 1000), st.sampled_from(["change", "remove", "cut"]))
+def test_nothing_after_the_issue_date_changes_the_forecast(
+    trained, series, tmp_path_factory, day, seed, damage
+):
+    out, random = tmp_path_factory.mktemp("issue"), np.random.default_rng(seed)
+    issue = pd.Timestamp("2019-12-31") + pd.Timedelta(days=day)
+    # One gauge is new to the model, and gaps reach up to the issue date.
+    record = series[series["date"].dt.year.between(2014, 2021)].replace({"site": {"07008": "new"}})
+    record[OBSERVED] = record[OBSERVED].mask(random.random((len(record), 3)) < 0.2)
+    later = record["date"] > issue
+    altered = record[
+        ~(later & (random.random(len(record)) < {"change": 0, "remove": 0.5, "cut": 1}[damage]))
+    ].copy()
+    if damage == "change":
+        altered.loc[later, OBSERVED] = random.uniform(-500, 5000, (later.sum(), 3))
+        altered.loc[later, "ice_code"] = random.choice(["breakup", "frozen", "I"], later.sum())
+    expected, _ = forecast(trained.model_output, record, issue.date(), out)
+    found, _ = forecast(trained.model_output, altered, issue.date(), out)
+    assert expected["onset_day"].notna().all()
+    pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+@settings(max_examples=5)
+@given(st.integers(45, 150))
+def test_training_cases_see_nothing_after_their_issue_day(years, day):
+    rule = Rule()
+    normals = Normals.of(
+        describe_gauges(years, find_onsets(years, rule), np.arange(len(years))), years
+    )
+    cut = years.take(np.arange(len(years)))
+    for values in cut.daily.values():
+        values[:, column(day + 1) :] = 77
+    whole, blind = (forecast_cases(record, normals, rule, [day]) for record in (years, cut))
+    pd.testing.assert_frame_equal(whole.x, blind.x)
+    pd.testing.assert_frame_equal(whole.about, blind.about)
+
+
+@pytest.mark.parametrize("mode", ["forecast", "hindcast"])
+def test_a_held_out_years_flood_does_not_reach_its_predictors(years, mode):
+    held_out = years.year >= 2020
+    altered = years.take(np.arange(len(years)))
+    altered.daily["river"][held_out, column(100) :] = (
+        3 * np.roll(years.daily["river"][held_out], 20, axis=1)[:, column(100) :]
+    )
+    tables = []
+    for record in (years, altered):
+        problem, *_ = problems.set_up(mode, record, find_onsets(record, Rule()), Rule(), None, 0)
+        cases = problem.cases(np.flatnonzero(~held_out))
+        table = cases.x.join(cases.about[["base", "climatology"]])
+        tables.append(table[table["issue_day"] < 100] if mode == "forecast" else table)
+    pd.testing.assert_frame_equal(*tables)
+
+
+def test_started_gauges_are_flagged_near_their_final_onset(trained, series, years, tmp_path):
+    final = find_onsets(years, Rule()).day[years.year == 2020]
+    table, result = forecast(trained.model_output, series, "2020-06-20", tmp_path)
+    assert table["started"].all()
+    assert np.abs(table["onset_day"] - final).median() <= 2
+    assert "no test of it" in result.warnings[0]
+    table, _ = forecast(trained.model_output, series, "2020-01-10", tmp_path)
+    assert not table["started"].any()
+    assert (table["onset_day"] - table["usual_day"]).abs().max() <= 0.5
+
+
+def test_a_warm_weather_forecast_brings_the_onset_forward(trained, series, tmp_path):
+    days = {}
+    for degrees in (-15, 8):
+        coming = pd.DataFrame(
+            {"date": pd.date_range("2024-04-06", periods=10), "temperature": degrees}
+        )
+        coming.to_csv(tmp_path / "weather.csv", index=False)
+        options = {"weather_forecast": tmp_path / "weather.csv", "no_report": degrees < 0}
+        table, _ = forecast(trained.model_output, series, "2024-04-05", tmp_path, **options)
+        table = table[~table["started"]]
+        np.testing.assert_allclose(
+            table.filter(like="why_").sum(axis=1), table["onset_day"].astype(float)
+        )
+        assert table["onset_day"].between(table["onset_low"], table["onset_high"]).all()
+        days[degrees] = table["onset_day"]
+    assert (days[8] - days[-15]).mean() < -2
+    with pytest.raises(InputError, match="Check its sites and dates"):
+        forecast(trained.model_output, series, "2024-03-01", tmp_path, **options)
+
+
+def test_gauges_that_cannot_be_forecast_say_why(trained, series, tmp_path):
+    recent = series[series["date"] >= "2023"].replace({"site": {"07001": "new"}})
+    stops = recent["site"].map({"07002": "2023-06", "07008": "2024-03"}).fillna("2025")
+    table, result = forecast(
+        trained.model_output, recent[recent["date"] < stops], "2024-04-01", tmp_path
+    )
+    reasons = table[table["onset_day"].isna()].set_index("site")["reasons"]
+    assert list(reasons.index) == ["07002", "new"]
+    assert "no reading" in reasons["07002"]
+    assert "does not know" in reasons["new"]
+    assert any("07008, so a rise could have started unseen" in text for text in result.warnings)
+    with pytest.raises(InputError, match="No gauge can be forecast"):
+        forecast(trained.model_output, series, "2030-04-01", tmp_path)
+
+
+@pytest.mark.parametrize("mode", ["hindcast", "paper"])
+def test_other_modes_explain_the_past_but_cannot_forecast(folder, series, tmp_path, mode):
+    result = floodxai.train_onset_model(
+        series=folder / "series.csv",
+        sites=folder / "sites.csv",
+        mode=mode,
+        model_output=tmp_path / "model.fxai",
+        predictions_output=tmp_path / "why.csv",
+        no_report=True,
+        **QUICK | {"compare": mode == "hindcast", "folds": 2},
+    )
+    assert len(result.learners) == (5 if mode == "hindcast" else 1)
+    assert all(learner["ratio"] < 0.5 for learner in result.learners)
+    leading = pd.read_csv(result.predictions_output).filter(regex="why_(?!base)").std().idxmax()
+    assert (
+        leading
+        in {
+            "hindcast": ["why_melt_timing"],
+            "paper": ["why_rise_candidate_day", "why_breakup_day"],
+        }[mode]
+    )
+    with pytest.raises(InputError, match=f"{mode} mode.*cannot forecast"):
+        forecast(result.model_output, series, "2024-04-01", tmp_path)
+
+
+def test_too_few_years_are_refused(series, tmp_path):
+    series[series["date"] >= "2022"].to_parquet(tmp_path / "short.parquet")
+    with pytest.raises(InputError, match="at least 4 years"):
+        floodxai.train_onset_model(
+            series=tmp_path / "short.parquet", model_output=tmp_path / "m.fxai"
+        )
+
+
+def test_a_version_1_model_gives_its_forecast(tmp_path):
+    table, _ = forecast(
+        DATA / "version1.fxai", pd.read_csv(DATA / "simulated_winter.csv"), "2024-04-05", tmp_path
+    )
+    expected = pd.read_csv(DATA / "expected.csv")
+    np.testing.assert_allclose(
+        table[expected.columns[1:]].astype(float), expected.iloc[:, 1:].astype(float), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda details: details["variants"]["plain"]["medians"].popitem(),
+        lambda details: details["variants"]["plain"]["calibration"]["stages"].pop(),
+        lambda details: details["gauges"].clear(),
+        lambda details: details["rule"].update(search_end=9999),
+    ],
+)
+def test_a_damaged_model_is_refused(series, tmp_path, damage):
+    with (
+        zipfile.ZipFile(DATA / "version1.fxai") as whole,
+        zipfile.ZipFile(tmp_path / "m.fxai", "w") as copy,
+    ):
+        card = json.loads(whole.read("card.json"))
+        damage(card["details"])
+        for name in whole.namelist():
+            copy.writestr(name, json.dumps(card) if name == "card.json" else whole.read(name))
+    with pytest.raises(InputError, match="damaged"):
+        forecast(tmp_path / "m.fxai", series.head(), "2024-04-01", tmp_path)
+
+
+def test_qgis_maps_the_forecast(qgis, trained, folder, tmp_path):
+    results = qgis.run(
+        "forecast_onset",
+        TRAINED_MODEL=trained.model_output,
+        SERIES=folder / "series.csv",
+        SITES=folder / "sites.csv",
+        ISSUE_DATE="2024-04-15",
+        WEATHER_FORECAST=folder / "weather_forecast.csv",
+        OUTPUT=tmp_path / "forecast.gpkg",
+    )
+    layer = geopandas.read_file(results["OUTPUT"], layer="forecast")
+    assert layer["site"].tolist() == [f"0700{number}" for number in range(1, 9)]
+    assert layer.geometry.notna().all()
+    with closing(sqlite3.connect(results["OUTPUT"])) as database:
+        assert (
+            "Within a week" in database.execute("SELECT styleQML FROM layer_styles").fetchone()[0]
+        )

@@ -1,0 +1,152 @@
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+import floodxai
+from floodxai import InputError
+from floodxai.onset import snowpack
+from floodxai.onset.paper_predictors import weather_predictors
+from floodxai.onset.rule import Rule, find_onsets
+from floodxai.onset.station_years import station_years
+from floodxai.onset.treemap import squarify
+
+
+def flood(start=120, year=2021, variable="level"):
+    """Flat at 100, then up by 11 a day for 30 days. 15% of the 330 is passed on the fifth day."""
+    dates = pd.date_range(f"{year}-01-01", f"{year}-12-31")
+    level = np.interp(dates.day_of_year, start + np.array([0, 30, 40, 70]), [100, 430, 430, 100])
+    return pd.DataFrame({"site": "a", "date": dates, variable: level}, dates.day_of_year)
+
+
+def onset(series, **constants):
+    found = find_onsets(station_years(series), Rule(**constants))
+    return found.day[0], found.basis[0]
+
+
+def with_breakup(series, day):
+    return series.assign(ice_code=pd.Series({day - 1: "I", day: "Л"}, dtype="str"))
+
+
+def test_the_onset_of_a_known_flood():
+    assert onset(flood()) == (125, "rise")
+    assert onset(flood(), rise_fraction=0.45) == (134, "rise")
+    assert onset(flood(), minimum_gain=60)[1] == "no rise"
+
+
+def test_breakup_holds_the_onset_back_or_stands_in_for_it():
+    assert onset(with_breakup(flood(), 140)) == (137, "rise and breakup")
+    assert onset(with_breakup(flood(), 140), breakup_lead_days=0)[0] == 140
+    assert onset(with_breakup(flood(), 110)) == (125, "rise and breakup")
+    assert onset(with_breakup(flood().assign(level=100.0), 131)) == (131, "breakup")
+
+
+@given(st.floats(-4, 3))
+def test_the_unit_of_discharge_does_not_matter(exponent):
+    series = flood(variable="discharge")
+    series["discharge"] *= 10**exponent
+    assert onset(series)[0] == 125
+
+
+@pytest.mark.parametrize(
+    ("gap", "expected"),
+    [
+        ((123, 127), (125, "rise")),
+        ((70, 110), (125, "rise")),
+        ((115, 140), (np.nan, "rise hidden in a gap")),
+        ((100, 200), (np.nan, "spring mostly missing")),
+        ((1, 100), (np.nan, "winter missing")),
+    ],
+)
+def test_gaps_invent_no_onset(gap, expected):
+    series = flood()
+    series.loc[slice(*gap), "level"] = np.nan
+    np.testing.assert_equal(onset(series), expected)
+
+
+def test_a_river_frozen_to_its_bed_has_no_gap():
+    series = flood()
+    series.loc[:120, "level"] = np.nan
+    series.loc[:120, "ice_code"] = "прмз"
+    assert onset(series) == (125, "rise")
+
+
+def test_discharge_stands_in_for_a_missing_level():
+    assert onset(flood(variable="discharge").assign(level=np.nan)) == (125, "rise")
+
+
+def by_the_book(level):
+    smooth = level.interpolate(limit_direction="both").rolling(5, center=True, min_periods=1).mean()
+    winter = smooth.loc[:90].median()
+    high = smooth > winter + 0.15 * max(smooth.max() - winter, 1)
+    rising = (smooth.diff().rolling(5).mean() > 0.02) & (smooth.shift(-5) - smooth > 1)
+    return (high & rising).loc[90:220].idxmax()
+
+
+@given(st.integers(80, 190), st.integers(0, 10_000))
+def test_noisy_gappy_floods_match_the_rule_written_in_pandas(start, seed):
+    random, series = np.random.default_rng(seed), flood(start, 2020)
+    series["level"] += random.normal(0, 25, 366)
+    series["level"] = series["level"].mask(random.random(366) < 0.1)
+    assert onset(series)[0] == by_the_book(series["level"])
+
+
+@pytest.mark.parametrize("year", [2019, 2020])
+def test_months_are_months_in_leap_years_too(year):
+    series = flood(year=year)
+    month = series["date"].dt.month
+    series = series.assign(temperature=month - 3.0, precipitation=1.0 * month, radiation=2.0)
+    found = {k: v[0] for k, v in weather_predictors(station_years(series)).items()}
+    assert found == pytest.approx(
+        {
+            "march_temperature": 0,
+            "april_temperature": 1,
+            "april_precipitation": 120,
+            "may_precipitation": 155,
+            "degree_days": 30,
+            "radiation": 122,
+            "first_thaw_day": 91 + (year == 2020),
+        }
+    )
+
+
+def test_the_table_is_traceable_to_its_days(tmp_path):
+    series = pd.concat([flood(year=2020), flood(70, 2021), with_breakup(flood(year=2023), 140)])
+    series.to_csv(tmp_path / "series.csv", index=False)
+    result = floodxai.onset_table(
+        series=tmp_path / "series.csv", output=tmp_path / "t.csv", daily_output=tmp_path / "d.csv"
+    )
+    table, daily = pd.read_csv(result.output), pd.read_csv(result.daily_output)
+    dates = ["2020-05-04", "2021-03-31", "2023-05-17"]
+    assert (
+        table["onset_date"].dropna().tolist() == daily["date"][daily["is_onset"]].tolist() == dates
+    )
+    assert table["early_rise"].tolist() == [False, True, False, False]
+    assert table.loc[0, ["amplitude", "largest_rise_7d", "peak_day"]].tolist() == [330, 77, 150]
+    assert table.loc[3, ["last_ice_day", "breakup_day", "ice_days"]].tolist() == [139, 140, 1]
+    assert len(daily) == 366 + 3 * 365
+
+
+def test_constants_that_cannot_work_are_refused(tmp_path):
+    with pytest.raises(InputError, match="start before they end"):
+        floodxai.onset_table(series="x.csv", output=tmp_path / "t.csv", search_start=230)
+
+
+@given(st.integers(0, 1000))
+def test_the_snowpack_conserves_water(seed):
+    random = np.random.default_rng(seed)
+    temperature, precipitation = random.normal(0, 8, (3, 60)), random.exponential(3, (3, 60))
+    released, snow = snowpack.melt(temperature, precipitation)
+    np.testing.assert_allclose(released.sum(1) + snow[:, -1], precipitation.sum(1), rtol=1e-4)
+
+
+@given(st.lists(st.floats(0.1, 100), min_size=1, max_size=20))
+def test_treemap_tiles_fill_the_page_in_proportion(sizes):
+    sizes = np.sort(sizes)[::-1]
+    tiles = [shapely.box(x, y, x + w, y + h) for x, y, w, h in squarify(sizes, 100, 60)]
+    np.testing.assert_allclose(shapely.area(tiles), 6000 * sizes / sizes.sum(), rtol=1e-6)
+    assert shapely.union_all(tiles).intersection(shapely.box(0, 0, 100, 60)).area == pytest.approx(
+        6000
+    )
