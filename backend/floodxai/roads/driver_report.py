@@ -142,7 +142,7 @@ def _streets(streets: pd.DataFrame, worst: str) -> Section:
             "Flooded (m)": round(street.flooded_m),
             "By rain (m)": round(street.rain_m),
             "By tide (m)": round(street.tide_m),
-            "Highest probability": round(street.highest_probability, 3),
+            "Compound (m)": round(street.compound_m),
         }
         for street in streets.head(_STREETS_SHOWN).itertuples()
     ]
@@ -216,7 +216,7 @@ def _about(model: RoadModel, explainer: str) -> Section:
     return Section(
         "The model",
         [
-            f"A {presets.LABELS.get(card.learner, card.learner)} model, trained on "
+            f"The {presets.LABELS.get(card.learner, card.learner)} model, trained on "
             f"{len(details.events)} events, gives the probability that a segment {flooded}. From "
             f"{details.threshold:.3f} the segment is shown as flooded.",
             "The driver is that of the rain or tide factor with the largest positive "

@@ -77,7 +77,11 @@ def _warn(rows: pd.DataFrame, events: pd.DataFrame, p: EventOptions) -> None:
             f"{len(blank)} events have no labels, such as {blank.iloc[0]}, and will not be used in "
             "training. If they are quiet days on which nothing flooded, set 'Quiet days are dry'."
         )
-    if "Max_1TD" in rows and (drowned := (rows["EV"] < rows["Max_1TD"].min()).mean()) > 0.25:
+    if (
+        "Max_1TD" in rows
+        and len(events) > 1
+        and (drowned := (rows["EV"] < rows["Max_1TD"].min()).mean()) > 0.25
+    ):
         feedback.warn(
             f"The tide is above {drowned:.0%} of the roads in every event. Check its unit, and "
             "that its offset brings it to the DEM's datum."

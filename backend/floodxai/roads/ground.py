@@ -39,7 +39,9 @@ def find_sea(dem: Dem, sea_level_m: float) -> np.ndarray:
     edge, low = edge_cells(dem.elevation), dem.elevation <= sea_level_m
     patches, count = ndimage.label(low, np.ones((3, 3)))
     open_to_the_edge = np.bincount(patches[edge & low], minlength=count + 1) > 0
-    return open_to_the_edge[patches] | (edge & (dem.elevation <= sea_level_m + SHORE_HEIGHT_M))
+    shore = edge & (dem.elevation <= sea_level_m + SHORE_HEIGHT_M)
+    shore[[0, -1]] = shore[:, [0, -1]] = False
+    return open_to_the_edge[patches] | shore
 
 
 def terrain_factors(

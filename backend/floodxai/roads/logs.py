@@ -86,18 +86,17 @@ class Log:
         return split_layer(self.path)[0].name
 
     def column(self, chosen: str | None, usual: Sequence[str], what: str) -> str:
-        """The chosen column, else the first usual one with numbers, else the only one with any."""
+        """The chosen column, else the only one with a usual name, or with numbers."""
         if chosen:
             return _named(self.rows, chosen, self.source)
         numbers = [name for name in self.rows if types.is_numeric_dtype(self.rows[name])]
         numbers = [name for name in numbers if self.rows[name].notna().any()]
-        for word in usual:
-            for name in self.rows:
-                if _bare(name).startswith(word) and self.rows[name].notna().any():
-                    return name
-        for only in (numbers, list(self.rows)):
-            if len(only) == 1:
-                return only[0]
+        filled = [name for name in self.rows if self.rows[name].notna().any()]
+        choices = [[name for name in filled if _bare(name) == word] for word in usual]
+        choices += [[name for name in filled if _bare(name).startswith(tuple(usual))]]
+        for names in (*choices, numbers, filled):
+            if len(names) == 1:
+                return names[0]
         has = ", ".join(self.rows.columns[:20]) or "only times"
         raise InputError(f"Name the {what} column of {self.source}. It has: {has}.")
 

@@ -100,7 +100,7 @@ def legend_below(figure: Any, style: Categories) -> None:
     """One legend of the classes that any of the figure's maps shows."""
     drawn = {line.get_label(): line for axes in figure.axes for line in axes.lines}
     labels = [label for _, _, label in reversed(style.entries) if label in drawn]
-    figure.legend([drawn[label] for label in labels], labels, loc="outside lower center", ncols=4)
+    figure.legend([drawn[label] for label in labels], labels, loc="outside lower center", ncols=3)
 
 
 def terrain_section(segments: geopandas.GeoDataFrame) -> Section:

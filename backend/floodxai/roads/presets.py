@@ -2,17 +2,29 @@
 
 from typing import Any, Literal
 
-Learner = Literal["catboost", "random-forest", "logistic-regression", "mlp"]
+Learner = Literal["lightgbm", "catboost", "random-forest", "logistic-regression", "mlp"]
 Preset = Literal["default", "paper"]
 
 LABELS = {
-    "catboost": "monotone gradient boosting",
+    "lightgbm": "monotone LightGBM",
+    "catboost": "monotone CatBoost",
     "random-forest": "random forest",
     "logistic-regression": "logistic regression",
     "mlp": "multilayer perceptron",
 }
 
+BOOSTERS = ("lightgbm", "catboost")
+
 DEFAULT: dict[str, dict[str, Any]] = {
+    # The penalty keeps rain and tide out of each tree's top two levels. Terrain then splits first,
+    # so rain and tide get credit only on the ground where they matter.
+    "lightgbm": {
+        "n_estimators": 200,
+        "num_leaves": 31,
+        "learning_rate": 0.1,
+        "lambda_l2": 1,
+        "monotone_penalty": 2,
+    },
     "catboost": {"iterations": 200, "depth": 6, "learning_rate": 0.15, "model_shrink_rate": 0},
     "random-forest": {"n_estimators": 100, "min_samples_leaf": 5, "max_features": 0.5},
     "logistic-regression": {},
@@ -41,6 +53,7 @@ PAPER: dict[str, dict[str, Any]] = {
 }
 
 GRIDS: dict[str, dict[str, list[Any]]] = {
+    "lightgbm": {"num_leaves": [15, 31, 63], "learning_rate": [0.05, 0.1], "lambda_l2": [1, 10]},
     "catboost": {"depth": [4, 6, 8], "learning_rate": [0.05, 0.15], "l2_leaf_reg": [3, 30]},
     "random-forest": {
         "n_estimators": [50, 100, 200],

@@ -25,7 +25,7 @@ RainUnit = Literal["auto", "mm", "inch", "mm/h", "inch/h"]
 MILLIMETRES = {"mm": 1.0, "inch": 25.4, "mm/h": 1.0, "inch/h": 25.4}
 FARTHEST_GAUGE_KM = 100
 _ID_NAMES = ("gauge", "gaugeid", "site", "station", "code", "id", "name")
-_RAIN_NAMES = ("rain", "precip", "prcp")
+_RAIN_NAMES = ("rain", "rainfall", "precipitation", "precip", "prcp")
 _ONE_SERIES = ""
 
 
@@ -139,7 +139,7 @@ def _readings(log: Log, column: str, rows: pd.Index, form: RainFormat) -> pd.Dat
     step = usual_step(times, f"The rain of {log.source}")
     spans = _spans(times, step, form.stamp)
     amounts = log.numbers(column)[rows] * MILLIMETRES[unit] * (spans / HOUR if "/" in unit else 1)
-    feedback.say(f"{log.source}: {column} in {unit}, every {step / HOUR * 60:g} minutes.")
+    feedback.say(f"{log.source}: column {column}, unit {unit}, step {step / HOUR * 60:g} min.")
     if step > HOUR:
         feedback.warn(
             f"The rain of {log.source} comes every {step / HOUR:g} hours and was spread evenly "

@@ -91,5 +91,5 @@ def _readings(file: Path, clock: Clock, form: TideFormat, offset_m: float) -> pd
             f"The tide of {log.source} reaches {levels[levels.abs().idxmax()]:g} m in the DEM's "
             "datum. Check its unit and offset."
         )
-    feedback.say(f"{log.source}: {column} in {unit}, with {offset_m:+g} m added.")
+    feedback.say(f"{log.source}: column {column}, unit {unit}, {offset_m:+g} m added.")
     return pd.DataFrame({"time": log.times[levels.index], "level": levels, "step": step})

@@ -43,7 +43,7 @@ class Recipe:
 
     def fit(self, examples: Examples) -> Model:
         rows, weight = self._sample(examples.y)
-        monotone = MONOTONE if self.learner == "catboost" else None
+        monotone = MONOTONE if self.learner in presets.BOOSTERS else None
         x, y = examples.x[rows], examples.y[rows].astype(int)
         training = learners.Training(x, y, "classify", self.seed, self.settings, weight, monotone)
         return learners.fit(self.learner, training)

@@ -98,7 +98,7 @@ def result(model: RoadModel, assessment: Assessment) -> Result:
     what = "flooded" if details.label == "depth" else "reported"
     learner = presets.LABELS[model.card.learner]
     finding = (
-        f"On events it had not seen, the {learner} found {scores['recall']:.0%} of the {what} "
+        f"On events it had not seen, the {learner} model found {scores['recall']:.0%} of the {what} "
         f"segments, and {scores['precision']:.0%} of its alarms were right (F1 {scores['f1']:.2f}, "
         f"AUC {scores['auc']:.3f}). Of all segments, {assessment.y.mean():.1%} were {what}."
     )
@@ -112,11 +112,11 @@ def result(model: RoadModel, assessment: Assessment) -> Result:
         "settings": details.settings,
         "predicts": "floods" if details.label == "depth" else "reports",
     }
-    return Result(finding, values, _sections(model, assessment, learner), attributions=True)
+    return Result(finding, values, _sections(model, assessment), attributions=True)
 
 
-def _sections(model: RoadModel, assessment: Assessment, learner: str) -> list[Section]:
-    compared = {learner.capitalize(): assessment.scores, "Usual roads": assessment.baseline_scores}
+def _sections(model: RoadModel, assessment: Assessment) -> list[Section]:
+    compared = {"The model": assessment.scores, "Usual roads": assessment.baseline_scores}
     rows = [
         {"": name, **{heading: scores[key] for key, heading in SCORE_HEADINGS.items()}}
         for name, scores in compared.items()

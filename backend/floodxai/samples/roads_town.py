@@ -53,8 +53,10 @@ def streets(dem: Dem) -> geopandas.GeoDataFrame:
             along = np.linspace(line[:-1], line[1:], 29, axis=1)
             cells = dem.grid.locate(along[..., 0], along[..., 1])
             wet = (dem.elevation[cells[:2]] < _LOWEST_STREET_M) | ~cells[2]
-            may_bridge = (kind == "Street" and number % 4 == 0) & ~wet[:, 0] & ~wet[:, -1]
-            for block in np.flatnonzero(~wet.any(axis=1) | may_bridge):
+            dry = ~wet.any(axis=1)
+            between_dry = (dry.cumsum() > 0) & (dry[::-1].cumsum()[::-1] > 0)
+            may_bridge = between_dry & (kind == "Street" and number % 4 == 0)
+            for block in np.flatnonzero(dry | may_bridge):
                 bridge = "yes" if wet[block].any() else "no"
                 rows.append(
                     (f"{kind} {number}", bridge, shapely.LineString(line[block : block + 2]))

@@ -17,7 +17,7 @@ class Settings(declare.Parameters):
     table: Path = declare.table("Road events", "From road-events, with labels.")
     learner: Learner | None = declare.option(
         "Learner",
-        "By default catboost, which is monotone in rain and tide; with the paper's preset, "
+        "By default lightgbm, which is monotone in rain and tide; with the paper's preset, "
         "random-forest.",
         None,
         advanced=False,
@@ -60,7 +60,7 @@ class Parameters(table.EventColumns, Settings):
 @tool(
     "Train a road flood model",
     group="Roads",
-    tags=["street", "compound flood", "rain", "tide", "catboost", "random forest"],
+    tags=["street", "compound flood", "rain", "tide", "boosting", "random forest"],
     results={"auc": "AUC", "average_precision": "Average precision", "f1": "F1"},
 )
 def train_road_model(p: Parameters) -> Result:
@@ -126,7 +126,7 @@ def train_road_model(p: Parameters) -> Result:
 
 def _recipe(p: Parameters) -> training.Recipe:
     paper = p.preset == "paper"
-    learner = p.learner or ("random-forest" if paper else "catboost")
+    learner = p.learner or ("random-forest" if paper else "lightgbm")
     settings = presets.PAPER if paper else presets.DEFAULT
     if learner not in settings:
         raise InputError(f"The paper has no {learner}. Its learners are: {', '.join(settings)}.")
