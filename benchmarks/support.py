@@ -44,12 +44,29 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def command_line(tool: str, **arguments: Any) -> None:
+def _command(tool: str, arguments: dict[str, Any]) -> list[str]:
     words = [sys.executable, "-m", "floodxai", tool.replace("_", "-")]
     for name, value in arguments.items():
         values = [] if value is True else value if isinstance(value, list) else [value]
         words += ["--" + name.replace("_", "-"), *map(str, values)]
-    subprocess.run(words, check=True, capture_output=True)
+    return words
+
+
+def command_line(tool: str, **arguments: Any) -> None:
+    subprocess.run(_command(tool, arguments), check=True, capture_output=True)
+
+
+def peak_memory_bytes(tool: str, **arguments: Any) -> int:
+    """The largest resident size of the command's own process, on Linux."""
+    # A child starts from its parent's peak, so a small process in between does the measuring.
+    measure = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return 1024 * int(
+        subprocess.check_output([sys.executable, "-c", measure, *_command(tool, arguments)])
+    )
 
 
 def three_ways(profile: Profile, tool: str, **arguments: Any) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from .arguments import Arguments
 from .child import BackendError, run_job
-from .definitions import definition
+from .definitions import definition, selection_switch
 from .interpreter import backend_python, child_environment
 from .locations import ICON
 from .styling import load_with_outputs, style_on_load
@@ -61,6 +61,8 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
         for parameter in self._tool["parameters"]:
             self.addParameter(definition(parameter))
+            if parameter["kind"] == "layer":
+                self.addParameter(selection_switch(parameter))
         self.addOutput(QgsProcessingOutputString("FINDING", "Finding"))
         for name, label in self._tool["results"].items():
             self.addOutput(QgsProcessingOutputNumber(name.upper(), label))

@@ -42,9 +42,10 @@ class Arguments:
             return value not in ("", [], [""])
         return value is not None and not QgsVariantUtils.isNull(value)
 
-    def _as(self, kind: str, name: str) -> Any:
+    def _as(self, kind: str, name: str, value: Any = None) -> Any:
+        """Read a parameter, or ``value`` in its place, as QGIS reads that kind."""
         read = getattr(self._algorithm, f"parameterAs{kind}")
-        return read(self._parameters, name, self._context)
+        return read(self._parameters if value is None else {name: value}, name, self._context)
 
     def _value(self, p: dict[str, Any]) -> Any:
         name = p["name"].upper()
@@ -79,21 +80,23 @@ class Arguments:
         return self._as(kinds[p["type"]], name)
 
     def _layer(self, p: dict[str, Any], name: str) -> str:
-        given = self._parameters[name]
-        restricted = isinstance(given, QgsProcessingFeatureSourceDefinition) and bool(
-            given.selectedFeaturesOnly or given.featureLimit >= 0 or given.filterExpression
-        )
-        kind = {"raster": "RasterLayer", "layer": "Layer"}.get(p["kind"], "VectorLayer")
+        given, restricted = self._parameters[name], False
+        reference = given
         if isinstance(given, QgsProcessingFeatureSourceDefinition):
-            kind = "VectorLayer"
-        layer = self._as(kind, name)
+            reference = given.source
+            limited = given.featureLimit >= 0 or bool(given.filterExpression)
+            restricted = given.selectedFeaturesOnly or limited
+        kind = {"raster": "RasterLayer", "layer": "Layer"}.get(p["kind"], "VectorLayer")
+        layer = self._as(kind, name, reference)
         if layer is None:
-            raise QgsProcessingException(f"{p['label']}: QGIS cannot open {given}.")
+            raise QgsProcessingException(f"{p['label']}: QGIS cannot open {reference}.")
         if isinstance(layer, QgsRasterLayer):
             return export.raster(layer, self._folder / name)
-        if not restricted and (original := export.original_file(layer)):
+        if p["kind"] == "layer" and self._as("Boolean", f"{name}_SELECTED"):
+            given = QgsProcessingFeatureSourceDefinition(layer.id(), selectedFeaturesOnly=True)
+        elif not restricted and (original := export.original_file(layer)):
             return original
-        features = self._as("Source", name)
+        features = self._as("Source", name, given)
         return export.features(features, layer.name(), self._folder / name, self._context)
 
 

@@ -27,6 +27,14 @@ def definition(p: dict[str, Any]) -> core.QgsProcessingParameterDefinition:
     return made
 
 
+def selection_switch(p: dict[str, Any]) -> core.QgsProcessingParameterDefinition:
+    """QGIS offers "selected features only" for vector inputs, but not where a raster may do too."""
+    label = f"{p['label']}: selected features only"
+    switch = core.QgsProcessingParameterBoolean(f"{p['name'].upper()}_SELECTED", label, False, True)
+    switch.setFlags(switch.flags() | Qgis.ProcessingParameterFlag.Advanced)
+    return switch
+
+
 def _file_filter(p: dict[str, Any]) -> str:
     return ";;".join(f"{e[1:].upper()} files (*{e})" for e in p.get("extensions", ()))
 

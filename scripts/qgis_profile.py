@@ -81,5 +81,5 @@ class Profile:
             env=self.environment | {"QT_QPA_PLATFORM": "xcb"} | environment,
             capture_output=True,
             text=True,
-            timeout=900,
+            timeout=600,
         )

@@ -131,9 +131,12 @@ def _without_footer(cells: pd.DataFrame, source: str) -> pd.DataFrame:
     while end > 1 and wide:
         filled = cells.iloc[end - 1].dropna()
         is_remark = len(filled) == 1 and " " in filled.iloc[0] and not filled.iloc[0][0].isdigit()
-        is_summary = _FOOTER_START.match(filled.iloc[0]) and (
-            cells[filled.index[0]].eq(filled.iloc[0]).sum() == 1
-            and (len(filled.iloc[0].split()) == 1 or len(filled) < cells.iloc[0].notna().sum())
+        # A gauge may be called Source or Mean Creek, but then its row is as full as the others.
+        is_short = len(filled) < cells.iloc[0].notna().sum()
+        is_summary = (
+            _FOOTER_START.match(filled.iloc[0])
+            and (is_short or "total" in filled.iloc[0].lower())
+            and cells[filled.index[0]].eq(filled.iloc[0]).sum() == 1
         )
         if not (is_remark or is_summary):
             break

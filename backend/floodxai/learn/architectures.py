@@ -11,6 +11,7 @@ from torch import nn
 
 TILE = 32
 FAMILIES = ("dnn", "cnn", "swin")
+_RAMPS = 8
 
 
 class Size(NamedTuple):
@@ -19,6 +20,37 @@ class Size(NamedTuple):
     hidden: int
     channels: int = 0
     stages: tuple[int, ...] = ()
+
+
+class Disturbance(NamedTuple):
+    """What is hidden or blurred during training, alike over a whole tile.
+
+    A tile pinpoints a place, which an undisturbed encoder learns by heart. All draws come from
+    ``random``, so that networks can train side by side repeatably.
+    """
+
+    random: torch.Generator | None = None
+    dropout: float = 0.0
+    context_dropout: float = 0.0
+    context_noise: float = 0.0
+
+    def hidden(self, state: torch.Tensor) -> torch.Tensor:
+        return self._drop(state, self.dropout, state.shape[-1])
+
+    def context(self, state: torch.Tensor) -> torch.Tensor:
+        return self._drop(state, self.context_dropout, 1)
+
+    def inputs(self, tiles: torch.Tensor) -> torch.Tensor:
+        if not self.context_noise:
+            return tiles
+        shift = torch.randn((*tiles.shape[:2], 1, 1), generator=self.random)
+        return tiles + self.context_noise * shift.to(tiles.device)
+
+    def _drop(self, state: torch.Tensor, share: float, units: int) -> torch.Tensor:
+        if not share:
+            return state
+        draws = torch.rand((len(state), *[1] * (state.ndim - 2), units), generator=self.random)
+        return state * ((draws >= share) / (1 - share)).to(state.device)
 
 
 class VggEncoder(nn.Module):
@@ -77,29 +109,21 @@ class CellNetwork(nn.Module):
         # A cell's own factors decide at first, and the neighbourhood counts as it proves useful.
         for parameter in self.projections.parameters():
             nn.init.zeros_(parameter)
-        self.own = nn.Linear(width, size.hidden)
+        self.own = nn.Linear(width * _RAMPS, size.hidden)
         self.hidden = nn.ModuleList(nn.Linear(size.hidden, size.hidden) for _ in range(2))
         self.logit = nn.Linear(size.hidden, 1)
 
-    def forward(
-        self, x: torch.Tensor, dropout: float = 0.0, random: torch.Generator | None = None
-    ) -> torch.Tensor:
-        """Dropout draws from ``random``, so that networks can train side by side repeatably."""
-
-        def drop(values: torch.Tensor) -> torch.Tensor:
-            if not dropout:
-                return values
-            shape = (len(values), *[1] * (values.ndim - 2), values.shape[-1])
-            kept = torch.rand(shape, generator=random).to(values.device) >= dropout
-            return values * (kept / (1 - dropout))
-
-        if self.encoder is None:
-            state = self.own(x)
+    def forward(self, x: torch.Tensor, disturbance: Disturbance | None = None) -> torch.Tensor:
+        """Samples without a tile around them are scored from their own factors alone."""
+        disturb = disturbance or Disturbance()
+        if x.ndim == 2:
+            state = self.own(_ramps(x))
         else:
             x = x.contiguous(memory_format=torch.channels_last)
-            state = self.own(x.permute(0, 2, 3, 1)) + drop(self._context(x).permute(0, 2, 3, 1))
+            context = self._context(disturb.inputs(x)).permute(0, 2, 3, 1)
+            state = self.own(_ramps(x.permute(0, 2, 3, 1))) + disturb.context(context)
         for layer in self.hidden:
-            state = layer(drop(state.relu()))
+            state = layer(disturb.hidden(state.relu()))
         return self.logit(state.relu()).squeeze(-1)
 
     def _context(self, tiles: torch.Tensor) -> torch.Tensor:
@@ -109,6 +133,15 @@ class CellNetwork(nn.Module):
         while scales:
             context = _enlarge(context, scales[-1].shape[-1]) + scales.pop()
         return _enlarge(context, TILE)
+
+
+def _ramps(x: torch.Tensor) -> torch.Tensor:
+    """Each feature as ramps over equal shares of its ranks, which lets a layer learn thresholds
+    as trees do (Gorishniy et al. 2022, arXiv:2203.05556).
+    """
+    middles = torch.arange(_RAMPS, device=x.device) - (_RAMPS - 1) / 2
+    positions = (x * (_RAMPS / 12**0.5))[..., None, :] - middles[:, None]
+    return positions.clamp(-0.5, 0.5).flatten(-2)
 
 
 def _enlarge(features: torch.Tensor, side: int) -> torch.Tensor:

@@ -8,24 +8,27 @@ import numpy as np
 import torch
 
 from floodxai.learn import scaling
-from floodxai.learn.architectures import FAMILIES, Size
+from floodxai.learn.architectures import FAMILIES, Disturbance, Size
 from floodxai.learn.learners import Training
 from floodxai.learn.network import Network, build
 from floodxai.learn.validation import assign_folds
 from floodxai.runtime import executor, feedback
 
 SCHEDULE: dict[str, Any] = {
-    "epochs": 16,
+    "epochs": 12,
     "batches": 25,
-    "batch_size": 32,
+    "batch_size": 16,
     "patience": 4,
     "learning_rate": 3e-3,
     "weight_decay": 0.05,
     "dropout": 0.1,
+    "context_dropout": 0.5,
+    "context_noise": 0.5,
     "averaging": 0.96,
 }
 _VALIDATION_FOLDS = 8
-_VALIDATION_BATCHES = 8
+_VALIDATION_BATCHES = 12
+_SINGLE_CELLS, _CELLS_PER_BATCH = 40_000, 512
 
 
 def fit_network(family: str, defaults: Mapping[str, Any], training: Training) -> Network:
@@ -48,6 +51,8 @@ def fit_network(family: str, defaults: Mapping[str, Any], training: Training) ->
     numbers = np.random.default_rng(training.seed)
     learn, check = _split(training, numbers, _VALIDATION_BATCHES * s["batch_size"])
     random = torch.Generator().manual_seed(training.seed)
+    disturbance = Disturbance(random, s["dropout"], s["context_dropout"], s["context_noise"])
+    cells = _single_cells(data, learn, _SINGLE_CELLS, numbers) if size.stages else []
     module = build(family, width, size, training.seed).to(device)
     # A running mean of the weights is steadier than the last step's.
     steady = torch.optim.swa_utils.AveragedModel(
@@ -61,7 +66,11 @@ def fit_network(family: str, defaults: Mapping[str, Any], training: Training) ->
         for _ in range(s["batches"]):
             batch = _turned(_draw(data, numbers.choice(learn, s["batch_size"]), device), numbers)
             optimiser.zero_grad()
-            _loss(module(batch[0], s["dropout"], random), *batch[1:]).backward()
+            _loss(module(batch[0], disturbance), *batch[1:]).backward()
+            if cells:
+                # A batch of tiles shows few places, too few for the layers that read a cell.
+                x, y, w = _draw(cells, numbers.choice(len(cells[0]), _CELLS_PER_BATCH), device)
+                _loss(module(x, disturbance), y, w).backward()
             optimiser.step()
             steady.update_parameters(module)
         with torch.no_grad():
@@ -101,6 +110,16 @@ def _turned(batch: list[torch.Tensor], random: np.random.Generator) -> list[torc
         return batch
     mirrors, swap = [axis for axis in (-1, -2) if random.random() < 0.5], random.random() < 0.5
     return [(part.transpose(-1, -2) if swap else part).flip(mirrors) for part in batch]
+
+
+def _single_cells(
+    data: list[torch.Tensor], rows: np.ndarray, count: int, random: np.random.Generator
+) -> list[torch.Tensor]:
+    """Cells of the given tiles, drawn by weight, as samples without a neighbourhood."""
+    x, y, weight = (part.flatten(-2) for part in data)
+    chance = weight[rows].double().numpy().ravel()
+    tile, cell = np.divmod(random.choice(len(chance), count, p=chance / chance.sum()), y.shape[1])
+    return [x[rows[tile], :, cell], y[rows[tile], cell], torch.ones(count)]
 
 
 def _loss(logits: torch.Tensor, y: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:

@@ -64,7 +64,7 @@ def warn(text: str) -> None:
 def drop(what: str, count: int, why: str) -> None:
     """Record inputs that were left out: ``drop("flood points", 3, "outside the DEM")``."""
     journal = _journal.get()
-    if journal and count:
+    if journal and count and Dropped(what, count, why) not in journal.dropped:
         journal.dropped.append(Dropped(what, int(count), why))
         say(f"Left out {what} ({count:,}): {why}.")
 

@@ -82,6 +82,11 @@ class Result(Mapping[str, Any]):
         return f"Result({self.finding!r})"
 
 
+def in_sentence(label: str) -> str:
+    """A label without its opening capital, unless it is an acronym or a code."""
+    return label[0].lower() + label[1:] if label.partition(" ")[0][1:].islower() else label
+
+
 def plain(value: Any) -> Any:
     """Convert to JSON's types. NaN and infinity, which JSON lacks, become None."""
     if hasattr(value, "tolist"):

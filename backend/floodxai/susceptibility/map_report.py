@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from floodxai.report import charts
-from floodxai.runtime.result import Figure, Section, Table
+from floodxai.runtime.result import Figure, Section, Table, in_sentence
 from floodxai.susceptibility import classes
 from floodxai.susceptibility.attribution import METHODS
 from floodxai.susceptibility.evaluation import FLOOD_THRESHOLD, Evaluation
@@ -92,7 +92,7 @@ def trust_section(study: Study, caveats: Sequence[str]) -> Section:
     ranking_only = {key: baseline.scores[key] for key in ("auc", "average_precision")}
     rows = [
         score_row("Held-out blocks", evaluation.scores),
-        score_row(f"Baseline: {study.baseline_label.lower()}", ranking_only),
+        score_row(f"Baseline: {in_sentence(study.baseline_label)}", ranking_only),
         score_row("The paper's random split (optimistic)", study.optimistic),
     ]
 

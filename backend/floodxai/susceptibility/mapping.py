@@ -1,9 +1,11 @@
 """Scores a whole area window by window, and writes the maps."""
 
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from rasterio.windows import Window
@@ -14,15 +16,17 @@ from floodxai.io.styles import Categories, Ranges
 from floodxai.runtime import executor, feedback
 from floodxai.susceptibility import classes
 from floodxai.susceptibility.parameters import MapOutputs
-from floodxai.susceptibility.preview import Preview
+from floodxai.susceptibility.preview import Preview, thinned
 from floodxai.susceptibility.sampling import report_gaps
 from floodxai.susceptibility.scorer import Block
+from floodxai.susceptibility.shift import check_shift
 from floodxai.susceptibility.stack import Stack, factor_name
 from floodxai.susceptibility.trained import TrainedMap
 
 BANDS = {"susceptibility": "", "class": "", "unfamiliar": ""}
 UNFAMILIAR_COLOUR = "#d55e00"
 _UNFAMILIAR_SHARE_WARNED = 0.1
+_SURVEYED_CELLS = 20_000
 
 _CLASS_STYLE = Categories(list(zip(range(1, 6), classes.COLOURS, classes.NAMES, strict=True)))
 _UNFAMILIAR_STYLE = Categories(
@@ -48,8 +52,18 @@ class DrawnMap:
         return float(self.area_km2[:, 1].sum() / self.area_km2.sum())
 
 
+class _Scored(NamedTuple):
+    """One window: the bands and class areas of each map, and what its factors were like."""
+
+    bands: list[np.ndarray]
+    areas: list[np.ndarray]
+    complete: int
+    gaps: np.ndarray
+    surveyed: np.ndarray
+
+
 def draw_maps(
-    maps: Sequence[TrainedMap], stack: Stack, outputs: MapOutputs, tell_gaps: bool = False
+    maps: Sequence[TrainedMap], stack: Stack, outputs: MapOutputs, new_area: bool = False
 ) -> list[DrawnMap]:
     """Write the first map to the outputs, and the map of each flood type beside them."""
     grid, windows = stack.grid, stack.windows()
@@ -59,17 +73,22 @@ def draw_maps(
         for each, path in zip(maps, type_paths(outputs.output, maps), strict=True)
     ]
 
-    def score(window: Window) -> tuple[list[tuple[np.ndarray, np.ndarray]], np.ndarray]:
+    survey_step = math.ceil(math.sqrt(grid.cells / _SURVEYED_CELLS))
+
+    def score(window: Window) -> _Scored:
         block = Block.read(stack, window, maps[0].scorer.margin_cells)
         missing = np.isnan(block.values)
         complete = ~missing.any(axis=0)
         layers = [_bands(each, block, complete) for each in maps]
-        areas = [_areas(bands, cell_km2[window.toslices()[0]]) for bands in layers]
-        partial = ~complete & ~missing[0]
-        counts = np.append(missing[:, partial].sum(axis=1), np.count_nonzero(complete))
-        return list(zip(layers, areas, strict=True)), counts
+        return _Scored(
+            layers,
+            [_areas(bands, cell_km2[window.toslices()[0]]) for bands in layers],
+            np.count_nonzero(complete),
+            missing[:, ~complete & ~missing[0]].sum(axis=1),
+            thinned(block.values, window, survey_step)[:, thinned(complete, window, survey_step)].T,
+        )
 
-    counts = np.zeros(len(stack.features) + 1, int)
+    complete, gaps, surveyed = 0, np.zeros(len(stack.features), int), []
     with ExitStack() as files:
         writers = [
             files.enter_context(create_raster(each.path, grid, BANDS, style=_style(each.trained)))
@@ -85,16 +104,21 @@ def draw_maps(
             )
             if path
         }
-        for window, (parts, own) in zip(windows, executor.map_threads(score, windows), strict=True):
-            counts += own
-            for each, writer, (bands, area) in zip(drawn, writers, parts, strict=True):
+        for window, part in zip(windows, executor.map_threads(score, windows), strict=True):
+            complete, gaps = complete + part.complete, gaps + part.gaps
+            surveyed.append(part.surveyed)
+            for each, writer, bands, area in zip(
+                drawn, writers, part.bands, part.areas, strict=True
+            ):
                 writer.write(bands, window)
                 each.preview.add(bands, window)
                 each.area_km2[:] += area
             for band, writer in own_layers.items():
-                writer.write(parts[0][0][band], window)
-    if tell_gaps:
-        report_gaps(stack.features, counts[:-1], counts[-1])
+                writer.write(part.bands[0][band], window)
+    if new_area:
+        report_gaps(stack.features, gaps, complete)
+        if len(x := np.concatenate(surveyed)):
+            check_shift(stack.features, maps[0].details.spreads, x)
     if drawn[0].unfamiliar_share > _UNFAMILIAR_SHARE_WARNED:
         feedback.warn(
             f"{drawn[0].unfamiliar_share:.0%} of the area is unlike the training data. The model's "

@@ -40,7 +40,13 @@ _DEFAULT: dict[str, dict[str, Any]] = {
 }
 # The paper's 1,547 training patches make 25 batches of 64 an epoch.
 _PAPER_SCHEDULE = {"epochs": 100, "batches": 25, "batch_size": 64, "patience": 100}
-_PAPER_SCHEDULE |= {"weight_decay": 0, "averaging": 0, "hidden": 256}
+_PAPER_SCHEDULE |= {
+    "weight_decay": 0,
+    "averaging": 0,
+    "hidden": 256,
+    "context_dropout": 0,
+    "context_noise": 0,
+}
 _PAPER: dict[str, dict[str, Any]] = {
     "random-forest": {
         "n_estimators": 41,

@@ -24,7 +24,10 @@ CELL_RATIO_WARNED, CELL_RATIO_REFUSED = 2, 4
 
 
 class MapDetails(BaseModel):
-    """``background`` holds a few training rows, for explainers that compare with them."""
+    """``background`` holds a few training rows, for explainers that compare with them.
+
+    ``spreads`` says how much each factor varied over the training area.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -32,6 +35,7 @@ class MapDetails(BaseModel):
     breaks: list[float] = Field(min_length=4, max_length=4)
     applicability: Applicability
     background: list[list[float | None]] = Field(min_length=1, max_length=100)
+    spreads: list[float]
     auc: float
 
 
@@ -88,7 +92,7 @@ def load_trained(path: Path, device: str) -> Trained:
         raise damaged(path, "its card and its weights disagree")
     maps = []
     for model, own in zip(file.models.values(), details.maps, strict=True):
-        sizes = {len(row) for row in own.background} | {len(features)}
+        sizes = {len(row) for row in own.background} | {len(own.spreads), len(features)}
         fits = model.width == len(factor_of_input(features)) and own.applicability.fits(
             len(features)
         )

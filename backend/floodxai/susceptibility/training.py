@@ -21,6 +21,7 @@ from floodxai.susceptibility.parameters import FactorChoice, RunParameters, Trai
 from floodxai.susceptibility.recipes import Recipe
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.scorer import Scorer
+from floodxai.susceptibility.shift import spreads
 from floodxai.susceptibility.trained import WORKFLOW, Details, MapDetails, Trained, TrainedMap
 
 _BACKGROUND_ROWS = 16
@@ -64,6 +65,7 @@ def complete_map(
         breaks=natural_breaks(scorer.score_samples(area)),
         applicability=fit_applicability(samples, importance, evaluation.design.folds),
         background=background.tolist(),
+        spreads=spreads(area.x),
         auc=evaluation.auc,
     )
     return TrainedMap(scorer, details), importance

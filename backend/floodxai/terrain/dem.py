@@ -15,7 +15,7 @@ from floodxai.runtime.memory import require_memory
 ElevationUnit = Literal["auto", "metre", "foot"]
 
 BYTES_PER_CELL = 20
-MAX_CELLS = 2**31 - 1
+MAX_CELLS = 2_000_000_000
 FOOT_M = 0.3048
 LAND_RANGE_M = (-500.0, 9000.0)
 

@@ -23,14 +23,13 @@ def fill_depressions(elevation: np.ndarray, exits: np.ndarray) -> np.ndarray:
     This is Priority-Flood in which slopes bypass the priority queue (Zhou et al. 2016,
     doi:10.1016/j.cageo.2016.02.021).
     """
-    filled = elevation.copy()
-    _flood(
-        filled.ravel(),
-        (np.isnan(elevation) | exits).ravel(),
-        np.flatnonzero(exits),
-        filled.shape[1],
-    )
-    return filled
+    # A finished rim spares the kernel any test for the border.
+    filled, done = np.pad(elevation, 1), np.pad(exits, 1)
+    starts = np.flatnonzero(done)
+    done |= np.pad(np.isnan(elevation), 1, constant_values=True)
+    _flood(filled.ravel(), done.ravel(), starts, filled.shape[1])
+    del done
+    return filled[1:-1, 1:-1].copy()
 
 
 @njit(cache=True, nogil=True)
@@ -45,25 +44,27 @@ def _flood(z: np.ndarray, done: np.ndarray, exits: np.ndarray, width: int) -> No
     while waiting:
         queue[0] = heap.pop(spills, waiting) & heap.CELL_BITS
         waiting -= 1
-        level, head, tail = z[queue[0]], 0, 1
+        level, head, tail, blocked = z[queue[0]], 0, 1, 0
         while head < tail:
             cell = queue[head]
             head += 1
             height, may_spill = z[cell], False
-            col = np.uint32(cell) % np.uint32(width)
-            inner = 0 < col < width - 1 and width <= cell < len(z) - width
             for k in range(8):
-                other = cell + offsets[k]
-                if not inner and not (0 <= col + COL_STEP[k] < width and 0 <= other < len(z)):
+                other = np.uint32(cell + offsets[k])
+                if done[other]:
                     continue
-                if done[np.uint32(other)]:
-                    continue
-                if z[np.uint32(other)] < height and height > level:
+                if z[other] < height and height > level:
                     may_spill = True
-                    continue
-                z[np.uint32(other)] = max(z[np.uint32(other)], height)
-                done[np.uint32(other)] = True
-                queue[tail] = other
-                tail += 1
+                else:
+                    z[other], done[other] = max(z[other], height), True
+                    queue[tail] = other
+                    tail += 1
             if may_spill:
-                waiting = heap.push(spills, waiting, heap.entry(bits[cell], cell))
+                queue[blocked] = cell
+                blocked += 1
+        # Most of those lower neighbours have been reached from elsewhere by now.
+        for cell in queue[:blocked]:
+            for k in range(8):
+                if not done[np.uint32(cell + offsets[k])]:
+                    waiting = heap.push(spills, waiting, heap.entry(bits[cell], cell))
+                    break

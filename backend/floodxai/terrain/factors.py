@@ -11,7 +11,7 @@ import numpy as np
 
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.terrain import proximity, relief, surface
+from floodxai.terrain import proximity, relief, surface, wetness
 from floodxai.terrain.dem import Dem
 from floodxai.terrain.drainage import Drainage, DrainageInputs, find_drainage
 from floodxai.terrain.flow import OUTLET
@@ -68,7 +68,7 @@ class Terrain:
     def depth_to_water(self) -> np.ndarray:
         outlets = np.flatnonzero(self.drainage.flow.direction == OUTLET)
         rivers = self.drainage.rivers()
-        return proximity.depth_to_water(self.dem, surface.gradient(self.dem), rivers, outlets)
+        return wetness.depth_to_water(self.dem, surface.gradient(self.dem), rivers, outlets)
 
 
 @dataclass(frozen=True)

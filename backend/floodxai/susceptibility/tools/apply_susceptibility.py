@@ -49,7 +49,7 @@ def apply_susceptibility(p: Parameters) -> Result:
     floods = None
     with open_stack_for(trained, p, (0, 0.6)) as stack:
         with feedback.step("Mapping", 0.6, 0.95):
-            drawn = draw_maps(trained.maps, stack, p, tell_gaps=not inventory)
+            drawn = draw_maps(trained.maps, stack, p, new_area=True)
         if inventory:
             complete = sampling.complete_cells(stack)
             samples = sampling.draw_samples(stack, complete, inventory.labels, _TEST_SAMPLES, 0)

@@ -10,7 +10,7 @@ from floodxai.report import charts
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.result import Figure, Result, Section, Table
+from floodxai.runtime.result import Figure, Result, Section, Table, in_sentence
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import parameters as shared
 from floodxai.susceptibility.evaluation import (
@@ -85,7 +85,7 @@ def compare_learners(p: Parameters) -> Result:
     finding = (
         f"The best learner on held-out blocks is {LABELS[winner]}, with an AUC of {best.auc:.3f} "
         f"({best.interval[0]:.3f} to {best.interval[1]:.3f}), against {baseline.auc:.3f} for "
-        f"{baseline_label.lower()}."
+        f"{in_sentence(baseline_label)}."
     ) + (f" Its lead over {' and '.join(rivals)} could be chance." if rivals else "")
     values = {"winner": winner, "auc": best.auc, "baseline_auc": baseline.auc, "learners": rows}
     named = {LABELS[name]: each for name, each in tested.items()} | {"Baseline": baseline}

@@ -7,7 +7,7 @@ from floodxai.io.paths import sidecar
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.result import Result
+from floodxai.runtime.result import Result, in_sentence
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import parameters as shared
 from floodxai.susceptibility import sampling
@@ -17,6 +17,7 @@ from floodxai.susceptibility.inventory import Inventory, read_inventory
 from floodxai.susceptibility.jackknife import jackknife
 from floodxai.susceptibility.mapping import type_paths
 from floodxai.susceptibility.recipes import Recipe
+from floodxai.susceptibility.shift import check_shift
 from floodxai.susceptibility.stack import Stack, reference_grid
 from floodxai.susceptibility.trained import Trained, load_trained, open_stack_for
 from floodxai.susceptibility.why_map import WhyMap, default_step, write_why_map
@@ -75,8 +76,8 @@ def explain_susceptibility(p: Parameters) -> Result:
     step = p.step or default_step(trained.maps[0], grid)
     if step > 1 and not p.step:
         feedback.warn(
-            f"This learner is slow to explain, so one cell in {step} each way was explained, and the "
-            "rasters are that much coarser. Set the cell step to 1 for every cell."
+            f"This learner is slow to explain, so one cell in {step} each way was explained, "
+            "and the rasters are that much coarser. Set the cell step to 1 for every cell."
         )
     dominant = p.dominant_output or sidecar(p.output, "_dominant.tif")
     paths = list(
@@ -88,6 +89,7 @@ def explain_susceptibility(p: Parameters) -> Result:
         with feedback.step("", 0.15, 0.15):
             complete = sampling.complete_cells(stack)
             area = sampling.draw_area(stack, complete, 0)
+        check_shift(trained.features, trained.maps[0].details.spreads, area.x)
         causes = find_causes(trained.features, p.grouping, p.groups, area.x)
         for index, (each, own) in enumerate(zip(trained.maps, paths, strict=True)):
             with feedback.step(f"Explaining {each.title}", *shares[index : index + 2]):
@@ -138,16 +140,16 @@ def _summary(why: WhyMap, losses: list[dict[str, Any]], step: int) -> tuple[str,
     labels = [cause.label for cause in why.causes]
     shares = why.dominated[1:] / max(why.dominated.sum(), 1)
     finding = (
-        f"Over the whole area, {labels[why.importance.argmax()].lower()} moves the score most."
+        f"Over the whole area, {in_sentence(labels[why.importance.argmax()])} moves the score most."
     )
     if shares.any():
         finding += (
-            f" Where susceptibility is moderate or higher, {labels[shares.argmax()].lower()} is the "
-            f"main reason in {shares.max():.0%} of cells."
+            f" Where susceptibility is moderate or higher, {in_sentence(labels[shares.argmax()])} is "
+            f"the main reason in {shares.max():.0%} of cells."
         )
     if losses:
         finding += (
-            f" Retraining without {losses[0]['cause'].lower()} costs most: "
+            f" Retraining without {in_sentence(losses[0]['cause'])} costs most: "
             f"{losses[0]['decrease_percent']:.1f}% of the AUC."
         )
     return finding, {

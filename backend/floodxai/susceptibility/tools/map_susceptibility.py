@@ -5,7 +5,7 @@ import numpy as np
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.result import Result, Section
+from floodxai.runtime.result import Result, Section, in_sentence
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import map_report, sampling
 from floodxai.susceptibility import parameters as shared
@@ -139,7 +139,7 @@ def _result(
         f"and hold {sum(r['flood_share'] for r in top):.0%} of the floods that the model had not "
         f"seen. On held-out blocks, {LABELS[p.learner]} has an AUC of {values['auc']:.3f} "
         f"({values['auc_low']:.3f} to {values['auc_high']:.3f}), against "
-        f"{values['baseline_auc']:.3f} for {first.baseline_label.lower()}. It relies most on "
-        f"{first.trained.scorer.features[first.importance.argmax()].label.lower()}."
+        f"{values['baseline_auc']:.3f} for {in_sentence(first.baseline_label)}. It relies most on "
+        f"{in_sentence(first.trained.scorer.features[first.importance.argmax()].label)}."
     )
     return Result(finding, values, sections, attributions=True, layers=type_layers(drawn))

@@ -1,0 +1,174 @@
+"""Runs inside the QGIS desktop, and writes what it saw to $RESULTS/seen.json."""
+
+import json
+import os
+import shutil
+import traceback
+from pathlib import Path
+
+import processing
+from qgis import core
+from qgis.PyQt.QtCore import QTimer
+from qgis.utils import iface
+
+VALLEY, RESULTS = Path(os.environ["VALLEY"]), Path(os.environ["RESULTS"])
+PROJECT, REGISTRY = core.QgsProject.instance(), core.QgsApplication.processingRegistry()
+QUICK = {"SAMPLES": 300, "JOBS": 1, "NO_REPORT": True}
+
+
+def handed_over(tool, **parameters):
+    """The arguments that the backend would get."""
+    from flood_xai.processing_provider.arguments import Arguments
+
+    algorithm = REGISTRY.createAlgorithmById(f"floodxai:{tool}")
+    context = core.QgsProcessingContext()
+    context.setProject(PROJECT)
+    folder = RESULTS / f"handed{len(list(RESULTS.iterdir()))}"
+    folder.mkdir()
+    return Arguments(algorithm, parameters, context, folder).of(algorithm._tool["parameters"])
+
+
+def districts():
+    copy = RESULTS / f"districts{len(PROJECT.mapLayers())}.gpkg"
+    return PROJECT.addMapLayer(
+        core.QgsVectorLayer(str(shutil.copy(VALLEY / "districts.gpkg", copy)), "zones")
+    )
+
+
+def vectors():
+    selected, filtered, edited, assigned = (districts() for _ in range(4))
+    selected.selectByIds([1, 2, 3])
+    filtered.setSubsetString("name LIKE 'District 9%'")
+    edited.startEditing()
+    edited.deleteFeatures([1, 2])
+    edited.changeAttributeValue(3, edited.fields().indexOf("name"), "Renamed")
+    assigned.setCrs(core.QgsCoordinateReferenceSystem("EPSG:32632"))
+    sources = {
+        "selected": core.QgsProcessingFeatureSourceDefinition(selected.id(), True),
+        "filtered": filtered,
+        "edited": edited,
+        "assigned": assigned,
+        "memory": filtered.materialize(core.QgsFeatureRequest().setLimit(4)),
+    }
+    seen = {
+        name: handed_over("susceptibility_hotspots", ZONES=s)["zones"]
+        for name, s in sources.items()
+    }
+    seen["inventory"] = handed_over("map_susceptibility", INVENTORY=edited.id())["inventory"]
+    selected.selectByIds([1, 2, 3])
+    seen["selected inventory"] = handed_over(
+        "map_susceptibility", INVENTORY=selected.id(), INVENTORY_SELECTED=True
+    )["inventory"]
+    return seen
+
+
+def raster():
+    layer = core.QgsRasterLayer(str(VALLEY / "soil.tif"), "Soil")
+    untouched = handed_over("terrain_factors", DEM=layer)["dem"]
+    layer.setCrs(core.QgsCoordinateReferenceSystem("EPSG:32632"))
+    layer.dataProvider().setUserNoDataValue(1, [core.QgsRasterRange(2, 2)])
+    return {"untouched": untouched, "assigned": handed_over("terrain_factors", DEM=layer)["dem"]}
+
+
+def table():
+    (file := RESULTS / "titled.csv").write_text("A title\nsite;x\n01013500;1,5\n")
+    return handed_over(
+        "compare_learners",
+        TABLE=str(file),
+        X_COLUMN="x",
+        EPOCHS=None,
+        FACTORS="a, b",
+        LEARNERS=[""],
+        DEM="",
+    )
+
+
+def environment():
+    from flood_xai.processing_provider.interpreter import without_qgis
+
+    given = dict.fromkeys(["PYTHONHOME", "PROJ_LIB", "GDAL_DATA", "QT_PLUGIN_PATH"], "/qgis")
+    given |= dict.fromkeys(["HTTPS_PROXY", "SSL_CERT_FILE", "CUDA_VISIBLE_DEVICES"], "kept")
+    return without_qgis(given | {"PATH": "/qgis/bin:/usr/bin"}, [Path("/qgis"), Path("/usr")])
+
+
+def styled():
+    for layer in PROJECT.mapLayers().values():
+        layer.rollBack()
+    PROJECT.removeAllMapLayers()
+    inputs = {"DEM": str(VALLEY / "dem.tif"), "INVENTORY": str(VALLEY / "floods.gpkg"), **QUICK}
+    outputs = dict.fromkeys(["OUTPUT", "CLASSES_OUTPUT"], "TEMPORARY_OUTPUT")
+    made = processing.runAndLoadResults(
+        "floodxai:map_susceptibility", {**inputs, **outputs, "TYPE_COLUMN": "type"}
+    )
+    zones = {
+        "ZONES": str(VALLEY / "districts.gpkg"),
+        "OUTPUT": "TEMPORARY_OUTPUT",
+        "NO_REPORT": True,
+    }
+    processing.runAndLoadResults(
+        "floodxai:susceptibility_hotspots", {**zones, "SUSCEPTIBILITY": made["OUTPUT"]}
+    )
+    layers = PROJECT.mapLayers().values()
+    return {layer.name(): layer.renderer().type() for layer in layers}
+
+
+def chained():
+    """A native algorithm feeds ours, which feeds another of ours, which feeds a native one."""
+    source = core.QgsProcessingModelChildParameterSource
+    steps = {
+        "native:fixgeometries": {"INPUT": str(VALLEY / "floods.gpkg")},
+        "floodxai:terrain_factors": {"DEM": str(VALLEY / "dem.tif"), "FACTORS": ["hand", "slope"]},
+        "floodxai:map_susceptibility": {
+            "INVENTORY": (0, "OUTPUT"),
+            "FACTOR_STACK": (1, "OUTPUT"),
+            **QUICK,
+        },
+        "floodxai:apply_susceptibility": {
+            "TRAINED_MODEL": (2, "MODEL_OUTPUT"),
+            "FACTOR_STACK": (1, "OUTPUT"),
+            "NO_REPORT": True,
+        },
+        "native:rasterlayerstatistics": {"INPUT": (3, "OUTPUT"), "BAND": 1},
+    }
+    model = core.QgsProcessingModelAlgorithm("chain", "tests")
+    for number, (name, inputs) in enumerate(steps.items()):
+        child = core.QgsProcessingModelChildAlgorithm(name)
+        child.setChildId(str(number))
+        for key, value in inputs.items():
+            is_link = isinstance(value, tuple)
+            given = (
+                source.fromChildOutput(str(value[0]), value[1])
+                if is_link
+                else source.fromStaticValue(value)
+            )
+            child.addParameterSources(key, [given])
+        model.addChildAlgorithm(child)
+    return processing.run(model, {})["CHILD_RESULTS"]["4"]["MAX"]
+
+
+def dialogs():
+    opened = []
+    for algorithm in REGISTRY.providerById("floodxai").algorithms():
+        dialog = processing.createAlgorithmDialog(algorithm.id())
+        dialog.resize(1100, 850)
+        dialog.show()
+        core.QgsApplication.processEvents()
+        dialog.grab().save(str(RESULTS / f"{algorithm.name()}.png"))
+        opened.append(algorithm.name())
+        dialog.close()
+    return opened
+
+
+def main():
+    seen = {}
+    for step in (vectors, raster, table, environment, chained, styled, dialogs):
+        try:
+            seen[step.__name__] = step()
+        except Exception:
+            seen[step.__name__] = traceback.format_exc()
+    (RESULTS / "seen.json").write_text(json.dumps(seen))
+    iface.mainWindow().grab().save(str(RESULTS / "desktop.png"))
+    os._exit(0)
+
+
+QTimer.singleShot(0, main)

@@ -1,0 +1,85 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from floodxai import manifest
+from floodxai.io.rasters import open_raster
+from floodxai.io.vectors import read_layer
+from tests.rasters import load
+
+
+@pytest.fixture(scope="module")
+def seen(qgis, sample, tmp_path_factory):
+    """seen("step") is what that step of desktop_session.py returned."""
+    if not shutil.which("xvfb-run"):
+        pytest.skip("xvfb-run was not found")
+    folder, script = (
+        tmp_path_factory.mktemp("desktop"),
+        Path(__file__).with_name("desktop_session.py"),
+    )
+    done = qgis.desktop(script, VALLEY=str(sample("susceptibility")), RESULTS=str(folder))
+    assert (folder / "seen.json").exists(), done.stderr
+    steps = json.loads((folder / "seen.json").read_text())
+
+    def outcome(step):
+        assert not isinstance(steps[step], str), steps[step]
+        return steps[step]
+
+    return outcome
+
+
+def test_vector_layers_arrive_as_the_user_sees_them(seen):
+    layers = {name: read_layer(Path(file)) for name, file in seen("vectors").items()}
+    counts = {name: len(layer) for name, layer in layers.items()}
+    assert counts == {
+        "selected": 3,
+        "filtered": 11,
+        "edited": 98,
+        "assigned": 100,
+        "memory": 4,
+        "inventory": 98,
+        "selected inventory": 3,
+    }
+    assert "Renamed" in set(layers["edited"]["name"])
+    assert layers["assigned"].crs == "EPSG:32632"
+
+
+def test_a_raster_keeps_the_crs_and_nodata_assigned_in_qgis(seen, sample):
+    soil = sample("susceptibility") / "soil.tif"
+    assert seen("raster")["untouched"] == str(soil)
+    assigned = open_raster(Path(seen("raster")["assigned"]), "test")
+    assert (assigned.grid.crs, assigned.path.stem) == ("EPSG:32632", "soil")
+    assert assigned.grid.transform == open_raster(soil, "test").grid.transform
+    np.testing.assert_array_equal(assigned.read()[0], np.where(load(soil) == 2, np.nan, load(soil)))
+
+
+def test_a_csv_goes_as_its_own_file_and_unset_parameters_are_left_out(seen):
+    arguments = seen("table")
+    assert Path(arguments.pop("table")).name == "titled.csv"
+    assert arguments == {"x_column": "x", "factors": ["a", "b"]}
+
+
+def test_the_child_loses_qgiss_libraries_and_keeps_proxy_and_cuda(seen):
+    kept = dict.fromkeys(["HTTPS_PROXY", "SSL_CERT_FILE", "CUDA_VISIBLE_DEVICES"], "kept")
+    assert seen("environment") == kept | {"PATH": "/usr/bin"}
+
+
+def test_outputs_chain_in_a_model(seen):
+    assert 0.9 < seen("chained") <= 1
+
+
+def test_every_output_opens_named_and_styled(seen):
+    assert seen("styled") == {
+        "Susceptibility": "singlebandpseudocolor",
+        "Susceptibility classes": "paletted",
+        "Susceptibility to mixed floods": "singlebandpseudocolor",
+        "Susceptibility to warming floods": "singlebandpseudocolor",
+        "Hot spots": "categorizedSymbol",
+    }
+
+
+def test_every_dialog_opens(seen):
+    assert set(seen("dialogs")) >= {tool["id"] for tool in manifest.tools()}
