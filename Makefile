@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt --only-binary :all: --no-binary lime
 PINS := pyproject.toml constraints.txt
 
-.PHONY: setup demo manifest zip lint test validate bench
+.PHONY: setup demo manifest models zip lint test test-install validate bench
 
 setup: .venv/.backend
 
@@ -14,7 +14,7 @@ setup: .venv/.backend
 	touch $@
 
 .venv/.dev: .venv/.backend requirements-dev.txt
-	$(PIP) --editable ".[deep]" --requirement requirements-dev.txt
+	$(PIP) --editable ".[deep,cluster]" --requirement requirements-dev.txt
 	touch $@
 
 .venv/.peers: .venv/.dev benchmarks/requirements.txt
@@ -29,6 +29,9 @@ demo: setup
 
 manifest: setup
 	$(BIN)/python scripts/generate.py
+
+models: setup
+	MODELS="$(CURDIR)/resources/models" $(BIN)/python -m scripts.qgis_profile scripts/example_models.py
 
 zip:
 	$(PYTHON) scripts/build_zip.py dist/flood_xai.zip
@@ -48,6 +51,12 @@ lint: .venv/.dev
 test: .venv/.dev
 	$(BIN)/python scripts/qgis_install.py
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ONLY)
+
+test-install: .venv/.dev
+	$(BIN)/python scripts/qgis_install.py
+	$(BIN)/pytest -m slow tests/install
+	FLOODXAI_QGIS_VERSION=3.40 $(BIN)/python scripts/qgis_install.py
+	FLOODXAI_QGIS_VERSION=3.40 $(BIN)/pytest -m qgis tests/qgis_side
 
 validate bench: .venv/.peers
 	$(BIN)/python -m benchmarks $@ $(ONLY) $(if $(AGAIN),--again)

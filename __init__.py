@@ -6,4 +6,4 @@ from typing import Any
 def classFactory(iface: Any) -> Any:
     from .flood_xai_plugin.plugin import FloodXAIPlugin
 
-    return FloodXAIPlugin()
+    return FloodXAIPlugin(iface)

@@ -9,6 +9,7 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingOutputLayerDefinition,
+    QgsProcessingParameters,
     QgsProperty,
     QgsRasterLayer,
     QgsVariantUtils,
@@ -75,7 +76,12 @@ class Arguments:
             items = value if isinstance(value, list) else self._as("String", name).split(",")
             return [text for item in items if (text := str(item).strip())]
         if p["type"] == "date":
-            return self._as("Date", name).toString("yyyy-MM-dd")
+            value = self._parameters[name]
+            if isinstance(value, str):
+                return value.removesuffix("T00:00:00")
+            definition = self._algorithm.parameterDefinition(name)
+            date = QgsProcessingParameters.parameterAsDate(definition, value, self._context)
+            return date.toString("yyyy-MM-dd")
         kinds = {"boolean": "Boolean", "integer": "Int", "number": "Double", "text": "String"}
         return self._as(kinds[p["type"]], name)
 

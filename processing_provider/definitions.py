@@ -59,10 +59,9 @@ def _source(p: dict[str, Any], name: str, label: str) -> Any:
         case "file", True:
             return core.QgsProcessingParameterMultipleLayers(name, label, types.File)
         case "column", multiple:
-            # No default: the backend finds its usual column, in any letter case.
-            parent = p["parent"].upper()
+            guess, parent = p["default"] or None, p["parent"].upper()
             return core.QgsProcessingParameterField(
-                name, label, None, parent, allowMultiple=multiple
+                name, label, guess, parent, allowMultiple=multiple
             )
     raise ValueError(f"QGIS has no parameter for a list of {p['kind']}")
 
@@ -103,5 +102,7 @@ def _destination(p: dict[str, Any], name: str, label: str) -> Any:
         made = core.QgsProcessingParameterFolderDestination(name, label)
     else:
         made = core.QgsProcessingParameterFileDestination(name, label, _file_filter(p))
-    made.setCreateByDefault(not p["advanced"])
+    if p["name"] == "report":
+        made.setDescription("Report (if skipped, it goes beside the main output)")
+    made.setCreateByDefault(not p["advanced"] and p["name"] != "report")
     return made

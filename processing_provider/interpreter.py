@@ -5,11 +5,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from qgis.core import QgsApplication, QgsProcessingException, QgsSettings
+from qgis.core import QgsApplication
 
+from . import settings
+from .installation import Installation, python_in
 from .locations import ROOT
-
-PYTHON_SETTING = "floodxai/python"
+from .process import BackendError
 
 _DROPPED_PREFIXES = ("PYTHON", "QT_", "QGIS_", "CONDA_")
 _DROPPED = {
@@ -26,17 +27,32 @@ _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FRAMEWORK
 _SYSTEM_PREFIXES = (Path("/"), Path("/usr"), Path("/usr/local"))
 
 
+def own_installation() -> Installation:
+    return Installation(Path(QgsApplication.qgisSettingsDirPath(), "floodxai"))
+
+
+def chosen_python() -> str:
+    return os.environ.get("FLOODXAI_PYTHON") or settings.read("python")
+
+
 def backend_python() -> str:
-    """FLOODXAI_PYTHON, else the user's setting, else the environment in the plugin's folder."""
-    chosen = os.environ.get("FLOODXAI_PYTHON") or QgsSettings().value(PYTHON_SETTING, "", str)
-    own = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    python = Path(chosen).expanduser().absolute() if chosen else own
-    if python.is_file():
+    """FLOODXAI_PYTHON, else the user's setting, else the one set up here, else a checkout's own."""
+    if chosen := chosen_python():
+        if not (python := Path(chosen).expanduser().absolute()).is_file():
+            raise BackendError(
+                f"There is no Python at {python}. Correct or clear it under Settings > Options > "
+                "Flood XAI, or in the environment variable FLOODXAI_PYTHON."
+            )
         return str(python)
-    problem = f"There is no Python at {python}." if chosen else "The backend is not set up."
-    raise QgsProcessingException(
-        f"{problem} Run 'make setup' in {ROOT}, or set the environment variable FLOODXAI_PYTHON "
-        "(Settings > Options > System) to a Python that has floodxai installed."
+    installation, checkout = own_installation(), python_in(ROOT / ".venv")
+    if (state := installation.state()) == "ready":
+        return str(installation.python)
+    if checkout.is_file():
+        return str(checkout)
+    problem = "is not set up" if state == "missing" else "is from another version of the plugin"
+    raise BackendError(
+        f"The backend {problem}. Choose Plugins > Flood XAI > Set up backend, or run "
+        "'qgis_process run floodxai:setup_backend'."
     )
 
 

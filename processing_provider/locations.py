@@ -5,3 +5,4 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = ROOT / "backend" / "floodxai" / "manifest.json"
 ICON = ROOT / "resources" / "icons" / "flood_xai.svg"
+MODELS = ROOT / "resources" / "models"

@@ -2,11 +2,12 @@
 
 import json
 
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .algorithm import ToolAlgorithm
-from .locations import ICON, MANIFEST
+from .locations import ICON, MANIFEST, MODELS
+from .setup_algorithm import SETUP_TOOL, SetupAlgorithm
 
 
 class FloodXAIProvider(QgsProcessingProvider):
@@ -25,6 +26,16 @@ class FloodXAIProvider(QgsProcessingProvider):
     def loadAlgorithms(self) -> None:
         for tool in json.loads(MANIFEST.read_text(encoding="utf-8"))["tools"]:
             self.addAlgorithm(ToolAlgorithm(tool))
+        self.addAlgorithm(SetupAlgorithm(SETUP_TOOL))
+        if QgsApplication.processingRegistry().providerById(self.id()):
+            self.add_models()
+
+    def add_models(self) -> None:
+        """A model finds its steps' outputs only once this provider is registered."""
+        for file in sorted(MODELS.glob("*.model3")):
+            model = QgsProcessingModelAlgorithm()
+            if model.fromFile(str(file)):
+                self.addAlgorithm(model)
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif", "tiff"]

@@ -12,7 +12,6 @@ FILES = (
     "README.md",
     "pyproject.toml",
     "constraints.txt",
-    "Makefile",
 )
 FOLDERS = ("flood_xai_plugin", "processing_provider", "backend/floodxai", "resources")
 

@@ -4,9 +4,12 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
+
+from scripts.qgis_install import find_qgis
 
 SETTINGS = """\
 [PythonPlugins]
@@ -20,6 +23,15 @@ NewsFeed\\httpsfeedqgisorg\\disabled=true
 news-feed\\items\\httpsfeedqgisorg\\disabled=true
 [fonts]
 downloadMissingFonts=false
+"""
+_STARTER = """\
+import os, runpy, sys, traceback
+try:
+    runpy.run_path({script!r})
+except Exception:
+    traceback.print_exc(file=sys.__stderr__)
+    os._exit(1)
+os._exit(0)
 """
 
 
@@ -83,3 +95,18 @@ class Profile:
             text=True,
             timeout=600,
         )
+
+
+def main() -> None:
+    """Run a script inside a fresh QGIS desktop that has the plugin, then quit."""
+    with tempfile.TemporaryDirectory() as folder:
+        starter = Path(folder, "start.py")
+        starter.write_text(_STARTER.format(script=str(Path(sys.argv[1]).resolve())))
+        done = Profile(find_qgis() or sys.exit("QGIS was not found."), Path(folder)).desktop(
+            starter
+        )
+    sys.exit(done.returncode and done.stdout + done.stderr)
+
+
+if __name__ == "__main__":
+    main()

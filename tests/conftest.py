@@ -1,4 +1,6 @@
+import json
 import os
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -54,10 +56,34 @@ def cli():
     return run
 
 
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} was not found")
+
+
 @pytest.fixture(scope="session")
 def qgis(tmp_path_factory):
     """A real QGIS with the built zip installed."""
-    programs = find_qgis()
-    if programs is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("QGIS 3.40 or later was not found")
-    return Profile(programs, tmp_path_factory.mktemp("qgis"))
+    return Profile(find_qgis() or lacking("QGIS 3.40 or later"), tmp_path_factory.mktemp("qgis"))
+
+
+@pytest.fixture(scope="session")
+def in_desktop(tmp_path_factory):
+    """Runs a script of steps (see in_qgis.py) under Xvfb, and gives a function of a step's name."""
+
+    def run(profile, script, **paths):
+        if not shutil.which("xvfb-run"):
+            lacking("xvfb-run")
+        folder = tmp_path_factory.mktemp("desktop")
+        search = os.pathsep.join([str(ROOT), profile.environment.get("PYTHONPATH", "")])
+        given = {name: str(path) for name, path in paths.items()}
+        done = profile.desktop(script, RESULTS=str(folder), PYTHONPATH=search, **given)
+        assert (folder / "seen.json").exists(), done.stderr
+        steps = json.loads((folder / "seen.json").read_text())
+
+        def outcome(step):
+            assert not isinstance(steps[step], str), steps[step]
+            return steps[step]
+
+        return outcome
+
+    return run

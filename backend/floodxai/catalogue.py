@@ -12,7 +12,7 @@ from floodxai import manifest
 from floodxai.runtime.result import plain
 from floodxai.runtime.tool import Tool
 
-_PACKAGE_ORDER = "samples terrain susceptibility roads series mechanisms peaks onset".split()  # noqa: SIM905
+_PACKAGE_ORDER = "samples system terrain susceptibility roads series mechanisms peaks onset".split()  # noqa: SIM905
 
 
 def discover() -> list[Tool]:

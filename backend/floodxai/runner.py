@@ -31,6 +31,7 @@ def run(tool: Tool, arguments: Mapping[str, Any], listener: feedback.Listener) -
     with (
         feedback.recording(listener) as journal,
         executor.budget(getattr(given, "jobs", None)),
+        executor.cluster(getattr(given, "scheduler", None)),
         staging() as area,
     ):
         staged = {name: area.redirect(path) for name, path in destinations.items()}

@@ -52,7 +52,11 @@ def test_the_report_lies_beside_the_output_and_agrees_with_the_result(tmp_path):
     assert (result["score"], result.gap) == (0.123456, None)
     assert ">0.123<" in Path(result.report).read_text()
     assert "report" not in run(output=tmp_path / "other.csv", no_report=True)
-    assert sorted(os.listdir(tmp_path)) == ["other.csv", "out.csv", "out_report.html"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "other.csv",
+        "out.csv",
+        "out_report.html",
+    ]
 
 
 def test_names_stay_text_in_the_report_and_its_command(tmp_path):
@@ -66,7 +70,7 @@ def test_a_failed_run_leaves_the_previous_output_and_nothing_else(tmp_path):
     for output in ("out.csv", "new/folder/out.csv"):
         with pytest.raises(InputError, match="It failed"):
             run(output=tmp_path / output, name="second", fail=True)
-    assert os.listdir(tmp_path) == ["out.csv"]
+    assert [path.name for path in tmp_path.iterdir()] == ["out.csv"]
     assert pd.read_csv(tmp_path / "out.csv")["name"].tolist() == ["first"]
 
 
@@ -138,7 +142,7 @@ def test_a_full_disk_leaves_no_output(cli, sample, tmp_path, jobs):
     words += ["--factors", "elevation", "slope", "--jobs", jobs]
     done = cli("terrain-factors", *words, preexec_fn=limit_file_size)
     assert done.returncode == 1 and "could not be read or written" in done.stderr
-    assert os.listdir(tmp_path) == []
+    assert [path.name for path in tmp_path.iterdir()] == []
 
 
 def test_jobs_is_the_whole_budget_and_order_is_kept():

@@ -1,18 +1,15 @@
 """Runs inside the QGIS desktop, and writes what it saw to $RESULTS/seen.json."""
 
-import json
 import os
 import shutil
-import traceback
 from pathlib import Path
 
 import processing
 from qgis import core
-from qgis.PyQt.QtCore import QTimer
-from qgis.utils import iface
 
-VALLEY, RESULTS = Path(os.environ["VALLEY"]), Path(os.environ["RESULTS"])
-PROJECT, REGISTRY = core.QgsProject.instance(), core.QgsApplication.processingRegistry()
+from tests.in_qgis import PROJECT, REGISTRY, RESULTS, picture, run_steps, wait_for
+
+VALLEY = Path(os.environ["VALLEY"])
 QUICK = {"SAMPLES": 300, "JOBS": 1, "NO_REPORT": True}
 
 
@@ -25,7 +22,7 @@ def handed_over(tool, **parameters):
     context.setProject(PROJECT)
     folder = RESULTS / f"handed{len(list(RESULTS.iterdir()))}"
     folder.mkdir()
-    return Arguments(algorithm, parameters, context, folder).of(algorithm._tool["parameters"])
+    return Arguments(algorithm, parameters, context, folder).of(algorithm.tool["parameters"])
 
 
 def districts():
@@ -151,24 +148,78 @@ def dialogs():
     for algorithm in REGISTRY.providerById("floodxai").algorithms():
         dialog = processing.createAlgorithmDialog(algorithm.id())
         dialog.resize(1100, 850)
-        dialog.show()
-        core.QgsApplication.processEvents()
-        dialog.grab().save(str(RESULTS / f"{algorithm.name()}.png"))
+        picture(dialog, algorithm.name().split(":")[0])
         opened.append(algorithm.name())
         dialog.close()
     return opened
 
 
-def main():
-    seen = {}
-    for step in (vectors, raster, table, environment, chained, styled, dialogs):
-        try:
-            seen[step.__name__] = step()
-        except Exception:
-            seen[step.__name__] = traceback.format_exc()
-    (RESULTS / "seen.json").write_text(json.dumps(seen))
-    iface.mainWindow().grab().save(str(RESULTS / "desktop.png"))
-    os._exit(0)
+def run_in_dialog(name, cancel):
+    """Press Run, and perhaps Cancel once the backend is at work."""
+    folder = RESULTS / name
+    folder.mkdir()
+    inputs = {"DEM": str(VALLEY / "dem.tif"), "INVENTORY": str(VALLEY / "floods.gpkg"), **QUICK}
+    dialog = processing.createAlgorithmDialog(
+        "floodxai:map_susceptibility", inputs | {"OUTPUT": str(folder / "map.tif")}
+    )
+    outcomes = []
+    dialog.algorithmFinished.connect(lambda worked, results: outcomes.append(worked))
+    dialog.show()
+    dialog.runButton().click()
+    if cancel:
+        wait_for(lambda: any(folder.iterdir()) or outcomes)
+        dialog.cancelButton().click()
+    wait_for(lambda: outcomes)
+    picture(dialog, name)
+    dialog.close()
+    return {"worked": outcomes[0], "files": sorted(path.name for path in folder.iterdir())}
 
 
-QTimer.singleShot(0, main)
+def ran():
+    return run_in_dialog("ran", cancel=False)
+
+
+def cancelled():
+    return run_in_dialog("cancelled", cancel=True)
+
+
+def settings():
+    from flood_xai.flood_xai_plugin.settings_page import SettingsPage
+    from flood_xai.processing_provider.settings import with_defaults
+
+    page = SettingsPage()
+    page.jobs.setValue(1)
+    page.device.setCurrentText("cpu")
+    page.scheduler.setText("tcp://127.0.0.1:8786")
+    page.apply()
+    picture(page, "settings")
+    declared = REGISTRY.createAlgorithmById("floodxai:map_susceptibility").tool["parameters"]
+    filled = [
+        with_defaults(given, declared)
+        for given in ({"device": "auto"}, {"jobs": 4, "device": "mps"})
+    ]
+    core.QgsSettings().remove("floodxai")
+    return filled
+
+
+def examples():
+    listed = REGISTRY.providerById("floodxai").algorithms()
+    models = [each for each in listed if each.group() == "Example models"]
+    return {
+        model.name(): [model.canExecute()[0], len(model.outputDefinitions())] for model in models
+    }
+
+
+run_steps(
+    vectors,
+    raster,
+    table,
+    environment,
+    chained,
+    styled,
+    dialogs,
+    ran,
+    cancelled,
+    settings,
+    examples,
+)

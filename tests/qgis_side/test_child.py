@@ -1,5 +1,6 @@
 """The child process needs only the standard library, so it is tested without QGIS."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,7 +9,8 @@ import time
 import psutil
 import pytest
 
-from processing_provider.child import BackendError, run_job
+from processing_provider.child import run_job
+from processing_provider.process import BackendError
 
 JOB_COMMAND = [sys.executable, "-I", "-m", "floodxai.job"]
 
@@ -31,7 +33,7 @@ def test_progress_rises_to_the_end_and_the_result_comes_back(sample, tmp_path):
     values = run(JOB_COMMAND, terrain_job(sample, tmp_path), tmp_path, events.append)
     percents = [event["percent"] for event in events if event["type"] == "progress"]
     assert percents == sorted(percents) and len(percents) > 10 and percents[-1] == 100
-    assert os.path.isfile(values["output"])  # noqa: PTH113
+    assert (tmp_path / "f.tif").samefile(values["output"])
 
 
 def test_cancelling_leaves_no_partial_file(sample, tmp_path):
@@ -69,8 +71,6 @@ def is_running(pid):
 
 
 def test_the_backend_stops_and_cleans_up_when_qgis_dies(sample, tmp_path):
-    import json
-
     with subprocess.Popen(
         JOB_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as job:

@@ -1,5 +1,3 @@
-import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,23 +10,9 @@ from tests.rasters import load
 
 
 @pytest.fixture(scope="module")
-def seen(qgis, sample, tmp_path_factory):
-    """seen("step") is what that step of desktop_session.py returned."""
-    if not shutil.which("xvfb-run"):
-        pytest.skip("xvfb-run was not found")
-    folder, script = (
-        tmp_path_factory.mktemp("desktop"),
-        Path(__file__).with_name("desktop_session.py"),
-    )
-    done = qgis.desktop(script, VALLEY=str(sample("susceptibility")), RESULTS=str(folder))
-    assert (folder / "seen.json").exists(), done.stderr
-    steps = json.loads((folder / "seen.json").read_text())
-
-    def outcome(step):
-        assert not isinstance(steps[step], str), steps[step]
-        return steps[step]
-
-    return outcome
+def seen(qgis, in_desktop, sample):
+    script = Path(__file__).with_name("desktop_session.py")
+    return in_desktop(qgis, script, VALLEY=sample("susceptibility"))
 
 
 def test_vector_layers_arrive_as_the_user_sees_them(seen):
@@ -83,3 +67,17 @@ def test_every_output_opens_named_and_styled(seen):
 
 def test_every_dialog_opens(seen):
     assert set(seen("dialogs")) >= {tool["id"] for tool in manifest.tools()}
+
+
+def test_a_dialog_runs_and_a_cancelled_one_leaves_nothing(seen):
+    assert seen("ran") == {"worked": True, "files": ["map.qml", "map.tif"]}
+    assert seen("cancelled") == {"worked": False, "files": []}
+
+
+def test_settings_fill_only_what_the_dialog_left_alone(seen):
+    assert seen("settings") == [{"device": "cpu", "jobs": "1"}, {"device": "mps", "jobs": 4}]
+
+
+def test_each_workflow_has_an_example_model_with_outputs(seen):
+    assert len(seen("examples")) == 5
+    assert all(runs and outputs >= 2 for runs, outputs in seen("examples").values())

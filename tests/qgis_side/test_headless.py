@@ -1,6 +1,7 @@
 import ast
 import configparser
 import json
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -39,6 +40,22 @@ def test_the_zip_is_one_plugin_folder(qgis):
     assert {name.split("/")[0] for name in names} == {"flood_xai"}
     assert "flood_xai/LICENSE" in names and not any("__pycache__" in name for name in names)
     assert metadata["general"]["version"] == floodxai.__version__
+
+
+def test_the_zip_meets_the_plugin_repositorys_rules(qgis):
+    with zipfile.ZipFile(qgis.folder / "flood_xai.zip") as archive:
+        metadata = configparser.ConfigParser()
+        metadata.read_string(archive.read("flood_xai/metadata.txt").decode())
+        texts = {name: archive.read(name).decode() for name in archive.namelist()}
+    assert (qgis.folder / "flood_xai.zip").stat().st_size < 25e6
+    general = metadata["general"]
+    assert all(general[key] for key in ("name", "description", "about", "qgisMinimumVersion"))
+    assert {"author", "email", "homepage", "tracker", "repository"} <= set(general)
+    assert f"flood_xai/{general['icon']}" in texts
+    assert not [name for name, text in texts.items() if "\0" in text or "/." in name]
+    scan = [sys.executable, "-m", "detect_secrets", "scan", "--all-files", "--no-verify"]
+    found = subprocess.check_output(scan, cwd=qgis.folder / "plugins")
+    assert json.loads(found)["results"] == {}
 
 
 def test_without_a_backend_the_tools_are_listed_and_say_how_to_set_up(qgis, tmp_path):

@@ -1,5 +1,4 @@
 import itertools
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -56,7 +55,7 @@ def test_applying_in_small_windows_from_disk_gives_the_same_map(
         no_report=True,
     )
     assert np.array_equal(load(applied.output, [1, 2, 3]), load(mapped.output, [1, 2, 3]))
-    assert sorted(os.listdir(tmp_path)) == ["a.qml", "a.tif"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.qml", "a.tif"]
 
 
 def test_a_ready_stack_gives_the_dems_map_and_is_read_in_windows(

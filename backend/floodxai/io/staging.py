@@ -89,6 +89,12 @@ def staging() -> Iterator[Staging]:
         area.discard()
 
 
+def final_path(staged: Path) -> Path:
+    """Where a file that is being written will end up."""
+    area = _current.get()
+    return area.destination(staged) if area else staged
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Room for working files on the main output's disk; the system's may be small, or memory."""

@@ -15,13 +15,21 @@ class InputError(FloodXAIError, ValueError):
     exit_status = 2
 
 
-def require_deep(purpose: str) -> None:
-    """Stop with instructions unless the deep-learning extra is installed."""
-    if find_spec("torch") is None or find_spec("timm") is None:
+_EXTRAS = {"deep": ("deep-learning", ("torch", "timm")), "cluster": ("cluster", ("distributed",))}
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    """Stop with instructions unless an optional part of the backend is installed."""
+    title, modules = _EXTRAS[extra]
+    if not all(map(find_spec, modules)):
         raise FloodXAIError(
-            f"{purpose} needs the deep-learning extra. Add it by running "
-            'pip install ".[deep]" in the Flood XAI folder, with the backend\'s Python.'
+            f'{purpose} needs the {title} extra. In QGIS, run "Set up backend" with it ticked; '
+            f'elsewhere, run pip install ".[{extra}]" in the Flood XAI folder.'
         )
+
+
+def require_deep(purpose: str) -> None:
+    require_extra("deep", purpose)
 
 
 def as_failure(error: Exception) -> FloodXAIError:

@@ -9,17 +9,20 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError, require_extra
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _threads: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
+_cluster: contextvars.ContextVar[Any] = contextvars.ContextVar("cluster", default=None)
+_CONNECT_SECONDS = 10
 
 
 def threads() -> int:
@@ -36,6 +39,27 @@ def budget(jobs: int | None) -> Iterator[None]:
             yield
     finally:
         _threads.reset(token)
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Send the tasks of ``map_processes`` to the Dask scheduler at ``address``, if there is one."""
+    if not address:
+        yield
+        return
+    require_extra("cluster", "A cluster")
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answers at {address}.") from None
+    token = _cluster.set(client)
+    try:
+        with client:
+            yield
+    finally:
+        _cluster.reset(token)
 
 
 def map_threads(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
@@ -76,6 +100,8 @@ def map_processes(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Ite
     Workers are never forked, because a fork after OpenMP has run can hang. They do not re-import
     the user's script either, so it needs no ``__main__`` guard.
     """
+    if client := _cluster.get():
+        return _with_progress(_on_cluster(client, task, items), len(items))
     workers, share = _split_budget(len(items))
     if workers == 1:
         return _with_progress(map(task, items), len(items))
@@ -93,6 +119,14 @@ def _libraries() -> ThreadpoolController:
 def _split_budget(tasks: int) -> tuple[int, int]:
     workers = max(1, min(threads(), tasks))
     return workers, threads() // workers
+
+
+def _on_cluster(
+    client: Any, task: Callable[[Item], Outcome], items: Sequence[Item]
+) -> Iterator[Outcome]:
+    futures = deque(client.submit(_run_in_worker, task, item, 1, pure=False) for item in items)
+    while futures:
+        yield futures.popleft().result()
 
 
 def _run_in_worker(task: Callable[[Item], Outcome], item: Item, share: int) -> Outcome:

@@ -132,6 +132,11 @@ def jobs() -> Any:
     return option("Jobs", "How many cores to use. By default, all.", None, minimum=1, maximum=4096)
 
 
+def scheduler() -> Any:
+    help = "The address of a Dask scheduler, such as tcp://host:8786, to share out the work."
+    return option("Cluster address", help, None)
+
+
 def device() -> Any:
     return option("Device", "Where networks run: auto takes CUDA, then MPS, then the CPU.", "auto")
 

@@ -88,10 +88,8 @@ class InventoryParameters(_Area):
 
 
 class TypeParameters(declare.Parameters):
-    type_column: str | None = declare.option(
-        "Flood type column",
-        "A column of the inventory. Each type gets its own model and map.",
-        None,
+    type_column: str | None = declare.column(
+        "Flood type column", "Each type of flood gets its own model and map.", None, of="inventory"
     )
 
 

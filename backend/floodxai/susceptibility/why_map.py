@@ -11,6 +11,7 @@ from rasterio.windows import Window
 
 from floodxai.explain.attributions import save_legend, stored_names
 from floodxai.io.grid import Grid
+from floodxai.io.paths import sidecar
 from floodxai.io.rasters import create_raster
 from floodxai.io.styles import Categories, Ramp, save_raster_style
 from floodxai.learn.model import logistic
@@ -86,41 +87,41 @@ def write_why_map(
 
     def explain(window: Window) -> tuple[Window, np.ndarray, np.ndarray, np.ndarray]:
         block = Block.read(stack, window, scorer.margin_cells)
+        values = thinned(block.values, window, step)
         wanted = np.zeros(block.values.shape[1:], bool)
-        thinned(wanted, window, step)[:] = ~np.isnan(thinned(block.values, window, step)).any(
-            axis=0
-        )
+        thinned(wanted, window, step)[:] = ~np.isnan(values).any(axis=0)
         bands = thinned(explainer.block(block, wanted), window, step)
         place = Window(-(-window.col_off // step), -(-window.row_off // step), *bands.shape[:0:-1])
         by_cause, total = sum_by_cause(bands, causes), bands.sum(axis=0)
         dominant = np.where(by_cause.max(axis=0) > 0, by_cause.argmax(axis=0) + 1, 0 * total)
         prone = (logistic(total) if scale == "log-odds" else total) > trained.details.breaks[1]
-        both = (
-            thinned(thinned(block.values, window, step), place, kept_step),
-            thinned(bands[:-1], place, kept_step),
-        )
-        kept = np.stack(both).reshape(2, len(stack.features), -1)
-        written = np.concatenate([by_cause, bands[-1:]]) if group_bands else bands
-        return place, written, np.stack([dominant, prone]), kept[..., ~np.isnan(kept[1, 0])]
+        return place, values, bands, np.stack([dominant, prone])
 
     preview, dominated, sample = Preview.of(grid, 2), np.zeros(len(causes) + 1, int), []
-    names = dict.fromkeys(stored_names(band_features), scale)
+    names, values_path = stored_names(band_features), sidecar(paths[0], "_values.tif")
+    units = {feature.name: feature.unit for feature in scorer.features}
     with (
-        create_raster(paths[0], grid, names, overviews=False) as why,
+        create_raster(paths[0], grid, dict.fromkeys(names, scale), overviews=False) as why,
+        create_raster(values_path, grid, units, overviews=False) as factors,
         create_raster(paths[1], grid, {"dominant_cause": ""}, classes=True) as dominant,
     ):
-        for place, bands, codes, kept in executor.map_threads(explain, windows):
-            if bands.size:
-                why.write(bands, place)
-                dominant.write(codes[0], place)
-                preview.add(codes, place)
-                dominated += np.bincount(
-                    codes[0][codes[1] > 0].astype(int), minlength=len(dominated)
-                )
-                sample.append(kept)
+        for place, values, bands, codes in executor.map_threads(explain, windows):
+            if not bands.size:
+                continue
+            why.write(
+                np.vstack([sum_by_cause(bands, causes), bands[-1:]]) if group_bands else bands,
+                place,
+            )
+            factors.write(values, place)
+            dominant.write(codes[0], place)
+            preview.add(codes, place)
+            dominated += np.bincount(codes[0][codes[1] > 0].astype(int), minlength=len(dominated))
+            kept = np.stack([thinned(part, place, kept_step) for part in (values, bands[:-1])])
+            sample.append(kept[..., ~np.isnan(kept[1, 0])])
     values, contributions = np.concatenate(sample, axis=-1)
     made = WhyMap(trained, causes, values, contributions, dominated, preview)
-    save_legend(paths[0], band_features, scale, f"susceptibility to {trained.title}")
+    explains = f"Susceptibility to {trained.title}"
+    save_legend(paths[0], band_features, scale, explains, {"values": values_path})
     first = sum_by_cause(contributions, causes)[0] if group_bands else contributions[0]
     reach = float(np.abs(first).max(initial=1e-6))
     save_raster_style(paths[0], Ramp(-reach, reach, _DIVERGING))

@@ -144,8 +144,8 @@ def _summary(why: WhyMap, losses: list[dict[str, Any]], step: int) -> tuple[str,
     )
     if shares.any():
         finding += (
-            f" Where susceptibility is moderate or higher, {in_sentence(labels[shares.argmax()])} is "
-            f"the main reason in {shares.max():.0%} of cells."
+            " Where susceptibility is moderate or higher, the main reason in "
+            f"{shares.max():.0%} of cells is {in_sentence(labels[shares.argmax()])}."
         )
     if losses:
         finding += (

@@ -1,0 +1,50 @@
+"""The Flood XAI page of QGIS's options."""
+
+from qgis.gui import QgsFileWidget, QgsOptionsPageWidget, QgsOptionsWidgetFactory
+from qgis.PyQt.QtGui import QIcon
+from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QLineEdit, QSpinBox, QWidget
+
+from ..processing_provider import settings
+from ..processing_provider.interpreter import own_installation
+from ..processing_provider.locations import ICON
+from .setup_prompt import setup_button
+
+PAGE_NAME = "floodxaiOptions"
+_STATES = {"missing": "Not set up", "outdated": "Needs an update", "ready": "Ready"}
+
+
+class SettingsPage(QgsOptionsPageWidget):
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setObjectName(PAGE_NAME)
+        self.python, self.device = QgsFileWidget(), QComboBox()
+        self.jobs, self.scheduler = QSpinBox(), QLineEdit(settings.read("scheduler"))
+        self.python.setFilePath(settings.read("python"))
+        self.python.lineEdit().setPlaceholderText("Empty: the plugin's own backend")
+        self.device.addItems(["auto", "cpu", "cuda", "mps"])
+        self.device.setCurrentText(settings.read("device"))
+        self.jobs.setRange(0, 4096)
+        self.jobs.setSpecialValueText("All cores")
+        self.jobs.setValue(int(settings.read("jobs") or 0))
+        self.scheduler.setPlaceholderText("Empty: this computer. For example tcp://host:8786")
+        form = QFormLayout(self)
+        form.addRow("The plugin's own backend", QLabel(_STATES[own_installation().state()]))
+        form.addRow("", setup_button())
+        form.addRow("Or a Python that has floodxai", self.python)
+        form.addRow("Device for networks", self.device)
+        form.addRow("Jobs", self.jobs)
+        form.addRow("Dask cluster address", self.scheduler)
+
+    def apply(self) -> None:
+        settings.write("python", self.python.filePath())
+        settings.write("device", self.device.currentText())
+        settings.write("jobs", str(self.jobs.value() or ""))
+        settings.write("scheduler", self.scheduler.text())
+
+
+class SettingsPageFactory(QgsOptionsWidgetFactory):
+    def __init__(self) -> None:
+        super().__init__("Flood XAI", QIcon(str(ICON)))
+
+    def createWidget(self, parent: QWidget | None = None) -> SettingsPage:
+        return SettingsPage(parent)

@@ -1,0 +1,36 @@
+"""Leads a new user to the backend's set-up."""
+
+from typing import Any
+
+from qgis.core import Qgis
+from qgis.PyQt.QtWidgets import QPushButton
+
+from ..processing_provider.interpreter import backend_python
+from ..processing_provider.process import BackendError
+
+
+def open_setup() -> None:
+    from qgis import processing
+
+    processing.execAlgorithmDialog("floodxai:setup_backend")
+
+
+def setup_button() -> QPushButton:
+    button = QPushButton("Set up backend…")
+    button.clicked.connect(lambda checked: open_setup())
+    return button
+
+
+def offer_setup(iface: Any) -> bool:
+    """Show a message with a button if the tools cannot run yet, and say whether that is so."""
+    try:
+        backend_python()
+    except BackendError as error:
+        bar = iface.messageBar()
+        message = bar.createMessage("Flood XAI", str(error).partition(". ")[0] + ".")
+        button = setup_button()
+        button.clicked.connect(lambda checked: bar.clearWidgets())
+        message.layout().addWidget(button)
+        bar.pushWidget(message, Qgis.MessageLevel.Info, 0)
+        return True
+    return False
