@@ -106,6 +106,8 @@ def train_onset_model(p: Parameters) -> Result:
         )
     if found["ratio"] > 1:
         feedback.warn("On these held-out years the model did worse than climatology.")
+    if found.get("coverage", 1) < 0.85:
+        feedback.warn("The intervals were too narrow on held-out years. More years would help.")
     _save(p, years, onsets, variants, by_day, found)
     _write_tables(p, trained, scored, gauges)
     return Result(

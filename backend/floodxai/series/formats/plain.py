@@ -8,11 +8,12 @@ import pandas as pd
 from floodxai.io.table_layout import SEPARATORS, blank_missing_words, name_key
 from floodxai.io.table_values import to_dates
 from floodxai.io.tables import TEXT_EXTENSIONS, Column, read_table
+from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.series import units
 from floodxai.series.formats import caravan
 from floodxai.series.formats.delivery import Delivery, Source, dates_from_parts
-from floodxai.series.screening import FILL_VALUES, NEGATIVE_FILL_VALUES, WORD
+from floodxai.series.screening import FILL_VALUES, NEGATIVE_FILL_VALUES, WORD, some_of
 from floodxai.series.sites import SITE_NAMES
 from floodxai.series.variables import ICE_CODE, VARIABLES
 
@@ -83,6 +84,8 @@ def read(source: Source) -> Delivery | None:
             f"{source.name} has no column of {lacks}. Its columns are: {has}. Name the right ones "
             "in date_column, discharge_column and so on."
         )
+    unused = [str(name) for name in table if name not in (*wanted, "ice_symbols")]
+    feedback.drop(f"columns of {source.name}", len(unused), f"not a variable: {some_of(unused)}")
     is_camels = headings.get("runoff") == "discharge_spec"
     own_site = source.site_from_name(r"(?<=timeseries_)\d+" if is_camels else ".+")
     site = next((table[name] for name in SITE_NAMES if name in table), own_site)
