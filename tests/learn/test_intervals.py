@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from floodxai.learn.intervals import covered_share, error_bounds, held_out_bounds
-from floodxai.learn.validation import group_folds
+from floodxai.learn.intervals import covered_share, error_bounds
 
 
 def test_bounds_are_the_conformal_ranks():
@@ -14,9 +13,3 @@ def test_small_samples_of_skewed_errors_cover_at_the_stated_rate():
     draws = np.random.default_rng(0).exponential(size=(4000, 40))
     bounds = np.array([error_bounds(row[1:]) for row in draws])
     assert covered_share(draws[:, 0], bounds) == pytest.approx(0.9, abs=0.015)
-
-
-def test_a_fold_never_calibrates_itself():
-    groups = np.repeat([0, 1], 50)
-    errors = 10.0 * groups + np.linspace(0, 1, 100)
-    assert covered_share(errors, held_out_bounds(errors, group_folds(groups, 2, 0, "sites"))) == 0

@@ -125,6 +125,12 @@ def test_design_storms_need_only_the_sites(build):
     assert "given that a flood occurs" in build.result.finding
 
 
+def test_one_site_needs_no_site_column_and_runoff_becomes_discharge(build):
+    series = hourly().drop(columns="site").rename(columns={"discharge": "runoff"})
+    events = build(series, {"area_km2": 172.8})
+    assert events[["site", "peak"]].to_numpy().tolist() == [["a", pytest.approx(22)]]
+
+
 def test_monthly_rain_is_refused(build):
     with pytest.raises(InputError, match="daily or finer"):
         build(hourly().assign(date=pd.date_range("2000", periods=240, freq="MS")))

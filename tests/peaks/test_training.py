@@ -124,6 +124,11 @@ def test_bad_tables_are_refused(train, floods, change, message):
         train(change(floods))
 
 
+def test_undated_floods_may_share_a_peak(train, floods):
+    undated = floods.drop(columns="date").assign(peak=np.ceil(floods["peak"] / 10) * 10)
+    assert train(undated).events == 300
+
+
 def test_catboost_learns_and_the_pruned_model_can_be_saved(train, floods):
     result = train(floods, learner="catboost", prune=True)
     assert result.predictors == ["area_km2", "rain_mm"]

@@ -4,11 +4,7 @@ An error is the observation minus a prediction made without it. Errors of new ca
 so their quantiles bound a new prediction, whatever the model.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
-
-from floodxai.learn.validation import Fold
 
 
 def error_bounds(errors: np.ndarray, coverage: float = 0.9) -> tuple[float, float]:
@@ -21,15 +17,6 @@ def error_bounds(errors: np.ndarray, coverage: float = 0.9) -> tuple[float, floa
     outside = int((len(ordered) + 1) * (1 - coverage) / 2 + 1e-9)
     rank = max(outside - 1, 0)
     return float(ordered[rank]), float(ordered[-1 - rank])
-
-
-def held_out_bounds(errors: np.ndarray, folds: Sequence[Fold], coverage: float = 0.9) -> np.ndarray:
-    """Each row's (low, high) from the errors of the other folds, for measuring coverage."""
-    bounds = np.full((len(errors), 2), np.nan)
-    for fold in folds:
-        if np.isfinite(errors[fold.train]).any():
-            bounds[fold.test] = error_bounds(errors[fold.train], coverage)
-    return bounds
 
 
 def covered_share(errors: np.ndarray, bounds: np.ndarray) -> float:

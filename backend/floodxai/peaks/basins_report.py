@@ -35,11 +35,11 @@ def result(basins: geopandas.GeoDataFrame, outlets: geopandas.GeoSeries) -> Resu
             f"{len(cut)} of the basins reach the edge of the grid or its nodata, and may be cut "
             f"off: {', '.join(cut[:5])}. The column may_be_cut_off marks them."
         )
-    largest, smallest = basins[AREA].iloc[[0, -1]]
+    largest, smallest = map(figures.short_number, basins[AREA].iloc[[0, -1]])
     finding = (
-        f"Delineated {len(basins):,} basins of {smallest:,.1f} to {largest:,.1f} km²."
+        f"Delineated {len(basins):,} basins of {smallest} to {largest} km²."
         if len(basins) > 1
-        else f"Delineated a basin of {largest:,.1f} km²."
+        else f"Delineated a basin of {largest} km²."
     )
     shown = basins[[name for name in _HEADINGS if name in basins]].rename(columns=_HEADINGS)
     parts: list[Figure | Table] = [

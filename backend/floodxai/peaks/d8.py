@@ -51,7 +51,7 @@ def read_d8(path: Path, coding: Coding) -> Flow:
         raise InputError(f"{path.name} has {found} in the {coding} coding.")
     _stop_at_edges(direction)
     flow = Flow.from_directions(grid, direction)
-    looping = ground - len(flow.order)
+    looping = int(ground) - len(flow.order)
     # A wrong coding sends 1 to 10% of the cells round in circles.
     if looping > _TOLERATED_SHARE * ground:
         raise InputError(

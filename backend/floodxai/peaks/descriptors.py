@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from rasterio import warp
+from rasterio import warp, windows
 
 from floodxai.io.rasters import Raster
 from floodxai.peaks.basins import Basins, step_lengths_km
@@ -18,6 +18,7 @@ from floodxai.terrain.flow import Flow
 from floodxai.terrain.surface import gradient
 
 SMALLEST_COVER = 0.5
+_STRIP_CELLS = 2**19
 _FILL_VALUES = (-999, -9999, -32767, -32768, -99999)
 
 
@@ -90,9 +91,8 @@ def raster_means(
     basins: Basins, rasters: Sequence[Raster], taken: Sequence[str]
 ) -> dict[str, np.ndarray]:
     """A column per band, named after its file."""
-    inside = basins.piece[basins.window.toslices()] > 0
     means: dict[str, np.ndarray] = {}
-    for raster in (_with_nodata(raster, basins) for raster in rasters):
+    for raster in rasters:
         for band, band_name in enumerate(raster.band_names, 1):
             name = raster.path.stem + (
                 f"_{band_name or band}" if len(raster.band_names) > 1 else ""
@@ -102,16 +102,29 @@ def raster_means(
                 raise InputError(
                     f"{raster.path.name} would give a second column {name}. Rename it."
                 )
-            values = raster.read_onto(basins.grid, basins.window, [band])[0][inside]
+            values = _sampled(_with_nodata(raster, band, basins), band, basins)
             means[name] = _covered_mean(basins, values, raster.path.name)
             if np.isnan(means[name]).all():
                 raise InputError(f"{raster.path.name} covers none of the basins.")
     return means
 
 
-def _with_nodata(raster: Raster, basins: Basins) -> Raster:
+def _sampled(raster: Raster, band: int, basins: Basins, nearest: bool = False) -> np.ndarray:
+    """A value for each of the basins' cells, read in strips."""
+    width = int(basins.window.width)
+    return np.concatenate(
+        [
+            raster.read_onto(basins.grid, strip, [band], nearest)[0][
+                basins.piece[strip.toslices()] > 0
+            ]
+            for strip in windows.subdivide(basins.window, max(1, _STRIP_CELLS // width), width)
+        ]
+    )
+
+
+def _with_nodata(raster: Raster, band: int, basins: Basins) -> Raster:
     """Declare the fill value that a raster has in the basins but does not declare."""
-    nearest = raster.read_onto(basins.grid, basins.window, categorical=True)
+    nearest = _sampled(raster, band, basins, nearest=True)
     if not (filled := nearest[np.isin(nearest, _FILL_VALUES)]).size:
         return raster
     feedback.drop(f"cells of {raster.path.name}", filled.size, f"{filled[0]:g}, taken for nodata")

@@ -76,8 +76,12 @@ def read_training_events(path: Path, names: Mapping[str, str]) -> pd.DataFrame:
         usable = events[name] > 0
         feedback.drop("events", (~usable).sum(), f"no {words} above zero")
         events = events[usable]
-    dated = "date" in events and events["date"].notna().all()
-    events = unique_rows(events, ["site", "date" if dated else "peak"], source)
+    if "date" in events and events["date"].notna().all():
+        events = unique_rows(events, ["site", "date"], source)
+    elif (unnamed := events["site"].isna()).any():
+        raise InputError(f"Row {unnamed.idxmax()} of {source} has no site.")
+    else:
+        events = events.sort_values(["site", "peak"], kind="stable")
     if len(events) < FEWEST_EVENTS:
         raise InputError(
             f"{source} has {len(events)} events with a peak and an area. Training needs at least "

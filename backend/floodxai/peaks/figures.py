@@ -19,7 +19,7 @@ def size_classes(values: pd.Series, column: str, unit: str) -> Ranges:
     inner = {float(f"{edge:.2g}") for edge in values.quantile([0.2, 0.4, 0.6, 0.8])}
     low, high = 0.999 * values.min(), 1.001 * values.max()
     edges = [low, *sorted(edge for edge in inner if low * 1.01 < edge < high * 0.99), high]
-    names = [short_number(edge) for edge in edges]
+    names = [short_number(edge) for edge in (values.min(), *edges[1:-1], values.max())]
     labels = [f"{a} to {b} {unit}" for a, b in pairwise(names)]
     return Ranges(edges, _BLUES[: len(labels)], labels, column)
 
@@ -52,7 +52,7 @@ def class_map(axes: Any, layer: geopandas.GeoDataFrame, style: Ranges, title: st
     shapes, owner = shapely.get_parts(np.asarray(layer.geometry.values), return_index=True)
     colours, is_point = np.array(style.colours)[chosen][owner], shapely.get_dimensions(shapes) == 0
     rings = [np.asarray(polygon.exterior.coords) for polygon in shapes[~is_point]]
-    outline = {"edgecolors": "#444444", "linewidths": 0.4}
+    outline: dict[str, Any] = {"edgecolors": "#444444", "linewidths": 0.4}
     axes.add_collection(PolyCollection(rings, facecolors=colours[~is_point], **outline))
     axes.scatter(*shapely.get_coordinates(shapes[is_point]).T, c=colours[is_point], s=30, **outline)
     axes.autoscale_view()

@@ -101,11 +101,12 @@ class GriddedRain:
         per_day = (
             np.nansum(depths, dtype=float) / max(np.isfinite(depths).sum(), 1) * DAY / self.step
         )
-        if days >= 30 and not 0.02 < per_day < _WETTEST_MONTH_MM_PER_DAY * (30 / days) ** 0.35:
-            raise InputError(
-                f"The rain grids average {per_day:.3g} mm a day over {days:,.0f} days, which is "
-                "not plausible. Check the rain unit."
-            )
+        wettest = _WETTEST_MONTH_MM_PER_DAY * (30 / days) ** 0.35
+        average = f"The rain grids average {per_day:.3g} mm a day over {days:,.0f} days"
+        if days >= 30 and not 0.02 < per_day < wettest:
+            raise InputError(f"{average}, which is not plausible. Check the rain unit.")
+        if per_day > 0.4 * wettest:
+            feedback.warn(f"{average}, which is very rare. Check the rain unit.")
 
 
 def _read_cells(sources: Sequence[RainSource], cells: np.ndarray, place: np.ndarray) -> np.ndarray:

@@ -15,16 +15,18 @@ from floodxai.peaks.columns import AREA, WATER_INPUTS
 from floodxai.peaks.interval import Typical
 from floodxai.peaks.trend import Trend, fit_trend
 
-# Small, well-mixed trees: a few hundred basins cannot support more.
+# Few predictors per split, and Huber's loss, keep the trees from learning odd basins by heart.
 DEFAULT_SETTINGS: dict[str, dict[str, Any]] = {
     "xgboost": {
         "n_estimators": 200,
-        "max_depth": 4,
+        "max_depth": 6,
         "learning_rate": 0.06,
         "subsample": 0.7,
-        "colsample_bynode": 0.3,
-        "min_child_weight": 20,
-        "max_bin": 64,
+        "colsample_bynode": 0.15,
+        "min_child_weight": 10,
+        "objective": "reg:pseudohubererror",
+        "huber_slope": 0.3,
+        "base_score": 0,
     },
     "catboost": {
         "iterations": 200,

@@ -6,15 +6,17 @@ from pathlib import Path
 import geopandas
 import numpy as np
 import pandas as pd
+import shapely
 
 from floodxai.io.grid import Grid
 from floodxai.io.paths import split_layer
+from floodxai.io.points import coordinate_columns, looks_like_degrees
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.io.vectors import clean_geometry
 from floodxai.peaks.columns import AREA
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series.sites import with_points
+from floodxai.series.sites import WGS84
 
 STATED_AREA = "stated_area_km2"
 DOUBTFUL_AREA_RATIO, WRONG_AREA_RATIO = 1.2, 2.0
@@ -25,33 +27,29 @@ _DISTANCE_AS_AREA_ERROR = 0.1
 def read_outlets(path: Path, names: Mapping[str, str], grid: Grid) -> geopandas.GeoDataFrame:
     """Points in the grid's CRS: a layer's own, or from degrees, or from the grid's x and y."""
     source = split_layer(path)[0].name
-    numbers = {
-        key: Column("number", names.get(key), False) for key in ("x", "y", "latitude", "longitude")
+    wanted = {
+        "site": Column("text", names.get("site"), required=False),
+        AREA: Column("number", names.get("area"), required=False),
+        **{axis: Column("number", names[axis]) for axis in "xy" if axis in names},
     }
-    table = read_table(
-        path,
-        {
-            "site": Column("text", names.get("site"), required=False),
-            AREA: Column("number", names.get("area"), required=False),
-            **numbers,
-        },
-    )
+    table = read_table(path, wanted)
     if "site" not in table:
         feedback.warn(f"{source} has no site column, so its outlets were numbered from 1.")
         table.insert(0, "site", np.arange(1, len(table) + 1).astype(str))
     table = unique_rows(table, ["site"], source)
+    pair = ("x", "y") if "x" in names and "y" in names else coordinate_columns(table)
     if not isinstance(table, geopandas.GeoDataFrame):
-        if "latitude" in table and "longitude" in table:
-            table = with_points(table, source)
-        elif "x" in table and "y" in table:
-            points = geopandas.points_from_xy(table["x"], table["y"], crs=grid.crs.to_wkt())
-            points[(table["x"] + table["y"]).isna().to_numpy()] = None
-            table = geopandas.GeoDataFrame(table, geometry=points)
-        else:
+        if pair is None:
             raise InputError(f"{source} needs points, latitude and longitude, or x and y.")
+        x, y = table[list(pair)].to_numpy().T
+        crs = WGS84 if looks_like_degrees(x, y) else grid.crs.to_wkt()
+        points = np.where(np.isfinite(x + y), shapely.points(x, y), None)
+        table = geopandas.GeoDataFrame(table, geometry=points, crs=crs)
     table = clean_geometry(table, f"outlets ({source})", ("point",), grid.crs.to_wkt())
     stated = table[AREA].where(table[AREA] > 0) if AREA in table else np.nan
-    return table.drop(columns=[AREA, *numbers], errors="ignore").assign(**{STATED_AREA: stated})
+    return table.drop(columns=[AREA, *(pair or ())], errors="ignore").assign(
+        **{STATED_AREA: stated}
+    )
 
 
 def snap_outlets(
@@ -76,9 +74,7 @@ def snap_outlets(
     ratio = np.maximum(drained / stated, stated / drained)
     problems = {
         "off the grid, or on nodata": cell < 0,
-        f"no river within {reach_m:,.0f} m has even half, or at most twice, the stated area": (
-            cell >= 0
-        )
+        f"no river within {reach_m:,.0f} m has between half and twice the stated area": (cell >= 0)
         & (ratio > WRONG_AREA_RATIO),
     }
     lost = np.logical_or(*problems.values())

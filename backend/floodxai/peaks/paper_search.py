@@ -45,7 +45,7 @@ def stratified_split(
     """Hold out one row from each of as many runs of similar peaks as ``share`` asks for."""
     by_size = rows[np.argsort(peak[rows], kind="stable")]
     strata = np.array_split(by_size, max(2, round(share * len(rows))))
-    held = np.sort([random.choice(stratum) for stratum in strata])
+    held = np.sort([stratum[random.integers(len(stratum))] for stratum in strata])
     return Fold(np.setdiff1d(rows, held), held)
 
 

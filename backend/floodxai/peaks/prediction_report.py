@@ -57,7 +57,8 @@ def _warn(rows: pd.DataFrame) -> None:
         names = rows["outside_predictors"][outside].str.split(", ").explode().value_counts()
         feedback.warn(
             f"{outside.sum():,} of {len(rows):,} rows have predictors that are missing or outside "
-            f"the training range ({', '.join(names.index[:5])}). Their intervals may be too narrow."
+            f"the training range ({', '.join(names.index[:5])}). Their intervals may be too "
+            "narrow, and the peak of a storm beyond that range too low."
         )
 
 

@@ -50,7 +50,7 @@ def write(folder: Path, seed: int) -> None:
         0, 200, (2, len(sites))
     )
     outlets = geopandas.GeoDataFrame(
-        {"site": sites, "area_km2": basins.area_km2 * random.normal(1, 0.01, len(sites))},
+        {"site": sites, "area_km2": basins.area_km2},
         geometry=geopandas.points_from_xy(x, y, crs=GRID.crs.to_wkt()),
     ).round(1)
     write_table(outlets[:GAUGED], folder / "gauges.gpkg")
@@ -74,8 +74,10 @@ def _smooth_noise(random: np.random.Generator, cells: float) -> np.ndarray:
 def _island(random: np.random.Generator) -> np.ndarray:
     north, east = np.meshgrid(*[np.linspace(-1, 1, CELLS)] * 2, indexing="ij")
     inland = 0.88 - np.hypot(north, east)
-    hills = sum(size * _smooth_noise(random, cells) for cells, size in ((9, 60), (3, 18), (1, 3)))
-    elevation = 1900 * inland + hills
+    hills = sum(
+        size * _smooth_noise(random, cells) for cells, size in ((12, 110), (4, 55), (1.3, 18))
+    )
+    elevation = 1300 * inland + hills
     return np.where((elevation > 0) & (inland > -0.09), elevation, np.nan).astype(np.float32)
 
 
@@ -113,8 +115,8 @@ def _write_rain(path: Path, rain: np.ndarray) -> None:
     import pyproj
     import xarray
 
-    centres = (np.arange(rain.shape[1]) + 0.5) * RAIN_CELL
-    x, y = GRID.transform @ (centres, centres)
+    middles = (np.arange(rain.shape[1]) + 0.5) * RAIN_CELL - 0.5
+    x, y = GRID.centres(middles, middles)
     xarray.Dataset(
         {
             "precipitation": (("time", "y", "x"), rain, {"units": "mm", "grid_mapping": "crs"}),

@@ -47,8 +47,12 @@ class Parameters(declare.Reported):
     area_column: str = declare.column(
         "Area column", "The stated area in km², which picks the right river.", AREA, of="outlets"
     )
-    x_column: str = declare.column("X column", "If the outlets are a table.", "x", of="outlets")
-    y_column: str = declare.column("Y column", "If the outlets are a table.", "y", of="outlets")
+    x_column: str | None = declare.column(
+        "X column", "In a table, if not longitude, easting or x.", None, of="outlets"
+    )
+    y_column: str | None = declare.column(
+        "Y column", "In a table, if not latitude, northing or y.", None, of="outlets"
+    )
     snap_distance: float | None = declare.option(
         "Snap distance",
         "How far an outlet may move. By default 500 m or 3 cells, whichever is more.",
@@ -99,6 +103,8 @@ def basin_descriptors(p: Parameters) -> Result:
         cells = outlets.pop("cell").to_numpy()
         basins = delineate(flow, cells)
         measured = descriptors.network_descriptors(basins, flow, upstream_km2, river_km2)
+        as_stated = np.abs(measured[AREA] / outlets[STATED_AREA].to_numpy() - 1) < 0.05
+        measured["may_be_cut_off"] &= ~as_stated
         if dem:
             measured |= descriptors.relief_descriptors(basins, dem, measured)
         measured |= descriptors.raster_means(basins, rasters, ["site", "geometry", *measured])

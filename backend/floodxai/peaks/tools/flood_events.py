@@ -5,6 +5,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
+from floodxai.io.paths import split_layer
 from floodxai.io.rasters import open_raster
 from floodxai.io.tables import write_table
 from floodxai.peaks import events_report, nesting
@@ -131,8 +132,7 @@ def flood_events(p: Parameters) -> Result:
     sites, records, zone = read_sites(p.sites, names), dict[str, SiteRecord](), None
     if p.series:
         with feedback.step("Reading the series", 0, 0.3):
-            variables = ["precipitation", "temperature", "discharge", "runoff", "level"]
-            series = read_series(p.series, [], variables, names, daily=False)
+            series = _read_series(p.series, names, sites, needs_water=not (designs or p.rain_grids))
             records, zone = split_by_site(series), series["date"].dt.tz
     sites = _sites_to_build(sites, list(records), every_site=bool(designs or p.rain_grids))
     grids = _read_grids(p, sites) if p.rain_grids else None
@@ -165,6 +165,21 @@ def _designs(p: Parameters) -> list[tuple[float, float]]:
             f"above 0 and up to {MAX_DESIGN_HOURS} hours."
         )
     return list(zip(depths, hours * len(depths), strict=False))
+
+
+def _read_series(
+    path: Path, names: dict[str, str], sites: pd.DataFrame, needs_water: bool
+) -> pd.DataFrame:
+    water = ["precipitation", "discharge", "runoff"]
+    series = read_series(path, [], [*water, "temperature", "level"], names, daily=False)
+    if needs_water and series.columns.intersection(water).empty:
+        raise InputError(
+            "The series has no precipitation, discharge or runoff. Name those columns."
+        )
+    # A table without a site column is named after its file, and can only be of the one site.
+    if len(sites) == 1 and (series["site"] == split_layer(path)[0].stem).all():
+        return series.assign(site=sites["site"].iloc[0])
+    return series
 
 
 def _sites_to_build(

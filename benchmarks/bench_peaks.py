@@ -1,0 +1,96 @@
+"""Speed of the peak-discharge tools."""
+
+from pathlib import Path
+from typing import Any
+
+import geopandas
+import numpy as np
+import pandas as pd
+
+import floodxai
+from benchmarks.support import qgis, seconds, shared, three_ways
+from benchmarks.validate_peaks import Rows, cance_inputs, mopex_events
+from floodxai.io.vectors import read_layer
+from floodxai.peaks.event_table import choose_predictors, read_training_events
+from floodxai.peaks.paper_search import INNER_FOLDS, paper_search
+from floodxai.terrain.dem import read_dem
+from floodxai.terrain.flow import route
+
+PAPER_TRIALS, PAPER_REPEATS, TIMED_TRIALS = 50, 40, 25
+
+
+def against_the_paper_preset(folder: Path) -> Rows:
+    """The whole default tool against the paper's search alone, timed on 25 of 2,000 settings."""
+    table = mopex_events(folder)
+    arguments = {"table": table, "model_output": folder / "model.fxai"}
+    default = seconds(lambda: floodxai.train_peak_model(**arguments), repeats=2)
+    events = read_training_events(table, {})
+    predictors = choose_predictors(events)
+    part = seconds(lambda: paper_search(events, predictors, "xgboost", TIMED_TRIALS, 1, 0))
+    fits = PAPER_REPEATS * (PAPER_TRIALS * INNER_FOLDS + 1)
+    paper = part * fits / (TIMED_TRIALS * INNER_FOLDS + 1)
+    return [
+        {"default s": default, "timed part s": part, "paper s": paper, "ratio": paper / default}
+    ]
+
+
+def three_interfaces(folder: Path) -> Rows:
+    profile, mopex, (basins, events) = qgis(folder), shared("mopex"), cance_inputs(folder)
+    table, model = folder / "events.gpkg", folder / "model.fxai"
+    series = {"series": mopex / "daily.parquet", "sites": mopex / "sites.csv"}
+    runs: list[tuple[str, str, dict[str, Any]]] = [
+        ("Cance", "basin_descriptors", basins),
+        ("Cance, 2,951 grids", "flood_events", events),
+        ("MOPEX", "flood_events", series | {"output": table}),
+        ("MOPEX", "train_peak_model", {"table": table, "model_output": model}),
+        (
+            "MOPEX",
+            "predict_peaks",
+            {"trained_model": model, "table": table, "output": folder / "p.gpkg"},
+        ),
+    ]
+    return [{"input": name, **three_ways(profile, tool, **given)} for name, tool, given in runs]
+
+
+def basins_against_pyflwdir(folder: Path) -> Rows:
+    """Sixty outlets, many of them nested. The peer gives only each basin's polygon and area."""
+    path = shared("terrain_fixtures") / "trivandrum_dem.tif"
+    dem = read_dem(path)
+    rivers = np.flatnonzero(route(dem).upstream_area_km2() > 20)
+    cells = np.random.default_rng(0).choice(rivers, 60, replace=False)
+    x, y = dem.grid.centres(*np.divmod(cells, dem.grid.width))
+    outlets = pd.DataFrame({"site": range(60), "longitude": x, "latitude": y})
+    outlets.to_csv(folder / "outlets.csv", index=False)
+
+    def ours() -> None:
+        floodxai.basin_descriptors(
+            dem=path, outlets=folder / "outlets.csv", output=folder / "ours.gpkg", no_report=True
+        )
+
+    def peer() -> None:
+        import pyflwdir
+        import shapely
+        from rasterio import features
+
+        transform = dem.grid.transform
+        elevation = np.nan_to_num(read_dem(path).elevation, nan=-9999)
+        flow = pyflwdir.from_dem(elevation, nodata=-9999, transform=transform, latlon=True)
+        area = flow.upstream_area("km2")
+        snapped, _ = flow.snap(idxs=cells, mask=area > 20, max_length=20)
+        shapes = []
+        for cell in snapped:
+            inside = flow.basins(idxs=[cell]).astype(np.uint8)
+            parts = features.shapes(inside, inside > 0, transform=transform)
+            shapes.append(shapely.union_all([shapely.geometry.shape(part) for part, _ in parts]))
+        basins = geopandas.GeoDataFrame({"area_km2": area.flat[snapped]}, geometry=shapes, crs=4326)
+        basins.to_parquet(folder / "peer.parquet")
+
+    own, other = seconds(ours, repeats=2), seconds(peer, repeats=2)
+    areas = read_layer(folder / "ours.gpkg").sort_values("site", key=pd.to_numeric)["area_km2"]
+    gap = np.abs(areas.to_numpy() / pd.read_parquet(folder / "peer.parquet")["area_km2"] - 1)
+    return [
+        {"ours s": own, "pyflwdir s": other, "ratio": other / own, "median area gap": gap.median()}
+    ]
+
+
+CASES = [against_the_paper_preset, three_interfaces, basins_against_pyflwdir]
