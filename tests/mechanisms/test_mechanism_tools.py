@@ -118,6 +118,9 @@ def test_one_good_catchment_among_unfit_ones(analyse, snowy_rows, tmp_path):
     assert sites["dominant"].dropna().to_dict() == {"snowy": "snowmelt"}
     assert sites.loc["noise", "nse"] < 0.1
     assert set(pd.read_csv(tmp_path / "out_events.csv")["unit"]) == {"m³/s"}
+    legend = json.loads((tmp_path / "out.why.json").read_text(encoding="utf-8"))
+    assert legend["related"] == {"events": "out_events.csv", "daily": "out_daily.gpkg"}
+    assert len(geopandas.read_file(tmp_path / "out_daily.gpkg")) == 180 * result["floods"]
 
 
 def test_a_run_that_leaves_everything_out_says_so(analyse, snowy_rows):

@@ -1,5 +1,6 @@
 """What flood-mechanisms and cluster-mechanisms share: from contributions to mechanisms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import geopandas
 import pandas as pd
 
 from floodxai.io.tables import write_table
-from floodxai.mechanisms import clusters, event_table, regimes, seasonality
+from floodxai.mechanisms import clusters, contributions, event_table, regimes, seasonality
 from floodxai.mechanisms.cluster_file import save_clusters
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -124,5 +125,7 @@ def site_table(places: geopandas.GeoDataFrame, per_site: pd.DataFrame) -> geopan
     return geopandas.GeoDataFrame(table, geometry=places.geometry.values)
 
 
-def write_sites(table: geopandas.GeoDataFrame, path: Path) -> None:
+def write_sites(table: geopandas.GeoDataFrame, path: Path, related: Mapping[str, Path]) -> None:
+    """``related`` names the tables of floods in which the explanation panel looks a site up."""
     write_table(table.astype({"floods": "Int64"}), path, regimes.style("regime"))
+    contributions.write_legend(path, related)

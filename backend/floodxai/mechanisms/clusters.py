@@ -47,7 +47,7 @@ def fit(events: pd.DataFrame, count: int, seed: int) -> Clusters:
         raise InputError(f"{count} clusters need as many different floods; there are {distinct}.")
     centroids, member = _k_means(patterns, count, seed)
     names = [name_pattern(c, snowy[member == k].mean() >= 0.5) for k, c in enumerate(centroids)]
-    order = np.lexsort((-np.bincount(member), [MECHANISMS.index(name) for name in names]))
+    order = sorted(range(count), key=lambda k: (MECHANISMS.index(names[k]), -(member == k).sum()))
     return Clusters(centroids[order], [names[k] for k in order])
 
 

@@ -1,12 +1,14 @@
 """A flood's six contributions: each driver's attributions, over the last days and before them."""
 
 import json
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import BASE, PREFIX
+from floodxai.explain.attributions import BASE, PREFIX, save_legend
 from floodxai.learn.model_file import Feature
 from floodxai.mechanisms.integrated_gradients import Explanation
 from floodxai.mechanisms.network import DRIVERS
@@ -56,6 +58,10 @@ def columns(explanation: Explanation, windows: np.ndarray, recent_days: int) -> 
             json.dumps(event, separators=(",", ":")) for event in scaled(members).round(3).tolist()
         ],
     }
+
+
+def write_legend(output: Path, related: Mapping[str, Path] | None = None) -> None:
+    save_legend(output, FEATURES, "value", "simulated peak", related)
 
 
 def parse_members(cells: pd.Series) -> list[np.ndarray]:

@@ -122,7 +122,7 @@ def _tanh_matrix(weights: np.ndarray) -> np.ndarray:
 
 
 @njit(inline="always")
-def _tanh(x: float) -> float:
+def _tanh(x: np.float32) -> np.float32:
     """Lambert's continued fraction to 11 terms: within 1e-6, and unlike libm's it vectorises."""
     x = min(max(x, float32(-7.6)), float32(7.6))
     s, constant = x * x, float32(13749310575)
@@ -134,12 +134,12 @@ def _tanh(x: float) -> float:
 
 
 @njit(inline="always")
-def _sigmoid_of(tanh: float) -> float:
+def _sigmoid_of(tanh: np.float32) -> np.float32:
     return _HALF + _HALF * tanh
 
 
 @njit(inline="always")
-def _output(weights: np.ndarray, tape: _Tape, day: int, lane: int) -> float:
+def _output(weights: np.ndarray, tape: _Tape, day: int, lane: int) -> np.float32:
     total = weights[_HEAD + UNITS]
     for k in range(UNITS):
         total += weights[_HEAD + k] * tape.states[day + 1, lane, k]

@@ -30,6 +30,7 @@ class Recipe:
     steps: int = training.STEPS
     seed: int = 0
     device: str = "cpu"
+    on_cluster: bool = False
     min_nse: float = 0.5
     first_month: int = 1
     recent_days: int = floods.RESPONSE_DAYS
@@ -61,9 +62,9 @@ def choose_device(name: Device, preset: str, catchments: int) -> str:
 def analyse_all(catchments: Sequence[Catchment], recipe: Recipe) -> list[Outcome]:
     size = 1 if recipe.device == "cpu" else max(1, GPU_BATCH_FOLDS // recipe.folds)
     batches = [catchments[first : first + size] for first in range(0, len(catchments), size)]
-    threads = executor.threads()
     # With few catchments, the cores share each one's folds and no process need be started.
-    if recipe.device == "cpu" and recipe.preset == "default" and len(batches) >= 4 * threads:
+    many = recipe.on_cluster or len(batches) >= 4 * executor.threads()
+    if many and recipe.device == "cpu" and recipe.preset == "default":
         done = executor.map_processes(partial(_analyse, recipe=recipe), batches)
         return [outcome for outcomes in done for outcome in outcomes]
     outcomes = []
@@ -152,8 +153,8 @@ def _scores(catchment: Catchment, folds: Sequence[Fold], held_out: np.ndarray) -
     rows = []
     for fold in folds:
         test, known = fold.test_days, fold.training_days
-        normal = np.bincount(week[known], observed[known], 52)
-        normal /= np.maximum(np.bincount(week[known], minlength=52), 1)
+        days = np.maximum(np.bincount(week[known], minlength=52), 1)
+        normal = np.bincount(week[known], observed[known], 52) / days
         guesses = held_out[test], normal[week[test]]
         rows.append([regression_scores(observed[test], guess)["r2"] for guess in guesses])
     table = pd.DataFrame(rows)

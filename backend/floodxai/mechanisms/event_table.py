@@ -7,7 +7,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import BASE, PREFIX, save_legend
+from floodxai.explain.attributions import BASE, PREFIX
 from floodxai.io.paths import split_layer
 from floodxai.io.tables import Column, read_table, unique_rows, write_table
 from floodxai.mechanisms import contributions, regimes
@@ -85,7 +85,7 @@ def places_of(
 def write_events(events: pd.DataFrame, path: Path) -> None:
     order = [*_ORDER, *events.columns.difference(_ORDER, sort=False)]
     write_table(with_points(events.filter(order), "the events"), path, regimes.style("mechanism"))
-    save_legend(path, contributions.FEATURES, "value", "simulated peak")
+    contributions.write_legend(path)
 
 
 def daily_table(catchment: Catchment, flood_dates: pd.Series, daily: np.ndarray) -> pd.DataFrame:

@@ -26,14 +26,14 @@ def head(weights: np.ndarray) -> np.ndarray:
     return weights[..., ROWS * GATES :]
 
 
-def initial_weights(random: np.random.Generator) -> np.ndarray:
+def initial_weights(generator: np.random.Generator) -> np.ndarray:
     """Keras's defaults: Glorot weights, an orthogonal recurrence and an open forget gate."""
 
     def glorot(inputs: int, outputs: int) -> np.ndarray:
-        return random.uniform(-1, 1, (inputs, outputs)) * np.sqrt(6 / (inputs + outputs))
+        return generator.uniform(-1, 1, (inputs, outputs)) * np.sqrt(6 / (inputs + outputs))
 
     weights = np.zeros(SIZE, np.float32)
-    gates(weights)[:UNITS] = np.linalg.qr(random.normal(size=(GATES, UNITS)))[0].T
+    gates(weights)[:UNITS] = np.linalg.qr(generator.normal(size=(GATES, UNITS)))[0].T
     gates(weights)[UNITS:BIAS_ROW] = glorot(len(DRIVERS), GATES)
     gates(weights)[BIAS_ROW, UNITS : 2 * UNITS] = 1
     head(weights)[:UNITS] = glorot(UNITS, 1)[:, 0]

@@ -22,8 +22,8 @@ MIN_GAIN = 0.01
 def train(fold: Fold, device: str, max_epochs: int = MAX_EPOCHS) -> np.ndarray:
     """The weights of the last epoch that gained, in physical units."""
     torch.set_num_threads(executor.threads())
-    random = np.random.default_rng(fold.seed)
-    model = TorchLSTM(network.initial_weights(random)).to(device)
+    generator = np.random.default_rng(fold.seed)
+    model = TorchLSTM(network.initial_weights(generator)).to(device)
     optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE)
     days = fold.training_days
     fitting, validation = np.split(days, [round(len(days) * (1 - VALIDATION_SHARE))])
@@ -42,7 +42,7 @@ def train(fold: Fold, device: str, max_epochs: int = MAX_EPOCHS) -> np.ndarray:
     best_loss, best_epoch, best_weights = np.inf, 0, model.weights()
     for epoch in range(max_epochs):
         # Batches of equal size, since the variance of a last batch of a few days can be zero.
-        batches = np.array_split(random.permutation(fitting), -(-len(fitting) // BATCH_WINDOWS))
+        batches = np.array_split(generator.permutation(fitting), -(-len(fitting) // BATCH_WINDOWS))
         for batch in batches:
             optimiser.zero_grad()
             for term in loss_terms(batch):

@@ -9,7 +9,7 @@ import pandas as pd
 from floodxai.mechanisms import event_table
 from floodxai.mechanisms.catchment import FLOWS, LONGEST_FILLED_GAP_DAYS, Catchment, from_rows
 from floodxai.mechanisms.ensemble import Outcome, Recipe, analyse_all
-from floodxai.mechanisms.network import WINDOW_DAYS
+from floodxai.mechanisms.network import DRIVERS, WINDOW_DAYS
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 
@@ -51,10 +51,8 @@ def screen(
             f"{sites.at[site, 'years']:.1f} years with both weather and discharge, and is left "
             f"out for: {sites.at[site, 'left_out']}."
         )
-    for name, filled in zip(
-        ("precipitation", "temperature"), sum(c.filled.sum(axis=0) for c in fit), strict=True
-    ):
-        if filled:
+    for index, name in enumerate(DRIVERS[:2]):
+        if filled := sum(c.filled[:, index].sum() for c in fit):
             feedback.warn(
                 f"Gaps of up to {LONGEST_FILLED_GAP_DAYS} days in {name} were filled in "
                 f"(days: {filled:,})."

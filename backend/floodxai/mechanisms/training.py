@@ -29,7 +29,7 @@ _GOLDEN_SECTION = (5**0.5 - 1) / 2
 class Stretches:
     """A fold's training batches."""
 
-    def __init__(self, fold: Fold, steps: int, random: np.random.Generator) -> None:
+    def __init__(self, fold: Fold, steps: int, generator: np.random.Generator) -> None:
         self.drivers = np.pad(fold.drivers, ((STRETCH_DAYS, SCORED_DAYS), (0, 0)))
         target = np.pad(fold.target, (STRETCH_DAYS, SCORED_DAYS), constant_values=np.nan)
         self.known, self.target = np.isfinite(target), np.nan_to_num(target)
@@ -40,7 +40,7 @@ class Stretches:
         chance = np.sqrt(np.convolve(squares, np.ones(SCORED_DAYS))[: len(target)])
         chance /= chance.sum()
         # A golden-ratio sequence spreads each batch over the record more evenly than chance does.
-        draws = (random.random() + np.arange(steps * STRETCHES_PER_STEP) * _GOLDEN_SECTION) % 1
+        draws = (generator.random() + np.arange(steps * STRETCHES_PER_STEP) * _GOLDEN_SECTION) % 1
         cumulative = chance.cumsum()
         self.ends = np.searchsorted(cumulative, draws * cumulative[-1]).reshape(steps, -1)
         shares = 1 / (chance[self.ends] * self.known.sum() * STRETCHES_PER_STEP * SCORED_DAYS)
@@ -60,9 +60,11 @@ class Stretches:
 
 def train(folds: Sequence[Fold], engine: Engine, steps: int = STEPS) -> np.ndarray:
     """A network for each fold, in physical units. The folds may come from many catchments."""
-    randoms = [np.random.default_rng(fold.seed) for fold in folds]
-    weights = np.stack([network.initial_weights(random) for random in randoms])
-    sources = [Stretches(fold, steps, random) for fold, random in zip(folds, randoms, strict=True)]
+    generators = [np.random.default_rng(fold.seed) for fold in folds]
+    weights = np.stack([network.initial_weights(generator) for generator in generators])
+    sources = [
+        Stretches(fold, steps, generator) for fold, generator in zip(folds, generators, strict=True)
+    ]
     optimiser, decay = Soap(weights), 2 * PENALTY_SHARE * network.penalties()
     for step in range(steps):
         batches = map(np.stack, zip(*(source.batch(step) for source in sources), strict=True))

@@ -106,16 +106,16 @@ def false_alarms(
     Only mechanisms that occur in some floods but not all are counted. The pooled test shuffles
     whole years, which keeps the catchments' floods as correlated as they are.
     """
-    random, codes = np.random.default_rng(seed), grid.to_numpy()
+    generator, codes = np.random.default_rng(seed), grid.to_numpy()
     mixed = [row for row in codes if np.nanmin(row) < np.nanmax(row)]
     own, pooled = [], []
-    for index in random.integers(len(mixed), size=catchments) if mixed else ():
+    for index in generator.integers(len(mixed), size=catchments) if mixed else ():
         row, known = mixed[index].copy(), np.isfinite(mixed[index])
-        row[known] = random.permutation(row[known])
-        own.append(catchment_trend(row, random.choice(np.unique(row[known])), rules).p)
+        row[known] = generator.permutation(row[known])
+        own.append(catchment_trend(row, generator.choice(np.unique(row[known])), rules).p)
     shares = [pooled_shares(codes, index, rules) for index in range(len(MECHANISMS))]
     varying = [share for share in shares if np.nanmin(share) < np.nanmax(share)]
-    for index in random.integers(len(varying), size=pools) if varying else ():
-        pooled.append(yearly_trend(random.permutation(varying[index]), rules).p)
+    for index in generator.integers(len(varying), size=pools) if varying else ():
+        pooled.append(yearly_trend(generator.permutation(varying[index]), rules).p)
     tests = {"catchment": pd.Series(own, dtype=float), "pooled": pd.Series(pooled, dtype=float)}
     return {name: (p.dropna() < ALPHA).mean() for name, p in tests.items()}

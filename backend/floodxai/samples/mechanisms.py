@@ -53,8 +53,8 @@ _PLACES = {
 
 
 def write(folder: Path, seed: int) -> None:
-    random = np.random.default_rng(seed)
-    made = [simulate(f"simulated_{name}", basin, 44, random) for name, basin in BASINS.items()]
+    generator = np.random.default_rng(seed)
+    made = [simulate(f"simulated_{name}", basin, 44, generator) for name, basin in BASINS.items()]
     series, planted = (pd.concat(parts) for parts in zip(*made, strict=True))
     write_table(series, folder / "series.csv")
     write_table(planted, folder / "planted.csv")
@@ -62,27 +62,27 @@ def write(folder: Path, seed: int) -> None:
 
 
 def simulate(
-    site: str, basin: Basin, years: int, random: np.random.Generator
+    site: str, basin: Basin, years: int, generator: np.random.Generator
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The daily series up to 2020, and the planted mechanism of each calendar year's maximum."""
     dates = pd.date_range(f"{2020 - years}-01-01", "2020-12-31")
     winter = np.cos(2 * np.pi * (dates.day_of_year.to_numpy() - 15) / 365.25)
-    spells = lfilter([1], [1, -0.75], random.normal(0, 2, len(dates)))
+    spells = lfilter([1], [1, -0.75], generator.normal(0, 2, len(dates)))
     warming = np.linspace(0, basin.warming_celsius, len(dates))
     temperature = basin.mean_celsius - basin.seasons * winter + spells + warming
-    wet = random.random(len(dates)) < basin.rainy_share
-    precipitation = wet * random.gamma(0.8, basin.storm_mm / 0.8 * (1 + basin.wet_season * winter))
+    wet = generator.random(len(dates)) < basin.rainy_share
+    precipitation = wet * generator.gamma(
+        0.8, basin.storm_mm / 0.8 * (1 + basin.wet_season * winter)
+    )
     rain = np.where(temperature > 0, precipitation, 0)
     melt = _melt(precipitation - rain, temperature)
     kept = np.clip(1 - 0.02 * temperature, 0.3, 1)
     lag = np.arange(365)
-    response = sum(
-        share * (1 - np.exp(-1 / days)) * np.exp(-lag / days)
-        for share, days in (
-            (basin.quick_share, basin.quick_days),
-            (1 - basin.quick_share, basin.slow_days),
-        )
+    quick, slow = (
+        (1 - np.exp(-1 / days)) * np.exp(-lag / days)
+        for days in (basin.quick_days, basin.slow_days)
     )
+    response = basin.quick_share * quick + (1 - basin.quick_share) * slow
     sources = {
         RECENT: (rain, response * (lag < RESPONSE_DAYS)),
         ANTECEDENT: (rain, response * (lag >= RESPONSE_DAYS)),
@@ -100,7 +100,7 @@ def simulate(
             "date": dates,
             "precipitation": precipitation.round(1),
             "temperature": temperature.round(1),
-            "runoff": (parts.sum(axis=1) * random.lognormal(0, 0.05, len(dates))).round(3),
+            "runoff": (parts.sum(axis=1) * generator.lognormal(0, 0.05, len(dates))).round(3),
         }
     )
     # The first year only fills the stores.

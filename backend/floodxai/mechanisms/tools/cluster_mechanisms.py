@@ -57,7 +57,9 @@ def cluster_mechanisms(p: Parameters) -> Result:
     classified = classification.classify(events, p, saved)
     skill = events.drop_duplicates("site").set_index("site").filter(["nse"])
     sites = classification.site_table(places, skill.join(classified.per_site()))
-    classification.write_sites(sites, p.output)
+    classification.write_sites(
+        sites, p.output, {"events": p.events_output} if p.events_output else {}
+    )
     classified.save(p.events_output, p.model_output, p.seed)
     sections = [
         cluster_sections.overview(sites, classified),

@@ -68,6 +68,7 @@ class Parameters(classification.ClusterSettings, SiteColumns, SeriesInput, decla
     )
     device: declare.Device = declare.device()
     jobs: int | None = declare.jobs()
+    scheduler: str | None = declare.scheduler()
     output: Path = classification.catchments_output()
     events: Path | None = declare.table_output(
         "Annual floods",
@@ -76,7 +77,11 @@ class Parameters(classification.ClusterSettings, SiteColumns, SeriesInput, decla
         None,
     )
     daily_output: Path | None = declare.table_output(
-        "Daily attributions", "A row per flood and each of its 180 days.", None, advanced=True
+        "Daily attributions",
+        "A row per flood and each of its 180 days, for the explanation panel. By default it is written "
+        "beside the main output, ending in _daily.gpkg.",
+        None,
+        advanced=True,
     )
     model_output: Path | None = classification.centroids_output()
 
@@ -101,12 +106,14 @@ def flood_mechanisms(p: Parameters) -> Result:
         places = sites_in_order(read_sites(p.sites, names), series["site"].unique().tolist())
         positions = places.set_index("site")[POSITION]
         catchments, screened = study.screen(series, positions["latitude"], p.min_years)
+    device = "cpu" if p.scheduler else p.device
     recipe = ensemble.Recipe(
         preset=p.preset,
         folds=p.folds,
         steps=p.training_steps,
         seed=p.seed,
-        device=ensemble.choose_device(p.device, p.preset, len(catchments)),
+        device=ensemble.choose_device(device, p.preset, len(catchments)),
+        on_cluster=bool(p.scheduler),
         min_nse=p.min_nse,
         first_month=p.year_start_month,
         recent_days=p.recent_days,
@@ -122,7 +129,7 @@ def flood_mechanisms(p: Parameters) -> Result:
     if not found.explained:
         blank = regimes.summarise(pd.DataFrame(columns=["site", "mechanism"], dtype="str"))
         sites = classification.site_table(places, found.sites.join(blank))
-        classification.write_sites(sites, p.output)
+        classification.write_sites(sites, p.output, {})
         reasons = classification.listed(found.sites["left_out"].unique().tolist())
         feedback.warn(
             finding := f"No flood was classified. Every catchment is left out: {reasons}."
@@ -137,10 +144,13 @@ def flood_mechanisms(p: Parameters) -> Result:
             [classified.per_site(), found.sites.drop(columns="nse")]
         )
         sites = classification.site_table(places, per_site)
-        classification.write_sites(sites, p.output)
-        classified.save(p.events or sidecar(p.output, "_events.csv"), p.model_output, p.seed)
-        if p.daily_output:
-            write_table(pd.concat(map(found.daily, found.explained)), p.daily_output)
+        events = p.events or sidecar(p.output, "_events.csv")
+        classified.save(events, p.model_output, p.seed)
+        if not p.events:
+            feedback.say(f"The annual floods go to {events.name}, beside the main output.")
+        daily = p.daily_output or sidecar(p.output, "_daily.gpkg")
+        write_table(pd.concat(map(found.daily, found.explained)), daily)
+        classification.write_sites(sites, p.output, {"events": events, "daily": daily})
     values = {
         "median_nse": median_nse,
         **classified.values(),
