@@ -51,8 +51,6 @@ class Springs:
 
     @classmethod
     def of(cls, years: StationYears, rule: Rule) -> "Springs":
-        from scipy.signal import lfilter
-
         temperature, _ = fill_gaps(years.daily["temperature"])
         measured = years.daily["precipitation"]
         usual = pd.DataFrame(measured).mean(axis=1).fillna(_STAND_IN_MM).to_numpy()
@@ -61,7 +59,7 @@ class Springs:
         for settings in _SNOWPACKS:
             released, _ = snowpack.melt(temperature, precipitation, *settings)
             for delay in _DELAYS:
-                flow = lfilter([1 / delay], [1, 1 / delay - 1], released)
+                flow = snowpack.drain(released, delay)
                 curves = Hydrographs.of(flow[:, column(1) :], is_level, rule)
                 simulated += [curves.first_rise(rule, k * curves.amplitude) for k in _THRESHOLDS]
         weather = {name: years.daily[name] for name in WEATHER}

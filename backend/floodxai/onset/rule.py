@@ -170,7 +170,10 @@ def fill_gaps(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows interpolated linearly and held at their ends, and the length of the gap at each day."""
     filled, lengths = values.copy(), np.zeros(values.shape, int)
     days = np.arange(values.shape[1])
-    for row in np.flatnonzero(np.isnan(values).any(axis=1)):
+    # Most rows lack only their last day, which is day 366.
+    if len(days) > 1:
+        filled[:, -1] = np.where(np.isnan(values[:, -1]), values[:, -2], values[:, -1])
+    for row in np.flatnonzero(np.isnan(filled).any(axis=1)):
         known = days[np.isfinite(values[row])]
         edges = np.concatenate([[-1], known, [len(days)]])
         lengths[row] = (np.diff(edges) - 1)[np.searchsorted(known, days)]
@@ -181,9 +184,11 @@ def fill_gaps(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def centred_mean(values: np.ndarray, width: int) -> np.ndarray:
-    from scipy.ndimage import correlate1d
-
-    def sums(rows: np.ndarray) -> np.ndarray:
-        return correlate1d(rows, np.ones(width), mode="constant")
-
-    return sums(values) / sums(np.ones(values.shape[1]))
+    """Of each row, over fewer days at its ends."""
+    sums, counts = values.copy(), np.ones(values.shape[1])
+    for lag in range(1, width // 2 + 1):
+        sums[:, lag:] += values[:, :-lag]
+        sums[:, :-lag] += values[:, lag:]
+        counts[lag:] += 1
+        counts[:-lag] += 1
+    return sums / counts

@@ -30,3 +30,11 @@ def melt(
     stored /= len(bands)
     released = days_p - np.diff(stored, axis=0, prepend=np.float32(0))
     return released.T.clip(0), stored.T
+
+
+def drain(released: np.ndarray, delay_days: float) -> np.ndarray:
+    """The (row, day) outflow of a linear reservoir."""
+    flow = released.T / np.float64(delay_days)
+    for day in range(1, len(flow)):
+        flow[day] += flow[day - 1] * (1 - 1 / delay_days)
+    return flow.T

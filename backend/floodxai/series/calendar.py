@@ -19,6 +19,9 @@ def time_step(dates: pd.Series) -> pd.Timedelta:
 
 def to_daily(series: pd.DataFrame) -> pd.DataFrame:
     """One row per site and calendar day, from rows sorted by site and time."""
+    times = series["date"].to_numpy("datetime64[us]")
+    if series["date"].dtype == times.dtype and (times == times.astype("datetime64[D]")).all():
+        return series
     dates = series["date"].dt.tz_localize(None)
     day = dates.dt.floor("D")
     if not (day.eq(day.shift()) & series["site"].eq(series["site"].shift())).any():

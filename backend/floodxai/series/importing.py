@@ -103,7 +103,8 @@ def _clean(
     if rows["date"].hasnans:
         raise InputError(f"Row {rows['date'].isna().idxmax()} of {source} has no valid date.")
     rows = in_order(rows.astype({"site": "str", "date": "datetime64[us]"}), source)
-    step = time_step(rows["date"][rows["site"] == rows["site"].iloc[0]]) if delivery.units else DAY
+    has_rates = delivery.units.keys() & {"precipitation", "radiation"}
+    step = time_step(rows["date"][rows["site"] == rows["site"].iloc[0]]) if has_rates else DAY
     conversions = {
         variable: units.conversion(variable, unit, min(step, DAY))
         for variable, unit in delivery.units.items()

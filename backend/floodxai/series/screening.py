@@ -48,7 +48,9 @@ def screen(
         impossible &= ~(word | sentinel)
         for reason, rows in (("words", word), ("sentinels", sentinel), ("impossible", impossible)):
             counts[name, reason] = np.bincount(site[rows], minlength=len(names))
-    return series.assign(**cleaned), pd.DataFrame(counts, index=names)
+    return pd.DataFrame(dict(series.items()) | cleaned, copy=False), pd.DataFrame(
+        counts, index=names
+    )
 
 
 def report_gaps(counts: pd.DataFrame) -> None:

@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from floodxai.io.paths import split_layer
@@ -87,8 +88,9 @@ def read_series(
 
 def in_order(table: pd.DataFrame, source: str) -> pd.DataFrame:
     """Sorted by site and date, each once. Checking first is much faster than sorting."""
-    site, dates = table["site"], table["date"]
-    later = (site > site.shift()) | ((site == site.shift()) & (dates > dates.shift()))
-    if later.iloc[1:].all() and site.notna().all() and dates.notna().all():
+    site, _ = pd.factorize(table["site"], sort=True)
+    times = table["date"].to_numpy("datetime64[us]")
+    later = (site[1:] > site[:-1]) | ((site[1:] == site[:-1]) & (times[1:] > times[:-1]))
+    if later.all() and site.min() >= 0 and not np.isnat(times).any():
         return table
     return unique_rows(table, ["site", "date"], source)

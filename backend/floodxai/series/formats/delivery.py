@@ -78,10 +78,11 @@ def numbers(cells: pd.Series, source: Source) -> pd.Series:
     return values.mask(words, WORD)
 
 
-def mean_temperature(highest: pd.Series, lowest: pd.Series) -> pd.Series:
+def mean_temperature(highest: pd.Series, lowest: pd.Series) -> np.ndarray:
     """The middle of a day's extremes. A fill value in either stays one."""
-    either = np.minimum(highest, lowest)
-    return ((highest + lowest) / 2).mask(either.isin(NEGATIVE_FILL_VALUES), either)
+    high, low = highest.to_numpy(float), lowest.to_numpy(float)
+    either = np.minimum(high, low)
+    return np.where(np.isin(either, NEGATIVE_FILL_VALUES), either, (high + low) / 2)
 
 
 def dates_from_parts(year: object, month: object, day: object) -> np.ndarray:

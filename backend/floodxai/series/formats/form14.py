@@ -6,6 +6,7 @@ are cut out by pattern.
 
 import html
 import re
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ def read(source: Source) -> Delivery:
     codes, distinct = pd.factorize(np.array(cells, object))
     levels, symbols = zip(*map(_level_and_symbols, distinct), strict=True)
     dates = dates_from_parts(
-        np.array(years)[:, None, None], np.arange(1, 13), np.arange(1, 32)[:, None]
+        np.array(years)[:, None, None], np.arange(1, 13)[:, None], np.arange(1, 32)
     )
     series = pd.DataFrame(
         {
@@ -62,15 +63,16 @@ def _site(site: str, block: str) -> dict[str, object]:
 
 
 def _day_cells(block: str, which: str) -> list[str]:
-    """Twelve cells for each day of the month. The ten-day means that follow them are not read."""
+    """31 cells for each month. The ten-day means below them are not read."""
     calendar = block.partition("calend")[2].partition("Декада")[0].partition("</table>")[0]
     rows = [_CELL_START.split(row)[1:] for row in re.split("</?tr[^>]*>", calendar)]
     days = [row for row in rows if len(row) == 13][:31]
     if [_TAG.sub("", row[0]).strip() for row in days] != [str(day) for day in range(1, 32)]:
         raise ValueError(f"the table of station {which} does not have 31 days by 12 months")
-    return [cell for row in days for cell in row[1:]]
+    return [row[month] for month in range(1, 13) for row in days]
 
 
+@lru_cache(maxsize=2**16)
 def _level_and_symbols(cell: str) -> tuple[float, str | None]:
     text = html.unescape(_TAG.sub("", cell))
     level = _LEVEL.search(text)
