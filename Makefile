@@ -54,7 +54,7 @@ test: .venv/.dev
 
 test-install: .venv/.dev
 	$(BIN)/python scripts/qgis_install.py
-	$(BIN)/pytest -m slow tests/install
+	$(BIN)/pytest -m slow
 	FLOODXAI_QGIS_VERSION=3.40 $(BIN)/python scripts/qgis_install.py
 	FLOODXAI_QGIS_VERSION=3.40 $(BIN)/pytest -m qgis tests/qgis_side
 

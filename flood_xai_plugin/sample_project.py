@@ -51,9 +51,7 @@ class SampleProject:
             self._tell(f"The sample could not be written. {reason}", Qgis.MessageLevel.Warning)
         elif self._iface.newProject(True):
             self._load(folder)
-            self._tell(
-                "Open an example under Processing Toolbox > Flood XAI > Example models, and press Run."
-            )
+            self._tell("Now run an example: Processing Toolbox > Flood XAI > Example models.")
 
     def _load(self, folder: Path) -> None:
         project = QgsProject.instance()

@@ -16,8 +16,8 @@ _DOWNLOAD = (
 _EXTRAS = {
     "deep": (
         "Deep learning",
-        "Adds PyTorch, for flood mechanisms and for the DNN, CNN and Swin learners: up to 3 GB more "
-        "to download. It can be added later.",
+        "Adds PyTorch, for flood mechanisms and for the DNN, CNN and Swin learners: up to 3 GB "
+        "more to download. It can be added later.",
     ),
     "cluster": ("Cluster", "Adds Dask, for sending work to a cluster."),
 }
@@ -27,7 +27,7 @@ SETUP_TOOL = {
     "label": "Set up backend",
     "group": "Getting started",
     "tags": ["install", "repair", "update", "python"],
-    "help": f"Installs, updates or repairs the Python environment that the tools run in.\n\n{_DOWNLOAD}",
+    "help": f"Installs, updates or repairs the environment that the tools run in.\n\n{_DOWNLOAD}",
     "parameters": [
         *(
             _SETTING

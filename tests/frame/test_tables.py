@@ -77,6 +77,18 @@ def test_an_ambiguous_cell_is_named(tmp_path, row, message):
         read(tmp_path, f"site,date,flow\n{row}\n")
 
 
+def test_the_separator_is_found_without_any_known_name(tmp_path):
+    table = read(tmp_path, "a;b;c\n1,5;2,5;yes\n3,5;4,5;no\n", {})
+    assert table.to_dict("list") == {"a": [1.5, 3.5], "b": [2.5, 4.5], "c": ["yes", "no"]}
+
+
+def test_only_words_become_gaps(tmp_path):
+    columns = {"flow": Column("number", words_are_gaps=True)}
+    assert read(tmp_path, "a,flow\nx,Ice\nx,#DIV/0!\nx,2\n", columns)["flow"].count() == 1
+    with pytest.raises(InputError, match=r"'\(3.2\)' in row 3"):
+        read(tmp_path, "a,flow\nx,Ice\nx,(3.2)\n", columns)
+
+
 def test_a_missing_column_lists_those_present(tmp_path):
     with pytest.raises(InputError, match=r"no column called flow.*site, date, q"):
         read(tmp_path, CLEAN.replace("flow", "q"))

@@ -141,7 +141,7 @@ def test_learners_are_compared_on_a_table_without_its_row_numbers(table, tmp_pat
     assert written["learner"][0] == result.winner and written["auc"].is_monotonic_decreasing
     assert written["auc"].between(0.93, 0.99).all()
     assert (written["auc_low"] < written["auc"]).all()
-    assert {entry["what"] for entry in result.dropped} == {"column FID", "cells of t.csv"}
+    assert {entry["what"] for entry in result["dropped"]} == {"column FID", "cells of t.csv"}
     with pytest.raises(InputError, match="needs rasters"):
         floodxai.compare_learners(table=table, learners=["swin"], output=result.output)
 

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import geopandas
 import numpy as np
 import pytest
 import rasterio
@@ -10,6 +11,7 @@ import rasterio
 import floodxai
 from floodxai import InputError
 from floodxai.io import grid, spool
+from floodxai.io.burning import burn
 from floodxai.io.rasters import Raster
 from floodxai.samples.susceptibility import GRID
 from floodxai.susceptibility.classes import natural_breaks
@@ -126,9 +128,11 @@ def test_each_flood_type_gets_a_map(quick_map, valley, tmp_path):
         model_output=tmp_path / "m.fxai",
     )
     assert set(result.types) == {"mixed", "warming"}
-    mixed, warming = (load(path) > 0.5 for path in result.layers.values())
-    rain = load(valley / "rainfall.tif").repeat(10, 0).repeat(10, 1)
-    assert (rain[mixed] > 900).mean() > 0.85 and (rain[warming] < 900).mean() > 0.85
+    mixed, warming = map(load, result.layers.values())
+    floods = geopandas.read_file(valley / "floods.gpkg")
+    for own, other, kind in ((mixed, warming, "mixed"), (warming, mixed, "warming")):
+        cells = burn(floods.geometry[floods["type"] == kind].to_numpy(), GRID)
+        assert own[cells].mean() > max(0.85, other[cells].mean())
 
 
 def test_cells_without_a_factor_get_no_score_and_are_counted(quick_map, tmp_path):
@@ -138,7 +142,7 @@ def test_cells_without_a_factor_get_no_score_and_are_counted(quick_map, tmp_path
         extra_factors=[save(tmp_path / "NDVI.tif", ndvi, GRID)], factors=["hand", "ndvi"]
     )
     assert np.array_equal(np.isnan(load(result.output)), ndvi == -9999)
-    assert {"what": "cells", "count": 16_000, "why": "no value of ndvi"} in result.dropped
+    assert {"what": "cells", "count": 16_000, "why": "no value of ndvi"} in result["dropped"]
 
 
 def test_natural_breaks_are_the_best_of_all_cuts():

@@ -46,7 +46,7 @@ def read_text_cells(file: Path, expected: Collection[str]) -> tuple[pd.DataFrame
             separator: list(islice(_rows(text[:1_000_000], separator), HEADER_SEARCH_ROWS))
             for separator in SEPARATORS
         }
-        separator = max(heads, key=lambda s: _header(heads[s], expected)[0])
+        separator = max(heads, key=lambda s: _fit(heads[s], expected))
         _, header = _header(heads[separator], expected)
         names = heads[separator][header] if heads[separator] else []
         width = max(map(len, heads[separator]), default=0) + 1
@@ -62,6 +62,13 @@ def read_text_cells(file: Path, expected: Collection[str]) -> tuple[pd.DataFrame
     except (csv.Error, pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         raise InputError(f"{file.name} is not a regular table: {str(error).strip()}") from None
     return _body(cells, names, header, file.name), separator
+
+
+def _fit(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, int, int]:
+    """How well a separator does: names found, rows as wide as the header, and that width."""
+    (found, _), header = _header(rows, expected)
+    width = len(rows[header]) if rows else 0
+    return found, sum(len(row) == width > 1 for row in rows[header:]), width
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:

@@ -1,6 +1,5 @@
 """Turns the text of table cells into numbers and dates, and refuses to guess."""
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -87,11 +86,12 @@ def to_dates(cells: pd.Series, where: str) -> pd.Series:
 
 def _year_first(text: pd.Series, where: str) -> pd.Series:
     """Rewrite 31/01/2024 and 01/31/2024 as 2024-01-31, if the column shows which is meant."""
-    year_last = text.str.match(_YEAR_LAST.replace("(.*)$", ""))
+    year_last = text.str.match(_YEAR_LAST)
     if not year_last.any():
         return text
-    parts = text[year_last].str.extract(re.compile(_YEAR_LAST))
-    first, mark, second, year, time = (parts[index] for index in range(5))
+    # Unlike extract, replace stays inside Arrow, and is many times faster.
+    parts = (text[year_last].str.replace(_YEAR_LAST, rf"\{n}", regex=True) for n in range(1, 6))
+    first, mark, second, year, time = parts
     example = text[year_last].iloc[0]
     if (year.str.len() == 2).any():
         raise InputError(f"{where} has years of two digits ({example}). Write them as YYYY-MM-DD.")

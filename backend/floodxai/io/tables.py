@@ -105,12 +105,16 @@ def _convert(cells: pd.Series, column: Column, mark: str, where: str) -> pd.Seri
     is_date = column.kind == "date"
     values = table_values.to_dates(text, where) if is_date else table_values.to_numbers(text, mark)
     unread = values.isna() & text.notna()
-    if unread.any() and not column.words_are_gaps:
+    if column.words_are_gaps and unread.any():
+        # A cell with a digit in it is a number written oddly, unless it is a spreadsheet's error.
+        words = unread & ~text.str.contains(r"^[^#]*\d")
+        feedback.drop(f"cells of c{where[1:]}", words.sum(), "words in place of numbers")
+        unread &= ~words
+    if unread.any():
         wanted = "a date such as 2024-01-31" if is_date else "a number"
         raise InputError(
             f"{where} has {text[unread].iloc[0]!r} in row {unread.idxmax()}, which is not {wanted}."
         )
-    feedback.drop(f"cells of c{where[1:]}", unread.sum(), "words in place of numbers")
     return values
 
 

@@ -39,7 +39,8 @@ def _read_parquet(file: Path) -> pd.DataFrame:
 
     try:
         has_geometry = b"geo" in (pyarrow.parquet.read_schema(file).metadata or {})
-        return geopandas.read_parquet(file) if has_geometry else pd.read_parquet(file)
+        read = geopandas.read_parquet if has_geometry else pd.read_parquet
+        return read(file, to_pandas_kwargs={"date_as_object": False})
     except pyarrow.ArrowException as error:
         raise InputError(f"{file.name} cannot be read as Parquet: {error}") from None
 

@@ -49,9 +49,10 @@ def doctor(p: Parameters) -> Result:
             f"These libraries do not load: {'; '.join(broken)}. Set up the backend again."
         )
     devices = _devices() if "torch" in versions else ["cpu"]
+    memory_gb = psutil.virtual_memory().total / 1e9
     lines = [
         f"Flood XAI {VERSION} on Python {platform.python_version()} ({sys.executable})",
-        f"{platform.platform()}, {executor.threads()} cores, {psutil.virtual_memory().total / 1e9:.0f} GB",
+        f"{platform.platform()}, {executor.threads()} cores, {memory_gb:.0f} GB",
         f"Devices: {', '.join(devices)}",
         *(f"{name} {versions.get(name, 'is not installed')}" for name in (*NEEDED, *OPTIONAL)),
     ]

@@ -1,0 +1,46 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from floodxai import manifest
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)[^)]*\)", page.read_text())
+    assert [t for t in targets if t != "https" and not (page.parent / t).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_qgis_commands_name_real_parameters(page):
+    declared = {t["id"]: {p["name"].upper() for p in t["parameters"]} for t in manifest.tools()}
+    declared["setup_backend"] = {"DEEP", "CLUSTER", "PYTHON"}
+    text = page.read_text().replace("\\\n", " ")
+    for tool, words in re.findall(r"qgis_process run floodxai:(\w+)(.*)", text):
+        assert set(re.findall(r"\b([A-Z][A-Z_\d]+)=", words)) <= declared[tool]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
+def test_the_walk_through_runs_as_written(page, tmp_path):
+    """Blocks marked sh run, one after another; those marked bash need the reader's own files."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-euc", "".join(blocks(page, "sh"))],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
