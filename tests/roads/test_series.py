@@ -167,6 +167,18 @@ def test_totals_reach_back_before_the_event(bench):
     assert rows[WEATHER[:4]].iloc[0].tolist() == [8, 4, 7, 2]
 
 
+def test_an_end_without_a_time_is_a_whole_day(bench):
+    ends = {
+        "day": "2024-01-06",
+        "midnight": "2024-01-06 00:00",
+        "noon": "2024-01-05 12:00",
+        "x": "",
+    }
+    listed = "event,start,end\n" + "".join(f"{n},2024-01-05,{end}\n" for n, end in ends.items())
+    hours = days(bench, np.ones(200), listed=listed)[1].groupby("event")["RH_Count"].first()
+    assert hours.to_dict() == {"day": 48, "midnight": 24, "noon": 12, "x": 24}
+
+
 def test_an_event_with_a_gap_is_left_out(bench):
     rain = np.ones(200)
     rain[100] = np.nan

@@ -1,6 +1,7 @@
 """The rain and tide factors of an event."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,7 +84,7 @@ def factors_by_event(
     for done, event in enumerate(events):
         try:
             tidal = tide_factors(tide, event, high_tide_m)
-            factors = {**rain_factors(rain, event, earlier_mm), **tidal}
+            factors: dict[str, Any] = {**rain_factors(rain, event, earlier_mm), **tidal}
         except GapError as gap:
             problems.append(f"{event.name}: {gap}")
             continue

@@ -12,6 +12,7 @@ from floodxai.runtime import parameters as declare
 from floodxai.terrain import options
 from floodxai.terrain.dem import ElevationUnit
 
+_DAYS = factors.PICKED_DAYS
 _ZONE = "If it differs from the time zone, and the file does not state it."
 
 
@@ -108,9 +109,13 @@ class EventOptions(declare.Reported):
         factors.HIGH_TIDE_M,
         unit="m",
     )
-    rain_days: int = declare.option("Rain days", "Top rain days to pick.", 16, minimum=0)
-    tide_days: int = declare.option("Tide days", "Top tide days to pick.", 10, minimum=0)
-    quiet_days: int = declare.option("Quiet days", "Calm days to pick.", 4, minimum=0)
+    rain_days: int = declare.option(
+        "Rain days", "Top rain days to pick.", _DAYS["rainy"], minimum=0
+    )
+    tide_days: int = declare.option(
+        "Tide days", "Top tide days to pick.", _DAYS["tidal"], minimum=0
+    )
+    quiet_days: int = declare.option("Quiet days", "Calm days to pick.", _DAYS["quiet"], minimum=0)
     quiet_is_dry: bool = declare.option(
         "Quiet days are dry", "Give depth 0 to quiet days that have no depths.", False
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from floodxai.io.table_values import to_dates
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.roads.clock import DAY, HOUR, Clock, spoken
 from floodxai.roads.rain import Rain
@@ -49,17 +50,15 @@ class Event:
 
 def read_events(path: Path, clock: Clock) -> list[Event]:
     """A row has a ``date``, or a ``start`` and an ``end``. An end without a time is a whole day."""
-    dates = {name: Column("date", required=False) for name in ("start", "end", "date")}
-    texts = {name: Column("text", required=False) for name in ("event", "kind")}
+    dates = {name: Column("date", required=False) for name in ("start", "date")}
+    texts = {name: Column("text", required=False) for name in ("event", "end", "kind")}
     table = read_table(path, texts | dates)
     if "start" not in table and "date" not in table:
         raise InputError(f"{path.name} needs a date column, or start and end columns.")
     starts = table["start" if "start" in table else "date"]
     if starts.isna().any():
         raise InputError(f"Row {starts.isna().idxmax()} of {path.name} has no date.")
-    ends = table.get("end", starts).fillna(starts)
-    whole_days = all(t.dt.tz is None and (t == t.dt.normalize()).all() for t in (starts, ends))
-    ends = ends.mask(whole_days | (ends == starts), ends + DAY)
+    ends = _ends(table["end"], starts, path) if "end" in table else starts + DAY
     spelling = "%Y-%m-%d" if (starts.dt.normalize() == starts).all() else "%Y-%m-%d %H:%M"
     names = starts.dt.strftime(spelling)
     listed = pd.DataFrame(
@@ -79,6 +78,21 @@ def read_events(path: Path, clock: Clock) -> list[Event]:
                 f"{spoken(event.end)}. It must end after it starts, within 31 days."
             )
     return events
+
+
+def _ends(text: pd.Series, starts: pd.Series, path: Path) -> pd.Series:
+    ends = to_dates(text, f"Column end of {path.name}")
+    if (unread := ends.isna() & text.notna()).any():
+        raise InputError(f"The end {text[unread].iloc[0]!r} in {path.name} is not a date or time.")
+    if ends.isna().all():
+        return starts + DAY
+    if (ends.dt.tz is None) != (starts.dt.tz is None):
+        raise InputError(f"In {path.name}, give a time zone to both start and end, or to neither.")
+    timed = text.str.contains(":", regex=False)
+    # A spreadsheet gives every plain date the time 00:00:00.
+    if ".xlsx" in path.name.lower() and (ends.dropna().dt.normalize() == ends.dropna()).all():
+        timed[:] = False
+    return ends.where(timed, ends.fillna(starts) + DAY)
 
 
 def _on_clock(times: pd.Series, clock: Clock, source: str) -> pd.Series:

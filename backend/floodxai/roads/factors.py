@@ -28,3 +28,5 @@ SEGMENT_LENGTH_M = 50.0
 SEGMENT_WIDTH_M = 7.2
 FLOOD_DEPTH_M = 0.3
 HIGH_TIDE_M = 0.8
+# The paper has no quiet days.
+PICKED_DAYS = {"rainy": 16, "tidal": 10, "quiet": 4}

@@ -127,5 +127,8 @@ def terrain_section(segments: geopandas.GeoDataFrame) -> Section:
         for feature in factors.TERRAIN
     ]
     caption = "Each colour holds a fifth of the segments. Red ones have no terrain factors."
-    parts = [Figure(caption, draw, (9, 3.8)), Table("Medians over each segment's width.", ranges)]
+    parts: list[Figure | Table] = [
+        Figure(caption, draw, (9, 3.8)),
+        Table("Medians over each segment's width.", ranges),
+    ]
     return Section("Terrain factors", parts)

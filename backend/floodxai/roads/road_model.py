@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -11,6 +11,7 @@ from floodxai.explain.lime import Quartiles
 from floodxai.learn.model import Model
 from floodxai.learn.model_file import Card, damaged, load_model, save_model
 from floodxai.roads import factors
+from floodxai.roads.table import Label
 from floodxai.roads.training import Examples
 
 WORKFLOW = "roads"
@@ -25,7 +26,7 @@ class Details(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     threshold: Annotated[float, Field(ge=0, le=1)]
-    label: Literal["depth", "reported"]
+    label: Label
     flood_depth_m: float
     high_tide_m: float | None
     balanced: bool

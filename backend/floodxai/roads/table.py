@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal, get_args
 
 import geopandas
 import numpy as np
@@ -21,7 +22,8 @@ CARRIED = {
 }
 # The definitions that a table was made with, which its model must share.
 SETTINGS = ("flood_depth_m", "high_tide_m")
-LABELS = ("depth", "reported")
+Label = Literal["depth", "reported"]
+LABELS: tuple[Label, ...] = get_args(Label)
 
 
 def _picker(label: str, help: str, default: str) -> str:
@@ -109,7 +111,7 @@ def stated_setting(table: pd.DataFrame, name: str) -> float | None:
     return float(values[0]) if len(values) else None
 
 
-def observed(table: pd.DataFrame, flood_depth_m: float) -> tuple[str | None, np.ndarray]:
+def observed(table: pd.DataFrame, flood_depth_m: float) -> tuple[Label | None, np.ndarray]:
     """Which label the table has, and for each row 1 if flooded, 0 if not, NaN if unknown."""
     label = next((name for name in LABELS if name in table and table[name].notna().any()), None)
     if label is None:

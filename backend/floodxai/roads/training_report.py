@@ -98,9 +98,10 @@ def result(model: RoadModel, assessment: Assessment) -> Result:
     what = "flooded" if details.label == "depth" else "reported"
     learner = presets.LABELS[model.card.learner]
     finding = (
-        f"On events it had not seen, the {learner} model found {scores['recall']:.0%} of the {what} "
-        f"segments, and {scores['precision']:.0%} of its alarms were right (F1 {scores['f1']:.2f}, "
-        f"AUC {scores['auc']:.3f}). Of all segments, {assessment.y.mean():.1%} were {what}."
+        f"On events it had not seen, the {learner} model found {scores['recall']:.0%} of the "
+        f"{what} segments, and {scores['precision']:.0%} of its alarms were right "
+        f"(F1 {scores['f1']:.2f}, AUC {scores['auc']:.3f}). Of all segments, "
+        f"{assessment.y.mean():.1%} were {what}."
     )
     values = {
         **scores,

@@ -30,8 +30,8 @@ FILES = {
 _REPORTED_SHARE = 0.1
 
 
-def write(folder: Path, seed: int) -> None:
-    town = simulate(seed)
+def write(folder: Path, seed: int, size: float = 1.0) -> None:
+    town = simulate(seed, size=size)
     write_table(town.roads, folder / "roads.gpkg")
     with create_raster(folder / "dem.tif", town.dem.grid, {"elevation": "m"}) as writer:
         writer.write(town.dem.elevation)

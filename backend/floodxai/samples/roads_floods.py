@@ -85,14 +85,15 @@ class Stores:
         return deepest.round(3)
 
 
-def simulate(seed: int, size: float = 1.0, days: tuple[int, int, int] = (16, 10, 4)) -> Simulation:
-    """``size`` scales the town's sides; ``days`` counts the rain, tide and quiet events."""
+def simulate(seed: int, year: int = 0, size: float = 1.0) -> Simulation:
+    """``seed`` gives the town, ``year`` its weather, and ``size`` scales its sides."""
     random = np.random.default_rng([seed, 4])
     dem = roads_town.ground(random, size)
-    roads, weather = roads_town.streets(dem), Weather.simulate(random, dem.grid)
+    roads = roads_town.streets(dem)
+    weather = Weather.simulate(np.random.default_rng([seed, 5, year]), dem.grid)
     with feedback.recording():
         segments, footprints = _segments(roads, dem)
-        events, rows = _events(weather, segments, days)
+        events, rows = _events(weather, segments)
     under_roads = np.zeros(dem.grid.shape, bool)
     under_roads[dem.grid.locate(footprints.x, footprints.y)[:2]] = True
     cells = np.nonzero(under_roads & (dem.elevation >= 0))
@@ -135,9 +136,7 @@ def _segments(roads: geopandas.GeoDataFrame, dem: Dem) -> tuple[geopandas.GeoDat
     return segments.reset_index(drop=True).join(terrain), footprints
 
 
-def _events(
-    weather: Weather, segments: geopandas.GeoDataFrame, days: tuple[int, int, int]
-) -> tuple[list[Event], pd.DataFrame]:
+def _events(weather: Weather, segments: geopandas.GeoDataFrame) -> tuple[list[Event], pd.DataFrame]:
     clock, readings, levels = Clock(), weather.gauge_rain(), weather.tide_table()
     times = clock.place(pd.to_datetime(readings["time"]), "the sample")
     steps = pd.Series(HOUR, times.index)
@@ -148,7 +147,7 @@ def _events(
     weights = gauge_weights(weather.gauges, "gauge", segments, "the sample").to_numpy()
     rain = Rain(gauges, weights, times.iloc[0] - HOUR, times.iloc[-1])
     tide = Tide(times, levels["tide_m"], steps)
-    events = pick_events(rain, tide, clock, *days)
+    events = pick_events(rain, tide, clock, **factors.PICKED_DAYS)
     found = factors_by_event(events, len(segments), rain, tide, factors.HIGH_TIDE_M, None)
     flat = pd.DataFrame(segments.drop(columns="geometry"))
     parts = [flat.assign(event=event.name, **columns) for event, columns in found.items()]

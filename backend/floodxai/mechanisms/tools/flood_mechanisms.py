@@ -78,8 +78,8 @@ class Parameters(classification.ClusterSettings, SiteColumns, SeriesInput, decla
     )
     daily_output: Path | None = declare.table_output(
         "Daily attributions",
-        "A row per flood and each of its 180 days, for the explanation panel. By default it is written "
-        "beside the main output, ending in _daily.gpkg.",
+        "A row per flood and each of its 180 days, for the explanation panel. By default it is "
+        "written beside the main output, ending in _daily.gpkg.",
         None,
         advanced=True,
     )

@@ -106,7 +106,7 @@ def train_road_model(p: Parameters) -> Result:
         learner=recipe.learner,
         features=[f.with_range(v) for f, v in zip(factors.FEATURES, examples.x.T, strict=True)],
         validation=validation.scheme,
-        scores=assessment.scores,
+        scores={**assessment.scores},
         seed=p.seed,
     )
     details = road_model.Details(

@@ -1,0 +1,168 @@
+"""Speed on a simulated town of the paper's size, on one thread unless a case says otherwise."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestRegressor
+
+import floodxai
+from benchmarks.support import qgis, seconds, three_ways
+from floodxai.explain.lime import Quartiles, lime_values
+from floodxai.explain.shapley import shap_values
+from floodxai.learn.forest import Forest
+from floodxai.learn.learners import Training
+from floodxai.learn.learners.random_forest import fit_forest
+from floodxai.roads import drivers, factors, presets, table
+from floodxai.runtime import executor
+from floodxai.samples import roads as sample
+from floodxai.samples.roads_floods import simulate
+
+SEGMENTS = 16_868
+# About as many rows as the paper's training events give when they are balanced.
+TRAINING_ROWS = 30_000
+LARGE_TOWN = 3.3
+
+
+@cache
+def _data() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Balanced training rows and their labels, and the event with the most rain and tide."""
+    rows = simulate(201, size=LARGE_TOWN).rows.dropna(subset="EV")
+    flooded = rows["depth"] >= factors.FLOOD_DEPTH_M
+    balanced = rows.groupby(flooded).sample(TRAINING_ROWS // 2, random_state=0)
+    worst = (rows["Max_1HR"] * rows["Max_1TD"]).groupby(rows["event"]).mean().idxmax()
+    event = table.factor_matrix(rows[rows["event"] == worst].sample(SEGMENTS, random_state=0))
+    return table.factor_matrix(balanced), flooded[balanced.index].to_numpy(float), event
+
+
+@cache
+def _forest(pruned: bool = True) -> tuple[RandomForestRegressor, Forest]:
+    """The paper's forest, or 15 trees of it without pruning."""
+    settings = presets.PAPER["random-forest"] | {"ccp_alpha": 0.00025 * pruned}
+    settings["n_estimators"] = 150 if pruned else 15
+    forest, (x, y, _) = RandomForestRegressor(), _data()
+    return forest, fit_forest(forest.set_params, Training(x, y, "regress", 0, settings))
+
+
+def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    answers = []
+    return seconds(lambda: answers.append(work())), answers[0]
+
+
+def forest_shap(folder: Path) -> list[dict[str, Any]]:
+    """shap is timed on a part of the rows and scaled, as its cost is the same for each."""
+    import shap
+
+    event, rows = _data()[2], []
+    for pruned, part in ((True, 1000), (False, 200)):
+        forest, stored = _forest(pruned)
+        with executor.budget(1):
+            shap_values(stored, event[:1])
+            ours, values = _timed(lambda s=stored: shap_values(s, event).contributions)
+            explainer = shap.TreeExplainer(forest)
+            library, exact = _timed(lambda e=explainer, n=part: e.shap_values(event[:n]))
+            peer = _woodelf(forest, event) if pruned else np.nan
+        with executor.budget(2):
+            two_threads = seconds(lambda s=stored: shap_values(s, event))
+        library *= SEGMENTS / part
+        rows.append(
+            {
+                "trees": len(forest.estimators_),
+                "leaves a tree": np.mean([tree.get_n_leaves() for tree in forest.estimators_]),
+                "depth": max(tree.get_depth() for tree in forest.estimators_),
+                "ours s": ours,
+                "ours, 2 threads s": two_threads,
+                "shap s": library,
+                "woodelf s": peer,
+                "ratio": np.fmin(library, peer) / ours,
+                "largest difference": np.abs(values[:part] - exact).max(),
+            }
+        )
+    return rows
+
+
+def _woodelf(forest: RandomForestRegressor, event: np.ndarray) -> float:
+    from woodelf.explainer import WoodelfExplainer
+
+    frame = pd.DataFrame(event, columns=factors.NAMES)
+    return seconds(lambda: WoodelfExplainer(forest).shap_values(frame, verbose=False))
+
+
+def lime(folder: Path) -> list[dict[str, Any]]:
+    """The package's loop is timed on 100 segments and scaled."""
+    from lime.lime_tabular import LimeTabularExplainer
+
+    (x, _, event), (forest, stored), part = _data(), _forest(), 100
+
+    def package(seed: int) -> np.ndarray:
+        explainer = LimeTabularExplainer(x, mode="regression", random_state=seed)
+        found = [explainer.explain_instance(row, forest.predict) for row in event[:part]]
+        return np.array([[w for _, w in sorted(one.local_exp[1])] for one in found])
+
+    with executor.budget(1):
+        stored.predict(event[:1])
+        ours, values = _timed(lambda: lime_values(stored, event, [Quartiles.of(c) for c in x.T]))
+        (loop, first), second = _timed(lambda: package(1)), package(2)
+    loop *= SEGMENTS / part
+    return [
+        {
+            "against the package": name,
+            "seconds": time,
+            "ratio": loop / time,
+            "mean difference": np.abs(other - first).mean(),
+            "correlation": np.corrcoef(other.ravel(), first.ravel())[0, 1],
+            "same driver": np.mean(drivers.dominant(other)[0] == drivers.dominant(first)[0]),
+        }
+        for name, time, other in (("ours", ours, values[:part]), ("another seed", loop, second))
+    ]
+
+
+def _tools(folder: Path, size: float) -> list[dict[str, Any]]:
+    """Every tool with its report, on all cores."""
+    sample.write(folder, 202, size)
+    profile, made = qgis(folder), folder / "made"
+    segments, events, tonight = (made / f"{name}.gpkg" for name in ("cut", "events", "tonight"))
+    runs: list[tuple[str, dict[str, Any]]] = [
+        ("segment_roads", {"roads": folder / "roads.gpkg", "dem": folder / "dem.tif"}),
+        (
+            "road_events",
+            {
+                "segments": segments,
+                "rain": [folder / "rain.csv"],
+                "gauges": folder / "gauges.csv",
+                "tide": [folder / "tide.csv"],
+                "depth_rasters": sorted((folder / "depths").glob("*.tif")),
+            },
+        ),
+        ("train_road_model", {"table": events}),
+        (
+            "road_events",
+            {
+                "segments": segments,
+                "rain": [folder / "forecast_rain.csv"],
+                "tide": [folder / "forecast_tide.csv"],
+            },
+        ),
+        ("attribute_roads", {"trained_model": made / "model.fxai", "table": tonight}),
+    ]
+    outputs = [segments, events, made / "model.fxai", tonight, made / "map.gpkg"]
+    rows = []
+    for (tool, arguments), output in zip(runs, outputs, strict=True):
+        arguments["model_output" if output.suffix == ".fxai" else "output"] = output
+        rows.append({"output": output.stem, **three_ways(profile, tool, **arguments)})
+    count = floodxai.segment_roads(**runs[0][1]).segments
+    return [{"segments": count, **row} for row in rows]
+
+
+def small_town(folder: Path) -> list[dict[str, Any]]:
+    return _tools(folder, 1)
+
+
+def large_town(folder: Path) -> list[dict[str, Any]]:
+    return _tools(folder, LARGE_TOWN)
+
+
+CASES = [forest_shap, lime, small_town, large_town]
