@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt --only-binary :all: --no-binary lime
 PINS := pyproject.toml constraints.txt
 
-.PHONY: setup demo manifest models zip lint test test-install validate bench
+.PHONY: setup demo manifest models zip lint test test-install validate bench gpu
 
 setup: .venv/.backend
 
@@ -57,6 +57,11 @@ test-install: .venv/.dev
 	$(BIN)/pytest -m slow
 	FLOODXAI_QGIS_VERSION=3.40 $(BIN)/python scripts/qgis_install.py
 	FLOODXAI_QGIS_VERSION=3.40 $(BIN)/pytest -m qgis tests/qgis_side
+
+# Needs only torch, timm, NumPy, pandas and pytest in $(PYTHON), so it runs on a bare GPU machine.
+gpu:
+	PYTHONPATH=backend $(PYTHON) -m pytest --confcutdir tests/gpu tests/gpu
+	PYTHONPATH=backend $(PYTHON) -m benchmarks.gpu
 
 validate bench: .venv/.peers
 	$(BIN)/python -m benchmarks $@ $(ONLY) $(if $(AGAIN),--again)

@@ -9,8 +9,9 @@ import pandas as pd
 import floodxai
 from benchmarks.support import qgis, seconds, three_ways
 from benchmarks.validate_mechanisms import mopex_catchment
-from floodxai.mechanisms import cpu_kernels, ensemble, floods, integrated_gradients
+from floodxai.mechanisms import ensemble, floods, integrated_gradients
 from floodxai.mechanisms.catchment import windows
+from floodxai.mechanisms.cpu_engine import CpuEngine
 from floodxai.mechanisms.folds import split
 from floodxai.mechanisms.trend_tests import hamed_rao
 from floodxai.runtime import executor
@@ -49,7 +50,7 @@ def peers(folder: Path) -> list[dict[str, Any]]:
 
     peaks = windows(catchment.drivers, floods.annual_maxima(catchment, 1, 7)[0])
     captum = IntegratedGradients(TorchLSTM(networks[0]).requires_grad_(False))
-    explaining = seconds(lambda: integrated_gradients.explain(networks, peaks, cpu_kernels), 3)
+    explaining = seconds(lambda: integrated_gradients.explain(networks, peaks, CpuEngine()), 3)
     with_captum = seconds(lambda: captum.attribute(torch.tensor(peaks), internal_batch_size=64), 2)
 
     series, years = np.random.default_rng(0).random((300, 55)), np.arange(55)

@@ -13,6 +13,7 @@ from rasterio.crs import CRS
 from benchmarks.support import shared
 from floodxai.io.grid import Grid
 from floodxai.io.rasters import create_raster
+from floodxai.runtime import workspace
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.source import open_samples
 from floodxai.susceptibility.tools.compare_learners import Parameters
@@ -35,8 +36,8 @@ def real_areas() -> dict[str, dict[str, Any]]:
 def study_samples(area: dict[str, Any]) -> Iterator[tuple[Parameters, Samples]]:
     """Default settings for an area, and the samples that the tools draw with them."""
     p = Parameters(**area, output=Path("unused.csv"))
-    with open_samples(p, until=1) as (samples, _):
-        yield p, samples
+    with workspace.opened():
+        yield p, open_samples(p, until=1)[0]
 
 
 def fractal_dem(path: Path, side: int, seed: int = 1) -> Path:

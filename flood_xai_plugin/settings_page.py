@@ -27,6 +27,10 @@ class SettingsPage(QgsOptionsPageWidget):
         self.jobs.setSpecialValueText("All cores")
         self.jobs.setValue(int(settings.read("jobs") or 0))
         self.scheduler.setPlaceholderText("Empty: this computer. For example tcp://host:8786")
+        self.work_folder = QgsFileWidget()
+        self.work_folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
+        self.work_folder.setFilePath(settings.read("work_folder"))
+        self.work_folder.lineEdit().setPlaceholderText("Empty: your cache folder")
         form = QFormLayout(self)
         form.addRow("The plugin's own backend", QLabel(_STATES[own_installation().state()]))
         form.addRow("", setup_button())
@@ -34,12 +38,14 @@ class SettingsPage(QgsOptionsPageWidget):
         form.addRow("Device for networks", self.device)
         form.addRow("Jobs", self.jobs)
         form.addRow("Dask cluster address", self.scheduler)
+        form.addRow("Work folder of long runs", self.work_folder)
 
     def apply(self) -> None:
         settings.write("python", self.python.filePath())
         settings.write("device", self.device.currentText())
         settings.write("jobs", str(self.jobs.value() or ""))
         settings.write("scheduler", self.scheduler.text())
+        settings.write("work_folder", self.work_folder.filePath())
 
 
 class SettingsPageFactory(QgsOptionsWidgetFactory):

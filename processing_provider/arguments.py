@@ -55,7 +55,7 @@ class Arguments:
                 return _absolute(self._as("OutputLayer", name))
             case "file_output" | "folder_output", _:
                 return _absolute(self._as("FileOutput", name))
-            case "file", False:
+            case "file" | "folder", False:
                 return _absolute(self._as("File", name))
             case "file", True:
                 return [_absolute(file) for file in self._as("FileList", name)]

@@ -56,6 +56,9 @@ def _source(p: dict[str, Any], name: str, label: str) -> Any:
             return core.QgsProcessingParameterMapLayer(name, label, types=accepted)
         case "file", False:
             return core.QgsProcessingParameterFile(name, label, fileFilter=_file_filter(p))
+        case "folder", False:
+            behavior = Qgis.ProcessingFileParameterBehavior.Folder
+            return core.QgsProcessingParameterFile(name, label, behavior)
         case "file", True:
             return core.QgsProcessingParameterMultipleLayers(name, label, types.File)
         case "column", multiple:

@@ -5,7 +5,7 @@ from typing import Any
 from qgis.core import QgsSettings
 
 # Each but the first is also the name of the tool parameter that it fills.
-NAMES = ("python", "device", "jobs", "scheduler")
+NAMES = ("python", "device", "jobs", "scheduler", "work_folder")
 
 
 def read(name: str) -> str:

@@ -1,7 +1,9 @@
 """For scripts that run inside the QGIS desktop. Their pictures and findings go to $RESULTS."""
 
+import faulthandler
 import json
 import os
+import sys
 import time
 import traceback
 from pathlib import Path
@@ -14,7 +16,7 @@ RESULTS = Path(os.environ["RESULTS"])
 PROJECT, REGISTRY = core.QgsProject.instance(), core.QgsApplication.processingRegistry()
 
 
-def wait_for(condition, seconds=400):
+def wait_for(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"
@@ -33,9 +35,11 @@ def run_steps(*steps):
     """Once QGIS has started, save what each step returns, or its traceback, and quit."""
 
     def run():
+        faulthandler.enable(sys.__stderr__)
         iface.mainWindow().setGeometry(0, 0, 1500, 950)
         seen = {}
         for step in steps:
+            print(f"Step {step.__name__}", file=sys.__stderr__, flush=True)
             try:
                 seen[step.__name__] = step()
             except Exception:

@@ -9,7 +9,7 @@ from typing import Any
 from floodxai import manifest
 from floodxai.io.paths import sidecar, split_layer
 from floodxai.io.staging import staging
-from floodxai.runtime import executor, feedback
+from floodxai.runtime import cluster, executor, feedback, workspace
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.parameters import Parameters, Reported
 from floodxai.runtime.result import Result
@@ -31,7 +31,8 @@ def run(tool: Tool, arguments: Mapping[str, Any], listener: feedback.Listener) -
     with (
         feedback.recording(listener) as journal,
         executor.budget(getattr(given, "jobs", None)),
-        executor.cluster(getattr(given, "scheduler", None)),
+        cluster.connected(getattr(given, "scheduler", None)),
+        workspace.opened(getattr(given, "work_folder", None)),
         staging() as area,
     ):
         staged = {name: area.redirect(path) for name, path in destinations.items()}

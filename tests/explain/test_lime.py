@@ -27,7 +27,9 @@ def test_agrees_with_the_package_as_well_as_it_does_with_itself():
 
 def test_seeded_and_independent_of_other_samples():
     together = lime_values(MODEL, X[:200], QUARTILES, seed=5)
-    np.testing.assert_array_equal(lime_values(MODEL, X[9:10], QUARTILES, seed=5), together[9:10])
+    alone = lime_values(MODEL, X[9:10], QUARTILES, seed=5)
+    # BLAS rounds a product of one row unlike one of many.
+    np.testing.assert_allclose(alone, together[9:10], rtol=0, atol=1e-14)
     assert not np.array_equal(lime_values(MODEL, X[:200], QUARTILES, seed=6), together)
 
 

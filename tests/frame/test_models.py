@@ -13,7 +13,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
 from floodxai import InputError
-from floodxai.explain.gradients import integrated_gradients
+from floodxai.explain.gradients import STEPS, integrated_gradients
 from floodxai.explain.shapley import shap_values
 from floodxai.learn import learners, model_file, scaling, scores
 from floodxai.learn.blocks import SpatialBlocks
@@ -77,7 +77,7 @@ def test_integrated_gradients_agree_with_captum():
     network = fit("dnn")
     inputs = torch.from_numpy(network.scaled(X[:200]))
     theirs = IntegratedGradients(network.module).attribute(inputs, n_steps=200).detach().numpy()
-    for steps, tolerance in ((4, 0.08), (64, 0.005)):
+    for steps, tolerance in ((STEPS, 0.08), (64, 0.005)):
         ours, _ = integrated_gradients(network, X[:200], steps)
         assert np.abs(ours - theirs).mean() < tolerance * np.abs(theirs).mean()
 

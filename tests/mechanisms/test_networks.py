@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from floodxai import InputError
 from floodxai.learn.devices import pick_device
 from floodxai.learn.scores import regression_scores
-from floodxai.mechanisms import cpu_kernels, ensemble, floods, network, training
+from floodxai.mechanisms import batches, cpu_kernels, ensemble, floods, network, training
 from floodxai.mechanisms.catchment import windows
+from floodxai.mechanisms.cpu_engine import CpuEngine
 from floodxai.mechanisms.folds import split
 from floodxai.mechanisms.integrated_gradients import explain
-from floodxai.runtime import executor
+from floodxai.runtime import executor, workspace
 
 
 @pytest.fixture(autouse=True)
@@ -51,10 +52,14 @@ def test_the_kernels_give_pytorchs_outputs_and_gradients(torch_engine, count, da
         return [
             engine.last_outputs(weights[0], inputs[0]),
             *engine.input_gradients(weights[1], inputs[1]),
-            engine.weight_gradients(weights, inputs, targets, scored * (scored > 0.5)),
+            engine.fetch(
+                engine.weight_gradients(
+                    *map(engine.put, (weights, inputs, targets, scored * (scored > 0.5)))
+                )
+            ),
         ]
 
-    for ours, theirs in zip(results(cpu_kernels), results(torch_engine), strict=True):
+    for ours, theirs in zip(results(CpuEngine()), results(torch_engine), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4 * max(np.abs(theirs).max(), 1))
 
 
@@ -92,14 +97,14 @@ def test_held_out_discharge_never_reaches_training(snowy):
 
 def test_weighted_stretches_count_every_training_day_alike(snowy):
     fold = split(snowy, 3, 0)[1]
-    stretches = training.Stretches(fold, 500, np.random.default_rng(0))
+    stretches = training.Stretches([fold], 500, [np.random.default_rng(0)], CpuEngine())
     batches = [stretches.batch(step) for step in range(500)]
     assert np.mean([scored.sum() for *_, scored in batches]) == pytest.approx(1, abs=0.01)
     mean = np.mean([(scored * target).sum() for _, target, scored in batches])
     assert mean == pytest.approx(np.nanmean(fold.target), rel=0.01)
 
 
-def test_the_number_of_jobs_does_not_change_the_result(snowy):
+def test_the_number_of_jobs_does_not_change_the_result(tmp_path, snowy):
     catchments = [
         replace(
             snowy,
@@ -112,9 +117,9 @@ def test_the_number_of_jobs_does_not_change_the_result(snowy):
     ]
     recipe, scores = ensemble.Recipe(folds=2, steps=10, min_nse=1), []
     for jobs, count in ((1, 8), (2, 8), (2, 2)):
-        with executor.budget(jobs):
+        with executor.budget(jobs), workspace.opened(str(tmp_path)):
             scores.append(
-                [o.scores["nse"] for o in ensemble.analyse_all(catchments[:count], recipe)]
+                [o.scores["nse"] for o in batches.analyse_all(catchments[:count], recipe)]
             )
     assert scores[0] == scores[1]
     assert scores[0][:2] == scores[2]
@@ -130,7 +135,7 @@ def test_the_paper_recipe_learns(torch, snowy):
 
 
 def test_attributions_are_complete(snowy_networks, peaks):
-    found = explain(snowy_networks, peaks, cpu_kernels)
+    found = explain(snowy_networks, peaks, CpuEngine())
     ends = [
         np.mean([cpu_kernels.last_outputs(w, inputs) for w in snowy_networks], axis=0)
         for inputs in (peaks, peaks * 0)
@@ -149,13 +154,13 @@ def test_attributions_match_captum(torch, snowy_networks, peaks):
     theirs = IntegratedGradients(TorchLSTM(snowy_networks[0])).attribute(
         torch.tensor(inputs), n_steps=400, method="riemann_middle", internal_batch_size=64
     )
-    ours = explain(snowy_networks[:1], inputs, cpu_kernels).daily[:, 0]
+    ours = explain(snowy_networks[:1], inputs, CpuEngine()).daily[:, 0]
     gap = np.abs(ours - theirs.numpy()).sum(axis=(1, 2)) / np.abs(ours).sum(axis=(1, 2))
     assert gap.max() < 0.02
 
 
 def test_a_sharp_step_on_the_path_is_resolved():
-    class Step:
+    class Step(CpuEngine):
         def input_gradients(self, weights, inputs):
             output = np.tanh(200 * (inputs.mean(axis=(1, 2), dtype=float) - 0.3137))
             slope = 200 * (1 - output**2) / inputs[0].size

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import processing
 from qgis import core
+from qgis.utils import iface
 
 from tests.in_qgis import PROJECT, REGISTRY, RESULTS, picture, run_steps, wait_for
 
@@ -145,6 +146,7 @@ def chained():
 
 def dialogs():
     opened = []
+    iface.setActiveLayer(PROJECT.addMapLayer(core.QgsRasterLayer(str(VALLEY / "dem.tif"), "A DEM")))
     for algorithm in REGISTRY.providerById("floodxai").algorithms():
         dialog = processing.createAlgorithmDialog(algorithm.id())
         dialog.resize(1100, 850)
@@ -169,10 +171,11 @@ def run_in_dialog(name, cancel):
     if cancel:
         wait_for(lambda: any(folder.iterdir()) or outcomes)
         dialog.cancelButton().click()
-    wait_for(lambda: outcomes)
+    # QGIS sends no signal for a cancelled run that had layers to load.
+    wait_for(dialog.runButton().isEnabled)
     picture(dialog, name)
     dialog.close()
-    return {"worked": outcomes[0], "files": sorted(path.name for path in folder.iterdir())}
+    return {"worked": any(outcomes), "files": sorted(path.name for path in folder.iterdir())}
 
 
 def ran():

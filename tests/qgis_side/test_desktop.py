@@ -75,7 +75,11 @@ def test_a_dialog_runs_and_a_cancelled_one_leaves_nothing(seen):
 
 
 def test_settings_fill_only_what_the_dialog_left_alone(seen):
-    assert seen("settings") == [{"device": "cpu", "jobs": "1"}, {"device": "mps", "jobs": 4}]
+    cluster = {"scheduler": "tcp://127.0.0.1:8786"}
+    assert seen("settings") == [
+        cluster | {"device": "cpu", "jobs": "1"},
+        cluster | {"device": "mps", "jobs": 4},
+    ]
 
 
 def test_each_workflow_has_an_example_model_with_outputs(seen):

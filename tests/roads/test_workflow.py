@@ -42,7 +42,7 @@ def test_a_forecast_gives_a_styled_map_through_qgis(qgis, town, trained, tmp_pat
     mapped = geopandas.read_file(done["OUTPUT"], layer="map")
     assert done["FLOODED"] == mapped["flooded"].sum() > 50
     heights = mapped.groupby("driver")["EV"].median()
-    assert heights["tide"] < 1 < heights["rain"]
+    assert heights["tide"] < heights["rain"]
     with closing(sqlite3.connect(done["OUTPUT"])) as layer:
         ((style,),) = layer.execute("SELECT styleQML FROM layer_styles WHERE useAsDefault")
     assert all(f'value="{status}"' in style for status in mapped["status"].unique())

@@ -5,17 +5,22 @@ the prediction on the model's scale. ``<output>.why.json`` gives that scale and 
 and unit; a column or band with the feature's own name, if there is one, holds its value.
 """
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from floodxai.io.paths import sidecar, split_layer
 from floodxai.io.staging import final_path
-from floodxai.learn.model_file import Feature
+
+if TYPE_CHECKING:
+    from floodxai.learn.model_file import Feature
 
 PREFIX = "why_"
 BASE = "why_base"
@@ -36,7 +41,7 @@ class Attributions:
         """The mean absolute contribution of each feature."""
         return np.average(np.abs(self.contributions), axis=0, weights=weight)
 
-    def grouped(self, group_of_feature: Sequence[int]) -> "Attributions":
+    def grouped(self, group_of_feature: Sequence[int]) -> Attributions:
         """Sum the features of each group, which keeps the total."""
         membership = np.eye(max(group_of_feature) + 1, dtype=self.contributions.dtype)
         summed = self.contributions @ membership[list(group_of_feature)]

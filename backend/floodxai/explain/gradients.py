@@ -9,7 +9,7 @@ import numpy as np
 from floodxai.explain.shapley import Explainer
 from floodxai.learn.network import Network
 
-STEPS = 4
+STEPS = 6
 
 
 def integrated_gradients(

@@ -48,6 +48,9 @@ class Grid:
         )
         return x.min(), y.min(), x.max(), y.max()
 
+    def definition(self) -> tuple[object, ...]:
+        return self.crs.to_wkt(), tuple(self.transform), self.shape
+
     def outline(self) -> Any:
         import shapely
 

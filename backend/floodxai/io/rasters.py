@@ -1,5 +1,6 @@
 """Reads rasters onto one reference grid, and writes GeoTIFFs. In memory, nodata is always NaN."""
 
+import uuid
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from floodxai.io.grid import TILE, Grid
 from floodxai.io.styles import Categories, Ramp, Ranges, save_raster_style
 from floodxai.runtime import executor
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.workspace import file_stamp
 
 _CACHE_MB = 128
 
@@ -70,6 +72,14 @@ class Raster:
                 if (scale, offset) != (1, 0):
                     layer[:] = layer * scale + offset
         return values
+
+    def stamp(self) -> object:
+        """What changes whenever the values do, also through the sources of a virtual raster."""
+        with _opened(self.path) as dataset:
+            files = [Path(name) for name in dataset.files]
+        # A source that is no plain file, such as a NetCDF variable, cannot be shown unchanged.
+        stamps = [file_stamp(file) if file.is_file() else uuid.uuid4().hex for file in files]
+        return stamps, self.grid.definition(), self.nodata
 
     def read_onto(
         self, grid: Grid, window: Window, bands: Sequence[int] = (1,), categorical: bool = False

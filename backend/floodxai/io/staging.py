@@ -66,9 +66,9 @@ class Staging:
                 hidden = Path(tempfile.mkdtemp(prefix=".floodxai-", dir=parent))
             except OSError as error:
                 raise InputError(f"Cannot write to {parent}: {error.strerror}.") from None
+            self.folders[parent] = hidden / "outputs"
             # If this process has to be killed, its parent removes the folder.
             feedback.emit({"type": "staging", "path": str(hidden)})
-            self.folders[parent] = hidden / "outputs"
             self.folders[parent].mkdir()
         return self.folders[parent]
 

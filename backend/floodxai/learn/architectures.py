@@ -4,7 +4,7 @@ The CNN and Swin are encoders of a tile. Their features at every scale are sprea
 cells, added to each cell's own factors, and read by the same fully connected layers as the DNN's.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
@@ -103,8 +103,8 @@ class CellNetwork(nn.Module):
     def __init__(self, family: str, width: int, size: Size) -> None:
         super().__init__()
         encoder = {"cnn": VggEncoder, "swin": SwinEncoder}.get(family)
-        self.encoder = encoder(width, size) if encoder else None
-        scales = self.encoder.widths if self.encoder else []
+        self.encoder: Any = encoder(width, size) if encoder else None
+        scales = getattr(self.encoder, "widths", [])
         self.projections = nn.ModuleList(nn.Conv2d(channels, size.hidden, 1) for channels in scales)
         # A cell's own factors decide at first, and the neighbourhood counts as it proves useful.
         for parameter in self.projections.parameters():
@@ -127,7 +127,7 @@ class CellNetwork(nn.Module):
         return self.logit(state.relu()).squeeze(-1)
 
     def _context(self, tiles: torch.Tensor) -> torch.Tensor:
-        encoded = zip(self.projections, self.encoder(tiles), strict=True)  # type: ignore[misc]
+        encoded = zip(self.projections, self.encoder(tiles), strict=True)
         scales = [project(features) for project, features in encoded]
         context = scales.pop()
         while scales:

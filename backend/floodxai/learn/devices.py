@@ -1,13 +1,17 @@
 """Chooses where networks run."""
 
+from floodxai.runtime import cluster
 from floodxai.runtime.errors import InputError, require_deep
 from floodxai.runtime.parameters import Device
 
 
 def pick_device(name: Device) -> str:
-    """The name of a torch device that works here: auto takes CUDA, then MPS, then the CPU."""
-    if name == "cpu":
-        return name
+    """The name of a torch device that works here: auto takes CUDA, then MPS, then the CPU.
+
+    On a cluster it takes the CPU, since the workers' devices are unknown.
+    """
+    if name == "cpu" or (name == "auto" and cluster.in_use()):
+        return "cpu"
     require_deep(f"The device {name}")
     import torch
 

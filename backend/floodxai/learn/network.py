@@ -11,7 +11,9 @@ from floodxai.learn.model import Model, Scale, pack, require, unpack
 from floodxai.runtime import executor
 from floodxai.runtime.errors import require_deep
 
-_CELLS_PER_BATCH = {"cpu": 2**14, "mps": 2**17, "cuda": 2**19}
+_CELLS_PER_BATCH = {"cpu": 2**14, "mps": 2**17}
+# Enough for the widest network, with a batch from each of several threads on the card.
+_CUDA_BYTES_PER_CELL = 2**16
 # torch draws first weights from one generator for the whole process.
 _building = threading.Lock()
 
@@ -24,6 +26,14 @@ def build(family: str, width: int, size: Any, seed: int = 0) -> Any:
     with _building, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return CellNetwork(family, width, size)
+
+
+def _cells_per_batch(device: str) -> int:
+    import torch
+
+    if device != "cuda":
+        return _CELLS_PER_BATCH[device]
+    return min(torch.cuda.get_device_properties(device).total_memory // _CUDA_BYTES_PER_CELL, 2**19)
 
 
 class Network(Model):
@@ -66,7 +76,7 @@ class Network(Model):
         import torch
 
         torch.set_num_threads(executor.threads())
-        batch = _CELLS_PER_BATCH[self.device] // int(np.prod(x.shape[2:]))
+        batch = _cells_per_batch(self.device) // int(np.prod(x.shape[2:]))
         margin = np.empty((len(x), *x.shape[2:]))
         with torch.inference_mode():
             for start in range(0, len(x), batch):

@@ -12,7 +12,7 @@ from floodxai.learn.architectures import FAMILIES, Disturbance, Size
 from floodxai.learn.learners import Training
 from floodxai.learn.network import Network, build
 from floodxai.learn.validation import assign_folds
-from floodxai.runtime import executor, feedback
+from floodxai.runtime import feedback
 
 SCHEDULE: dict[str, Any] = {
     "epochs": 12,
@@ -37,7 +37,8 @@ def fit_network(family: str, defaults: Mapping[str, Any], training: Training) ->
     An epoch is a fixed number of batches, so that the time does not grow with the data.
     """
     s = {**defaults, **training.settings}
-    torch.set_num_threads(executor.threads())
+    # Folds train side by side. More threads would make the weights depend on the jobs.
+    torch.set_num_threads(1)
     width, device = training.x.shape[1], training.device
     size = Size(s["hidden"], s.get("channels", 0), tuple(s.get("stages", ())))
     centres = training.x[(..., *(side // 2 for side in training.x.shape[2:]))]

@@ -52,7 +52,7 @@ def out_of_fold(
 
     Scaling, imputing, selection and tuning belong inside ``fit_and_predict``.
     """
-    parts = list(executor.map_threads(fit_and_predict, folds))
+    parts = list(executor.map_tasks(fit_and_predict, folds))
     predictions = np.full((rows, *parts[0].shape[1:]), np.nan)
     for fold, part in zip(folds, parts, strict=True):
         predictions[fold.test] = part

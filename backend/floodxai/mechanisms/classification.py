@@ -9,8 +9,9 @@ import geopandas
 import pandas as pd
 
 from floodxai.io.tables import write_table
-from floodxai.mechanisms import clusters, contributions, event_table, regimes, seasonality
+from floodxai.mechanisms import clusters, event_table, regimes, seasonality
 from floodxai.mechanisms.cluster_file import save_clusters
+from floodxai.mechanisms.legend import write_legend
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 
@@ -128,4 +129,4 @@ def site_table(places: geopandas.GeoDataFrame, per_site: pd.DataFrame) -> geopan
 def write_sites(table: geopandas.GeoDataFrame, path: Path, related: Mapping[str, Path]) -> None:
     """``related`` names the tables of floods in which the explanation panel looks a site up."""
     write_table(table.astype({"floods": "Int64"}), path, regimes.style("regime"))
-    contributions.write_legend(path, related)
+    write_legend(path, related)

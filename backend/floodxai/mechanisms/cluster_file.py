@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from floodxai.learn.model_file import Card, damaged, load_model, save_model
 from floodxai.mechanisms.clusters import Clusters
-from floodxai.mechanisms.contributions import FEATURES
+from floodxai.mechanisms.legend import FEATURES
 from floodxai.runtime.errors import InputError
 
 WORKFLOW = "mechanisms"

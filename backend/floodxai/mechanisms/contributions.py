@@ -1,30 +1,17 @@
 """A flood's six contributions: each driver's attributions, over the last days and before them."""
 
 import json
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import BASE, PREFIX, save_legend
-from floodxai.learn.model_file import Feature
+from floodxai.explain.attributions import BASE, PREFIX
 from floodxai.mechanisms.integrated_gradients import Explanation
 from floodxai.mechanisms.network import DRIVERS
 from floodxai.runtime.errors import InputError
 
-_UNITS = {"precipitation": "mm", "temperature": "°C", "day_length": "h above the yearly mean"}
-FEATURES = [
-    Feature(
-        name=f"{driver}_{period}",
-        label=f"{period.capitalize()} {driver.replace('_', ' ')}",
-        unit=_UNITS[driver],
-    )
-    for driver in DRIVERS
-    for period in ("recent", "earlier")
-]
-NAMES = [feature.name for feature in FEATURES]
+NAMES = [f"{driver}_{period}" for driver in DRIVERS for period in ("recent", "earlier")]
 WHY_COLUMNS = [PREFIX + name for name in NAMES]
 SCALED_COLUMNS = [f"scaled_{name}" for name in NAMES]
 MEMBERS_COLUMN = "network_contributions"
@@ -58,10 +45,6 @@ def columns(explanation: Explanation, windows: np.ndarray, recent_days: int) -> 
             json.dumps(event, separators=(",", ":")) for event in scaled(members).round(3).tolist()
         ],
     }
-
-
-def write_legend(output: Path, related: Mapping[str, Path] | None = None) -> None:
-    save_legend(output, FEATURES, "value", "simulated peak", related)
 
 
 def parse_members(cells: pd.Series) -> list[np.ndarray]:

@@ -4,23 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from floodxai.learn.devices import pick_device
 from floodxai.learn.scores import regression_scores
 from floodxai.mechanisms import contributions, floods, integrated_gradients, training
 from floodxai.mechanisms.catchment import Catchment, windows
 from floodxai.mechanisms.engines import engine_for
 from floodxai.mechanisms.folds import Fold, split
 from floodxai.runtime import executor, feedback
-from floodxai.runtime.errors import require_deep
-from floodxai.runtime.parameters import Device
-
-GPU_BATCH_FOLDS = 320
 
 
 @dataclass(frozen=True)
@@ -30,7 +23,6 @@ class Recipe:
     steps: int = training.STEPS
     seed: int = 0
     device: str = "cpu"
-    on_cluster: bool = False
     min_nse: float = 0.5
     first_month: int = 1
     recent_days: int = floods.RESPONSE_DAYS
@@ -48,53 +40,34 @@ class Outcome:
     events: pd.DataFrame | None
     daily: np.ndarray | None
     years_without_flood: Counter[str]
+    failure: str | None = None
 
 
-def choose_device(name: Device, preset: str, catchments: int) -> str:
-    """Auto stays on the CPU for a few catchments, which are too small a batch for a GPU."""
-    if preset == "paper":
-        require_deep("The paper preset")
-    elif name == "auto" and (catchments < 8 * executor.threads() or find_spec("torch") is None):
-        return "cpu"
-    return pick_device(name)
+def catchments_per_batch(recipe: Recipe) -> int:
+    if recipe.preset == "paper":
+        return 1
+    return max(1, engine_for(recipe.device).folds_per_batch() // recipe.folds)
 
 
-def analyse_all(catchments: Sequence[Catchment], recipe: Recipe) -> list[Outcome]:
-    size = 1 if recipe.device == "cpu" else max(1, GPU_BATCH_FOLDS // recipe.folds)
-    batches = [catchments[first : first + size] for first in range(0, len(catchments), size)]
-    # With few catchments, the cores share each one's folds and no process need be started.
-    many = recipe.on_cluster or len(batches) >= 4 * executor.threads()
-    if many and recipe.device == "cpu" and recipe.preset == "default":
-        done = executor.map_processes(partial(_analyse, recipe=recipe), batches)
-        return [outcome for outcomes in done for outcome in outcomes]
-    outcomes = []
-    for index, batch in enumerate(batches):
-        with feedback.step("", index / len(batches), (index + 1) / len(batches)):
-            outcomes += _analyse(batch, recipe)
-    return outcomes
-
-
-def _analyse(catchments: Sequence[Catchment], recipe: Recipe) -> list[Outcome]:
+def analyse(catchments: Sequence[Catchment], recipe: Recipe) -> list[Outcome]:
     splits = [split(catchment, recipe.folds, recipe.seed) for catchment in catchments]
     with feedback.step("", 0, 0.75):
         networks = train([fold for folds in splits for fold in folds], recipe)
-    ensembles = np.split(networks, len(catchments))
-    with feedback.step("", 0.75, 1):
-        return list(map(partial(assess, recipe=recipe), catchments, splits, ensembles))
+    cases = list(zip(catchments, splits, np.split(networks, len(catchments)), strict=True))
+    with feedback.step("", 0.75, 1), engine_for(recipe.device).session():
+        return list(executor.map_threads(lambda case: assess(*case, recipe), cases))
 
 
 def train(folds: Sequence[Fold], recipe: Recipe) -> np.ndarray:
-    on_cpu = recipe.device == "cpu"
+    engine, on_cpu = engine_for(recipe.device), recipe.device == "cpu"
     if recipe.preset == "paper":
         from floodxai.mechanisms import paper_training
 
         one = partial(paper_training.train, device=recipe.device)
         return np.stack(list((executor.map_processes if on_cpu else map)(one, folds)))
-    # A core keeps one fold's optimiser in its cache; a GPU wants one large batch.
     groups = [[fold] for fold in folds] if on_cpu else [list(folds)]
-    several = partial(training.train, engine=engine_for(recipe.device), steps=recipe.steps)
-    # One BLAS thread is faster on such small matrices, and rounds alike whatever the jobs.
-    with threadpool_limits(1, "blas"):
+    several = partial(training.train, engine=engine, steps=recipe.steps)
+    with engine.session():
         return np.concatenate(list(executor.map_threads(several, groups)))
 
 

@@ -12,6 +12,7 @@ from floodxai.io.paths import split_layer
 from floodxai.io.tables import Column, read_table, unique_rows, write_table
 from floodxai.mechanisms import contributions, regimes
 from floodxai.mechanisms.catchment import Catchment, windows
+from floodxai.mechanisms.legend import write_legend
 from floodxai.mechanisms.network import DRIVERS, WINDOW_DAYS
 from floodxai.runtime.errors import InputError
 from floodxai.series.sites import read_sites, sites_in_order, with_points
@@ -85,7 +86,7 @@ def places_of(
 def write_events(events: pd.DataFrame, path: Path) -> None:
     order = [*_ORDER, *events.columns.difference(_ORDER, sort=False)]
     write_table(with_points(events.filter(order), "the events"), path, regimes.style("mechanism"))
-    contributions.write_legend(path)
+    write_legend(path)
 
 
 def daily_table(catchment: Catchment, flood_dates: pd.Series, daily: np.ndarray) -> pd.DataFrame:

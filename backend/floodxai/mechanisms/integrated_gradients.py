@@ -16,7 +16,6 @@ from floodxai.runtime import executor
 TOLERANCE = 0.008
 STEPS, PAPER_STEPS = 8, 800
 MAX_HALVINGS = 40
-_POINTS_PER_TASK = 1500
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def explain(
     networks: np.ndarray, windows: np.ndarray, engine: Engine, steps: int = STEPS
 ) -> Explanation:
     """Explain each window's last day against a baseline of zeros, from ``steps`` even steps."""
-    events = max(1, _POINTS_PER_TASK // (len(networks) * steps))
+    events = max(1, engine.points_per_call // (len(networks) * steps))
     tasks = [windows[first : first + events] for first in range(0, len(windows), events)]
     parts = executor.map_threads(
         lambda part: _integrate(_Path(networks, part, engine), steps), tasks

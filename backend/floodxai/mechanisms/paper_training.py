@@ -9,7 +9,6 @@ from floodxai.mechanisms import network
 from floodxai.mechanisms.catchment import windows
 from floodxai.mechanisms.folds import Fold
 from floodxai.mechanisms.torch_lstm import TorchLSTM
-from floodxai.runtime import executor
 
 LEARNING_RATE = 0.01
 BATCH_WINDOWS = 1024
@@ -21,14 +20,14 @@ MIN_GAIN = 0.01
 
 def train(fold: Fold, device: str, max_epochs: int = MAX_EPOCHS) -> np.ndarray:
     """The weights of the last epoch that gained, in physical units."""
-    torch.set_num_threads(executor.threads())
+    torch.set_num_threads(1)
     generator = np.random.default_rng(fold.seed)
     model = TorchLSTM(network.initial_weights(generator)).to(device)
     optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE)
     days = fold.training_days
     fitting, validation = np.split(days, [round(len(days) * (1 - VALIDATION_SHARE))])
     # The same gradient comes twice as fast on a CPU if it is summed over parts that fit the cache.
-    part_windows = 64 * executor.threads() if device == "cpu" else BATCH_WINDOWS
+    part_windows = 64 if device == "cpu" else BATCH_WINDOWS
 
     def loss_terms(chosen: np.ndarray) -> Iterator[torch.Tensor]:
         """The terms of 1 - R² and the penalty."""

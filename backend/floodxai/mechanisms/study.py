@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from floodxai.mechanisms import event_table
+from floodxai.mechanisms.batches import analyse_all
 from floodxai.mechanisms.catchment import FLOWS, LONGEST_FILLED_GAP_DAYS, Catchment, from_rows
-from floodxai.mechanisms.ensemble import Outcome, Recipe, analyse_all
+from floodxai.mechanisms.ensemble import Outcome, Recipe
 from floodxai.mechanisms.network import DRIVERS, WINDOW_DAYS
 from floodxai.runtime import feedback
-from floodxai.runtime.errors import InputError
+from floodxai.runtime.errors import FloodXAIError, InputError
 
 MIN_USABLE_DAYS = 730
 
@@ -75,6 +76,13 @@ def _unfit(catchment: Catchment, min_years: float) -> str | None:
 
 def run(catchments: list[Catchment], sites: pd.DataFrame, recipe: Recipe) -> Study:
     outcomes = analyse_all(catchments, recipe)
+    if all(o.failure for o in outcomes):
+        raise FloodXAIError(
+            f"No catchment has a result. For {outcomes[0].site}, {outcomes[0].failure}."
+        )
+    for outcome in outcomes:
+        if outcome.failure:
+            feedback.warn(f"Catchment {outcome.site} is left out: {outcome.failure}.")
     scores = pd.DataFrame([o.scores for o in outcomes], [o.site for o in outcomes])
     reasons = pd.Series({o.site: _unexplained(o, recipe.min_nse) for o in outcomes}, dtype="str")
     sites = scores.reindex(sites.index).join(sites.fillna({"left_out": reasons}))
@@ -95,6 +103,8 @@ def run(catchments: list[Catchment], sites: pd.DataFrame, recipe: Recipe) -> Stu
 
 
 def _unexplained(outcome: Outcome, min_nse: float) -> str | None:
+    if outcome.failure:
+        return outcome.failure
     if not outcome.scores["nse"] > min_nse:
         return f"mean test NSE not above {min_nse:g}"
     return None if outcome.events is not None and len(outcome.events) else "no usable annual flood"

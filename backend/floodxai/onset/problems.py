@@ -1,6 +1,6 @@
 """Sets up what each mode learns from."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -60,10 +60,14 @@ def set_up(
         return [problem(partial(paper_cases, predictors, years.site, rivers, onsets.day))]
     days = range(first_issue_day(rule), int(onsets.day.max()) + 1, _ISSUE_STEP_DAYS)
 
-    @cache
+    # A plain dict, because functools.cache cannot be sent to a cluster.
+    made: dict[tuple[int, ...], tuple[Cases, Normals]] = {}
+
     def known(train: tuple[int, ...]) -> tuple[Cases, Normals]:
-        normals = Normals.of(describe_gauges(years, onsets, np.array(train)), years)
-        return forecast.forecast_cases(years, normals, rule, days), normals
+        if train not in made:
+            normals = Normals.of(describe_gauges(years, onsets, np.array(train)), years)
+            made[train] = forecast.forecast_cases(years, normals, rule, days), normals
+        return made[train]
 
     def with_weather(train: np.ndarray) -> Cases:
         cases, normals = known(tuple(train))

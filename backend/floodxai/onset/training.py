@@ -71,7 +71,7 @@ def train(problem: Problem, learners: Sequence[str], folds: Sequence[Fold], seed
         )
 
     everything = Fold(np.arange(len(problem.year)), np.empty(0, int))
-    *outcomes, (fitted, _) = executor.map_threads(run, [*folds, everything])
+    *outcomes, (fitted, _) = executor.map_tasks(run, [*folds, everything])
     parts = {number: part for number, (_, part) in enumerate(outcomes, 1) if len(part)}
     if len(parts) < 2:
         raise InputError("Too few gauges have onsets in several years to validate a model.")

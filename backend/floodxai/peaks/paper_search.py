@@ -11,7 +11,7 @@ from floodxai.learn import learners
 from floodxai.learn.scores import regression_scores
 from floodxai.learn.validation import Fold, group_folds, out_of_fold
 from floodxai.peaks.model import PeakModel, Recipe
-from floodxai.runtime import feedback
+from floodxai.runtime import executor, feedback
 
 INNER_FOLDS = 4
 HELD_SHARE = 0.15
@@ -98,11 +98,7 @@ def _best_recipe(
         return _r2(events, out_of_fold(fit_and_predict, folds, len(events)))
 
     recipes = [Recipe(learner, s, seed, raw_peak=True) for s in _draw(learner, trials, seed)]
-    skills = []
-    for number, recipe in enumerate(recipes):
-        with feedback.step("", number / trials, (number + 1) / trials):
-            skills.append(skill(recipe))
-    return recipes[int(np.argmax(skills))]
+    return recipes[int(np.argmax(list(executor.map_tasks(skill, recipes))))]
 
 
 def _draw(learner: str, trials: int, seed: int) -> list[dict[str, Any]]:

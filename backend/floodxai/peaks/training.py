@@ -120,7 +120,7 @@ def _hold_out_basins(
         found["area"] = np.array([_from_area(training, test), np.zeros(len(test))])
         return found, importance
 
-    parts, importances = zip(*executor.map_threads(run, folds), strict=True)
+    parts, importances = zip(*executor.map_tasks(run, folds), strict=True)
     in_order = np.argsort(np.concatenate([fold.test for fold in folds]))
     held_out = {}
     for name in parts[0]:

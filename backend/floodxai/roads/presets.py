@@ -16,14 +16,17 @@ LABELS = {
 BOOSTERS = ("lightgbm", "catboost")
 
 DEFAULT: dict[str, dict[str, Any]] = {
-    # The penalty keeps rain and tide out of each tree's top two levels. Terrain then splits first,
-    # so rain and tide get credit only on the ground where they matter.
+    # The penalty keeps rain and tide out of each tree's top three levels. Terrain then splits
+    # first, so rain and tide get credit only on the ground where they matter.
     "lightgbm": {
         "n_estimators": 200,
         "num_leaves": 31,
         "learning_rate": 0.1,
         "lambda_l2": 1,
-        "monotone_penalty": 2,
+        "monotone_penalty": 3,
+        # A few dozen events cannot tell six weather factors apart. Discounting the gains of the
+        # 72-hour rain and the two durations keeps them from taking the credit of the peaks.
+        "feature_contri": [1, 1, 0.2, 0.2, 1, 0.2, 1, 1, 1],
     },
     "catboost": {"iterations": 200, "depth": 6, "learning_rate": 0.15, "model_shrink_rate": 0},
     "random-forest": {"n_estimators": 100, "min_samples_leaf": 5, "max_features": 0.5},

@@ -156,7 +156,7 @@ def _best(
         return Ranking.of(examples.y, probability).average_precision()
 
     recipes = [replace(recipe, settings={**recipe.settings, **c}) for c in candidates]
-    return recipes[int(np.argmax(list(executor.map_threads(score, recipes))))]
+    return recipes[int(np.argmax(list(executor.map_tasks(score, recipes))))]
 
 
 def _folds(examples: Examples, folds: int, seed: int) -> list[Fold]:

@@ -1,77 +1,64 @@
 """The one way to run work side by side. ``jobs`` is the whole budget of workers times threads.
 
 Tasks run outside the caller's feedback journal: they return what the user should be told.
+joblib and threadpoolctl load on demand, because the GPU tests run where only torch is installed.
 """
 
 import contextvars
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache, partial
 from typing import Any, TypeVar
 
-import joblib
-from threadpoolctl import ThreadpoolController, threadpool_limits
-
-from floodxai.runtime import feedback
-from floodxai.runtime.errors import InputError, require_extra
+from floodxai.runtime import cluster, feedback
+from floodxai.runtime.errors import FloodXAIError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _threads: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
-_cluster: contextvars.ContextVar[Any] = contextvars.ContextVar("cluster", default=None)
-_CONNECT_SECONDS = 10
+_limit_libraries = contextvars.ContextVar("limit_libraries", default=True)
+_DEATHS_IN_A_ROW = 3
 
 
 def threads() -> int:
     """How many threads the calling code may keep busy."""
-    return _threads.get() or joblib.cpu_count()
+    if allowed := _threads.get():
+        return allowed
+    import joblib
+
+    return joblib.cpu_count()
 
 
 @contextmanager
-def budget(jobs: int | None) -> Iterator[None]:
-    """Limit everything inside to ``jobs`` busy threads; None means every core."""
-    token = _threads.set(jobs)
+def budget(jobs: int | None, libraries: bool = True) -> Iterator[None]:
+    """Limit everything inside to ``jobs`` busy threads; None means every core.
+
+    Without ``libraries``, the thread pools of BLAS and OpenMP are left as they are.
+    """
+    tokens = _threads.set(jobs), _limit_libraries.set(libraries)
     try:
-        with threadpool_limits(jobs):
+        with _limited(jobs, rescan=True):
             yield
     finally:
-        _threads.reset(token)
-
-
-@contextmanager
-def cluster(address: str | None) -> Iterator[None]:
-    """Send the tasks of ``map_processes`` to the Dask scheduler at ``address``, if there is one."""
-    if not address:
-        yield
-        return
-    require_extra("cluster", "A cluster")
-    from distributed import Client
-
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
-        raise InputError(f"No Dask scheduler answers at {address}.") from None
-    token = _cluster.set(client)
-    try:
-        with client:
-            yield
-    finally:
-        _cluster.reset(token)
+        _threads.reset(tokens[0])
+        _limit_libraries.reset(tokens[1])
 
 
 def map_threads(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-    """Yield ``task(item)`` in order, for tasks that release the GIL.
+    """Yield ``task(item)`` in order, for tasks that release the GIL and may share memory.
 
     Only one result more than there are workers is held at a time, which bounds the memory of
     raster windows.
     """
     workers, share = _split_budget(len(items))
+    libraries = _limit_libraries.get()
 
     def run(item: Item) -> Outcome:
         _threads.set(share)
+        _limit_libraries.set(libraries)
         return task(item)
 
     def outcomes() -> Iterator[Outcome]:
@@ -81,7 +68,7 @@ def map_threads(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Itera
         pending: deque[Future[Outcome]] = deque()
         pool = ThreadPoolExecutor(workers)
         try:
-            with _libraries().limit(limits=share, user_api="blas"):
+            with _limited(share, "blas"):
                 for item in items:
                     pending.append(pool.submit(run, item))
                     if len(pending) > workers:
@@ -94,25 +81,63 @@ def map_threads(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Itera
     return _with_progress(outcomes(), len(items))
 
 
+def map_tasks(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+    """As ``map_threads``, or on the cluster if there is one: a task may only return its work."""
+    return _on_cluster(task, items) if cluster.in_use() else map_threads(task, items)
+
+
 def map_processes(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-    """Yield ``task(item)`` in order, from freshly started worker processes.
+    """As ``map_tasks``, for tasks that hold the GIL. A worker that dies is replaced.
 
     Workers are never forked, because a fork after OpenMP has run can hang. They do not re-import
     the user's script either, so it needs no ``__main__`` guard.
     """
-    if client := _cluster.get():
-        return _with_progress(_on_cluster(client, task, items), len(items))
+    if cluster.in_use():
+        return _on_cluster(task, items)
     workers, share = _split_budget(len(items))
     if workers == 1:
         return _with_progress(map(task, items), len(items))
-    with joblib.parallel_config(backend="loky", inner_max_num_threads=share):
-        pool = joblib.Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
-    outcomes = pool(joblib.delayed(_run_in_worker)(task, item, share) for item in items)
-    return _with_progress(outcomes, len(items))
+    return _with_progress(_in_processes(task, items, workers, share), len(items))
+
+
+def _in_processes(
+    task: Callable[[Item], Outcome], items: Sequence[Item], workers: int, share: int
+) -> Iterator[Outcome]:
+    import joblib
+
+    run, done, deaths = joblib.delayed(_run_in_worker), 0, 0
+    while deaths < _DEATHS_IN_A_ROW:
+        with joblib.parallel_config(backend="loky", inner_max_num_threads=share):
+            pool = joblib.Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
+        try:
+            for outcome in pool(run(task, share, item) for item in items[done:]):
+                done, deaths = done + 1, 0
+                yield outcome
+            return
+        except BrokenExecutor:
+            deaths += 1
+            feedback.say("A worker process died. Its work is being done again.")
+    raise FloodXAIError("Worker processes keep dying. Memory may be short; use fewer jobs.")
+
+
+def _on_cluster(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+    return _with_progress(cluster.run(partial(_run_in_worker, task, 1), items), len(items))
+
+
+def _limited(
+    count: int | None, kind: str | None = None, rescan: bool = False
+) -> AbstractContextManager[Any]:
+    if not _limit_libraries.get():
+        return nullcontext()
+    if rescan:
+        _libraries.cache_clear()
+    return _libraries().limit(limits=count, user_api=kind)
 
 
 @cache
-def _libraries() -> ThreadpoolController:
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
     return ThreadpoolController()
 
 
@@ -121,15 +146,7 @@ def _split_budget(tasks: int) -> tuple[int, int]:
     return workers, threads() // workers
 
 
-def _on_cluster(
-    client: Any, task: Callable[[Item], Outcome], items: Sequence[Item]
-) -> Iterator[Outcome]:
-    futures = deque(client.submit(_run_in_worker, task, item, 1, pure=False) for item in items)
-    while futures:
-        yield futures.popleft().result()
-
-
-def _run_in_worker(task: Callable[[Item], Outcome], item: Item, share: int) -> Outcome:
+def _run_in_worker(task: Callable[[Item], Outcome], share: int, item: Item) -> Outcome:
     with budget(share):
         return task(item)
 

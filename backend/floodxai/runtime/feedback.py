@@ -6,8 +6,8 @@ Outside a run these calls do nothing, so the science can be used and tested on i
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import astuple, dataclass, field
+from typing import Any, SupportsInt
 
 Event = dict[str, Any]
 Listener = Callable[[Event], None]
@@ -61,12 +61,27 @@ def warn(text: str) -> None:
         emit({"type": "warning", "text": text})
 
 
-def drop(what: str, count: int, why: str) -> None:
+def drop(what: str, count: SupportsInt, why: str) -> None:
     """Record inputs that were left out: ``drop("flood points", 3, "outside the DEM")``."""
-    journal = _journal.get()
-    if journal and count and Dropped(what, count, why) not in journal.dropped:
-        journal.dropped.append(Dropped(what, int(count), why))
-        say(f"Left out {what} ({count:,}): {why}.")
+    journal, dropped = _journal.get(), Dropped(what, int(count), why)
+    if journal and dropped.count and dropped not in journal.dropped:
+        journal.dropped.append(dropped)
+        say(f"Left out {what} ({dropped.count:,}): {why}.")
+
+
+def notes() -> list[list[Any]]:
+    """The warnings and drops so far, as JSON can hold them."""
+    journal = _journal.get() or Journal(lambda event: None)
+    return [[text] for text in journal.warnings] + [list(astuple(d)) for d in journal.dropped]
+
+
+def repeat(earlier: list[list[Any]]) -> None:
+    """Tell again the ``notes`` of work that this run takes over from another."""
+    for note in earlier:
+        if len(note) == 1:
+            warn(*note)
+        else:
+            drop(*note)
 
 
 def advance(fraction: float) -> None:

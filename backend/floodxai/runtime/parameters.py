@@ -137,6 +137,11 @@ def scheduler() -> Any:
     return option("Cluster address", help, None)
 
 
+def work_folder() -> Any:
+    help = "Where a long run keeps what it needs to resume. By default, your cache folder."
+    return _field("folder", "Work folder", help, None, True)
+
+
 def device() -> Any:
     return option("Device", "Where networks run: auto takes CUDA, then MPS, then the CPU.", "auto")
 

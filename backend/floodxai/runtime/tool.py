@@ -52,6 +52,10 @@ class Tool:
         """The parameters as plain data: inputs and settings first, the report last."""
         fields = self.parameters.model_fields
         described = [_describe(name, field) for name, field in fields.items()]
+        kinds = {d["name"]: d["kind"] for d in described}
+        # QGIS crashes when the parent of a field picker is a raster.
+        if any(kinds[d["parent"]] not in ("table", "vector") for d in described if "parent" in d):
+            raise TypeError(f"{self.name}: a column must be of a table or a vector layer")
         return sorted(described, key=lambda d: (d["output"], d["name"] in Reported.model_fields))
 
     def parse(self, arguments: Mapping[str, Any]) -> Parameters:

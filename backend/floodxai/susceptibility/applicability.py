@@ -32,7 +32,9 @@ class Applicability(BaseModel):
     def distance(self, x: np.ndarray) -> np.ndarray:
         columns = np.ascontiguousarray(x.T, np.float32)
         prototypes = np.array(self.prototypes, np.float32)
-        return _nearest(columns, np.array(self.factors, int), np.float32(self.scales), prototypes)
+        return _nearest(
+            columns, np.array(self.factors, int), np.array(self.scales, np.float32), prototypes
+        )
 
     def unfamiliar(self, features: Sequence[Feature], x: np.ndarray) -> np.ndarray:
         """True for samples that are far from the training data, or of a class never seen."""

@@ -110,7 +110,7 @@ class Evaluation:
             dry = np.sort(self.score[(block == j) & (y == 0)])
             beaten = sum(
                 np.searchsorted(dry, self.score[y == 1], side) for side in ("left", "right")
-            )  # type: ignore[call-overload]
+            )
             wins[:, j] = np.bincount(block[y == 1], beaten / 2, count)
         random = np.random.default_rng(self.design.splitter.seed)
         draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)

@@ -20,7 +20,7 @@ def from_codes(
     codes: np.ndarray, flood_values: Sequence[float], dry_values: Sequence[float], source: str
 ) -> np.ndarray:
     """Codes that are listed as neither are unknown; with no lists, only 0 and 1 may appear."""
-    flood, dry = np.float32(flood_values or [1]), np.float32(dry_values or [0])
+    flood, dry = np.array(flood_values or [1], np.float32), np.array(dry_values or [0], np.float32)
     if (both := np.intersect1d(flood, dry)).size:
         raise InputError(f"The code {both[0]:g} cannot mean both flooded and dry.")
     codes = codes.astype(np.float32, copy=False)

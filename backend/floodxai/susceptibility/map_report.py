@@ -1,6 +1,6 @@
 """The report's sections for a susceptibility map."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -81,7 +81,7 @@ def map_section(drawn: DrawnMap, rows: Sequence[dict[str, Any]], floods_are: str
     )
 
 
-def score_row(name: str, scores: dict[str, float]) -> dict[str, Any]:
+def score_row(name: str, scores: Mapping[str, float | None]) -> dict[str, Any]:
     return {"Test": name, **{heading: scores.get(key) for key, heading in SCORE_HEADINGS.items()}}
 
 

@@ -14,6 +14,7 @@ from floodxai.io.paths import sidecar
 from floodxai.io.rasters import create_raster
 from floodxai.io.styles import Categories, Ranges
 from floodxai.runtime import executor, feedback
+from floodxai.runtime.checkpoints import resumable
 from floodxai.susceptibility import classes
 from floodxai.susceptibility.parameters import MapOutputs
 from floodxai.susceptibility.preview import Preview, thinned
@@ -55,9 +56,9 @@ class DrawnMap:
 class _Scored(NamedTuple):
     """One window: the bands and class areas of each map, and what its factors were like."""
 
-    bands: list[np.ndarray]
-    areas: list[np.ndarray]
-    complete: int
+    bands: np.ndarray
+    areas: np.ndarray
+    complete: np.ndarray
     gaps: np.ndarray
     surveyed: np.ndarray
 
@@ -81,13 +82,15 @@ def draw_maps(
         complete = ~missing.any(axis=0)
         layers = [_bands(each, block, complete) for each in maps]
         return _Scored(
-            layers,
-            [_areas(bands, cell_km2[window.toslices()[0]]) for bands in layers],
-            np.count_nonzero(complete),
+            np.stack(layers),
+            np.stack([_areas(bands, cell_km2[window.toslices()[0]]) for bands in layers]),
+            np.array(np.count_nonzero(complete)),
             missing[:, ~complete & ~missing[0]].sum(axis=1),
             thinned(block.values, window, survey_step)[:, thinned(complete, window, survey_step)].T,
         )
 
+    depends_on = stack.stamp(), [each.contents() for each in maps]
+    scored = resumable(executor.map_tasks, score, windows, depends_on, "windows")
     complete, gaps, surveyed = 0, np.zeros(len(stack.features), int), []
     with ExitStack() as files:
         writers = [
@@ -104,8 +107,8 @@ def draw_maps(
             )
             if path
         }
-        for window, part in zip(windows, executor.map_threads(score, windows), strict=True):
-            complete, gaps = complete + part.complete, gaps + part.gaps
+        for window, part in zip(windows, map(_Scored._make, scored), strict=True):
+            complete, gaps = complete + int(part.complete), gaps + part.gaps
             surveyed.append(part.surveyed)
             for each, writer, bands, area in zip(
                 drawn, writers, part.bands, part.areas, strict=True

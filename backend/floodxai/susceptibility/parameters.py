@@ -38,6 +38,7 @@ class FactorParameters(_Area):
     inflows: Path | None = options.inflows()
     inflow_area_column: str = options.inflow_area_column()
     elevation_unit: ElevationUnit = options.elevation_unit()
+    work_folder: str | None = declare.work_folder()
 
 
 class FactorChoice(FactorParameters):
@@ -88,14 +89,15 @@ class InventoryParameters(_Area):
 
 
 class TypeParameters(declare.Parameters):
-    type_column: str | None = declare.column(
-        "Flood type column", "Each type of flood gets its own model and map.", None, of="inventory"
+    type_column: str | None = declare.option(
+        "Flood type column", "Each type in this column of the inventory gets its own map.", None
     )
 
 
 class RunParameters(declare.Parameters):
     device: declare.Device = declare.device()
     jobs: int | None = declare.jobs()
+    scheduler: str | None = declare.scheduler()
 
 
 class SamplingParameters(declare.Parameters):

@@ -42,7 +42,7 @@ class Samples:
         c = self.cells
         cells = c and replace(c, rows=c.rows[rows], cols=c.cols[rows])
         parts = (part[rows] for part in (self.x, self.y, self.weight, self.positions_m))
-        return Samples(self.features, *parts, cells)  # type: ignore[arg-type,call-arg]
+        return Samples(self.features, *parts, cells)  # type: ignore[call-arg]
 
     def only(self, factors: Sequence[int]) -> "Samples":
         cells = self.cells and replace(self.cells, stack=self.cells.stack.only(factors))
@@ -66,14 +66,14 @@ def complete_cells(stack: Stack) -> np.ndarray:
     for window, (part, missing) in zip(windows, executor.map_threads(survey, windows), strict=True):
         complete[window.toslices()] = part
         gaps += missing
-    report_gaps(stack.features, gaps, np.count_nonzero(complete))
+    report_gaps(stack.features, gaps, int(np.count_nonzero(complete)))
     return complete
 
 
 def report_gaps(features: Sequence[Feature], gaps: np.ndarray, complete: int) -> None:
     """``gaps`` counts, for each factor, the cells of the first factor that it lacks."""
     if not complete:
-        name = features[gaps.argmax()].name
+        name = features[int(gaps.argmax())].name
         raise InputError(f"The factor {name} has no values on the DEM. Check its CRS and extent.")
     for feature, count in zip(features, gaps, strict=True):
         feedback.drop("cells", count, f"no value of {feature.name}")

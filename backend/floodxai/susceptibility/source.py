@@ -1,7 +1,5 @@
 """Samples for the tools that take either rasters with an inventory, or a ready table."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 
 from floodxai.runtime import feedback
@@ -14,10 +12,7 @@ from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.stack import open_stack, reference_grid
 
 
-@contextmanager
-def open_samples(
-    p: SampleSource, until: float, paper: bool = False
-) -> Iterator[tuple[Samples, Samples]]:
+def open_samples(p: SampleSource, until: float, paper: bool = False) -> tuple[Samples, Samples]:
     """The labelled samples, and samples of the whole area. Progress runs up to ``until``."""
     if bool(p.table) == bool(p.inventory) or (p.table and (p.dem or p.factor_stack)):
         raise InputError("Give either a DEM with a flood inventory, or a sample table.")
@@ -25,13 +20,12 @@ def open_samples(
         from floodxai.susceptibility.sample_table import read_samples
 
         samples = sampling.described(read_samples(p.table, p))
-        yield samples, samples
-        return
+        return samples, samples
     inventory = read_inventory(p, reference_grid(p))
     choose = partial(chosen_factors, p=p, paper=paper)
-    with open_stack(p, choose, p.river_area, (0, until)) as stack:
-        with feedback.step("Drawing samples", until, until):
-            complete = sampling.complete_cells(stack)
-            samples = sampling.draw_samples(stack, complete, inventory.labels, p.samples, p.seed)
-            area = sampling.draw_area(stack, complete, p.seed)
-        yield sampling.described(samples), area
+    stack = open_stack(p, choose, p.river_area, (0, until))
+    with feedback.step("Drawing samples", until, until):
+        complete = sampling.complete_cells(stack)
+        samples = sampling.draw_samples(stack, complete, inventory.labels, p.samples, p.seed)
+        area = sampling.draw_area(stack, complete, p.seed)
+    return sampling.described(samples), area

@@ -1,9 +1,9 @@
 """The factors of an area on one grid, whether derived, ready-made or aligned from other rasters."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +12,12 @@ from rasterio.windows import Window
 from floodxai.io.grid import Grid, overlap
 from floodxai.io.rasters import Raster, open_raster
 from floodxai.io.spool import DiskGrid, spool
-from floodxai.io.staging import scratch_folder
 from floodxai.learn.model_file import Feature
-from floodxai.runtime import feedback
+from floodxai.runtime import feedback, workspace
 from floodxai.runtime.errors import InputError
 from floodxai.susceptibility.parameters import FactorParameters
 from floodxai.terrain import options
-from floodxai.terrain.dem import read_dem
+from floodxai.terrain.dem import open_dem, read_dem
 from floodxai.terrain.factors import FACTORS, compute_factors
 
 MAX_FACTORS = 200
@@ -34,11 +33,15 @@ class Band:
 
 @dataclass(frozen=True)
 class Stack:
-    """A feature whose ``classes`` is not None holds class codes."""
+    """A feature whose ``classes`` is not None holds class codes.
+
+    ``terrain`` is a hash of what the derived factors were made from.
+    """
 
     grid: Grid
     features: Sequence[Feature]
     sources: Sequence[np.ndarray | DiskGrid | Band]
+    terrain: str = ""
 
     def read(self, window: Window) -> np.ndarray:
         """Values as (factor, row, column). The window may reach past the grid, where all is NaN."""
@@ -66,23 +69,36 @@ class Stack:
         return self.grid.windows(8 * len(self.sources))
 
     def only(self, indices: Sequence[int]) -> "Stack":
-        features, sources = ([part[i] for i in indices] for part in (self.features, self.sources))
-        return Stack(self.grid, features, sources)  # type: ignore[arg-type]
+        features, sources = [self.features[i] for i in indices], [self.sources[i] for i in indices]
+        return replace(self, features=features, sources=sources)
+
+    def stamp(self) -> object:
+        """What changes whenever the factors do."""
+        bands = [source for source in self.sources if isinstance(source, Band)]
+        rasters = {band.raster.path: band.raster for band in bands}
+        return (
+            self.terrain,
+            self.grid.definition(),
+            [feature.model_dump_json() for feature in self.features],
+            [(str(band.raster.path), band.number) for band in bands],
+            [raster.stamp() for raster in rasters.values()],
+        )
 
 
 def reference_grid(p: FactorParameters) -> Grid:
     if bool(p.dem) == bool(p.factor_stack):
         raise InputError("Give either a DEM or a factor stack.")
-    return open_raster(p.dem or p.factor_stack or Path(), "DEM" if p.dem else "factor stack").grid
+    return (
+        open_dem(p.dem) if p.dem else open_raster(Path(p.factor_stack or ""), "factor stack")
+    ).grid
 
 
-@contextmanager
 def open_stack(
     p: FactorParameters,
     choose: Callable[[list[Feature]], list[Feature]],
     river_area_km2: float,
     progress: tuple[float, float],
-) -> Iterator[Stack]:
+) -> Stack:
     """The factors that ``choose`` picks from those on offer. Only they are computed."""
     grid = reference_grid(p)
     offered: list[tuple[Feature, Band | None]] = [(_feature(n), None) for n in FACTORS if p.dem]
@@ -97,16 +113,17 @@ def open_stack(
     if len(features) > MAX_FACTORS:
         raise InputError(f"There are {len(features)} factors; the limit is {MAX_FACTORS}.")
     derived = [feature.name for feature in features if band_of[feature.name] is None]
-    with scratch_folder() as folder:
-        grids = []
-        if p.dem and derived:
-            inputs = options.drainage_inputs(p, river_area_km2)
-            with feedback.step("Deriving terrain factors", *progress):
-                factors = compute_factors(read_dem(p.dem, p.elevation_unit), derived, inputs)
-                grids = spool(factors, len(derived), grid, folder)
-            del factors
-        sources = [band_of[f.name] or grids[derived.index(f.name)] for f in features]
-        yield Stack(grid, features, sources)
+    grids, terrain = [], ""
+    if p.dem and derived:
+        with feedback.step("Deriving terrain factors", *progress):
+            dem, inputs = (
+                read_dem(p.dem, p.elevation_unit),
+                options.drainage_inputs(p, river_area_km2),
+            )
+            terrain = workspace.name_for(dem.elevation, grid.definition(), inputs.contents())
+            grids = spool(partial(compute_factors, dem, inputs=inputs), derived, grid, terrain)
+    sources = [band_of[f.name] or grids[derived.index(f.name)] for f in features]
+    return Stack(grid, features, sources, terrain)
 
 
 def factor_name(text: str) -> str:
@@ -130,8 +147,8 @@ def _bands(path: Path, is_stack: bool, categorical: bool) -> list[tuple[Feature,
         else:
             label = path.stem + (f" {title or number}" if len(raster.units) > 1 else "")
         feature = _feature(factor_name(label), label, unit)
-        classes = {"classes": [] if categorical else None}
-        bands.append((feature.model_copy(update=classes), Band(raster, number)))
+        feature = feature.model_copy(update={"classes": [] if categorical else None})
+        bands.append((feature, Band(raster, number)))
     return bands
 
 

@@ -1,7 +1,6 @@
 """A susceptibility model as it is saved and loaded: one scorer for all floods, and one a type."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from floodxai.learn.model_file import Card, Feature, damaged, load_model, save_model
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.parameters import Device
 from floodxai.susceptibility.applicability import Applicability
 from floodxai.susceptibility.choice import trained_factors
 from floodxai.susceptibility.parameters import FactorParameters, TrainingParameters
@@ -65,6 +65,11 @@ class TrainedMap:
     def background(self) -> np.ndarray:
         return np.array(self.details.background, np.float32)
 
+    def contents(self) -> object:
+        """All that its scores and explanations depend on."""
+        features = [feature.model_dump_json() for feature in self.scorer.features]
+        return self.scorer.model.to_bytes(), features, self.details.model_dump_json()
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -81,7 +86,7 @@ class Trained:
         save_model(path, card, {str(i): each.scorer.model for i, each in enumerate(self.maps)})
 
 
-def load_trained(path: Path, device: str) -> Trained:
+def load_trained(path: Path, device: Device) -> Trained:
     file = load_model(path, WORKFLOW)
     features = file.card.features
     try:
@@ -106,10 +111,7 @@ def load_trained(path: Path, device: str) -> Trained:
     return Trained(file.card, details, maps)
 
 
-@contextmanager
-def open_stack_for(
-    trained: Trained, p: FactorParameters, progress: tuple[float, float]
-) -> Iterator[Stack]:
+def open_stack_for(trained: Trained, p: FactorParameters, progress: tuple[float, float]) -> Stack:
     """The model's factors in this area, made as they were for training."""
     _check_cell_size(trained.details.cell_size_m, reference_grid(p).cell_size_m)
     if p.dem and bool(p.rivers) != trained.details.river_layer:
@@ -124,8 +126,7 @@ def open_stack_for(
             "from a DEM. Give a factor stack with bands named as the table's columns."
         )
     choose = partial(trained_factors, trained=trained.features)
-    with open_stack(p, choose, trained.details.river_area_km2, progress) as stack:
-        yield stack
+    return open_stack(p, choose, trained.details.river_area_km2, progress)
 
 
 def _check_cell_size(trained_m: float | None, here_m: float) -> None:

@@ -46,7 +46,7 @@ def study_floods(
         evaluation = cross_validate(recipe.fit, samples, design)
     with feedback.step("Training on all blocks", 0.65, 0.9):
         tasks = [lambda: recipe.fit(samples), lambda: random_split(recipe.fit, samples)]
-        scorer, optimistic = executor.map_threads(lambda task: task(), tasks)
+        scorer, optimistic = executor.map_tasks(lambda task: task(), tasks)
     with feedback.step("Weighing the factors", 0.9, 1):
         trained, importance = complete_map(scorer, evaluation, area, flood_type)  # type: ignore[arg-type]
     return Study(trained, evaluation, *naive_baseline(samples, design), optimistic, importance)  # type: ignore[arg-type]

@@ -18,6 +18,7 @@ from floodxai.learn.model import logistic
 from floodxai.learn.model_file import Feature
 from floodxai.report.theme import PALETTE
 from floodxai.runtime import executor
+from floodxai.runtime.checkpoints import resumable
 from floodxai.susceptibility.attribution import FactorExplainer
 from floodxai.susceptibility.causes import Cause, sum_by_cause
 from floodxai.susceptibility.preview import Preview, thinned
@@ -85,18 +86,19 @@ def write_why_map(
     described = [Feature(name=factor_name(c.label), label=c.label) for c in causes]
     band_features = described if group_bands else scorer.features
 
-    def explain(window: Window) -> tuple[Window, np.ndarray, np.ndarray, np.ndarray]:
+    def explain(window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         block = Block.read(stack, window, scorer.margin_cells)
         values = thinned(block.values, window, step)
         wanted = np.zeros(block.values.shape[1:], bool)
         thinned(wanted, window, step)[:] = ~np.isnan(values).any(axis=0)
         bands = thinned(explainer.block(block, wanted), window, step)
-        place = Window(-(-window.col_off // step), -(-window.row_off // step), *bands.shape[:0:-1])
         by_cause, total = sum_by_cause(bands, causes), bands.sum(axis=0)
         dominant = np.where(by_cause.max(axis=0) > 0, by_cause.argmax(axis=0) + 1, 0 * total)
         prone = (logistic(total) if scale == "log-odds" else total) > trained.details.breaks[1]
-        return place, values, bands, np.stack([dominant, prone])
+        return values, bands, np.stack([dominant, prone])
 
+    depends_on = stack.stamp(), trained.contents(), causes, step
+    explained = resumable(executor.map_tasks, explain, windows, depends_on, "windows")
     preview, dominated, sample = Preview.of(grid, 2), np.zeros(len(causes) + 1, int), []
     names, values_path = stored_names(band_features), sidecar(paths[0], "_values.tif")
     units = {feature.name: feature.unit for feature in scorer.features}
@@ -105,9 +107,11 @@ def write_why_map(
         create_raster(values_path, grid, units, overviews=False) as factors,
         create_raster(paths[1], grid, {"dominant_cause": ""}, classes=True) as dominant,
     ):
-        for place, values, bands, codes in executor.map_threads(explain, windows):
+        for window, (values, bands, codes) in zip(windows, explained, strict=True):
             if not bands.size:
                 continue
+            corner = -(-window.col_off // step), -(-window.row_off // step)
+            place = Window(*corner, *bands.shape[:0:-1])
             why.write(
                 np.vstack([sum_by_cause(bands, causes), bands[-1:]]) if group_bands else bands,
                 place,

@@ -26,7 +26,8 @@ class Dem:
     elevation: np.ndarray
 
 
-def read_dem(path: Path, unit: ElevationUnit = "auto") -> Dem:
+def open_dem(path: Path) -> Raster:
+    """Describe a DEM, and refuse one that cannot be routed here."""
     raster = open_raster(path, "DEM")
     grid = raster.grid
     advice = "Clip it, or resample it to larger cells."
@@ -35,6 +36,11 @@ def read_dem(path: Path, unit: ElevationUnit = "auto") -> Dem:
     require_memory(grid.cells * BYTES_PER_CELL, f"A DEM of {grid.cells:,} cells", advice)
     if min(grid.shape) < 3:
         raise InputError(f"The DEM has {grid.width} by {grid.height} cells; it needs 3 each way.")
+    return raster
+
+
+def read_dem(path: Path, unit: ElevationUnit = "auto") -> Dem:
+    raster = open_dem(path)
     elevation = raster.read()[0]
     if _in_feet(raster, unit):
         elevation *= FOOT_M
@@ -45,7 +51,7 @@ def read_dem(path: Path, unit: ElevationUnit = "auto") -> Dem:
     _blank_fill_value(elevation)
     if np.isnan(elevation).all():
         raise InputError(f"The DEM ({path.name}) has no cells with an elevation in metres or feet.")
-    return Dem(grid, elevation)
+    return Dem(raster.grid, elevation)
 
 
 def _in_feet(raster: Raster, unit: ElevationUnit) -> bool:

@@ -28,6 +28,17 @@ class DrainageInputs:
     inflows: Path | None = None
     inflow_area_column: str = "area_km2"
 
+    def contents(self) -> list[object]:
+        """All that the drainage depends on here, wherever the layers are stored."""
+        found: list[object] = [self.river_area_km2, self.inflow_area_column]
+        for role, path in (("rivers", self.rivers), ("inflows", self.inflows)):
+            if path:
+                from floodxai.io.tables import read_table
+
+                layer = read_table(path, {})
+                found += [role, str(getattr(layer, "crs", "")), layer.to_csv()]
+        return found
+
 
 @dataclass(frozen=True)
 class Drainage:

@@ -152,8 +152,8 @@ def _cross_flats(ground: np.ndarray, z: np.ndarray, direction: np.ndarray, width
 @njit(cache=True, nogil=True)
 def _upstream_first(direction: np.ndarray, steps: np.ndarray) -> np.ndarray:
     donors = np.zeros(len(direction), np.uint8)
-    for cell in range(len(direction)):
-        donors[np.uint32(cell + steps[direction[cell]])] += direction[cell] < OUTLET
+    for source in range(len(direction)):
+        donors[np.uint32(source + steps[direction[source]])] += direction[source] < OUTLET
     order = np.empty(len(direction), np.int32)
     count = 0
     for start in range(len(direction)):

@@ -7,7 +7,7 @@ CELL_BITS = 0xFFFFFFFF
 
 
 @njit(cache=True, nogil=True, inline="always")
-def entry(float_bits: int, cell: int) -> int:
+def entry(float_bits: int, cell: int) -> np.int64:
     """Pack a float32, given as its bits, so that integer order is numeric order."""
     key = np.int64(float_bits)
     return (key ^ ((key >> 31) & 0x7FFFFFFF)) << 32 | cell

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floodxai.mechanisms import contributions, regimes
+from floodxai.mechanisms import contributions, legend, regimes
 from floodxai.mechanisms.classification import Classification
 from floodxai.mechanisms.clusters import BOUNDARY_GAP, MIN_SNOWFALL_MM
 from floodxai.mechanisms.regimes import COLOURS, MECHANISMS, label
@@ -158,7 +158,7 @@ def _draw_centroids(classified: Classification, figure: Any) -> None:
             continue
         own, name = events[events["cluster"].eq(index + 1).fillna(False)], found.mechanisms[index]
         axes.barh(
-            [feature.label for feature in contributions.FEATURES],
+            [feature.label for feature in legend.FEATURES],
             found.centroids[index],
             xerr=own[contributions.SCALED_COLUMNS].std().fillna(0),
             color=COLOURS[name],

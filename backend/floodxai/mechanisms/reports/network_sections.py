@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from floodxai.explain.attributions import PREFIX
-from floodxai.mechanisms import contributions
+from floodxai.mechanisms import contributions, legend
 from floodxai.mechanisms.catchment import Catchment
 from floodxai.mechanisms.classification import Classification
 from floodxai.mechanisms.network import DRIVERS, WINDOW_DAYS
@@ -150,7 +150,7 @@ def _draw_flood(flood: pd.Series, daily: pd.DataFrame, catchment: Catchment, fig
         panels[name].set_xlim(edges)
         panels[name].tick_params(labelbottom=name == "heat")
     sums = flood[contributions.WHY_COLUMNS].to_numpy(float)
-    names = [feature.label.replace(" ", "\n", 1) for feature in contributions.FEATURES]
+    names = [feature.label.replace(" ", "\n", 1) for feature in legend.FEATURES]
     panels["sums"].barh(names, sums, color=np.where(sums > 0, RED, BLUE))
     panels["sums"].invert_yaxis()
     panels["sums"].set_xlabel(f"Contribution ({flood['unit']})")

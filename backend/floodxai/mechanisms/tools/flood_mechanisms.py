@@ -5,7 +5,7 @@ import pandas as pd
 
 from floodxai.io.paths import sidecar
 from floodxai.io.tables import write_table
-from floodxai.mechanisms import classification, ensemble, floods, regimes, study, training
+from floodxai.mechanisms import batches, classification, ensemble, floods, regimes, study, training
 from floodxai.mechanisms.catchment import FLOWS
 from floodxai.mechanisms.cluster_file import load_clusters
 from floodxai.mechanisms.event_table import POSITION
@@ -69,6 +69,7 @@ class Parameters(classification.ClusterSettings, SiteColumns, SeriesInput, decla
     device: declare.Device = declare.device()
     jobs: int | None = declare.jobs()
     scheduler: str | None = declare.scheduler()
+    work_folder: str | None = declare.work_folder()
     output: Path = classification.catchments_output()
     events: Path | None = declare.table_output(
         "Annual floods",
@@ -106,14 +107,12 @@ def flood_mechanisms(p: Parameters) -> Result:
         places = sites_in_order(read_sites(p.sites, names), series["site"].unique().tolist())
         positions = places.set_index("site")[POSITION]
         catchments, screened = study.screen(series, positions["latitude"], p.min_years)
-    device = "cpu" if p.scheduler else p.device
     recipe = ensemble.Recipe(
         preset=p.preset,
         folds=p.folds,
         steps=p.training_steps,
         seed=p.seed,
-        device=ensemble.choose_device(device, p.preset, len(catchments)),
-        on_cluster=bool(p.scheduler),
+        device=batches.choose_device(p.device, p.preset, len(catchments)),
         min_nse=p.min_nse,
         first_month=p.year_start_month,
         recent_days=p.recent_days,

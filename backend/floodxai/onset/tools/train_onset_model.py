@@ -38,6 +38,7 @@ class Parameters(declare.Reported, Rule, OnsetInput):
     folds: int = declare.option("Folds", "Each holds out whole years.", 5, minimum=2, maximum=100)
     seed: int = declare.seed()
     jobs: int | None = declare.jobs()
+    scheduler: str | None = declare.scheduler()
     model_output: Path = declare.model_output()
     sites_output: Path | None = declare.table_output(
         "Error by gauge", "Held-out scores beside climatology's; a map if sites are given.", None

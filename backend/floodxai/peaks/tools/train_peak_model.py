@@ -71,6 +71,7 @@ class Parameters(declare.Reported):
     repeats: int = declare.option("Repeats", "Of the paper preset.", 40, minimum=1, maximum=200)
     seed: int = declare.seed()
     jobs: int | None = declare.jobs()
+    scheduler: str | None = declare.scheduler()
     model_output: Path = declare.model_output()
     errors_output: Path | None = declare.table_output(
         "Errors by basin", "Each basin's median error when it was held out.", None

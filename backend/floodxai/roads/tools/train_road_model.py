@@ -50,6 +50,7 @@ class Settings(declare.Parameters):
     )
     seed: int = declare.seed()
     jobs: int | None = declare.jobs()
+    scheduler: str | None = declare.scheduler()
     model_output: Path = declare.model_output()
 
 

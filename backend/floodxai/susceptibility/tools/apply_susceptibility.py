@@ -47,18 +47,16 @@ def apply_susceptibility(p: Parameters) -> Result:
     values: dict[str, Any] = {}
     tests = [map_report.score_row("Held-out blocks where it was trained", trained.card.scores)]
     floods = None
-    with open_stack_for(trained, p, (0, 0.6)) as stack:
-        with feedback.step("Mapping", 0.6, 0.95):
-            drawn = draw_maps(trained.maps, stack, p, new_area=True)
-        if inventory:
-            complete = sampling.complete_cells(stack)
-            samples = sampling.draw_samples(stack, complete, inventory.labels, _TEST_SAMPLES, 0)
-            score = trained.maps[0].scorer.score_samples(samples)
-            values = classification_scores(
-                samples.y, score, score >= FLOOD_THRESHOLD, samples.weight
-            )
-            floods = map_report.flood_shares(drawn[0], samples, score)
-            tests.append(map_report.score_row("This area's inventory", values))
+    stack = open_stack_for(trained, p, (0, 0.6))
+    with feedback.step("Mapping", 0.6, 0.95):
+        drawn = draw_maps(trained.maps, stack, p, new_area=True)
+    if inventory:
+        complete = sampling.complete_cells(stack)
+        samples = sampling.draw_samples(stack, complete, inventory.labels, _TEST_SAMPLES, 0)
+        score = trained.maps[0].scorer.score_samples(samples)
+        values = classification_scores(samples.y, score, score >= FLOOD_THRESHOLD, samples.weight)
+        floods = map_report.flood_shares(drawn[0], samples, score)
+        tests.append(map_report.score_row("This area's inventory", values))
     rows = [map_report.class_rows(each, floods if each is drawn[0] else None) for each in drawn]
     sections = [map_report.map_section(*pair, "Floods") for pair in zip(drawn, rows, strict=True)]
     origin = f"The model is {LABELS[trained.card.learner]}, validated on {trained.card.validation}."

@@ -63,21 +63,21 @@ def compare_learners(p: Parameters) -> Result:
             f"{tiled[0]} sees a cell's neighbourhood, so it needs rasters, not a table."
         )
     tested, seconds = {}, {}
-    with open_samples(p, until=0.15, paper=p.preset == "paper") as (samples, area):
-        design = design_folds(samples, p, list(recipes))
-        fits = {name: tuned_fit(recipe, p.trials, design) for name, recipe in recipes.items()}
-        shares = np.linspace(0.15, 0.9, len(fits) + 1)
-        for index, (name, fit) in enumerate(fits.items()):
-            with feedback.step(f"Validating {LABELS[name]}", *shares[index : index + 2]):
-                start = time.perf_counter()
-                tested[name] = cross_validate(fit, samples, design)
-                seconds[name] = time.perf_counter() - start
-        tested = dict(sorted(tested.items(), key=lambda item: -item[1].auc))
-        winner, best = next(iter(tested.items()))
-        if p.model_output:
-            with feedback.step(f"Training {LABELS[winner]} on all blocks", 0.9, 1):
-                trained, _ = complete_map(fits[winner](samples), best, area)
-            assemble([trained], best, winner, p, p).save(p.model_output)
+    samples, area = open_samples(p, until=0.15, paper=p.preset == "paper")
+    design = design_folds(samples, p, list(recipes))
+    fits = {name: tuned_fit(recipe, p.trials, design) for name, recipe in recipes.items()}
+    shares = np.linspace(0.15, 0.9, len(fits) + 1)
+    for index, (name, fit) in enumerate(fits.items()):
+        with feedback.step(f"Validating {LABELS[name]}", *shares[index : index + 2]):
+            start = time.perf_counter()
+            tested[name] = cross_validate(fit, samples, design)
+            seconds[name] = time.perf_counter() - start
+    tested = dict(sorted(tested.items(), key=lambda item: -item[1].auc))
+    winner, best = next(iter(tested.items()))
+    if p.model_output:
+        with feedback.step(f"Training {LABELS[winner]} on all blocks", 0.9, 1):
+            trained, _ = complete_map(fits[winner](samples), best, area)
+        assemble([trained], best, winner, p, p).save(p.model_output)
     rows = [_row(name, evaluation, best, seconds[name]) for name, evaluation in tested.items()]
     write_table(pd.DataFrame(rows), p.output)
     baseline_label, baseline = naive_baseline(samples, design)

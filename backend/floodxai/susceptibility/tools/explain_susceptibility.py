@@ -85,19 +85,17 @@ def explain_susceptibility(p: Parameters) -> Result:
     )
     shares = np.linspace(0.15, 0.5 if inventory else 1, len(paths) + 1)
     whys = []
-    with open_stack_for(trained, p, (0, 0.15)) as stack:
-        with feedback.step("", 0.15, 0.15):
-            complete = sampling.complete_cells(stack)
-            area = sampling.draw_area(stack, complete, 0)
-        check_shift(trained.features, trained.maps[0].details.spreads, area.x)
-        causes = find_causes(trained.features, p.grouping, p.groups, area.x)
-        for index, (each, own) in enumerate(zip(trained.maps, paths, strict=True)):
-            with feedback.step(f"Explaining {each.title}", *shares[index : index + 2]):
-                whys.append(write_why_map(each, stack, causes, own, step, p.group_bands))
-        with feedback.step("", shares[-1], 1):
-            losses = (
-                _jackknives(p, trained, stack, complete, inventory, causes) if inventory else []
-            )
+    stack = open_stack_for(trained, p, (0, 0.15))
+    with feedback.step("", 0.15, 0.15):
+        complete = sampling.complete_cells(stack)
+        area = sampling.draw_area(stack, complete, 0)
+    check_shift(trained.features, trained.maps[0].details.spreads, area.x)
+    causes = find_causes(trained.features, p.grouping, p.groups, area.x)
+    for index, (each, own) in enumerate(zip(trained.maps, paths, strict=True)):
+        with feedback.step(f"Explaining {each.title}", *shares[index : index + 2]):
+            whys.append(write_why_map(each, stack, causes, own, step, p.group_bands))
+    with feedback.step("", shares[-1], 1):
+        losses = _jackknives(p, trained, stack, complete, inventory, causes) if inventory else []
     if p.jackknife_output:
         import pandas as pd
 

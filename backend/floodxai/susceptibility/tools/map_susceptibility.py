@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -57,11 +58,11 @@ def map_susceptibility(p: Parameters) -> Result:
     with feedback.step("Reading the inventory", 0, 0.05):
         inventory = read_inventory(p, reference_grid(p), p.type_column)
     paper = p.preset == "paper"
-    with open_stack(p, lambda f: chosen_factors(f, p, paper), p.river_area, (0.05, 0.3)) as stack:
-        with feedback.step("", 0.3, 0.85):
-            studies = _study_each_type(p, recipe, stack, inventory)
-        with feedback.step("Mapping", 0.85, 1):
-            drawn = draw_maps([study.trained for study in studies], stack, p)
+    stack = open_stack(p, lambda f: chosen_factors(f, p, paper), p.river_area, (0.05, 0.3))
+    with feedback.step("", 0.3, 0.85):
+        studies = _study_each_type(p, recipe, stack, inventory)
+    with feedback.step("Mapping", 0.85, 1):
+        drawn = draw_maps([study.trained for study in studies], stack, p)
     if p.model_output:
         maps = [study.trained for study in studies]
         assemble(maps, studies[0].evaluation, p.learner, p, p, p.type_column).save(p.model_output)
@@ -98,7 +99,8 @@ def _study_each_type(
 def _result(
     p: Parameters, studies: list[Study], drawn: list[DrawnMap], inventory: Inventory
 ) -> Result:
-    summaries, sections = [], []
+    summaries: list[dict[str, Any]] = []
+    sections: list[Section] = []
     for study, each in zip(studies, drawn, strict=True):
         evaluation = study.evaluation
         floods = map_report.flood_shares(each, evaluation.samples, evaluation.score)
@@ -118,7 +120,7 @@ def _result(
                 },
             }
         )
-        own: list[Section] = [
+        own = [
             map_report.map_section(each, rows, "Held-out floods"),
             map_report.trust_section(study, [] if sections else inventory.caveats),
             map_report.importance_section(study),
@@ -140,6 +142,6 @@ def _result(
         f"seen. On held-out blocks, {LABELS[p.learner]} has an AUC of {values['auc']:.3f} "
         f"({values['auc_low']:.3f} to {values['auc_high']:.3f}), against "
         f"{values['baseline_auc']:.3f} for {in_sentence(first.baseline_label)}. It relies most on "
-        f"{in_sentence(first.trained.scorer.features[first.importance.argmax()].label)}."
+        f"{in_sentence(first.trained.scorer.features[int(first.importance.argmax())].label)}."
     )
     return Result(finding, values, sections, attributions=True, layers=type_layers(drawn))

@@ -40,8 +40,8 @@ def screen_factors(p: Parameters) -> Result:
 
     It gives each factor's variance inflation (VIF), its ReliefF weight and its rank correlations.
     """
-    with open_samples(p, until=0.7) as (samples, _):
-        complete = ~np.isnan(samples.x).any(axis=1)
+    samples, _ = open_samples(p, until=0.7)
+    complete = ~np.isnan(samples.x).any(axis=1)
     feedback.drop("samples", (~complete).sum(), "a factor has no value")
     x, y, features = samples.x[complete], samples.y[complete], samples.features
     if np.bincount(y, minlength=2).min() < FEWEST_OF_A_CLASS:

@@ -1,0 +1,121 @@
+"""Folders of unfinished work, from which a cancelled or killed run continues.
+
+A folder is named by a hash of all that its content depends on, the backend's own code included,
+so stale work is never found. It is removed when the run ends, unless the run was interrupted.
+"""
+
+import shutil
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+
+from floodxai.runtime.errors import InputError
+
+KEPT_DAYS = 7
+_NAME_PATTERN = "[0-9a-f]" * 32
+
+
+class Workspace:
+    def __init__(self, parent: str | None, locks: ExitStack) -> None:
+        self._parent, self._locks = parent, locks
+        self.claimed: dict[str, Path] = {}
+
+    @property
+    def root(self) -> Path:
+        from platformdirs import user_cache_path
+
+        parent = Path(self._parent).expanduser() if self._parent else user_cache_path("floodxai")
+        return parent.absolute() / "floodxai-work"
+
+    def has(self, name: str) -> bool:
+        return (self.root / name).is_dir()
+
+    def claim(self, name: str) -> Path:
+        """The folder, for this run alone. If another run holds it, a new one."""
+        if name not in self.claimed:
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder = self.root / name
+            while not _lock(folder, self._locks):
+                folder = self.root / uuid.uuid4().hex
+            folder.mkdir(exist_ok=True)
+            folder.touch()
+            self.claimed[name] = folder
+            self._remove_abandoned()
+        return self.claimed[name]
+
+    def _remove_abandoned(self) -> None:
+        for folder in self.root.glob(_NAME_PATTERN):
+            with suppress(FileNotFoundError), ExitStack() as lock:
+                old = time.time() - folder.stat().st_mtime > KEPT_DAYS * 86_400
+                if old and _lock(folder, lock):
+                    _remove(folder)
+
+
+_current: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
+
+
+@contextmanager
+def opened(parent: str | None = None) -> Iterator[Workspace]:
+    """The workspace of a run, under ``parent`` or else in the user's cache."""
+    with ExitStack() as locks:
+        space, interrupted = Workspace(parent, locks), True
+        token = _current.set(space)
+        try:
+            yield space
+            interrupted = False
+        except InputError:
+            interrupted = False
+            raise
+        finally:
+            _current.reset(token)
+            for folder in () if interrupted else space.claimed.values():
+                _remove(folder)
+
+
+def current() -> Workspace:
+    space = _current.get()
+    if space is None:
+        raise RuntimeError("no workspace is open")
+    return space
+
+
+def name_for(*contents: object) -> str:
+    """A folder name that changes with any of the arrays, frames and settings given."""
+    import joblib
+
+    return joblib.hash((_code_stamp(), contents))
+
+
+def file_stamp(path: Path) -> tuple[str, int, int, int]:
+    """What changes whenever a file does."""
+    status = path.stat()
+    return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@cache
+def _code_stamp() -> list[object]:
+    import numpy
+
+    package = Path(__file__).parents[1]
+    return [numpy.__version__, *map(file_stamp, sorted(package.rglob("*.py")))]
+
+
+def _lock(folder: Path, locks: ExitStack) -> bool:
+    """The system frees the lock when its process dies."""
+    from filelock import FileLock, Timeout
+
+    try:
+        locks.enter_context(FileLock(folder.with_suffix(".lock"), blocking=False))
+    except Timeout:
+        return False
+    return True
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        folder.with_suffix(".lock").unlink()

@@ -1,0 +1,62 @@
+"""Runs on CUDA where there is one, and else in torch on the CPU. See ``make gpu``."""
+
+import numpy as np
+import pytest
+import torch
+
+from benchmarks import bare
+from floodxai.learn.scores import auc
+from floodxai.mechanisms import ensemble, network
+from floodxai.mechanisms.torch_engine import TorchEngine
+from floodxai.runtime import executor
+
+LSTM_DEVICE, TILE_DEVICE = ("cuda", "cuda") if bare.HAS_GPU else ("cpu:0", "cpu")
+
+
+@pytest.fixture(autouse=True)
+def few_threads():
+    bare.allow_missing_numba()
+    torch.set_num_threads(1)
+    with executor.budget(2 if bare.HAS_GPU else 1, libraries=False):
+        yield
+
+
+def test_input_gradients_of_the_lstm_match_finite_differences():
+    """cuDNN refuses these gradients in eval mode."""
+    random, engine = np.random.default_rng(0), TorchEngine(LSTM_DEVICE)
+    weights = network.initial_weights(random)
+    windows, nudge = random.normal(size=(2, 16, 180, 3)).astype(np.float32)
+    with engine.session():
+        _, gradient = engine.input_gradients(weights, windows)
+        above, below = (engine.last_outputs(weights, windows + h * nudge) for h in (0.01, -0.01))
+    assert gradient.any()
+    np.testing.assert_allclose((gradient * nudge).sum((1, 2)), (above - below) / 0.02, atol=2e-3)
+
+
+def test_a_batch_of_catchments_is_learnt_and_explained_completely():
+    recipe = ensemble.Recipe(folds=2, steps=60, device=LSTM_DEVICE)
+    snowy, rainy = ensemble.analyse(bare.simulated_catchments(2, 10), recipe)
+    for outcome in (snowy, rainy):
+        assert outcome.scores["nse"] > 0.7
+        assert outcome.events["completeness_error"].max() < 0.01
+    assert (
+        snowy.events["why_precipitation_earlier"].median()
+        > snowy.events["why_precipitation_recent"].median()
+    )
+    assert (
+        rainy.events["why_precipitation_earlier"].median()
+        < rainy.events["why_precipitation_recent"].median()
+    )
+
+
+@pytest.mark.parametrize("learner", ["cnn", "swin"])
+def test_a_tile_network_learns_and_scores_as_on_the_cpu(learner):
+    from floodxai.learn import learners
+
+    x = np.random.default_rng(0).standard_normal((24, 2, 32, 32), np.float32)
+    y, settings = x[:, 0] > 0, {"epochs": 3, "batch_size": 4}
+    training = learners.Training(x[4:], y[4:], "classify", settings=settings, device=TILE_DEVICE)
+    model = learners.fit(learner, training)
+    on_device = model.margin(x[:4])
+    assert auc(y[:4].ravel(), on_device.ravel()) > 0.95
+    np.testing.assert_allclose(on_device, model.to("cpu").margin(x[:4]), atol=0.02)
