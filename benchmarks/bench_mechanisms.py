@@ -4,10 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-import floodxai
-from benchmarks.support import qgis, seconds, three_ways
+from benchmarks.support import seconds
 from benchmarks.validate_mechanisms import mopex_catchment
 from floodxai.mechanisms import ensemble, floods, integrated_gradients
 from floodxai.mechanisms.catchment import windows
@@ -66,29 +64,4 @@ def peers(folder: Path) -> list[dict[str, Any]]:
     ]
 
 
-def tools(folder: Path) -> list[dict[str, Any]]:
-    """One sample catchment of 44 years; then its floods repeated for 1,000 catchments."""
-    floodxai.sample_data(output=folder, workflows=["mechanisms"])
-    sample, profile = folder / "mechanisms", qgis(folder)
-    series, events = pd.read_csv(sample / "series.csv"), folder / "events.parquet"
-    series[series["site"] == "simulated_foothills"].to_csv(folder / "one.csv", index=False)
-    one = {"series": folder / "one.csv", "sites": sample / "sites.csv", "events": events}
-    rows = [three_ways(profile, "flood_mechanisms", **one, output=folder / "one.gpkg", jobs=1)]
-    own, random = pd.read_parquet(events).drop(columns="geometry"), np.random.default_rng(0)
-    many = own.sample(1000 * len(own), replace=True, random_state=0).assign(
-        site=np.arange(1000).repeat(len(own)).astype(str),
-        latitude=random.uniform(40, 60, 1000).repeat(len(own)),
-        longitude=random.uniform(-40, -20, 1000).repeat(len(own)),
-        **{name: np.tile(own[name], 1000) for name in ("date", "year")},
-    )
-    many["why_precipitation_recent"] *= random.lognormal(0, 0.2, len(many))
-    many.to_parquet(events)
-    given = {"events": events, "output": folder / "many.gpkg"}
-    return [
-        *rows,
-        three_ways(profile, "cluster_mechanisms", **given, jobs=1),
-        three_ways(profile, "mechanism_trends", **given),
-    ]
-
-
-CASES = [peers, tools]
+CASES = [peers]

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 import floodxai
-from benchmarks.support import qgis, seconds, shared, three_ways
+from benchmarks.support import seconds, shared
 from benchmarks.validate_onset import Rows, snowy_series
 
 
@@ -80,23 +80,4 @@ def paper_model(folder: Path) -> Rows:
     ]
 
 
-def entry_points(folder: Path) -> Rows:
-    """With default settings and reports, on the 22 snowy gauges."""
-    profile, model = qgis(folder), folder / "model.fxai"
-    inputs = {"series": snowy_series(folder), "sites": shared("mopex/sites.csv")}
-    output = {"output": folder / "out.gpkg"}
-    return [
-        three_ways(profile, "onset_table", **inputs, **output),
-        three_ways(profile, "train_onset_model", **inputs, model_output=model),
-        three_ways(
-            profile,
-            "forecast_onset",
-            **inputs,
-            **output,
-            trained_model=model,
-            issue_date="2002-04-15",
-        ),
-    ]
-
-
-CASES = [table, paper_model, entry_points]
+CASES = [table, paper_model]

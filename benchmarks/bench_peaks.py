@@ -1,15 +1,14 @@
 """Speed of the peak-discharge tools."""
 
 from pathlib import Path
-from typing import Any
 
 import geopandas
 import numpy as np
 import pandas as pd
 
 import floodxai
-from benchmarks.support import qgis, seconds, shared, three_ways
-from benchmarks.validate_peaks import Rows, cance_inputs, mopex_events
+from benchmarks.support import seconds, shared
+from benchmarks.validate_peaks import Rows, mopex_events
 from floodxai.io.vectors import read_layer
 from floodxai.peaks.event_table import choose_predictors, read_training_events
 from floodxai.peaks.paper_search import INNER_FOLDS, paper_search
@@ -32,24 +31,6 @@ def against_the_paper_preset(folder: Path) -> Rows:
     return [
         {"default s": default, "timed part s": part, "paper s": paper, "ratio": paper / default}
     ]
-
-
-def three_interfaces(folder: Path) -> Rows:
-    profile, mopex, (basins, events) = qgis(folder), shared("mopex"), cance_inputs(folder)
-    table, model = folder / "events.gpkg", folder / "model.fxai"
-    series = {"series": mopex / "daily.parquet", "sites": mopex / "sites.csv"}
-    runs: list[tuple[str, str, dict[str, Any]]] = [
-        ("Cance", "basin_descriptors", basins),
-        ("Cance, 2,951 grids", "flood_events", events),
-        ("MOPEX", "flood_events", series | {"output": table}),
-        ("MOPEX", "train_peak_model", {"table": table, "model_output": model}),
-        (
-            "MOPEX",
-            "predict_peaks",
-            {"trained_model": model, "table": table, "output": folder / "p.gpkg"},
-        ),
-    ]
-    return [{"input": name, **three_ways(profile, tool, **given)} for name, tool, given in runs]
 
 
 def basins_against_pyflwdir(folder: Path) -> Rows:
@@ -93,4 +74,4 @@ def basins_against_pyflwdir(folder: Path) -> Rows:
     ]
 
 
-CASES = [against_the_paper_preset, three_interfaces, basins_against_pyflwdir]
+CASES = [against_the_paper_preset, basins_against_pyflwdir]

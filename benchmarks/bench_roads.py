@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 
-import floodxai
-from benchmarks.support import qgis, seconds, three_ways
+from benchmarks.support import seconds
 from floodxai.explain.lime import Quartiles, lime_values
 from floodxai.explain.shapley import shap_values
 from floodxai.learn.forest import Forest
@@ -18,7 +17,6 @@ from floodxai.learn.learners import Training
 from floodxai.learn.learners.random_forest import fit_forest
 from floodxai.roads import drivers, factors, presets, table
 from floodxai.runtime import executor
-from floodxai.samples import roads as sample
 from floodxai.samples.roads_floods import simulate
 
 SEGMENTS = 16_868
@@ -120,49 +118,4 @@ def lime(folder: Path) -> list[dict[str, Any]]:
     ]
 
 
-def _tools(folder: Path, size: float) -> list[dict[str, Any]]:
-    """Every tool with its report, on all cores."""
-    sample.write(folder, 202, size)
-    profile, made = qgis(folder), folder / "made"
-    segments, events, tonight = (made / f"{name}.gpkg" for name in ("cut", "events", "tonight"))
-    runs: list[tuple[str, dict[str, Any]]] = [
-        ("segment_roads", {"roads": folder / "roads.gpkg", "dem": folder / "dem.tif"}),
-        (
-            "road_events",
-            {
-                "segments": segments,
-                "rain": [folder / "rain.csv"],
-                "gauges": folder / "gauges.csv",
-                "tide": [folder / "tide.csv"],
-                "depth_rasters": sorted((folder / "depths").glob("*.tif")),
-            },
-        ),
-        ("train_road_model", {"table": events}),
-        (
-            "road_events",
-            {
-                "segments": segments,
-                "rain": [folder / "forecast_rain.csv"],
-                "tide": [folder / "forecast_tide.csv"],
-            },
-        ),
-        ("attribute_roads", {"trained_model": made / "model.fxai", "table": tonight}),
-    ]
-    outputs = [segments, events, made / "model.fxai", tonight, made / "map.gpkg"]
-    rows = []
-    for (tool, arguments), output in zip(runs, outputs, strict=True):
-        arguments["model_output" if output.suffix == ".fxai" else "output"] = output
-        rows.append({"output": output.stem, **three_ways(profile, tool, **arguments)})
-    count = floodxai.segment_roads(**runs[0][1]).segments
-    return [{"segments": count, **row} for row in rows]
-
-
-def small_town(folder: Path) -> list[dict[str, Any]]:
-    return _tools(folder, 1)
-
-
-def large_town(folder: Path) -> list[dict[str, Any]]:
-    return _tools(folder, LARGE_TOWN)
-
-
-CASES = [forest_shap, lime, small_town, large_town]
+CASES = [forest_shap, lime]

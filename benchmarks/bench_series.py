@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import geopandas
-import numpy as np
 import pandas as pd
 import xarray as xr
 from exactextract import exact_extract
 from exactextract.raster import NumPyRasterSource
 
 import floodxai
-from benchmarks.support import qgis, seconds, shared, three_ways
+from benchmarks.landscapes import simulated_rain_grids
+from benchmarks.support import seconds, shared
 
 Rows = list[dict[str, Any]]
 
@@ -78,20 +78,10 @@ def camels(folder: Path) -> Rows:
     ]
 
 
-def _simulated_rain(folder: Path, days: int) -> Path:
-    lat, lon = np.arange(49.875, 24, -0.25), np.arange(-124.875, -66, 0.25)
-    rain = np.random.default_rng(0).exponential(3, (days, len(lat), len(lon))).astype(np.float32)
-    coordinates = {"time": pd.date_range("2001", periods=days), "lat": lat, "lon": lon}
-    xr.Dataset({"pr": (list(coordinates), rain, {"units": "mm"})}, coordinates).to_netcdf(
-        folder / "rain.nc"
-    )
-    return folder / "rain.nc"
-
-
 def grids(folder: Path) -> Rows:
     outlines, rain = (
         shared("camels_us/shapes/camels_basin_shapes.shp"),
-        _simulated_rain(folder, 730),
+        simulated_rain_grids(folder / "rain.nc", 730),
     )
 
     def with_exactextract() -> None:
@@ -107,21 +97,4 @@ def grids(folder: Path) -> Rows:
     return [_compared(job, "exactextract", seconds(with_exactextract), ours)]
 
 
-def entry_points(folder: Path) -> Rows:
-    profile, output = qgis(folder), folder / "series.parquet"
-    vermont = shared("gridded/vermont_era5land")
-    runs = {
-        "one GRDC file": ("import_series", {"files": [shared("formats_grdc")]}),
-        "53 CAMELS-US catchments": ("import_series", {"files": [shared("camels_us")]}),
-        "2 catchments, a year": (
-            "catchment_weather",
-            {"grids": [vermont], "catchments": vermont / "catchments.geojson"},
-        ),
-    }
-    return [
-        {"input": name, **three_ways(profile, tool, **arguments, output=output)}
-        for name, (tool, arguments) in runs.items()
-    ]
-
-
-CASES = [form14, camels, grids, entry_points]
+CASES = [form14, camels, grids]

@@ -11,7 +11,7 @@ from rasterio.windows import Window
 
 import floodxai
 from benchmarks.landscapes import real_areas, study_samples
-from benchmarks.support import command_line, peak_memory_bytes, qgis, seconds, three_ways
+from benchmarks.support import command_line, measured_command, seconds
 from floodxai.learn.scores import auc
 from floodxai.susceptibility import tiles
 from floodxai.susceptibility.evaluation import design_folds
@@ -81,44 +81,17 @@ def shap_bands_against_mapping(folder: Path) -> list[dict[str, Any]]:
             "map_susceptibility", **area, output=folder / "m.tif", model_output=model
         )
     )
-    job, peak = {"trained_model": model, "dem": area["dem"], "output": folder / "why.tif"}, []
-    explaining = seconds(lambda: peak.append(peak_memory_bytes("explain_susceptibility", **job)))
+    job = {"trained_model": model, "dem": area["dem"], "output": folder / "why.tif"}
+    command_line("explain_susceptibility", **job, step=50)
+    explaining, peak = measured_command("explain_susceptibility", **job)
     return [
         {
             "map s": mapping,
             "explain s": explaining,
             "ratio": explaining / mapping,
-            "peak GB": peak[0] / 1e9,
+            "peak GB": peak / 1e9,
         }
     ]
 
 
-def every_tool(folder: Path) -> list[dict[str, Any]]:
-    """On the simulated sample, of 160,000 cells."""
-    floodxai.sample_data(output=folder, workflows=["susceptibility"])
-    valley, profile = folder / "susceptibility", qgis(folder)
-    dem, model = {"dem": valley / "dem.tif"}, folder / "m.fxai"
-    area = dem | {"inventory": valley / "floods.gpkg"}
-    images = {m: [valley / f"{b}_{m}.tif" for b in ("green", "nir")] for m in ("before", "after")}
-    jobs = {
-        "terrain_factors": dem | {"output": folder / "f.tif"},
-        "map_susceptibility": area | {"output": folder / "m.tif", "model_output": model},
-        "apply_susceptibility": dem | {"trained_model": model, "output": folder / "a.tif"},
-        "explain_susceptibility": dem | {"trained_model": model, "output": folder / "w.tif"},
-        "screen_factors": area | {"output": folder / "s.csv"},
-        "susceptibility_hotspots": {
-            "susceptibility": folder / "m.tif",
-            "zones": valley / "districts.gpkg",
-            "output": folder / "h.gpkg",
-        },
-        "flood_extent": images | {"output": folder / "e.gpkg"},
-    }
-    return [three_ways(profile, tool, **job) for tool, job in jobs.items()]
-
-
-CASES = [
-    predict_against_a_forest_script,
-    dense_against_patches,
-    shap_bands_against_mapping,
-    every_tool,
-]
+CASES = [predict_against_a_forest_script, dense_against_patches, shap_bands_against_mapping]

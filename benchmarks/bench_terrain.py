@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.landscapes import fractal_dem
-from benchmarks.support import command_line, peak_memory_bytes, seconds
+from benchmarks.support import command_line, measured_command, seconds
 
 SIDE = 4000
 SHARED_FACTORS = "slope aspect curvature convergence tpi tri spi sti twi river_distance hand"
@@ -25,9 +25,9 @@ def against_whitebox(folder: Path) -> list[dict[str, Any]]:
 def memory(folder: Path) -> list[dict[str, Any]]:
     """The growth of peak memory from a small DEM to a large one, over the added cells."""
     peaks = [
-        peak_memory_bytes(
+        measured_command(
             "terrain_factors", dem=fractal_dem(folder / "dem.tif", side), output=folder / "f.tif"
-        )
+        )[1]
         for side in (SIDE // 2, SIDE)
     ]
     per_cell = (peaks[1] - peaks[0]) / (0.75 * SIDE**2)

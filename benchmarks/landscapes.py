@@ -1,4 +1,4 @@
-"""The areas that the terrain and susceptibility cases run on."""
+"""The real and simulated areas that the cases run on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import rasterio.shutil
+import xarray as xr
 from affine import Affine
 from rasterio.crs import CRS
+from scipy import ndimage
 
 from benchmarks.support import shared
 from floodxai.io.grid import Grid
-from floodxai.io.rasters import create_raster
+from floodxai.io.rasters import create_raster, open_raster
 from floodxai.runtime import workspace
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.source import open_samples
@@ -54,3 +57,21 @@ def fractal_dem(path: Path, side: int, seed: int = 1) -> Path:
     plain = path.with_name(f"{path.stem}_deflate.tif")
     rasterio.shutil.copy(path, plain, compress="deflate", tiled=True)
     return plain
+
+
+def simulated_floods(dem: Path, path: Path) -> Path:
+    """An inventory raster in which the ground well below its surroundings is flooded."""
+    source = open_raster(dem, "DEM")
+    elevation = source.read()[0]
+    with create_raster(path, source.grid, {"flooded": ""}, classes=True, overviews=False) as raster:
+        raster.write(elevation < ndimage.uniform_filter(elevation, 151) - 22)
+    return path
+
+
+def simulated_rain_grids(path: Path, days: int) -> Path:
+    """Daily noise on a 0.25° grid of the United States."""
+    lat, lon = np.arange(49.875, 24, -0.25), np.arange(-124.875, -66, 0.25)
+    rain = np.random.default_rng(0).exponential(3, (days, len(lat), len(lon))).astype(np.float32)
+    coordinates = {"time": pd.date_range("2001", periods=days), "lat": lat, "lon": lon}
+    xr.Dataset({"pr": (list(coordinates), rain, {"units": "mm"})}, coordinates).to_netcdf(path)
+    return path

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import floodxai
 from scripts.qgis_install import find_qgis
 from scripts.qgis_profile import Profile
 
@@ -56,26 +55,17 @@ def command_line(tool: str, **arguments: Any) -> None:
     subprocess.run(_command(tool, arguments), check=True, capture_output=True)
 
 
-def peak_memory_bytes(tool: str, **arguments: Any) -> int:
-    """The largest resident size of the command's own process, on Linux."""
+def measured_command(tool: str, **arguments: Any) -> tuple[float, int]:
+    """Its seconds, and the largest resident bytes of its own process or any worker, on Linux."""
     # A child starts from its parent's peak, so a small process in between does the measuring.
     measure = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    return 1024 * int(
-        subprocess.check_output([sys.executable, "-c", measure, *_command(tool, arguments)])
-    )
-
-
-def three_ways(profile: Profile, tool: str, **arguments: Any) -> dict[str, Any]:
-    """Seconds through the command line, qgis_process, and Python with its imports done."""
-    function = getattr(floodxai, tool)
-    upper = {name.upper(): value for name, value in arguments.items()}
-    return {
-        "tool": tool,
-        "Python s": seconds(lambda: function(**arguments), repeats=2),
-        "command s": seconds(lambda: command_line(tool, **arguments)),
-        "qgis_process s": seconds(lambda: profile.run(tool, **upper)),
-    }
+    command = [sys.executable, "-c", measure, *_command(tool, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    took, kibibytes = done.stdout.split()
+    return float(took), 1024 * int(kibibytes)

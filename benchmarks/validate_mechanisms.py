@@ -48,7 +48,7 @@ def mopex_catchment(site: str) -> Catchment:
 
 
 def mopex(folder: Path) -> list[dict[str, Any]]:
-    """All 150 catchments through qgis_process on one core. Outputs stay in build/mechanisms."""
+    """All 150 catchments through qgis_process. Outputs stay in build/mechanisms."""
     source, profile = shared("mopex"), qgis(folder)
     files = {
         "SERIES": source / "daily.parquet",
@@ -58,7 +58,7 @@ def mopex(folder: Path) -> list[dict[str, Any]]:
         "MODEL_OUTPUT": KEPT / "mopex.fxai",
     }
     before = os.times()
-    profile.run("flood_mechanisms", JOBS=1, **files)
+    profile.run("flood_mechanisms", **files)
     after = os.times()
     by_site = {"site": Column("text")}
     sites = read_table(files["OUTPUT"], by_site).set_index("site")

@@ -1,0 +1,36 @@
+"""How time and memory grow with the input, and shrink with workers. All inputs are simulated."""
+
+from pathlib import Path
+from typing import Any
+
+from benchmarks.landscapes import fractal_dem, simulated_floods
+from benchmarks.support import command_line, measured_command, seconds
+from benchmarks.workloads import catchments
+
+
+def _map(folder: Path, side: int) -> dict[str, Any]:
+    dem = fractal_dem(folder / "dem.tif", side)
+    job = {"dem": dem, "inventory": simulated_floods(dem, folder / "floods.tif")}
+    took, peak = measured_command(
+        "map_susceptibility", **job, work_folder=folder, output=folder / "map.tif"
+    )
+    return {"cells": side**2, "s": took, "µs a cell": 1e6 * took / side**2, "peak GB": peak / 1e9}
+
+
+def large_map(folder: Path) -> list[dict[str, Any]]:
+    """From a DEM to the map and its report. It takes 25 GB of disk."""
+    _map(folder, 500)
+    return [_map(folder, side) for side in (4000, 14_143)]
+
+
+def workers(folder: Path) -> list[dict[str, Any]]:
+    output = {"output": folder / "sites.gpkg"}
+    command_line("flood_mechanisms", **catchments(folder, 1), **output, folds=2)
+    job = catchments(folder, 30) | output
+    one, two = (
+        seconds(lambda n=jobs: command_line("flood_mechanisms", **job, jobs=n)) for jobs in (1, 2)
+    )
+    return [{"catchments": 30, "one worker s": one, "two workers s": two, "ratio": one / two}]
+
+
+CASES = [large_map, workers]
