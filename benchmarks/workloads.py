@@ -91,12 +91,12 @@ def series(folder: Path, scale: int) -> Jobs:
         "grids": [simulated_rain_grids(folder / "rain.nc", 365 * scale)],
         "catchments": shared("camels_us/shapes/camels_basin_shapes.shp"),
     }
-    output = {"output": folder / "series.parquet"}
+    table, output = {"files": [folder / "gauges.csv"]}, {"output": folder / "series.parquet"}
     return [
         (
             f"{15 * scale} gauges as CSV",
             "import_series",
-            {"files": [folder / "gauges.csv"]} | output,
+            table | output,
         ),
         (f"671 catchments, {365 * scale:,} days", "catchment_weather", grids | output),
     ]

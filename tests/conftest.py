@@ -15,6 +15,8 @@ from scripts.qgis_profile import Profile
 
 ROOT = Path(__file__).resolve().parents[1]
 
+# As the tools do, for the tests that load OpenMP before any tool has run.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

@@ -1,6 +1,7 @@
 """Runs a tool the same way for Python, the command line and QGIS."""
 
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
@@ -17,6 +18,9 @@ from floodxai.runtime.tool import Tool
 
 
 def load_tool(name: str) -> Tool:
+    # OpenMP reads this as it loads. Its threads otherwise spin while they wait, which makes
+    # training many times slower whenever another program keeps a core busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     for entry in manifest.tools():
         if entry["name"] == name:
             return getattr(import_module(entry["module"]), entry["id"])

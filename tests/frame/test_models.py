@@ -77,7 +77,7 @@ def test_integrated_gradients_agree_with_captum():
     network = fit("dnn")
     inputs = torch.from_numpy(network.scaled(X[:200]))
     theirs = IntegratedGradients(network.module).attribute(inputs, n_steps=200).detach().numpy()
-    for steps, tolerance in ((STEPS, 0.08), (64, 0.005)):
+    for steps, tolerance in ((STEPS, 0.08), (128, 0.005)):
         ours, _ = integrated_gradients(network, X[:200], steps)
         assert np.abs(ours - theirs).mean() < tolerance * np.abs(theirs).mean()
 

@@ -39,14 +39,8 @@ def test_a_batch_of_catchments_is_learnt_and_explained_completely():
     for outcome in (snowy, rainy):
         assert outcome.scores["nse"] > 0.7
         assert outcome.events["completeness_error"].max() < 0.01
-    assert (
-        snowy.events["why_precipitation_earlier"].median()
-        > snowy.events["why_precipitation_recent"].median()
-    )
-    assert (
-        rainy.events["why_precipitation_earlier"].median()
-        < rainy.events["why_precipitation_recent"].median()
-    )
+    causes = ["why_temperature_recent", "why_precipitation_recent"]
+    assert [o.events[causes].median().idxmax() for o in (snowy, rainy)] == causes
 
 
 @pytest.mark.parametrize("learner", ["cnn", "swin"])

@@ -159,15 +159,17 @@ def test_attributions_match_captum(torch, snowy_networks, peaks):
     assert gap.max() < 0.02
 
 
-def test_a_sharp_step_on_the_path_is_resolved():
+@pytest.mark.parametrize("steepness", [200, 3e7])
+def test_a_sharp_step_on_the_path_is_resolved(steepness):
     class Step(CpuEngine):
         def input_gradients(self, weights, inputs):
-            output = np.tanh(200 * (inputs.mean(axis=(1, 2), dtype=float) - 0.3137))
-            slope = 200 * (1 - output**2) / inputs[0].size
+            beyond = steepness * (inputs.mean(axis=(1, 2), dtype=float) - 0.3137)
+            output, slope = np.arctan(beyond), steepness / (1 + beyond**2) / inputs[0].size
             return output, np.ones_like(inputs) * slope[:, None, None]
 
     found = explain(np.zeros((1, 1)), np.ones((1, 180, 3), np.float32), Step())
-    np.testing.assert_allclose(found.daily, 2 / 540, rtol=0.01)
+    rise = np.ptp(np.arctan(steepness * np.array([-0.3137, 0.6863])))
+    np.testing.assert_allclose(found.daily, rise / 540, rtol=0.01)
 
 
 def test_a_missing_device_is_named(torch):

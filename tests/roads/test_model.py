@@ -11,6 +11,7 @@ import floodxai
 from floodxai import InputError
 from floodxai.roads import drivers, factors, presets, table, training
 from floodxai.roads.road_model import load_road_model
+from floodxai.samples.roads_floods import simulate
 
 DATA = Path(__file__).parent / "data"
 WHY = [f"why_{name}" for name in (*factors.NAMES, "base")]
@@ -120,16 +121,16 @@ def test_the_papers_rule():
     assert factor.tolist() == ["TD_Count", "Max_1HR_72", None]
 
 
-def test_drivers_of_events_that_were_not_trained_on(bench, history, town):
-    unseen = history["event"].isin(history["event"].unique()[::3])
-    model = train(bench, history[~unseen]).model_output
-    result, mapped = attribute(bench, model, history[unseen])
-    mapped = mapped.merge(pd.read_csv(town / "true_drivers.csv")).query("flooded == 1")
+def test_drivers_of_events_that_were_not_trained_on(bench, trained):
+    next_year = simulate(0, year=1)
+    unseen = next_year.rows.assign(event="next " + next_year.rows["event"])
+    result, mapped = attribute(bench, trained.model_output, unseen)
+    mapped = mapped.assign(true_driver=next_year.truth["true_driver"]).query("flooded == 1")
     for driver in ("rain", "tide"):
         assert (mapped["driver"][mapped["true_driver"] == driver] == driver).mean() > 0.9
     flagged = mapped.groupby("true_driver")["compound"].mean()
     assert flagged["both"] > 2 * flagged[["rain", "tide", "either"]].max()
-    assert result.tp + result.fn == (history["depth"][unseen] >= 0.3).sum()
+    assert result.tp + result.fn == (unseen["depth"] >= 0.3).sum()
     assert not any("trained on" in warning for warning in result.warnings)
 
 

@@ -15,7 +15,8 @@ def test_the_gpu_suite_needs_none_of_the_backends_other_libraries():
     absent = [MODULES.get(name, name) for name in names]
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent})); import benchmarks.gpu, pytest;"
-        "sys.exit(pytest.main(['--confcutdir', 'tests/gpu', 'tests/gpu', '-k', 'not swin']))"
+        "sys.exit(pytest.main(['--disable-plugin-autoload', '-k', 'not swin',"
+        " '--confcutdir', 'tests/gpu', 'tests/gpu']))"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -16,6 +16,8 @@ from floodxai.runtime import executor
 TOLERANCE = 0.008
 STEPS, PAPER_STEPS = 8, 800
 MAX_HALVINGS = 40
+# Float32 inputs cannot tell apart points of the path that are much closer than this.
+_NARROWEST = 1e-6
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,18 @@ class _Path:
         self.slope = np.append(self.slope, integrand.sum(axis=(1, 2), dtype=float))
         return np.arange(len(self.pair) - len(pair), len(self.pair))
 
-    def simpson_weights(self, pieces: np.ndarray) -> np.ndarray:
+    def weights(self, pieces: np.ndarray) -> np.ndarray:
+        """Simpson's, but a piece too narrow to resolve is a jump: it is shared out as the gradient
+        at its steepest point is, whose direction holds throughout the jump.
+        """
         widths = self.position[pieces[:, 2]] - self.position[pieces[:, 0]]
-        return widths[:, None] * np.array([1, 4, 1]) / 6
+        weights = widths[:, None] * np.array([1, 4, 1]) / 6
+        for row in np.flatnonzero(widths < _NARROWEST):
+            slopes, (first, _, last) = self.slope[pieces[row]], self.output[pieces[row]]
+            if slopes[steepest := np.abs(slopes).argmax()]:
+                weights[row] = 0
+                weights[row, steepest] = (last - first) / slopes[steepest]
+        return weights
 
     def halve(self, pieces: np.ndarray) -> np.ndarray:
         ends = np.concatenate([pieces[:, :2], pieces[:, 1:]])
@@ -90,7 +101,7 @@ def _integrate(path: _Path, steps: int) -> tuple[np.ndarray, np.ndarray, np.ndar
     # A piece is the numbers of its first, middle and last point.
     pieces = np.stack([grid[:, :-2:2], grid[:, 1::2], grid[:, 2::2]], axis=2).reshape(-1, 3)
     for _ in range(MAX_HALVINGS):
-        estimate = (path.simpson_weights(pieces) * path.slope[pieces]).sum(axis=1)
+        estimate = (path.weights(pieces) * path.slope[pieces]).sum(axis=1)
         error = np.abs(estimate - (path.output[pieces[:, 2]] - path.output[pieces[:, 0]]))
         event = path.pair[pieces[:, 0]] // shape[1]
         total, count = np.bincount(event, error), np.bincount(event)
@@ -98,7 +109,7 @@ def _integrate(path: _Path, steps: int) -> tuple[np.ndarray, np.ndarray, np.ndar
         if not coarse.any():
             break
         pieces = np.concatenate([pieces[~coarse], path.halve(pieces[coarse])])
-    weight = np.bincount(pieces.ravel(), path.simpson_weights(pieces).ravel()).astype(np.float32)
+    weight = np.bincount(pieces.ravel(), path.weights(pieces).ravel()).astype(np.float32)
     terms = np.concatenate(path.integrands) * weight[:, None, None]
     daily = np.stack([terms[path.pair == pair].sum(axis=0) for pair in pairs])
     return daily.reshape(*shape, *daily.shape[1:]), simulated, baseline

@@ -11,6 +11,7 @@ from floodxai.runtime import executor
 from floodxai.runtime.errors import InputError
 
 DEFAULTS = {"n_estimators": 300, "num_leaves": 31, "learning_rate": 0.08}
+_ROWS_PER_THREAD = 50_000
 
 
 def fit(training: Training) -> LightGBMTrees:
@@ -20,7 +21,7 @@ def fit(training: Training) -> LightGBMTrees:
         "objective": "binary" if classify else "regression",
         **training.settings,
         "seed": training.seed,
-        "num_threads": executor.threads(),
+        "num_threads": min(executor.threads(), 1 + len(training.x) // _ROWS_PER_THREAD),
         "deterministic": True,
         "force_col_wise": True,
         "verbosity": -1,
