@@ -55,14 +55,14 @@ class Quartiles(BaseModel):
     def bin_of(self, values: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.edges[1:-1], values)
 
-    def draw(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def draw(self, count: int, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Bins by their shares, and a value in each from its normal curve, cut at the edges."""
-        bins = random.choice(len(self.shares), count, p=np.divide(self.shares, sum(self.shares)))
+        bins = generator.choice(len(self.shares), count, p=np.divide(self.shares, sum(self.shares)))
         edges = np.array(self.edges)
         low, high = edges[bins], edges[bins + 1]
         mean, spread = np.take(self.means, bins), np.take(self.spreads, bins) + 1e-11
         below, above = (special.ndtr((edge - mean) / spread) for edge in (low, high))
-        values = mean + spread * special.ndtri(below + random.random(count) * (above - below))
+        values = mean + spread * special.ndtri(below + generator.random(count) * (above - below))
         return bins, values.clip(low, high)
 
 
@@ -70,8 +70,8 @@ def lime_values(
     model: Model, x: np.ndarray, quartiles: Sequence[Quartiles], seed: int = 0, draws: int = DRAWS
 ) -> np.ndarray:
     """For each sample and feature, what being in the sample's bin adds to ``model.predict``."""
-    random = np.random.default_rng(seed)
-    drawn = [feature.draw(draws, random) for feature in quartiles]
+    generator = np.random.default_rng(seed)
+    drawn = [feature.draw(draws, generator) for feature in quartiles]
     drawn_bins = np.array([bins for bins, _ in drawn], np.int8)
     predictions = model.predict(np.column_stack([values for _, values in drawn]))
     own_bins = np.column_stack([q.bin_of(v) for q, v in zip(quartiles, x.T, strict=True)])

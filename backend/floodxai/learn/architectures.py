@@ -26,10 +26,10 @@ class Disturbance(NamedTuple):
     """What is hidden or blurred during training, alike over a whole tile.
 
     A tile pinpoints a place, which an undisturbed encoder learns by heart. All draws come from
-    ``random``, so that networks can train side by side repeatably.
+    ``generator``, so that networks can train side by side repeatably.
     """
 
-    random: torch.Generator | None = None
+    generator: torch.Generator | None = None
     dropout: float = 0.0
     context_dropout: float = 0.0
     context_noise: float = 0.0
@@ -43,13 +43,13 @@ class Disturbance(NamedTuple):
     def inputs(self, tiles: torch.Tensor) -> torch.Tensor:
         if not self.context_noise:
             return tiles
-        shift = torch.randn((*tiles.shape[:2], 1, 1), generator=self.random)
+        shift = torch.randn((*tiles.shape[:2], 1, 1), generator=self.generator)
         return tiles + self.context_noise * shift.to(tiles.device)
 
     def _drop(self, state: torch.Tensor, share: float, units: int) -> torch.Tensor:
         if not share:
             return state
-        draws = torch.rand((len(state), *[1] * (state.ndim - 2), units), generator=self.random)
+        draws = torch.rand((len(state), *[1] * (state.ndim - 2), units), generator=self.generator)
         return state * ((draws >= share) / (1 - share)).to(state.device)
 
 

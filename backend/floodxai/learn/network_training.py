@@ -51,8 +51,8 @@ def fit_network(family: str, defaults: Mapping[str, Any], training: Training) ->
     ]
     numbers = np.random.default_rng(training.seed)
     learn, check = _split(training, numbers, _VALIDATION_BATCHES * s["batch_size"])
-    random = torch.Generator().manual_seed(training.seed)
-    disturbance = Disturbance(random, s["dropout"], s["context_dropout"], s["context_noise"])
+    generator = torch.Generator().manual_seed(training.seed)
+    disturbance = Disturbance(generator, s["dropout"], s["context_dropout"], s["context_noise"])
     cells = _single_cells(data, learn, _SINGLE_CELLS, numbers) if size.stages else []
     module = build(family, width, size, training.seed).to(device)
     # A running mean of the weights is steadier than the last step's.
@@ -90,7 +90,7 @@ def fit_network(family: str, defaults: Mapping[str, Any], training: Training) ->
     return Network(arrays, "log-odds", width).to(device)
 
 
-def _split(training: Training, random: np.random.Generator, most: int) -> tuple[np.ndarray, ...]:
+def _split(training: Training, generator: np.random.Generator, most: int) -> tuple[np.ndarray, ...]:
     """The rows to learn from, and those of whole groups that judge when to stop."""
     groups = training.groups
     if groups is None or len(np.unique(groups)) < _VALIDATION_FOLDS:
@@ -98,28 +98,33 @@ def _split(training: Training, random: np.random.Generator, most: int) -> tuple[
     positives = training.y.reshape(len(groups), -1).any(axis=1).astype(float)
     fold = assign_folds(groups, _VALIDATION_FOLDS, training.seed, positives)
     held_out = fold == fold.min()
-    return np.flatnonzero(~held_out), random.permutation(np.flatnonzero(held_out))[:most]
+    return np.flatnonzero(~held_out), generator.permutation(np.flatnonzero(held_out))[:most]
 
 
 def _draw(data: list[torch.Tensor], rows: np.ndarray, device: str) -> list[torch.Tensor]:
     return [part[torch.from_numpy(rows)].to(device) for part in data]
 
 
-def _turned(batch: list[torch.Tensor], random: np.random.Generator) -> list[torch.Tensor]:
+def _turned(batch: list[torch.Tensor], generator: np.random.Generator) -> list[torch.Tensor]:
     """Mirror and turn tiles at random: a valley floods alike whichever way it runs."""
     if batch[0].ndim == 2:
         return batch
-    mirrors, swap = [axis for axis in (-1, -2) if random.random() < 0.5], random.random() < 0.5
+    mirrors, swap = (
+        [axis for axis in (-1, -2) if generator.random() < 0.5],
+        generator.random() < 0.5,
+    )
     return [(part.transpose(-1, -2) if swap else part).flip(mirrors) for part in batch]
 
 
 def _single_cells(
-    data: list[torch.Tensor], rows: np.ndarray, count: int, random: np.random.Generator
+    data: list[torch.Tensor], rows: np.ndarray, count: int, generator: np.random.Generator
 ) -> list[torch.Tensor]:
     """Cells of the given tiles, drawn by weight, as samples without a neighbourhood."""
     x, y, weight = (part.flatten(-2) for part in data)
     chance = weight[rows].double().numpy().ravel()
-    tile, cell = np.divmod(random.choice(len(chance), count, p=chance / chance.sum()), y.shape[1])
+    tile, cell = np.divmod(
+        generator.choice(len(chance), count, p=chance / chance.sum()), y.shape[1]
+    )
     return [x[rows[tile], :, cell], y[rows[tile], cell], torch.ones(count)]
 
 

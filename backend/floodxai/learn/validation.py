@@ -25,10 +25,10 @@ def assign_folds(
     """
     _, member = np.unique(groups, return_inverse=True)
     totals = np.bincount(member, weight)
-    random = np.random.default_rng(seed)
-    shuffled = random.permutation(len(totals))
+    generator = np.random.default_rng(seed)
+    shuffled = generator.permutation(len(totals))
     heaviest_first = shuffled[np.argsort(-totals[shuffled], kind="stable")]
-    rounds = [random.permutation(folds) for _ in range(0, len(totals), folds)]
+    rounds = [generator.permutation(folds) for _ in range(0, len(totals), folds)]
     fold_of_group = np.empty(len(totals), int)
     fold_of_group[heaviest_first] = np.concatenate(rounds)[: len(totals)]
     return fold_of_group[member]

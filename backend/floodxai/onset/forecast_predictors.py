@@ -120,10 +120,10 @@ def simulate_weather_forecasts(
 
     Temperature is off by 1.3 °C on the first day and 5.2 °C on the last, as a standard deviation.
     """
-    random, count = np.random.default_rng(seed), len(cases.about)
+    generator, count = np.random.default_rng(seed), len(cases.about)
     lead = np.arange(1, FORECAST_DAYS + 1)
-    drift = random.normal(size=(2, count, FORECAST_DAYS)).cumsum(axis=2) / np.sqrt(lead)
-    reach = np.where(lead <= random.integers(3, FORECAST_DAYS + 1, (count, 1)), 1, np.nan)
+    drift = generator.normal(size=(2, count, FORECAST_DAYS)).cumsum(axis=2) / np.sqrt(lead)
+    reach = np.where(lead <= generator.integers(3, FORECAST_DAYS + 1, (count, 1)), 1, np.nan)
     scatter = 0.3 + 0.08 * lead
     temperature = coming_days(years.daily["temperature"], cases) + (1 + 0.3 * lead) * drift[0]
     factor = np.exp(scatter * drift[1] - scatter**2 / 2)

@@ -40,12 +40,12 @@ class Search:
 
 
 def stratified_split(
-    peak: np.ndarray, rows: np.ndarray, share: float, random: np.random.Generator
+    peak: np.ndarray, rows: np.ndarray, share: float, generator: np.random.Generator
 ) -> Fold:
     """Hold out one row from each of as many runs of similar peaks as ``share`` asks for."""
     by_size = rows[np.argsort(peak[rows], kind="stable")]
     strata = np.array_split(by_size, max(2, round(share * len(rows))))
-    held = np.sort([stratum[random.integers(len(stratum))] for stratum in strata])
+    held = np.sort([stratum[generator.integers(len(stratum))] for stratum in strata])
     return Fold(np.setdiff1d(rows, held), held)
 
 
@@ -58,15 +58,15 @@ def paper_search(
     seed: int,
 ) -> Search:
     feedback.say(f"The paper's search fits {repeats * (trials * INNER_FOLDS + 1):,} models.")
-    random, peak = np.random.default_rng(seed), events["peak"].to_numpy()
-    rest, test = stratified_split(peak, np.arange(len(events)), HELD_SHARE, random)
+    generator, peak = np.random.default_rng(seed), events["peak"].to_numpy()
+    rest, test = stratified_split(peak, np.arange(len(events)), HELD_SHARE, generator)
     done = []
     for number in range(repeats):
         with feedback.step("", number / repeats, (number + 1) / repeats):
-            split = stratified_split(peak, rest, HELD_SHARE / (1 - HELD_SHARE), random)
+            split = stratified_split(peak, rest, HELD_SHARE / (1 - HELD_SHARE), generator)
             training, validation = (events.iloc[rows] for rows in split)
             recipe = _best_recipe(
-                training, predictors, learner, trials, int(random.integers(2**31))
+                training, predictors, learner, trials, int(generator.integers(2**31))
             )
             model = recipe.fit(training, predictors)
             r2 = (_r2(part, model.predict(part)) for part in (training, validation))

@@ -68,9 +68,9 @@ def load_road_model(path: Path) -> RoadModel:
 
 def describe_training_data(examples: Examples, seed: int) -> dict[str, Any]:
     """The fields of ``Details`` that the explainers and the compound flag read."""
-    random = np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     # Spread evenly over the events, since the events decide what usual rain and tide are.
-    by_event = np.lexsort([random.random(len(examples.y)), examples.event])
+    by_event = np.lexsort([generator.random(len(examples.y)), examples.event])
     chosen = by_event[
         ((np.arange(BACKGROUND_ROWS) + 0.5) / BACKGROUND_ROWS * len(by_event)).astype(int)
     ]

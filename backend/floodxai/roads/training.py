@@ -58,8 +58,8 @@ class Recipe:
             )
         few = min(len(rare), self.max_rows // 2)
         many = few if self.balanced else min(len(common), self.max_rows - few)
-        random = np.random.default_rng(self.seed)
-        rows = np.append(random.permutation(rare)[:few], random.permutation(common)[:many])
+        generator = np.random.default_rng(self.seed)
+        rows = np.append(generator.permutation(rare)[:few], generator.permutation(common)[:many])
         weight = np.repeat([len(rare) / few, len(common) / many], [few, many])
         order = np.argsort(rows)
         return rows[order], None if self.balanced or len(rows) == len(y) else weight[order]

@@ -178,8 +178,8 @@ def _curves(figure: Any, assessment: Assessment) -> None:
 def _swarm(axes: Any, model: RoadModel, examples: Examples) -> None:
     from floodxai.report.shap_charts import beeswarm
 
-    random = np.random.default_rng(model.card.seed)
-    halves = [random.permutation(np.flatnonzero(side)) for side in (examples.y, ~examples.y)]
+    generator = np.random.default_rng(model.card.seed)
+    halves = [generator.permutation(np.flatnonzero(side)) for side in (examples.y, ~examples.y)]
     x = examples.x[np.concatenate([half[: _EXPLAINED_ROWS // 2] for half in halves])]
     contributions, _, scale = drivers.explain(model, x, "shap", model.card.seed)
     names = [feature.label for feature in factors.FEATURES]

@@ -15,12 +15,12 @@ ISSUE_DATE = "2024-04-15"
 
 
 def write(folder: Path, seed: int) -> None:
-    random, count = np.random.default_rng(seed), 2 * len(RIVERS)
+    generator, count = np.random.default_rng(seed), 2 * len(RIVERS)
     dates = pd.date_range("2002-09-01", "2024-04-25")
     sites = [f"0{7001 + index}" for index in range(count)]
     coldness = np.linspace(0, 6, count)
-    temperature, precipitation = _weather(random, dates, coldness)
-    level, codes = _rivers(random, temperature, precipitation)
+    temperature, precipitation = _weather(generator, dates, coldness)
+    level, codes = _rivers(generator, temperature, precipitation)
     table = pd.DataFrame(
         {
             "site": np.repeat(sites, len(dates)),
@@ -39,27 +39,27 @@ def write(folder: Path, seed: int) -> None:
         "site": sites,
         "river": np.repeat(RIVERS, 2),
         "latitude": (60 + 0.7 * coldness).round(3),
-        "longitude": random.uniform(150, 158, count).round(3),
-        "area_km2": random.integers(500, 9000, count),
+        "longitude": generator.uniform(150, 158, count).round(3),
+        "area_km2": generator.integers(500, 9000, count),
     }
     pd.DataFrame(places).to_csv(folder / "sites.csv", index=False)
 
 
 def _weather(
-    random: np.random.Generator, dates: pd.DatetimeIndex, coldness: np.ndarray
+    generator: np.random.Generator, dates: pd.DatetimeIndex, coldness: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """(day, gauge). Warm and cold spells last about a week, and are mostly shared."""
     shape = len(dates), len(coldness)
-    noise = 1.5 * random.normal(size=(len(dates), 1)) + random.normal(size=shape)
+    noise = 1.5 * generator.normal(size=(len(dates), 1)) + generator.normal(size=shape)
     spells = pd.DataFrame(noise).ewm(alpha=0.12, adjust=False).mean().to_numpy() / 0.12
     season = -16 * np.cos(2 * np.pi * (dates.day_of_year.to_numpy() - 15) / 365.25)
-    wetness = random.lognormal(0, 0.25, len(dates) // 365 + 1).repeat(365)[: len(dates), None]
-    showers = random.exponential(4.5, shape) * (random.random(shape) < 0.3)
+    wetness = generator.lognormal(0, 0.25, len(dates) // 365 + 1).repeat(365)[: len(dates), None]
+    showers = generator.exponential(4.5, shape) * (generator.random(shape) < 0.3)
     return 1.5 + season[:, None] - coldness + spells, showers * wetness
 
 
 def _rivers(
-    random: np.random.Generator, temperature: np.ndarray, precipitation: np.ndarray
+    generator: np.random.Generator, temperature: np.ndarray, precipitation: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Snow must ripen before it drains. Ice breaks up as it thins and the river lifts it."""
     snow, cold, flow, ice = np.zeros((4, temperature.shape[1]))
@@ -77,4 +77,4 @@ def _rivers(
         level[day], thickness[day] = 100 + 45 * flow, ice
     breaking = (thickness < 20) & (np.roll(thickness, 5, axis=0) >= 20)
     codes = np.select([breaking, thickness >= 20], ["breakup", "stable_ice"], "")
-    return level + random.normal(0, 1, level.shape), codes
+    return level + generator.normal(0, 1, level.shape), codes

@@ -34,19 +34,19 @@ GAUGED, UNGAUGED = 40, 3
 
 
 def write(folder: Path, seed: int) -> None:
-    random = np.random.default_rng(seed)
-    elevation = _island(random)
-    curve_number = (72 + 8 * _smooth_noise(random, 18)).clip(45, 95)
+    generator = np.random.default_rng(seed)
+    elevation = _island(generator)
+    curve_number = (72 + 8 * _smooth_noise(generator, 18)).clip(45, 95)
     for name, values, unit in (("dem", elevation, "m"), ("curve_number", curve_number, "")):
         with create_raster(folder / f"{name}.tif", GRID, {name: unit}, overviews=False) as raster:
             raster.write(values)
     flow = route(Dem(GRID, elevation))
-    basins = delineate(flow, _outlet_cells(flow, random))
-    rain = _rain(elevation, random)
+    basins = delineate(flow, _outlet_cells(flow, generator))
+    rain = _rain(elevation, generator)
     _write_rain(folder / "rain.nc", rain)
 
     sites = [f"SIM{n:02d}" for n in range(1, GAUGED + 1)] + [f"NEW{n + 1}" for n in range(UNGAUGED)]
-    x, y = GRID.centres(*np.divmod(basins.outlet_cells, CELLS)) + random.normal(
+    x, y = GRID.centres(*np.divmod(basins.outlet_cells, CELLS)) + generator.normal(
         0, 200, (2, len(sites))
     )
     outlets = geopandas.GeoDataFrame(
@@ -56,7 +56,7 @@ def write(folder: Path, seed: int) -> None:
     write_table(outlets[:GAUGED], folder / "gauges.gpkg")
     write_table(outlets[GAUGED:], folder / "ungauged.gpkg")
 
-    values = _rivers(basins, rain, elevation, curve_number, random)
+    values = _rivers(basins, rain, elevation, curve_number, generator)
     series = pd.DataFrame({"site": np.repeat(sites, len(DATES))})
     series["date"] = np.tile(DATES.strftime("%Y-%m-%d"), len(sites))
     series = series.assign(**{name: v.T.ravel().round(2) for name, v in values.items()})
@@ -66,43 +66,43 @@ def write(folder: Path, seed: int) -> None:
     write_table(new, folder / "ungauged_truth.csv")
 
 
-def _smooth_noise(random: np.random.Generator, cells: float) -> np.ndarray:
-    noise = ndimage.gaussian_filter(random.normal(size=GRID.shape), cells, mode="wrap")
+def _smooth_noise(generator: np.random.Generator, cells: float) -> np.ndarray:
+    noise = ndimage.gaussian_filter(generator.normal(size=GRID.shape), cells, mode="wrap")
     return noise / noise.std()
 
 
-def _island(random: np.random.Generator) -> np.ndarray:
+def _island(generator: np.random.Generator) -> np.ndarray:
     north, east = np.meshgrid(*[np.linspace(-1, 1, CELLS)] * 2, indexing="ij")
     inland = 0.88 - np.hypot(north, east)
     hills = sum(
-        size * _smooth_noise(random, cells) for cells, size in ((12, 110), (4, 55), (1.3, 18))
+        size * _smooth_noise(generator, cells) for cells, size in ((12, 110), (4, 55), (1.3, 18))
     )
     elevation = 1300 * inland + hills
     return np.where((elevation > 0) & (inland > -0.09), elevation, np.nan).astype(np.float32)
 
 
-def _outlet_cells(flow: Flow, random: np.random.Generator) -> np.ndarray:
+def _outlet_cells(flow: Flow, generator: np.random.Generator) -> np.ndarray:
     """Points on rivers of many sizes, 15 km apart and away from the coast."""
     area = flow.upstream_area_km2()
     inland = ndimage.binary_erosion(flow.direction < OUTLET, iterations=4)
     rivers = np.flatnonzero((area > 40) & inland)
     chance = np.sqrt(area.ravel()[rivers], dtype=float)
     chosen: list[int] = []
-    for cell in random.choice(rivers, len(rivers), replace=False, p=chance / chance.sum()):
+    for cell in generator.choice(rivers, len(rivers), replace=False, p=chance / chance.sum()):
         offsets = np.subtract(np.divmod(np.array(chosen), CELLS), np.divmod([cell], CELLS))
         if (np.hypot(*offsets) >= 15).all():
             chosen.append(cell)
             if len(chosen) == GAUGED + UNGAUGED:
                 break
-    return random.permutation(chosen)
+    return generator.permutation(chosen)
 
 
-def _rain(elevation: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _rain(elevation: np.ndarray, generator: np.random.Generator) -> np.ndarray:
     """(day, row, column) in mm: patchy storms that are heavier on high ground."""
     side = CELLS // RAIN_CELL
     height = np.nan_to_num(elevation).reshape(side, RAIN_CELL, side, RAIN_CELL).mean(axis=(1, 3))
     field = ndimage.gaussian_filter(
-        random.normal(size=(len(DATES), side, side)), (0.5, 2, 2), mode="wrap"
+        generator.normal(size=(len(DATES), side, side)), (0.5, 2, 2), mode="wrap"
     )
     wetness = (
         field / field.std()
@@ -132,7 +132,7 @@ def _rivers(
     rain_grids: np.ndarray,
     elevation: np.ndarray,
     curve_number: np.ndarray,
-    random: np.random.Generator,
+    generator: np.random.Generator,
 ) -> dict[str, np.ndarray]:
     """Each variable as (day, basin)."""
     area = basins.area_km2
@@ -142,11 +142,11 @@ def _rivers(
     rain = rain_grids.reshape(len(DATES), -1) @ shares
     height, number = (basins.mean(v.ravel()[basins.cells])[0] for v in (elevation, curve_number))
     season = -7 * np.cos(2 * np.pi * (DATES.day_of_year.to_numpy() - 15) / 365)
-    temperature = (19 + season + random.normal(0, 2, len(DATES)))[:, None] - 0.006 * height
+    temperature = (19 + season + generator.normal(0, 2, len(DATES)))[:, None] - 0.006 * height
     # No descriptor shows this part of a basin's response, so no model can be perfect.
-    retention = (25400 / number - 254) * random.lognormal(0, 0.2, len(area))
+    retention = (25400 / number - 254) * generator.lognormal(0, 0.2, len(area))
     release = 1 - np.exp(-1 / (0.25 * area**0.3))
-    true_rain = rain * random.lognormal(0, 0.12, rain.shape)
+    true_rain = rain * generator.lognormal(0, 0.12, rain.shape)
     soil, channel, runoff = np.full(len(area), 0.5), np.zeros(len(area)), np.empty_like(rain)
     for day, fallen in enumerate(true_rain):
         quick = fallen**2 / (fallen + retention * (1.6 - 1.3 * soil))

@@ -61,11 +61,11 @@ def _write_depths(folder: Path, town: Simulation) -> None:
 
 
 def _reports(town: Simulation, seed: int) -> geopandas.GeoDataFrame:
-    random = np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     floods = town.rows[town.rows["depth"] >= factors.FLOOD_DEPTH_M]
-    floods = floods.sample(frac=_REPORTED_SHARE, random_state=random)
+    floods = floods.sample(frac=_REPORTED_SHARE, random_state=generator)
     lines = town.segments.set_index("segment").geometry[floods["segment"]]
-    hours = pd.to_timedelta(random.integers(8, 24, len(floods)), "h")
+    hours = pd.to_timedelta(generator.integers(8, 24, len(floods)), "h")
     times = (pd.DatetimeIndex(floods["event"]) + hours).strftime("%Y-%m-%d %H:%M")
     points = lines.interpolate(0.5, normalized=True).values
     return geopandas.GeoDataFrame({"time": times}, geometry=points).sort_values("time")

@@ -52,12 +52,12 @@ class Stores:
     """The cells under the roads."""
 
     def __init__(
-        self, dem: Dem, cells: tuple[np.ndarray, ...], random: np.random.Generator
+        self, dem: Dem, cells: tuple[np.ndarray, ...], generator: np.random.Generator
     ) -> None:
         sea = dem.elevation < 0
         flow = route(dem, sea)
         above = ndimage.uniform_filter(flow.accumulate(np.ones(sea.shape, np.float32)) ** 0.35, 3)
-        drains = ndimage.gaussian_filter(random.normal(size=sea.shape), 3)
+        drains = ndimage.gaussian_filter(generator.normal(size=sea.shape), 3)
         self.elevation = dem.elevation[cells]
         self.sill = fill_depressions(dem.elevation, sea)[cells]
         self.tide_loss = (
@@ -87,8 +87,8 @@ class Stores:
 
 def simulate(seed: int, year: int = 0, size: float = 1.0) -> Simulation:
     """``seed`` gives the town, ``year`` its weather, and ``size`` scales its sides."""
-    random = np.random.default_rng([seed, 4])
-    dem = roads_town.ground(random, size)
+    generator = np.random.default_rng([seed, 4])
+    dem = roads_town.ground(generator, size)
     roads = roads_town.streets(dem)
     weather = Weather.simulate(np.random.default_rng([seed, 5, year]), dem.grid)
     with feedback.recording():
@@ -97,7 +97,7 @@ def simulate(seed: int, year: int = 0, size: float = 1.0) -> Simulation:
     under_roads = np.zeros(dem.grid.shape, bool)
     under_roads[dem.grid.locate(footprints.x, footprints.y)[:2]] = True
     cells = np.nonzero(under_roads & (dem.elevation >= 0))
-    stores, store_of = Stores(dem, cells, random), np.full(dem.grid.shape, -1)
+    stores, store_of = Stores(dem, cells, generator), np.full(dem.grid.shape, -1)
     store_of[cells] = range(len(cells[0]))
     sections = store_of[dem.grid.locate(footprints.x, footprints.y)[:2]]
     grids, depths = {}, []

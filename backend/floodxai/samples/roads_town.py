@@ -17,24 +17,26 @@ _CRS, _WEST, _NORTH = CRS.from_epsg(32620), 400_000.0, 4_080_000.0
 _LOWEST_STREET_M = 0.35
 
 
-def _noise(random: np.random.Generator, shape: tuple[int, ...], length_m: float) -> np.ndarray:
-    field = ndimage.gaussian_filter(random.normal(size=shape), length_m / CELL_M, mode="wrap")
+def _noise(generator: np.random.Generator, shape: tuple[int, ...], length_m: float) -> np.ndarray:
+    field = ndimage.gaussian_filter(generator.normal(size=shape), length_m / CELL_M, mode="wrap")
     return field / field.std()
 
 
-def ground(random: np.random.Generator, size: float) -> Dem:
+def ground(generator: np.random.Generator, size: float) -> Dem:
     """A low plain with hollows, the sea to its south, and tidal creeks. ``size`` scales it."""
     height, width = round(220 * size), round(300 * size)
     inland = CELL_M * (height - 25 - np.arange(height))[:, None] + 70 * _noise(
-        random, (width,), 250
+        generator, (width,), 250
     )
-    for mouth in np.arange(random.uniform(50, 90), width - 30, 150):
-        course = mouth + 9 * _noise(random, (height,), 200)
+    for mouth in np.arange(generator.uniform(50, 90), width - 30, 150):
+        course = mouth + 9 * _noise(generator, (height,), 200)
         off_creek = CELL_M * np.abs(np.arange(width) - course[:, None]) - 25
-        beyond_its_head = np.maximum(inland - random.uniform(0.5, 0.75) * CELL_M * height, 0)
+        beyond_its_head = np.maximum(inland - generator.uniform(0.5, 0.75) * CELL_M * height, 0)
         inland = np.minimum(inland, np.hypot(off_creek + 25, beyond_its_head) - 25)
     plain = 0.45 + 2.6 * (1 - np.exp(-inland.clip(0) / 650))
-    hollows = 0.3 * _noise(random, inland.shape, 120) + 0.13 * _noise(random, inland.shape, 40)
+    hollows = 0.3 * _noise(generator, inland.shape, 120) + 0.13 * _noise(
+        generator, inland.shape, 40
+    )
     land = np.maximum(plain + hollows * (0.5 + np.minimum(inland, 300) / 400), 0.25)
     elevation = np.where(inland > 0, land, np.maximum(inland / 20, -3) - 0.3)
     grid = Grid(_CRS, Affine(CELL_M, 0, _WEST, 0, -CELL_M, _NORTH), height, width)

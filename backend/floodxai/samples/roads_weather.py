@@ -32,22 +32,24 @@ class Weather:
     surge_m: np.ndarray
 
     @classmethod
-    def simulate(cls, random: np.random.Generator, grid: Grid) -> Self:
+    def simulate(cls, generator: np.random.Generator, grid: Grid) -> Self:
         hours = np.arange(HOURS)
         rain, tilt, surge = np.zeros(HOURS), np.zeros((HOURS, 2)), np.zeros(HOURS)
-        for peak in random.uniform(100, HOURS - 50, 90):
-            width_h = random.uniform(0.6, 3.5)
+        for peak in generator.uniform(100, HOURS - 50, 90):
+            width_h = generator.uniform(0.6, 3.5)
             shape = np.exp(-0.5 * ((hours - peak) / width_h) ** 2)
             wet = shape > 0.02
-            intensity = random.gamma(1.1, 17) / width_h**0.5
-            rain[wet] += intensity * shape[wet] * random.lognormal(0, 0.25, wet.sum())
-            tilt[wet] = random.normal(0, 0.3, 2)
+            intensity = generator.gamma(1.1, 17) / width_h**0.5
+            rain[wet] += intensity * shape[wet] * generator.lognormal(0, 0.25, wet.sum())
+            tilt[wet] = generator.normal(0, 0.3, 2)
             # Heavy rain often comes with a surge.
-            if random.random() < 0.12 + intensity / 120:
-                surge += _surge(random, hours - peak)
-        for peak in random.uniform(100, HOURS - 50, 14):
-            surge += _surge(random, hours - peak)
-        tide = sum(a * np.cos(2 * np.pi * (hours / t + random.random())) for a, t in _CONSTITUENTS)
+            if generator.random() < 0.12 + intensity / 120:
+                surge += _surge(generator, hours - peak)
+        for peak in generator.uniform(100, HOURS - 50, 14):
+            surge += _surge(generator, hours - peak)
+        tide = sum(
+            a * np.cos(2 * np.pi * (hours / t + generator.random())) for a, t in _CONSTITUENTS
+        )
         return cls(grid, rain, tilt, np.round(tide - 0.05, 3), surge.round(3))
 
     def rain_at(self, east: np.ndarray, south: np.ndarray, hours: slice) -> np.ndarray:
@@ -83,9 +85,9 @@ class Weather:
         )
 
 
-def _surge(random: np.random.Generator, hours: np.ndarray) -> np.ndarray:
-    shape = np.exp(-0.5 * ((hours - random.normal(0, 3)) / random.uniform(5, 12)) ** 2)
-    return random.uniform(0.2, 0.95) * shape
+def _surge(generator: np.random.Generator, hours: np.ndarray) -> np.ndarray:
+    shape = np.exp(-0.5 * ((hours - generator.normal(0, 3)) / generator.uniform(5, 12)) ** 2)
+    return generator.uniform(0.2, 0.95) * shape
 
 
 def _timed(start: pd.Timestamp, columns: dict[str, np.ndarray]) -> pd.DataFrame:

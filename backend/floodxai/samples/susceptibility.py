@@ -30,35 +30,35 @@ GRID = Grid(CRS.from_epsg(32631), Affine(30, 0, 494_000, 0, -30, 112_000), SIDE,
 _COARSE_STEP = 10
 
 
-def smooth_noise(random: np.random.Generator, scale: float, side: int = SIDE) -> np.ndarray:
-    field = ndimage.gaussian_filter(random.normal(size=(side, side)), scale)
+def smooth_noise(generator: np.random.Generator, scale: float, side: int = SIDE) -> np.ndarray:
+    field = ndimage.gaussian_filter(generator.normal(size=(side, side)), scale)
     return (field - field.mean()) / field.std()
 
 
 def write(folder: Path, seed: int) -> None:
-    random = np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     rows, cols = np.indices(GRID.shape)
     river = np.abs(cols - 200 - 90 * np.sin(rows / 55) - 18 * np.sin(rows / 17)) < 2.5
     for start in (70, 190, 310):
         river |= np.abs(rows - start + 0.25 * np.abs(cols - 200) - 8 * np.sin(cols / 19)) < 0.9
     away = ndimage.distance_transform_edt(~river)
-    hills = 1 + 0.3 * smooth_noise(random, 14) + 0.05 * smooth_noise(random, 3)
+    hills = 1 + 0.3 * smooth_noise(generator, 14) + 0.05 * smooth_noise(generator, 3)
     height = (0.1 * away + 0.012 * away**2) * hills.clip(0.2)
     bed = 300 - 0.04 * rows + 0.03 * np.abs(cols - 200)
-    rain = smooth_noise(random, 2.5, SIDE // _COARSE_STEP)
+    rain = smooth_noise(generator, 2.5, SIDE // _COARSE_STEP)
     local_rain = ndimage.zoom(rain, _COARSE_STEP, order=1, grid_mode=True, mode="nearest")
-    soil = np.digitize(smooth_noise(random, 10), [-0.4, 0.4]) + 1
-    level = 1.5 * np.exp(0.6 * local_rain + 0.9 * (soil == 3) + 0.15 * smooth_noise(random, 4))
+    soil = np.digitize(smooth_noise(generator, 10), [-0.4, 0.4]) + 1
+    level = 1.5 * np.exp(0.6 * local_rain + 0.9 * (soil == 3) + 0.15 * smooth_noise(generator, 4))
     flooded = height < level
 
     coarse = Grid(GRID.crs, GRID.transform @ Affine.scale(_COARSE_STEP), *rain.shape)
     _raster(folder / "dem.tif", bed + height - river, "m")
     _raster(folder / "rainfall.tif", 900 + 120 * rain, "mm", coarse)
     _raster(folder / "soil.tif", soil, classes=True)
-    _raster(folder / "noise.tif", smooth_noise(random, 1))
+    _raster(folder / "noise.tif", smooth_noise(generator, 1))
     for moment, wet in (("before", river), ("after", flooded)):
         for band, land, water in (("green", 0.08, 0.07), ("nir", 0.3, 0.03)):
-            reflectance = np.where(wet, water, land) * random.lognormal(0, 0.1, GRID.shape)
+            reflectance = np.where(wet, water, land) * generator.lognormal(0, 0.1, GRID.shape)
             _raster(folder / f"{band}_{moment}.tif", reflectance)
     kinds = {"mixed": flooded & (local_rain > 0), "warming": flooded & (local_rain <= 0)}
     floods = [(kind, shape) for kind, cells in kinds.items() for shape in _polygons(cells)]

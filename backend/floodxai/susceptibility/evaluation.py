@@ -112,8 +112,8 @@ class Evaluation:
                 np.searchsorted(dry, self.score[y == 1], side) for side in ("left", "right")
             )
             wins[:, j] = np.bincount(block[y == 1], beaten / 2, count)
-        random = np.random.default_rng(self.design.splitter.seed)
-        draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+        generator = np.random.default_rng(self.design.splitter.seed)
+        draws = generator.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
         pairs = (draws @ np.bincount(block, y)) * (draws @ np.bincount(block, 1 - y))
         return ((draws @ wins) * draws).sum(axis=1)[pairs > 0] / pairs[pairs > 0]
 

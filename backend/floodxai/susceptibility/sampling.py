@@ -85,14 +85,14 @@ def draw_samples(
     stack: Stack, complete: np.ndarray, labels: np.ndarray, most: int, seed: int
 ) -> Samples:
     """Draw evenly within each class, so the dry cells right beside a flood get their share."""
-    random = np.random.default_rng(seed)
-    floods, flood_total = _draw(complete & (labels == FLOODED), most, random)
+    generator = np.random.default_rng(seed)
+    floods, flood_total = _draw(complete & (labels == FLOODED), most, generator)
     wanted = min(most, max(_FEWEST_DRY, _DRY_PER_FLOOD * len(floods)))
-    dry, dry_total = _draw(complete & (labels == DRY), wanted, random)
+    dry, dry_total = _draw(complete & (labels == DRY), wanted, generator)
     if not (flood_total and dry_total):
         missing = "dry" if flood_total else "flooded"
         raise InputError(f"No {missing} cell of the inventory lies where the factors have values.")
-    order = random.permutation(len(floods) + len(dry))
+    order = generator.permutation(len(floods) + len(dry))
     rows, cols = np.divmod(np.concatenate([floods, dry])[order], stack.grid.width)
     y = (order < len(floods)).astype(int)
     weight = np.where(y, flood_total / len(floods), dry_total / len(dry))
@@ -111,10 +111,10 @@ def draw_area(stack: Stack, complete: np.ndarray, seed: int) -> Samples:
     return Samples(stack.features, values_at(stack, rows, cols), blank, blank + 1, blank, place)
 
 
-def _draw(mask: np.ndarray, most: int, random: np.random.Generator) -> tuple[np.ndarray, int]:
+def _draw(mask: np.ndarray, most: int, generator: np.random.Generator) -> tuple[np.ndarray, int]:
     """Flat cells drawn from the mask, and how many it has; it never lists them all."""
     ends = np.count_nonzero(mask, axis=1).cumsum()
-    picks = np.sort(random.choice(ends[-1], min(most, ends[-1]), replace=False))
+    picks = np.sort(generator.choice(ends[-1], min(most, ends[-1]), replace=False))
     rows = np.searchsorted(ends, picks, side="right")
     cells = np.empty(len(picks), int)
     for row, first, count in zip(*np.unique(rows, True, return_counts=True), strict=True):

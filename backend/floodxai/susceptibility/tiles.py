@@ -55,10 +55,10 @@ def blend(
     return blended[:, TILE:-TILE, TILE:-TILE]
 
 
-def around_samples(cells: Cells, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def around_samples(cells: Cells, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The factors and the labels of a tile at a random offset around each sample."""
     count = len(cells.rows)
-    tops, lefts = [cells.rows, cells.cols] - random.integers(TILE - REACH, REACH, (2, count))
+    tops, lefts = [cells.rows, cells.cols] - generator.integers(TILE - REACH, REACH, (2, count))
     values = np.empty((count, len(cells.stack.features), TILE, TILE), np.float32)
     labels = np.full((count, TILE, TILE), UNKNOWN, np.uint8)
     for window, own in by_window(cells.stack, cells.rows, cells.cols):

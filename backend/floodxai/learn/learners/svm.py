@@ -17,8 +17,8 @@ MOST_SAMPLES_OF_A_CLASS = 2000
 def fit(training: Training) -> SupportVectors:
     x, y, width = training.x, training.y, training.x.shape[1]
     settings = {"C": 1.0, "gamma": 1 / width, **training.settings}
-    random = np.random.default_rng(training.seed)
-    classes = (random.permutation(np.flatnonzero(y == label)) for label in (0, 1))
+    generator = np.random.default_rng(training.seed)
+    classes = (generator.permutation(np.flatnonzero(y == label)) for label in (0, 1))
     kept = np.concatenate([rows[:MOST_SAMPLES_OF_A_CLASS] for rows in classes])
     knots = scaling.quantile_knots(x)
     machine = SVC(**settings, class_weight="balanced").fit(scaling.scale(x[kept], knots), y[kept])
