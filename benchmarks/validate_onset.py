@@ -28,7 +28,7 @@ def _train(folder: Path, series: Path, mode: str, **options: Any) -> Any:
         series=series,
         mode=mode,
         model_output=folder / "model.fxai",
-        predictions_output=folder / "held_out.parquet",
+        held_out_output=folder / "held_out.parquet",
         no_report=True,
         jobs=1,
         **options,
@@ -50,7 +50,7 @@ def _row(label: str, cases: pd.DataFrame) -> dict[str, Any]:
 
 
 def _rows(result: Any) -> Rows:
-    cases = pd.read_parquet(result.predictions_output)
+    cases = pd.read_parquet(result.held_out_output)
     rows = [_row(result.mode, cases)]
     if (cases["year"] <= LAST_DESIGN_YEAR).any():
         rows.append(_row(f"{result.mode}, later years", cases[cases["year"] > LAST_DESIGN_YEAR]))
@@ -122,7 +122,7 @@ def tunguska(folder: Path) -> Rows:
         SERIES=series,
         SITES=sites,
         MODEL_OUTPUT=folder / "m.fxai",
-        SITES_OUTPUT=errors,
+        ERRORS_OUTPUT=errors,
         COMPARE=False,
         JOBS=1,
     )

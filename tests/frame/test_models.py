@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import zipfile
 
 import catboost
@@ -105,6 +107,23 @@ def test_a_newer_a_foreign_and_an_oversized_model_are_refused(saved, tmp_path, m
     monkeypatch.setattr(model_file, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to"):
         load_model(saved, "test")
+
+
+def test_a_model_that_unpacks_to_a_vast_list_is_refused_within_a_memory_cap(saved, tmp_path):
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(tmp_path / "m.fxai", "w") as new:
+        for member in old.namelist():
+            content = b"[" + b"[]," * 2**25 if member == "weights/1.json" else old.read(member)
+            new.writestr(member, content, zipfile.ZIP_DEFLATED, 1)
+    script = (
+        "import pathlib, resource, sys, psutil;"
+        "import floodxai.learn.forest, floodxai.learn.oblivious;"
+        "from floodxai.learn.model_file import load_model;"
+        "cap = psutil.Process().memory_info().vms + 2**29;"
+        "resource.setrlimit(resource.RLIMIT_AS, (cap, cap));"
+        "load_model(pathlib.Path(sys.argv[1]), 'test')"
+    )
+    done = subprocess.run([sys.executable, "-c", script, tmp_path / "m.fxai"], capture_output=True)
+    assert b"unpacks to over 50 times its size" in done.stderr
 
 
 def test_an_index_outside_a_tree_is_refused(saved, tmp_path):

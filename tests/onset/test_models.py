@@ -47,7 +47,7 @@ def trained(folder, tmp_path_factory):
         series=folder / "series.csv",
         sites=folder / "sites.csv",
         model_output=out / "model.fxai",
-        predictions_output=out / "held_out.parquet",
+        held_out_output=out / "held_out.parquet",
         **QUICK,
     )
 
@@ -65,7 +65,7 @@ def forecast(model, series, issue_date, out, **options):
 
 
 def test_the_forecast_beats_climatology_on_held_out_years_with_honest_intervals(trained):
-    cases = pd.read_parquet(trained.predictions_output)
+    cases = pd.read_parquet(trained.held_out_output)
     assert (cases.groupby("year")["fold"].nunique() == 1).all()
     assert trained.mae == pytest.approx((cases["predicted"] - cases["observed"]).abs().mean())
     assert trained.mae < trained.climatology_mae
@@ -181,13 +181,13 @@ def test_other_modes_explain_the_past_but_cannot_forecast(folder, series, tmp_pa
         sites=folder / "sites.csv",
         mode=mode,
         model_output=tmp_path / "model.fxai",
-        predictions_output=tmp_path / "why.csv",
+        held_out_output=tmp_path / "why.csv",
         no_report=True,
         **QUICK | {"compare": mode == "hindcast", "folds": 2},
     )
     assert len(result.learners) == (5 if mode == "hindcast" else 1)
     assert all(learner["ratio"] < 0.5 for learner in result.learners)
-    leading = pd.read_csv(result.predictions_output).filter(regex="why_(?!base)").std().idxmax()
+    leading = pd.read_csv(result.held_out_output).filter(regex="why_(?!base)").std().idxmax()
     assert (
         leading
         in {

@@ -33,7 +33,7 @@ def with_breakup(series, day):
 def test_the_onset_of_a_known_flood():
     assert onset(flood()) == (125, "rise")
     assert onset(flood(), rise_fraction=0.45) == (134, "rise")
-    assert onset(flood(), minimum_gain=60)[1] == "no rise"
+    assert onset(flood(), min_gain=60)[1] == "no rise"
 
 
 def test_breakup_holds_the_onset_back_or_stands_in_for_it():

@@ -41,16 +41,6 @@ class Attributions:
         """The mean absolute contribution of each feature."""
         return np.average(np.abs(self.contributions), axis=0, weights=weight)
 
-    def grouped(self, group_of_feature: Sequence[int]) -> Attributions:
-        """Sum the features of each group, which keeps the total."""
-        membership = np.eye(max(group_of_feature) + 1, dtype=self.contributions.dtype)
-        summed = self.contributions @ membership[list(group_of_feature)]
-        return Attributions(summed, self.base, self.scale)
-
-    def columns(self, features: Sequence[Feature]) -> dict[str, np.ndarray]:
-        values = [*self.contributions.T, np.full(len(self.contributions), self.base)]
-        return dict(zip(stored_names(features), values, strict=True))
-
 
 def stored_names(features: Sequence[Feature]) -> list[str]:
     return [*(PREFIX + feature.name for feature in features), BASE]

@@ -20,6 +20,8 @@ SEPARATORS = (",", ";", "\t", "|")
 HEADER_SEARCH_ROWS = 200
 MAX_CHARACTERS = 2**30
 FORMULA_START = r"[=+\-@\t\r]"
+# Words, or a rule such as "-----".
+_REMARK = re.compile(r"\D.* |\W+$")
 _FOOTER_START = re.compile(r"(grand )?(totals?|sum|mean|average|source|notes?)\b|#", re.IGNORECASE)
 
 
@@ -137,7 +139,7 @@ def _without_footer(cells: pd.DataFrame, source: str) -> pd.DataFrame:
     end = len(cells)
     while end > 1 and wide:
         filled = cells.iloc[end - 1].dropna()
-        is_remark = len(filled) == 1 and " " in filled.iloc[0] and not filled.iloc[0][0].isdigit()
+        is_remark = len(filled) == 1 and _REMARK.match(filled.iloc[0])
         # A gauge may be called Source or Mean Creek, but then its row is as full as the others.
         is_short = len(filled) < cells.iloc[0].notna().sum()
         is_summary = (

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module, metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -20,6 +20,10 @@ from floodxai.version import VERSION
 FORMAT_VERSION = 1
 MAX_CARD_BYTES = 32 * 2**20
 MAX_UNPACKED_BYTES = 2**30
+# Real weights shrink less than tenfold. Text that shrinks far more can take gigabytes to parse.
+_MAX_SHRINKAGE, _HARMLESS_BYTES = 50, 2**22
+
+Details = TypeVar("Details", bound=BaseModel)
 
 # Each kind of stored model: the module and class that read it, and its weights' extension.
 KINDS = {
@@ -77,8 +81,16 @@ class Card(_Record):
 
 @dataclass(frozen=True)
 class ModelFile:
+    path: Path
     card: Card
     models: Mapping[str, Model]
+
+    def details(self, kind: type[Details]) -> Details:
+        """The workflow's own part of the card, checked."""
+        try:
+            return kind.model_validate(self.card.details)
+        except ValidationError as error:
+            raise damaged(self.path, f"its details are invalid at {_place(error)}") from None
 
 
 def save_model(path: Path, card: Card, models: Mapping[str, Model]) -> None:
@@ -107,17 +119,20 @@ def load_model(path: Path, workflow: str) -> ModelFile:
     except InputError:
         raise
     except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"]))
-        raise damaged(path, f"its card is invalid at {where or 'the start'}") from None
+        raise damaged(path, f"its card is invalid at {_place(error)}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, SafetensorError, RuntimeError) as error:
         raise damaged(path, str(error).lower()) from None
     except (ValueError, LookupError, TypeError, OverflowError, OSError) as error:
         raise damaged(path, str(error)) from None
-    return ModelFile(card, models)
+    return ModelFile(path, card, models)
 
 
 def damaged(path: Path, reason: str) -> InputError:
     return InputError(f"{path.name} is not a Flood XAI model, or is damaged: {reason}.")
+
+
+def _place(error: ValidationError) -> str:
+    return ".".join(map(str, error.errors()[0]["loc"])) or "the start"
 
 
 def _read_card(archive: zipfile.ZipFile, name: str, workflow: str) -> Card:
@@ -154,6 +169,8 @@ def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
     member = archive.getinfo(name)
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError("it uses an unknown compression")
+    if member.file_size > max(_HARMLESS_BYTES, _MAX_SHRINKAGE * member.compress_size):
+        raise ValueError(f"{name} unpacks to over {_MAX_SHRINKAGE} times its size")
     # Asking for the stated size keeps a member that lies about it from filling the memory.
     with archive.open(member) as stream:
         return stream.read(member.file_size)

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from floodxai.learn.model_file import Card, damaged, load_model, save_model
+from floodxai.learn.model_file import Card, load_model, save_model
 from floodxai.mechanisms.clusters import Clusters
 from floodxai.mechanisms.legend import FEATURES
 from floodxai.runtime.errors import InputError
@@ -44,10 +44,7 @@ def save_clusters(
 
 
 def load_clusters(path: Path, recent_days: int) -> Clusters:
-    try:
-        details = _Details.model_validate(load_model(path, WORKFLOW).card.details)
-    except ValidationError:
-        raise damaged(path, "its centroids are invalid") from None
+    details = load_model(path, WORKFLOW).details(_Details)
     if details.recent_days != recent_days:
         raise InputError(
             f"The centroids in {path.name} count {details.recent_days} days as recent, and these "

@@ -13,7 +13,7 @@ def yearly_table(
     years: StationYears, onsets: Onsets, rule: Rule, gauges: pd.DataFrame
 ) -> pd.DataFrame:
     curves = onsets.hydrographs
-    measured = onsets.coverage >= rule.minimum_coverage
+    measured = onsets.coverage >= rule.min_coverage
     table = pd.DataFrame(
         {
             "site": years.site,

@@ -64,7 +64,7 @@ def weather_predictors(years: StationYears) -> dict[str, np.ndarray]:
 
 def _river_predictors(onsets: Onsets, rule: Rule) -> dict[str, np.ndarray]:
     curves = onsets.hydrographs
-    smooth = np.where((onsets.coverage >= rule.minimum_coverage)[:, None], curves.smooth, np.nan)
+    smooth = np.where((onsets.coverage >= rule.min_coverage)[:, None], curves.smooth, np.nan)
     winter = curves.smooth[:, rule.winter_start - 1 : rule.winter_end]
     return {
         "winter_median": curves.baseline,

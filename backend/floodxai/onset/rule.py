@@ -41,9 +41,9 @@ class Rule(declare.Parameters):
     slope_days: int = _days(
         "Slope window", "The slope is the mean of this many changes, up to the day.", 5
     )
-    minimum_slope: float = _amount("Minimum slope", "For levels.", 0.02, "cm/day")
+    min_slope: float = _amount("Minimum slope", "For levels.", 0.02, "cm/day")
     gain_days: int = _days("Gain window", "The gain is over this many following days.", 5)
-    minimum_gain: float = _amount("Minimum gain", "For levels.", 1.0, "cm")
+    min_gain: float = _amount("Minimum gain", "For levels.", 1.0, "cm")
     slope_fraction: float = _amount(
         "Minimum slope of discharge", "A share of the amplitude per day.", 0.0002, most=1
     )
@@ -53,7 +53,7 @@ class Rule(declare.Parameters):
     breakup_lead_days: int = _days(
         "Lead on breakup", "The onset is at most this long before the first breakup day.", 3, 0
     )
-    minimum_coverage: float = _amount(
+    min_coverage: float = _amount(
         "Minimum coverage", "A year needs readings on this share of the days searched.", 0.5, most=1
     )
     longest_gap_days: int = _days(
@@ -111,8 +111,8 @@ class Hydrographs:
         after = np.minimum(days + rule.gain_days, self.smooth.shape[1] - 1)
         slope = (self.smooth[:, days] - self.smooth[:, before]) / np.maximum(days - before, 1)
         gain = self.smooth[:, after] - self.smooth[:, days]
-        least_slope = np.where(self.is_level, rule.minimum_slope, rule.slope_fraction * amplitude)
-        least_gain = np.where(self.is_level, rule.minimum_gain, rule.gain_fraction * amplitude)
+        least_slope = np.where(self.is_level, rule.min_slope, rule.slope_fraction * amplitude)
+        least_gain = np.where(self.is_level, rule.min_gain, rule.gain_fraction * amplitude)
         rising = (slope > least_slope[:, None]) & (gain > least_gain[:, None])
         return first_day(self.above(rule, amplitude)[:, days] & rising, rule.search_start)
 
@@ -140,11 +140,11 @@ def find_onsets(years: StationYears, rule: Rule) -> Onsets:
     # A river that comes out of a long gap already high may have started to rise on any of its days.
     unseen = curves.in_long_gap & (above | np.roll(above, -1, axis=1))
     hidden = first_day(unseen[:, window[0] - 1 :], window[0]) <= rise
-    sparse = coverage < rule.minimum_coverage
+    sparse = coverage < rule.min_coverage
     rise[hidden | sparse] = np.nan
     breakups = years.days("breakup", *window)
     watched = (measured | breakups | years.days("stable_ice", *window)).mean(axis=1)
-    breakup = np.where(watched < rule.minimum_coverage, np.nan, first_day(breakups, window[0]))
+    breakup = np.where(watched < rule.min_coverage, np.nan, first_day(breakups, window[0]))
     day = np.where(np.isnan(rise), breakup, np.fmax(rise, breakup - rule.breakup_lead_days))
     reasons = {
         "rise and breakup": np.isfinite(rise + breakup),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from floodxai.learn.model_file import damaged, load_model
 from floodxai.onset.calibration import Calibration
@@ -70,11 +70,7 @@ class Forecaster:
 
 def load_forecaster(path: Path) -> Forecaster:
     file = load_model(path, WORKFLOW)
-    try:
-        details = Details.model_validate(file.card.details)
-    except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"]))
-        raise damaged(path, f"its details are invalid at {where}") from None
+    details = file.details(Details)
     if details.mode != "forecast":
         raise InputError(
             f"{path.name} was trained in {details.mode} mode, on things that are known only after "

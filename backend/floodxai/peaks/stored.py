@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from floodxai.learn.model_file import Card, damaged, load_model, save_model
 from floodxai.peaks.columns import AREA, feature
@@ -84,11 +84,7 @@ def save(
 
 def load(path: Path) -> StoredPeaks:
     file = load_model(path, WORKFLOW)
-    try:
-        details = Details.model_validate(file.card.details)
-    except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"]))
-        raise damaged(path, f"its details are invalid at {where}") from None
+    details = file.details(Details)
     names = [entry.name for entry in file.card.features]
     main = details.variants.get("main")
     if not main or main.predictors != names or len(set(names)) < len(names):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from floodxai.explain.lime import Quartiles
 from floodxai.learn.model import Model
@@ -52,10 +52,7 @@ class RoadModel:
 
 def load_road_model(path: Path) -> RoadModel:
     stored = load_model(path, WORKFLOW)
-    try:
-        details = Details.model_validate(stored.card.details)
-    except ValidationError as error:
-        raise damaged(path, f"its details are invalid at {error.errors()[0]['loc'][0]}") from None
+    details = stored.details(Details)
     features, classifier = stored.card.features, stored.models.get("classifier")
     if [feature.name for feature in features] != factors.NAMES:
         raise damaged(path, "its factors are not the nine of the road tools")

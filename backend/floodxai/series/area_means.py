@@ -50,11 +50,11 @@ def cell_shares(polygons: geopandas.GeoSeries, grid: Grid) -> sparse.csr_array:
 
 
 def area_means(
-    grid: WeatherGrid, shares: sparse.csr_array, minimum_cover: float
+    grid: WeatherGrid, shares: sparse.csr_array, min_cover: float
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """(time, polygon) means of the cells that have values, and each polygon's largest cover.
 
-    A step at which such cells cover less than ``minimum_cover`` of the polygon is a gap.
+    A step at which such cells cover less than ``min_cover`` of the polygon is a gap.
     """
     means = np.full((len(grid.times), shares.shape[0]), np.nan)
     best_cover = np.zeros(shares.shape[0])
@@ -68,7 +68,7 @@ def area_means(
             values = grid.read(steps, window)[:, row - row.min(), column - column.min()].T
             known = np.isfinite(values)
             cover = weights @ (known[:, :1] if (known == known[:, :1]).all() else known)
-            enough = np.where(cover >= max(minimum_cover - 1e-6, 1e-9), cover, np.nan)
+            enough = np.where(cover >= max(min_cover - 1e-6, 1e-9), cover, np.nan)
             means[steps] = (weights @ np.where(known, values, 0) / enough).T
             best_cover = np.maximum(best_cover, cover.max(axis=1))
             feedback.advance(start / len(means))

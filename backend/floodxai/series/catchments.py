@@ -22,7 +22,7 @@ from floodxai.series.variables import VARIABLES
 def catchment_series(
     paths: Sequence[Path],
     polygons: geopandas.GeoSeries,
-    minimum_cover: float,
+    min_cover: float,
     names: Mapping[str, str | None],
     units: Mapping[str, str | None],
 ) -> tuple[pd.DataFrame, pd.Series]:
@@ -45,7 +45,7 @@ def catchment_series(
             for grid in grids:
                 if grid.cells not in shares:
                     shares[grid.cells] = cell_shares(polygons, grid.cells)
-                steps, cover = area_means(grid, shares[grid.cells], minimum_cover)
+                steps, cover = area_means(grid, shares[grid.cells], min_cover)
                 means.setdefault(grid.quantity, []).append((steps, grid.step))
                 covers[grid.quantity] = np.maximum(covers.get(grid.quantity, 0), cover)
     daily = _with_mean_temperature({name: _daily(name, parts) for name, parts in means.items()})
@@ -57,7 +57,7 @@ def catchment_series(
             "the name in precipitation_variable, temperature_variable or radiation_variable."
         )
     cover = pd.Series(np.min(list(covers.values()), axis=0), polygons.index)
-    _check_cover(cover, minimum_cover)
+    _check_cover(cover, min_cover)
     series, gaps = screen(_long_table(daily, polygons.index), "the grids", fill_values=())
     report_gaps(gaps)
     return series, cover
@@ -92,16 +92,16 @@ def _with_mean_temperature(daily: dict[str, pd.DataFrame]) -> dict[str, pd.DataF
     return daily
 
 
-def _check_cover(cover: pd.Series, minimum_cover: float) -> None:
-    short = cover.index[(cover < minimum_cover - 1e-6) | (cover == 0)]
+def _check_cover(cover: pd.Series, min_cover: float) -> None:
+    short = cover.index[(cover < min_cover - 1e-6) | (cover == 0)]
     if len(short) == len(cover):
         raise InputError(
             f"The grids have values over at most {cover.max():.0%} of any catchment, and "
-            f"{minimum_cover:.0%} is needed. Check the catchments' coordinate reference system."
+            f"{min_cover:.0%} is needed. Check the catchments' coordinate reference system."
         )
     if len(short):
         feedback.warn(
-            f"The grids cover less than {minimum_cover:.0%} of these catchments, whose weather is "
+            f"The grids cover less than {min_cover:.0%} of these catchments, whose weather is "
             f"left empty: {some_of(short)}."
         )
 

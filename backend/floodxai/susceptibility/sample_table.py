@@ -40,7 +40,8 @@ def read_samples(path: Path, p: SampleSource) -> Samples:
     pair = (_X, _Y) if p.x_column and p.y_column else coordinate_columns(table)
     positions = _positions_m(table, pair, path.name)
     columns = _factor_columns(table.drop(columns=[label, *(pair or ())]), path.name)
-    features = chosen_factors([Feature(name=n, label=c) for n, c in columns.items()], p)
+    # By name, so that the order of the columns does not change the model.
+    features = chosen_factors([Feature(name=n, label=columns[n]) for n in sorted(columns)], p)
     x = table[[columns[feature.name] for feature in features]].to_numpy(np.float32, copy=True)
     filled = np.isin(x, FILL_VALUES)
     feedback.drop(f"cells of {path.name}", filled.sum(), "a fill value such as -9999")

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from floodxai.learn.model_file import Card, Feature, damaged, load_model, save_model
 from floodxai.runtime import feedback
@@ -89,10 +89,7 @@ class Trained:
 def load_trained(path: Path, device: Device) -> Trained:
     file = load_model(path, WORKFLOW)
     features = file.card.features
-    try:
-        details = Details.model_validate(file.card.details)
-    except ValidationError:
-        raise damaged(path, "its details are incomplete") from None
+    details = file.details(Details)
     if len(details.maps) != len(file.models) or file.card.learner not in LABELS or not features:
         raise damaged(path, "its card and its weights disagree")
     maps = []

@@ -40,10 +40,10 @@ class Parameters(declare.Reported, Rule, OnsetInput):
     jobs: int | None = declare.jobs()
     scheduler: str | None = declare.scheduler()
     model_output: Path = declare.model_output()
-    sites_output: Path | None = declare.table_output(
+    errors_output: Path | None = declare.table_output(
         "Error by gauge", "Held-out scores beside climatology's; a map if sites are given.", None
     )
-    predictions_output: Path | None = declare.table_output(
+    held_out_output: Path | None = declare.table_output(
         "Held-out predictions",
         "Each station-year's prediction and its reasons.",
         None,
@@ -168,10 +168,10 @@ def _save(
 def _write_tables(
     p: Parameters, trained: Trained, scored: pd.DataFrame, gauges: pd.DataFrame
 ) -> None:
-    if p.sites_output:
+    if p.errors_output:
         by_site = pd.DataFrame(skill.scores_by(scored, "site"))
-        write_table(on_map(by_site, gauges), p.sites_output, styles.error_style(by_site["mae"]))
-    if p.predictions_output:
+        write_table(on_map(by_site, gauges), p.errors_output, styles.error_style(by_site["mae"]))
+    if p.held_out_output:
         shown = [
             "site",
             "year",
@@ -186,7 +186,5 @@ def _write_tables(
         table = scored[[name for name in shown if name in scored]]
         table = table.join(trained.x.drop(columns="issue_day", errors="ignore")).join(trained.why)
         table = table.sort_values(["site", "year"], kind="stable", ignore_index=True)
-        write_table(on_map(table, gauges), p.predictions_output)
-        save_legend(
-            p.predictions_output, describe(trained.x.columns), "value", "Onset (day of year)"
-        )
+        write_table(on_map(table, gauges), p.held_out_output)
+        save_legend(p.held_out_output, describe(trained.x.columns), "value", "Onset (day of year)")

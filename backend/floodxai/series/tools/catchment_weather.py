@@ -45,7 +45,7 @@ class Parameters(declare.Reported):
         "A series table, whose discharge, runoff, level and ice codes are joined.",
         None,
     )
-    minimum_cover: float = declare.option(
+    min_cover: float = declare.option(
         "Minimum cover",
         "A day needs values over this share of a catchment.",
         0.8,
@@ -86,7 +86,7 @@ def catchment_weather(p: Parameters) -> Result:
     )
     with feedback.step("", 0, 0.85):
         polygons = sites.set_index("site").geometry
-        series, cover = catchment_series(p.grids, polygons, p.minimum_cover, names, units)
+        series, cover = catchment_series(p.grids, polygons, p.min_cover, names, units)
     if gauges is not None:
         series = series.merge(gauges, how="left", on=["site", "date"])
         if series[gauges.columns[2:]].isna().all(axis=None):
