@@ -16,8 +16,8 @@ _DOWNLOAD = (
 _EXTRAS = {
     "deep": (
         "Deep learning",
-        "Adds PyTorch, for flood mechanisms and for the DNN, CNN and Swin learners: up to 3 GB "
-        "more to download. It can be added later.",
+        "Adds PyTorch, for the DNN, CNN and Swin learners and for a GPU. On Linux it takes 5 GB "
+        "more. It can be added later.",
     ),
     "cluster": ("Cluster", "Adds Dask, for sending work to a cluster."),
 }

@@ -36,6 +36,11 @@ def layer(name: str, label: str, default: str) -> Any:
 given, made_by = Source.fromModelParameter, Source.fromChildOutput
 
 
+def text_of(definition: Any) -> Any:
+    """qgis_process hands a model's steps no default for an input that was left out."""
+    return Source.fromExpression(f"coalesce(@{definition.name()}, '{definition.defaultValue()}')")
+
+
 def file_of(name: str) -> Any:
     return Source.fromExpression(f"layer_property(@{name}, 'path')")
 
@@ -156,7 +161,7 @@ def mechanisms() -> None:
     }
     save(
         "Mechanisms: causes and trends",
-        "Finds what causes floods. It needs the deep-learning extra.",
+        "Finds what causes floods, and whether that is changing.",
         inputs,
         steps,
     )
@@ -194,7 +199,7 @@ def peaks() -> None:
         "storms": Step(
             "flood_events",
             "Design storms",
-            {"SITES": made_by("new", "OUTPUT"), "DESIGN_DEPTH": given("depth")},
+            {"SITES": made_by("new", "OUTPUT"), "DESIGN_DEPTH": text_of(inputs[-1])},
         ),
         "peaks": Step(
             "predict_peaks", "Predict", forecast, {"OUTPUT": "Peaks", "REPORT": "Report"}
@@ -217,7 +222,7 @@ def onset() -> None:
     records = {"SERIES": given("series"), "SITES": given("sites")}
     forecast = records | {
         "TRAINED_MODEL": made_by("train", "MODEL_OUTPUT"),
-        "ISSUE_DATE": given("day"),
+        "ISSUE_DATE": text_of(inputs[-1]),
     }
     steps = {
         "train": Step("train_onset_model", "Train", records),

@@ -135,13 +135,14 @@ def test_a_wrong_file_gets_a_sentence(ran, wrong_files, tmp_path, name, paramete
         job["no_report"] = True
     for file in wrong_files:
         try:
-            getattr(floodxai, name)(**job | {parameter: file})
+            result = getattr(floodxai, name)(**job | {parameter: file})
         except InputError as error:
             assert len(str(error).split()) > 3
         except Exception as error:
             surprises[file.name] = repr(error)
         else:
-            surprises[file.name] = "accepted"
+            if not any(f"{file.name} is not among" in text for text in result.warnings):
+                surprises[file.name] = "accepted"
     assert surprises == {}
 
 

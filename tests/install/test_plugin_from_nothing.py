@@ -1,7 +1,7 @@
 """From an empty profile and the zip to explained maps, with a backend that is really set up."""
 
 import json
-import sys
+import shutil
 from pathlib import Path
 
 import pytest
@@ -37,13 +37,12 @@ def test_an_outdated_and_broken_backend_is_refused_then_repaired(fresh):
 
 def test_a_python_that_will_not_do_is_named(fresh):
     with pytest.raises(RuntimeError, match=r"is not 64-bit Python 3\.11 or later"):
-        fresh.run("setup_backend", PYTHON=Path(sys.executable).with_name("ruff"))
+        fresh.run("setup_backend", PYTHON=shutil.which("true"))
 
 
 @pytest.fixture(scope="module")
 def made(fresh, tmp_path_factory):
     """The outputs of every example model, run on the sample through qgis_process."""
-    fresh.run("setup_backend", DEEP=True)
     sample, folder = tmp_path_factory.mktemp("sample"), tmp_path_factory.mktemp("made")
     fresh.run("sample_data", OUTPUT=sample)
     listed = json.loads(fresh.call("list", "--json").stdout)["providers"]["floodxai"]["algorithms"]

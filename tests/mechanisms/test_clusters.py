@@ -97,5 +97,5 @@ def test_centroids_that_do_not_fit_are_refused(tmp_path):
         card = archive.read("card.json").replace(b'"snowmelt"', b'"tsunami"')
     with zipfile.ZipFile(tmp_path / "edited.fxai", "w") as archive:
         archive.writestr("card.json", card)
-    with pytest.raises(InputError, match="centroids are invalid"):
+    with pytest.raises(InputError, match="details are invalid at clusters"):
         load_clusters(tmp_path / "edited.fxai", 7)

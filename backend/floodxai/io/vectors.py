@@ -29,7 +29,7 @@ def read_layer(path: Path) -> pd.DataFrame:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Measured")
             return pyogrio.read_dataframe(file, layer=layer or _only_layer(file), force_2d=True)
-    except (DataSourceError, DataLayerError) as error:
+    except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
         raise InputError(f"{file.name} cannot be read as a layer: {error}") from None
 
 

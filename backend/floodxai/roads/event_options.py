@@ -82,7 +82,9 @@ class EventOptions(declare.Reported):
     level_rasters: list[Path] = declare.raster(
         "Labels: water-level rasters", "Named like depth rasters. They need the DEM.", []
     )
-    dem: Path | None = declare.raster("DEM", "The ground under the water-level rasters.", None)
+    dem: Path | None = declare.raster(
+        "DEM", "The ground under the water-level rasters.", None, needs="level_rasters"
+    )
     depth_table: Path | None = declare.table(
         "Labels: depth table", "Rows of segment, time or event, and depth.", None
     )

@@ -1,7 +1,8 @@
 """The vocabulary in which a tool declares its parameters.
 
 Each function gives a pydantic field that also carries what the command line, QGIS and the
-reference page need. A parameter without a default is required.
+reference page need. A parameter without a default is required. An input that ``needs`` another is
+refused without it, where it would otherwise be ignored.
 """
 
 from collections.abc import Sequence
@@ -53,9 +54,11 @@ def option(
     )
 
 
-def raster(label: str, help: str, default: Any = ..., *, advanced: bool = False) -> Any:
+def raster(
+    label: str, help: str, default: Any = ..., *, advanced: bool = False, needs: str = ""
+) -> Any:
     """A raster layer, or several if annotated as a list."""
-    return _field("raster", label, help, default, advanced)
+    return _field("raster", label, help, default, advanced, needs=needs)
 
 
 def vector(
@@ -65,8 +68,9 @@ def vector(
     *,
     geometry: Sequence[Geometry] = ("point", "line", "polygon"),
     advanced: bool = False,
+    needs: str = "",
 ) -> Any:
-    return _field("vector", label, help, default, advanced, geometry=list(geometry))
+    return _field("vector", label, help, default, advanced, geometry=list(geometry), needs=needs)
 
 
 def table(label: str, help: str, default: Any = ..., *, advanced: bool = False) -> Any:
@@ -74,9 +78,11 @@ def table(label: str, help: str, default: Any = ..., *, advanced: bool = False) 
     return _field("table", label, help, default, advanced)
 
 
-def layer(label: str, help: str, default: Any = ..., *, advanced: bool = False) -> Any:
+def layer(
+    label: str, help: str, default: Any = ..., *, advanced: bool = False, needs: str = ""
+) -> Any:
     """A raster or a vector layer."""
-    return _field("layer", label, help, default, advanced)
+    return _field("layer", label, help, default, advanced, needs=needs)
 
 
 def file(

@@ -14,7 +14,7 @@ from pydantic.fields import FieldInfo
 
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.parameters import Parameters, Reported
-from floodxai.runtime.result import Result
+from floodxai.runtime.result import Result, in_sentence
 
 _TYPE_NAMES = {
     bool: "boolean",
@@ -69,9 +69,17 @@ class Tool:
             if value is not None
         }
         try:
-            return self.parameters(**given)
+            parsed = self.parameters(**given)
         except ValidationError as error:
             raise InputError(" ".join(map(self._sentence, error.errors()))) from None
+        labels = {d["name"]: d["label"] for d in self.declarations}
+        for d in self.declarations:
+            if "needs" in d and getattr(parsed, d["name"]) and not getattr(parsed, d["needs"]):
+                raise InputError(
+                    f"{d['label']} is used only together with {in_sentence(labels[d['needs']])}. "
+                    "Give both, or neither."
+                )
+        return parsed
 
     def _sentence(self, problem: Mapping[str, Any]) -> str:
         if not problem["loc"]:

@@ -70,12 +70,14 @@ class InventoryParameters(_Area):
         "Where floods would have been recorded. Dry cells are drawn only inside it.",
         None,
         geometry=["polygon"],
+        needs="inventory",
     )
     permanent_water: Path | None = declare.layer(
         "Permanent water",
         "Rivers and lakes, as polygons or a raster that is not 0 on water. They count as neither "
         "flooded nor dry.",
         None,
+        needs="inventory",
     )
     flood_values: list[float] = declare.option(
         "Flood values", "The inventory's codes for flooded. By default, 1.", [], advanced=False

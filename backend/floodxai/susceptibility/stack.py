@@ -112,6 +112,10 @@ def open_stack(
     features = choose([feature for feature, _ in offered])
     if len(features) > MAX_FACTORS:
         raise InputError(f"There are {len(features)} factors; the limit is {MAX_FACTORS}.")
+    used = {band.raster.path for feature in features if (band := band_of[feature.name])}
+    for path in [*p.extra_factors, *p.class_factors]:
+        if path not in used:
+            feedback.warn(f"{path.name} is not among the model's factors, and was not used.")
     derived = [feature.name for feature in features if band_of[feature.name] is None]
     grids, terrain = [], ""
     if p.dem and derived:

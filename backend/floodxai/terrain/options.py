@@ -18,7 +18,7 @@ def elevation_unit() -> Any:
 
 def rivers() -> Any:
     help = "River lines or polygons. Without them, rivers come from flow accumulation."
-    return declare.vector("Rivers", help, None, geometry=["line", "polygon"])
+    return declare.vector("Rivers", help, None, geometry=["line", "polygon"], needs="dem")
 
 
 def river_area() -> Any:
@@ -28,7 +28,9 @@ def river_area() -> Any:
 
 def inflows() -> Any:
     help = "Points where rivers enter the DEM, with the catchment area that each brings."
-    return declare.vector("Inflow points", help, None, geometry=["point"], advanced=True)
+    return declare.vector(
+        "Inflow points", help, None, geometry=["point"], advanced=True, needs="dem"
+    )
 
 
 def inflow_area_column() -> Any:

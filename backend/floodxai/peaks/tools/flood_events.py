@@ -51,7 +51,10 @@ class Parameters(SiteColumns, SeriesInput, _Sites, declare.Reported):
         "Unit of the rain grids", "Such as mm, 0.1mm, mm/h or m. By default, the files' own.", None
     )
     flow_distance: Path | None = declare.raster(
-        "Flow distance", "From basin-descriptors. With rain grids, it adds its moments.", None
+        "Flow distance",
+        "From basin-descriptors. With rain grids, it adds its moments.",
+        None,
+        needs="rain_grids",
     )
     design_depth: list[float] = declare.option(
         "Design depths",
