@@ -9,6 +9,7 @@ from qgis.PyQt.QtWidgets import QWidget
 
 RAISES, LOWERS = "#0072b2", "#e69f00"
 
+_LINES_PER_ROW = 2.4
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -28,7 +29,7 @@ class ContributionChart(QWidget):
 
     def show_rows(self, rows: Sequence[Contribution]) -> None:
         self.rows = rows
-        self.setFixedHeight(len(rows) * 2 * self.fontMetrics().height())
+        self.setFixedHeight(round(len(rows) * _LINES_PER_ROW * self.fontMetrics().height()))
         self.update()
 
     def paintEvent(self, event: Any) -> None:
@@ -37,7 +38,8 @@ class ContributionChart(QWidget):
         reach = max((abs(row.amount) for row in self.rows), default=0) or 1
         half = width / 2 - metrics.horizontalAdvance(" +0.000")
         for index, row in enumerate(self.rows):
-            text = QRectF(0, 2 * line * index, width, line)
+            text = QRectF(0, _LINES_PER_ROW * line * index, width, line)
+            painter.fillRect(QRectF(0, text.top() - 3, width, 1), self.palette().mid())
             room = width - metrics.horizontalAdvance(row.value + "  ")
             painter.drawText(
                 text, _LEFT, metrics.elidedText(row.label, Qt.TextElideMode.ElideRight, room)

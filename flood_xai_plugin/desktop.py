@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from qgis.gui import QgsMapToolEmitPoint
+from qgis.gui import QgsMapToolEmitPoint, QgsVertexMarker
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction
@@ -25,7 +25,12 @@ class Desktop:
         iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel)
         self.panel.hide()
         self.map_tool = QgsMapToolEmitPoint(iface.mapCanvas())
-        self.map_tool.canvasClicked.connect(lambda point, button: self.panel.explain(point))
+        self.map_tool.canvasClicked.connect(lambda point, button: self._explain(point))
+        self._marker = QgsVertexMarker(iface.mapCanvas())
+        self._marker.setPenWidth(3)
+        self._marker.setIconSize(14)
+        self._marker.hide()
+        self.map_tool.deactivated.connect(self._marker.hide)
         self.sample = SampleProject(iface)
         self._settings = SettingsPageFactory()
         iface.registerOptionsWidgetFactory(self._settings)
@@ -51,8 +56,14 @@ class Desktop:
         self._iface.mapCanvas().setMapTool(self.map_tool)
         self.panel.setUserVisible(True)
 
+    def _explain(self, point: Any) -> None:
+        self._marker.setCenter(point)
+        self._marker.show()
+        self.panel.explain(point)
+
     def remove(self) -> None:
         self._iface.mapCanvas().unsetMapTool(self.map_tool)
+        self._iface.mapCanvas().scene().removeItem(self._marker)
         self._iface.removeToolBarIcon(self.explain_action)
         for action in self._actions:
             self._iface.removePluginMenu(MENU, action)

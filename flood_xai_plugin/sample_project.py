@@ -51,6 +51,7 @@ class SampleProject:
             self._tell(f"The sample could not be written. {reason}", Qgis.MessageLevel.Warning)
         elif self._iface.newProject(True):
             self._load(folder)
+            self._iface.messageBar().clearWidgets()
             self._tell("Now run an example: Processing Toolbox > Flood XAI > Example models.")
 
     def _load(self, folder: Path) -> None:
@@ -73,6 +74,8 @@ class SampleProject:
             group.setExpanded(workflow is workflows[0])
             group.setItemVisibilityChecked(workflow is workflows[0])
         (dem,) = project.mapLayersByName(f"{_FIRST_WORKFLOW}/dem")
+        # QGIS zooms to all layers when it first shows them, so that has to happen first.
+        self._iface.layerTreeCanvasBridge().setCanvasLayers()
         project.setCrs(dem.crs())
         self._iface.mapCanvas().setReferencedExtent(QgsReferencedRectangle(dem.extent(), dem.crs()))
         project.write(str(folder / "simulated.qgz"))

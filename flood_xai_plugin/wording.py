@@ -7,10 +7,14 @@ from .charts import Contribution
 from .stored import BASE, PREFIX, Legend, Record, number
 
 _NAMING_COLUMNS = ("street", "segment", "site", "event", "storm", "year", "date")
-_OUTCOME_COLUMNS = (
-    *("driver", "mechanism", "observed_peak", "predicted_peak", "peak_low", "peak_high"),
-    *("outlook", "onset_date", "onset_low", "onset_high"),
-)
+# Each is shown if the record has its first column.
+_OUTCOMES = {
+    ("driver",): "Driver: {}",
+    ("mechanism",): "Mechanism: {}",
+    ("observed_peak", "unit"): "Observed peak: {} {}",
+    ("predicted_peak", "peak_low", "peak_high"): "Predicted peak: {} m³/s (90%: {} to {})",
+    ("onset_date", "onset_low_date", "onset_high_date"): "Onset: {} (90%: {} to {})",
+}
 _MOST_ROWS = 12
 
 
@@ -40,9 +44,9 @@ def contributions(legend: Legend, record: Record) -> list[Contribution]:
 
 def summary(legend: Legend, record: Record) -> str:
     lines = [
-        f"{name.replace('_', ' ').capitalize()}: {_with_unit(record[name], '').replace('_', ' ')}"
-        for name in _OUTCOME_COLUMNS
-        if record.get(name) not in (None, "")
+        line.format(*(_with_unit(record.get(name), "").replace("_", " ") for name in names))
+        for names, line in _OUTCOMES.items()
+        if record.get(names[0]) not in (None, "")
     ]
     rows, base = contributions(legend, record), number(record.get(BASE))
     if base is None or not rows:

@@ -36,7 +36,10 @@ def selection_switch(p: dict[str, Any]) -> core.QgsProcessingParameterDefinition
 
 
 def _file_filter(p: dict[str, Any]) -> str:
-    return ";;".join(f"{e[1:].upper()} files (*{e})" for e in p.get("extensions", ()))
+    if "extensions" not in p:
+        # QGIS's own default is *.*, which refuses a program such as python3.
+        return "All files (*)"
+    return ";;".join(f"{e[1:].upper()} files (*{e})" for e in p["extensions"])
 
 
 def _source(p: dict[str, Any], name: str, label: str) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from qgis import core
 from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface, plugins
 
 from tests.in_qgis import PROJECT, REGISTRY, RESULTS, picture, run_steps, wait_for
@@ -34,7 +35,10 @@ def show(layer):
 def sample_project():
     DESKTOP.sample.open()
     wait_for(PROJECT.fileName)
-    show(PROJECT.mapLayersByName("susceptibility/dem")[0])
+    canvas, (dem,) = iface.mapCanvas(), PROJECT.mapLayersByName("susceptibility/dem")
+    picture(iface.mainWindow(), "sample")
+    assert dem.extent().width() <= canvas.extent().width() < 3 * dem.extent().width()
+    show(dem)
     picture(iface.mainWindow(), "sample")
     models = [
         a for a in REGISTRY.providerById("floodxai").algorithms() if a.group() == "Example models"
@@ -60,13 +64,15 @@ def moved_project():
     PROJECT.write(str(first / "project.qgz"))
     PROJECT.clear()
     iface.messageBar().clearWidgets()
+    iface.mainWindow().findChild(QDockWidget, "Browser").hide()
     return PROJECT.read(str(first.rename(RESULTS / "moved") / "project.qgz"))
 
 
-def click(name, where):
+def click(name, where, title=None):
     (layer,) = PROJECT.mapLayersByName(name)
     for node in PROJECT.layerTreeRoot().findLayers():
         node.setItemVisibilityChecked(node.layer() is layer)
+        node.setExpanded(node.layer() is layer)
     iface.setActiveLayer(layer)
     DESKTOP.explain_action.trigger()
     show(layer)
@@ -75,7 +81,7 @@ def click(name, where):
     in_background = panel.task is not None
     wait_for(lambda: panel.task is None)
     show(layer)
-    picture(iface.mainWindow(), name)
+    picture(iface.mainWindow(), title or name)
     return {
         "in background": in_background,
         "summary": panel.summary.text(),
@@ -116,7 +122,7 @@ def gauge():
 
 
 def nowhere():
-    return click("Onset forecast", lambda layer: core.QgsPointXY(0, 0))
+    return click("Peaks", lambda layer: core.QgsPointXY(0, 0), "nowhere")
 
 
 run_steps(sample_project, moved_project, cell, segment, catchment, basin, gauge, nowhere)

@@ -100,5 +100,5 @@ def test_a_segment_a_catchment_a_basin_and_a_gauge_are_explained(seen):
     assert seen("catchment")["choices"] > 30 and seen("catchment")["days"] == 180
     assert "Mechanism: snowmelt" in seen("catchment")["summary"]
     assert seen("basin")["choices"] == 2 and "Predicted peak" in seen("basin")["summary"]
-    assert "lead from a base" in seen("gauge")["summary"]
+    assert "Onset: 2024-" in seen("gauge")["summary"]
     assert seen("nowhere")["summary"].startswith("Nothing is explained here")

@@ -13,6 +13,7 @@ from scipy import ndimage
 
 from floodxai.io.grid import Grid
 from floodxai.io.rasters import create_raster
+from floodxai.io.styles import Categories
 from floodxai.io.tables import write_table
 
 FILES = {
@@ -28,6 +29,8 @@ FILES = {
 SIDE = 400
 GRID = Grid(CRS.from_epsg(32631), Affine(30, 0, 494_000, 0, -30, 112_000), SIDE, SIDE)
 _COARSE_STEP = 10
+_FLOODS = Categories([("mixed", "#56b4e9", "Mixed"), ("warming", "#e69f00", "Warming")], "type")
+_WATER = Categories([(None, "#08306b", "Permanent water")], "source")
 
 
 def smooth_noise(generator: np.random.Generator, scale: float, side: int = SIDE) -> np.ndarray:
@@ -62,10 +65,14 @@ def write(folder: Path, seed: int) -> None:
             _raster(folder / f"{band}_{moment}.tif", reflectance)
     kinds = {"mixed": flooded & (local_rain > 0), "warming": flooded & (local_rain <= 0)}
     floods = [(kind, shape) for kind, cells in kinds.items() for shape in _polygons(cells)]
-    _layer(folder / "floods.gpkg", [s for _, s in floods], type=[kind for kind, _ in floods])
-    _layer(folder / "water.gpkg", _polygons(river))
+    _layer(
+        folder / "floods.gpkg", [s for _, s in floods], _FLOODS, type=[kind for kind, _ in floods]
+    )
+    _layer(folder / "water.gpkg", _polygons(river), _WATER)
     districts = _polygons(1 + rows // 40 * 10 + cols // 40)
-    _layer(folder / "districts.gpkg", districts, name=[f"District {n}" for n in range(1, 101)])
+    _layer(
+        folder / "districts.gpkg", districts, None, name=[f"District {n}" for n in range(1, 101)]
+    )
 
 
 def _raster(
@@ -81,6 +88,6 @@ def _polygons(codes: np.ndarray) -> list[Any]:
     return [shapely.geometry.shape(shape) for shape, _ in shapes]
 
 
-def _layer(path: Path, geometry: list[Any], **columns: list[str]) -> None:
+def _layer(path: Path, geometry: list[Any], style: Categories | None, **columns: list[str]) -> None:
     layer = geopandas.GeoDataFrame(columns, geometry=geometry, crs=GRID.crs)
-    write_table(layer.assign(source="simulated"), path)
+    write_table(layer.assign(source="simulated"), path, style)

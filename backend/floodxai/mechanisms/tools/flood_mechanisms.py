@@ -145,7 +145,10 @@ def flood_mechanisms(p: Parameters) -> Result:
         sites = classification.site_table(places, per_site)
         events = p.events or sidecar(p.output, "_events.csv")
         classified.save(events, p.model_output, p.seed)
-        if not p.events:
+        if events.parent != p.output.parent:
+            # The panel needs them after QGIS's temporary outputs are gone.
+            classified.save(events := sidecar(p.output, "_events.csv"), None, p.seed)
+        if events != p.events:
             feedback.say(f"The annual floods go to {events.name}, beside the main output.")
         daily = p.daily_output or sidecar(p.output, "_daily.gpkg")
         write_table(pd.concat(map(found.daily, found.explained)), daily)
