@@ -1,6 +1,5 @@
 """Flood mechanisms on the MOPEX catchments, against the paper's recipe, and on planted causes."""
 
-import os
 import time
 from pathlib import Path
 from typing import Any
@@ -57,9 +56,9 @@ def mopex(folder: Path) -> list[dict[str, Any]]:
         "EVENTS": KEPT / "mopex_events.parquet",
         "MODEL_OUTPUT": KEPT / "mopex.fxai",
     }
-    before = os.times()
+    start = time.perf_counter()
     profile.run("flood_mechanisms", **files)
-    after = os.times()
+    seconds = time.perf_counter() - start
     by_site = {"site": Column("text")}
     sites = read_table(files["OUTPUT"], by_site).set_index("site")
     snow = read_table(files["SITES"], by_site).set_index("site")["snow_frac"]
@@ -76,7 +75,7 @@ def mopex(folder: Path) -> list[dict[str, Any]]:
         "largest completeness error": events["completeness_error"].max(),
         "share of peaks missed by half": events["missed"].mean(),
         **events["mechanism"].value_counts(normalize=True).add_prefix("share of "),
-        "CPU seconds": sum(after[2:4]) - sum(before[2:4]),
+        "seconds": seconds,
     }
     return [{"measure": name, "value": value} for name, value in measures.items()]
 

@@ -49,7 +49,12 @@ def test_a_tile_network_learns_and_scores_as_on_the_cpu(learner):
 
     x = np.random.default_rng(0).standard_normal((24, 2, 32, 32), np.float32)
     y, settings = x[:, 0] > 0, {"epochs": 3, "batch_size": 4}
-    training = learners.Training(x[4:], y[4:], "classify", settings=settings, device=TILE_DEVICE)
+    cells = learners.Training(
+        x[4:, :, 0].swapaxes(1, 2).reshape(-1, 2), y[4:, 0].ravel(), "classify"
+    )
+    training = learners.Training(
+        x[4:], y[4:], "classify", settings=settings, device=TILE_DEVICE, cells=cells
+    )
     model = learners.fit(learner, training)
     on_device = model.margin(x[:4])
     assert auc(y[:4].ravel(), on_device.ravel()) > 0.95

@@ -41,6 +41,18 @@ def test_every_learner_maps_reloads_and_explains_alike(
     assert np.abs(explained - score[::9, ::9]).max() < 1e-4
 
 
+@pytest.mark.parametrize("learner", ["cnn", "swin"])
+def test_tile_networks_learn_what_only_the_neighbourhood_shows(learner):
+    """A square away from the scored cell, and nothing in that cell, marks a flood."""
+    generator = np.random.default_rng(0)
+    x, y = generator.normal(size=(300, 1, 32, 32)).astype(np.float32), np.arange(300) % 2
+    x[y == 1, :, 4:12, 4:12] += 3
+    cells = learners.Training(x[:200, :, 16, 16], y[:200], "classify")
+    labels = np.broadcast_to(y[:200, None, None], (200, 32, 32))
+    training = learners.Training(x[:200], labels, "classify", settings={"epochs": 6}, cells=cells)
+    assert auc(y[200:], learners.fit(learner, training).margin(x[200:])[:, 16, 16]) > 0.9
+
+
 def test_blended_tiles_have_no_seams():
     values = np.random.default_rng(0).random((1, 100 + 64, 70 + 64))
     wanted, window = np.ones((100, 70), bool), Window(13, 256, 70, 100)

@@ -12,6 +12,9 @@ from torch import nn
 TILE = 32
 FAMILIES = ("dnn", "cnn", "swin")
 _RAMPS = 8
+# A sum of each factor's own curve carries best to unseen land, so the deep layers start as a
+# small correction to it.
+_DEEP_SHARE = 0.1
 
 
 class Size(NamedTuple):
@@ -106,8 +109,9 @@ class CellNetwork(nn.Module):
         self.encoder: Any = encoder(width, size) if encoder else None
         scales = getattr(self.encoder, "widths", [])
         self.projections = nn.ModuleList(nn.Conv2d(channels, size.hidden, 1) for channels in scales)
+        self.additive = nn.Linear(width * _RAMPS, 1)
         # A cell's own factors decide at first, and the neighbourhood counts as it proves useful.
-        for parameter in self.projections.parameters():
+        for parameter in (*self.projections.parameters(), *self.additive.parameters()):
             nn.init.zeros_(parameter)
         self.own = nn.Linear(width * _RAMPS, size.hidden)
         self.hidden = nn.ModuleList(nn.Linear(size.hidden, size.hidden) for _ in range(2))
@@ -117,14 +121,20 @@ class CellNetwork(nn.Module):
         """Samples without a tile around them are scored from their own factors alone."""
         disturb = disturbance or Disturbance()
         if x.ndim == 2:
-            state = self.own(_ramps(x))
+            additive, state = self._from_own_factors(x)
         else:
             x = x.contiguous(memory_format=torch.channels_last)
-            context = self._context(disturb.inputs(x)).permute(0, 2, 3, 1)
-            state = self.own(_ramps(x.permute(0, 2, 3, 1))) + disturb.context(context)
+            # A batch of tiles shows too few places to teach the layers that read a cell.
+            with torch.no_grad():
+                additive, state = self._from_own_factors(x.permute(0, 2, 3, 1))
+            state = state + disturb.context(self._context(disturb.inputs(x)).permute(0, 2, 3, 1))
         for layer in self.hidden:
             state = layer(disturb.hidden(state.relu()))
-        return self.logit(state.relu()).squeeze(-1)
+        return (additive + _DEEP_SHARE * self.logit(state.relu())).squeeze(-1)
+
+    def _from_own_factors(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        ramps = _ramps(x)
+        return self.additive(ramps), self.own(ramps)
 
     def _context(self, tiles: torch.Tensor) -> torch.Tensor:
         encoded = zip(self.projections, self.encoder(tiles), strict=True)

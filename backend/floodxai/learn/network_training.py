@@ -28,7 +28,7 @@ SCHEDULE: dict[str, Any] = {
 }
 _VALIDATION_FOLDS = 8
 _VALIDATION_BATCHES = 12
-_SINGLE_CELLS, _CELLS_PER_BATCH = 40_000, 512
+_CELLS_PER_BATCH = 512
 
 
 def fit_network(family: str, defaults: Mapping[str, Any], training: Training) -> Network:
@@ -41,19 +41,13 @@ def fit_network(family: str, defaults: Mapping[str, Any], training: Training) ->
     torch.set_num_threads(1)
     width, device = training.x.shape[1], training.device
     size = Size(s["hidden"], s.get("channels", 0), tuple(s.get("stages", ())))
-    centres = training.x[(..., *(side // 2 for side in training.x.shape[2:]))]
-    knots = scaling.quantile_knots(centres)
-    weight = np.ones(training.y.shape) if training.weight is None else training.weight
-    data = [
-        torch.from_numpy(scaling.scale(training.x, knots)),
-        torch.tensor(training.y, dtype=torch.float32),
-        torch.tensor(weight, dtype=torch.float32),
-    ]
+    knots = scaling.quantile_knots((training.cells or training).x)
+    data = _tensors(training, knots)
+    cells = _tensors(training.cells, knots) if training.cells else []
     numbers = np.random.default_rng(training.seed)
     learn, check = _split(training, numbers, _VALIDATION_BATCHES * s["batch_size"])
     generator = torch.Generator().manual_seed(training.seed)
     disturbance = Disturbance(generator, s["dropout"], s["context_dropout"], s["context_noise"])
-    cells = _single_cells(data, learn, _SINGLE_CELLS, numbers) if size.stages else []
     module = build(family, width, size, training.seed).to(device)
     # A running mean of the weights is steadier than the last step's.
     steady = torch.optim.swa_utils.AveragedModel(
@@ -69,7 +63,6 @@ def fit_network(family: str, defaults: Mapping[str, Any], training: Training) ->
             optimiser.zero_grad()
             _loss(module(batch[0], disturbance), *batch[1:]).backward()
             if cells:
-                # A batch of tiles shows few places, too few for the layers that read a cell.
                 x, y, w = _draw(cells, numbers.choice(len(cells[0]), _CELLS_PER_BATCH), device)
                 _loss(module(x, disturbance), y, w).backward()
             optimiser.step()
@@ -88,6 +81,15 @@ def fit_network(family: str, defaults: Mapping[str, Any], training: Training) ->
     architecture = np.array([FAMILIES.index(family), size.hidden, size.channels, *size.stages])
     arrays |= {"knots": knots, "architecture": architecture}
     return Network(arrays, "log-odds", width).to(device)
+
+
+def _tensors(training: Training, knots: np.ndarray) -> list[torch.Tensor]:
+    weight = np.ones(training.y.shape) if training.weight is None else training.weight
+    return [
+        torch.from_numpy(scaling.scale(training.x, knots)),
+        torch.tensor(training.y, dtype=torch.float32),
+        torch.tensor(weight, dtype=torch.float32),
+    ]
 
 
 def _split(training: Training, generator: np.random.Generator, most: int) -> tuple[np.ndarray, ...]:
@@ -114,18 +116,6 @@ def _turned(batch: list[torch.Tensor], generator: np.random.Generator) -> list[t
         generator.random() < 0.5,
     )
     return [(part.transpose(-1, -2) if swap else part).flip(mirrors) for part in batch]
-
-
-def _single_cells(
-    data: list[torch.Tensor], rows: np.ndarray, count: int, generator: np.random.Generator
-) -> list[torch.Tensor]:
-    """Cells of the given tiles, drawn by weight, as samples without a neighbourhood."""
-    x, y, weight = (part.flatten(-2) for part in data)
-    chance = weight[rows].double().numpy().ravel()
-    tile, cell = np.divmod(
-        generator.choice(len(chance), count, p=chance / chance.sum()), y.shape[1]
-    )
-    return [x[rows[tile], :, cell], y[rows[tile], cell], torch.ones(count)]
 
 
 def _loss(logits: torch.Tensor, y: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:

@@ -13,7 +13,7 @@ from floodxai.mechanisms.torch_lstm import TorchLSTM
 
 WINDOWS_PER_CALL = 1024
 # What a network's stretches, their backward pass and its optimiser take, with room to spare.
-_BYTES_PER_FOLD = 12 * 2**20
+_BYTES_PER_FOLD = 8 * 2**20
 _USUAL_FOLDS, _MOST_FOLDS = 320, 4096
 _thread = threading.local()
 

@@ -17,11 +17,11 @@ from floodxai.mechanisms.soap import Soap
 from floodxai.runtime import feedback
 
 STRETCH_DAYS, SCORED_DAYS = 240, 120
-STRETCHES_PER_STEP = 16
-STEPS = 270
-LEARNING_RATE = 0.06
+STRETCHES_PER_STEP = 8
+STEPS = 300
+LEARNING_RATE = 0.03
 # So short a training regularises by itself, and the paper's full penalty then costs skill.
-PENALTY_SHARE = 0.8
+PENALTY_SHARE = 0.5
 WARM_UP_SHARE = 0.1
 _GOLDEN_SECTION = (5**0.5 - 1) / 2
 

@@ -89,17 +89,20 @@ class Recipe:
 
     def fit(self, samples: Samples) -> Scorer:
         """Both classes weigh the same, so the score is relative and 0.5 is its natural cut."""
+        training = self._training(samples, samples.x, samples.y, samples.balanced_weight())
         if self.learner in TILE_LEARNERS:
-            samples, x, y, weight = self._tiles(samples)
-        else:
-            x, y, weight = samples.x, samples.y, samples.balanced_weight()
+            training = replace(self._training(*self._tiles(samples)), cells=training)
+        return Scorer(samples.features, learners.fit(self.learner, training))
+
+    def _training(
+        self, samples: Samples, x: np.ndarray, y: np.ndarray, weight: np.ndarray
+    ) -> learners.Training:
         places = samples.positions_m - samples.positions_m.min(axis=0)
         groups = (places // max(places.max() / _STOPPING_BLOCKS, 1e-9)) @ [_STOPPING_BLOCKS + 1, 1]
         inputs = encode(samples.features, x)
-        training = learners.Training(
+        return learners.Training(
             inputs, y, "classify", self.seed, self.settings, weight, None, groups, self.device
         )
-        return Scorer(samples.features, learners.fit(self.learner, training))
 
     def _tiles(self, samples: Samples) -> tuple[Samples, np.ndarray, np.ndarray, np.ndarray]:
         """Tiles around equally many floods and dry cells, every labelled cell of which teaches."""

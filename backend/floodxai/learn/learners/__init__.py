@@ -15,7 +15,8 @@ class Training:
     """What to learn from. ``settings`` override the learner's defaults, in its library's names.
 
     ``monotone`` is 1, -1 or 0 for each feature; only boosters can honour it. ``groups`` name the
-    samples that belong together, for learners that hold some out to stop early.
+    samples that belong together, for learners that hold some out to stop early. Learners of
+    tiles also need ``cells``: single samples, which teach the layers that read a cell's own values.
     """
 
     x: np.ndarray
@@ -27,6 +28,7 @@ class Training:
     monotone: Sequence[int] | None = None
     groups: np.ndarray | None = None
     device: str = "cpu"
+    cells: "Training | None" = None
 
 
 def fit(learner: str, training: Training) -> Model:
