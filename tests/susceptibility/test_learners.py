@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from rasterio.windows import Window
+from scipy import ndimage
 
 import floodxai
 from floodxai import InputError
@@ -43,14 +44,12 @@ def test_every_learner_maps_reloads_and_explains_alike(
 
 @pytest.mark.parametrize("learner", ["cnn", "swin"])
 def test_tile_networks_learn_what_only_the_neighbourhood_shows(learner):
-    """A square away from the scored cell, and nothing in that cell, marks a flood."""
-    generator = np.random.default_rng(0)
-    x, y = generator.normal(size=(300, 1, 32, 32)).astype(np.float32), np.arange(300) % 2
-    x[y == 1, :, 4:12, 4:12] += 3
-    cells = learners.Training(x[:200, :, 16, 16], y[:200], "classify")
-    labels = np.broadcast_to(y[:200, None, None], (200, 32, 32))
-    training = learners.Training(x[:200], labels, "classify", settings={"epochs": 6}, cells=cells)
-    assert auc(y[200:], learners.fit(learner, training).margin(x[200:])[:, 16, 16]) > 0.9
+    x = np.random.default_rng(0).normal(size=(400, 1, 32, 32)).astype(np.float32)
+    y = ndimage.uniform_filter(x[:, 0], (1, 11, 11), mode="constant") > 0
+    cells = learners.Training(x[:300].reshape(-1, 1)[::10], y[:300].ravel()[::10], "classify")
+    model = learners.fit(learner, learners.Training(x[:300], y[:300], "classify", cells=cells))
+    assert auc(y[300:].ravel(), x[300:].ravel()) < 0.56
+    assert auc(y[300:].ravel(), model.margin(x[300:]).ravel()) > 0.75
 
 
 def test_blended_tiles_have_no_seams():
