@@ -67,7 +67,7 @@ class WhyPanel(QgsDockWidget):
         scroll = QScrollArea()
         scroll.setWidgetResizable(True)
         scroll.setWidget(body)
-        scroll.setMinimumWidth(42 * self.fontMetrics().averageCharWidth())
+        scroll.setMinimumWidth(54 * self.fontMetrics().averageCharWidth())
         self.setWidget(scroll)
         self.choice.currentIndexChanged.connect(self._show_record)
         self.years.picked.connect(self.choice.setCurrentIndex)

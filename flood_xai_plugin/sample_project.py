@@ -63,7 +63,7 @@ class SampleProject:
         for workflow in workflows:
             group = project.layerTreeRoot().addGroup(f"{workflow.name.capitalize()} (simulated)")
             for pattern in ("*.gpkg", "*.tif", "*.csv"):
-                for file in sorted(workflow.glob(pattern)):
+                for file in sorted(workflow.glob(pattern), reverse=True):
                     kind = QgsRasterLayer if pattern == "*.tif" else QgsVectorLayer
                     layer = project.addMapLayer(
                         kind(str(file), f"{workflow.name}/{file.stem}"), False

@@ -14,7 +14,7 @@ from .process import NO_WINDOW, BackendError
 VERSIONS = ("3.13", "3.12", "3.11")
 
 _CHECK = (
-    "import ensurepip, ssl, sys, venv; sys.exit(sys.version_info < (3, 11) or sys.maxsize < 2**32)"
+    "import ensurepip, ssl, sys, venv; print(sys.version_info >= (3, 11) and sys.maxsize > 2**32)"
 )
 _ADVICE = {
     "win32": "Install Python 3.13 (64-bit) from python.org or the Microsoft Store",
@@ -30,7 +30,7 @@ def find_python(environment: Mapping[str, str], chosen: str = "") -> str:
             tried = subprocess.run(
                 command, env=environment, capture_output=True, timeout=60, creationflags=NO_WINDOW
             )
-            if tried.returncode == 0:
+            if tried.stdout.strip() == b"True":
                 return candidate
     found = f"{chosen} is not" if chosen else "This computer has no"
     advice = _ADVICE.get(sys.platform, _ADVICE["linux"])

@@ -71,7 +71,8 @@ def made(fresh, tmp_path_factory):
 
 
 def test_every_example_model_makes_its_map_and_report(made):
-    assert len(list(made.glob("*.why.json"))) == 5
+    for name in ("contributions", "roads", "catchments", "peaks", "onset"):
+        assert (made / f"{name}.why.json").exists()
     for workflow in ("Susceptibility", "Roads", "Mechanisms", "Peaks", "Onset"):
         assert "<img" in (made / f"{workflow}.html").read_text()
 

@@ -186,6 +186,29 @@ def cancelled():
     return run_in_dialog("cancelled", cancel=True)
 
 
+def batch():
+    from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+
+    (folder := RESULTS / "batch").mkdir()
+    dialog = BatchAlgorithmDialog(REGISTRY.createAlgorithmById("floodxai:map_susceptibility"))
+    panel, context = dialog.mainWidget(), dialog.processingContext()
+    panel.addRow()
+    for row, learner in enumerate(["catboost", "svm"]):
+        inputs = {"DEM": VALLEY / "dem.tif", "INVENTORY": VALLEY / "floods.gpkg"}
+        values = {name: str(path) for name, path in inputs.items()} | QUICK | {"LEARNER": learner}
+        for wrapper in panel.wrappers[row]:
+            if (name := wrapper.parameterDefinition().name()) in values:
+                wrapper.setParameterValue(values[name], context)
+        cell = panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"])
+        cell.setValue(str(folder / f"{learner}.tif"))
+    dialog.show()
+    dialog.runButton().click()
+    wait_for(dialog.runButton().isEnabled)
+    picture(dialog, "batch")
+    dialog.close()
+    return sorted(path.name for path in folder.glob("*.tif"))
+
+
 def settings():
     from flood_xai.flood_xai_plugin.settings_page import SettingsPage
     from flood_xai.processing_provider.settings import with_defaults
@@ -223,6 +246,7 @@ run_steps(
     dialogs,
     ran,
     cancelled,
+    batch,
     settings,
     examples,
 )

@@ -74,6 +74,10 @@ def test_a_dialog_runs_and_a_cancelled_one_leaves_nothing(seen):
     assert seen("cancelled") == {"worked": False, "files": []}
 
 
+def test_batch_mode_runs_every_row(seen):
+    assert seen("batch") == ["catboost.tif", "svm.tif"]
+
+
 def test_settings_fill_only_what_the_dialog_left_alone(seen):
     cluster = {"scheduler": "tcp://127.0.0.1:8786"}
     assert seen("settings") == [

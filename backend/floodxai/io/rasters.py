@@ -57,8 +57,9 @@ class Raster:
         """Float32 values as (band, row, column), with the file's scale and offset applied."""
         with _opened(self.path) as dataset:
             values = dataset.read(list(bands), window=window, out_dtype="float32")
+            masks, scales, offsets = dataset.mask_flag_enums, dataset.scales, dataset.offsets
             for layer, band in zip(values, bands, strict=True):
-                if MaskFlags.per_dataset in dataset.mask_flag_enums[band - 1]:
+                if MaskFlags.per_dataset in masks[band - 1]:
                     layer[dataset.read_masks(band, window=window) == 0] = np.nan
                 if self.nodata is not None and abs(self.nodata) < 1e30:
                     layer[layer == np.float32(self.nodata)] = np.nan
@@ -68,9 +69,8 @@ class Raster:
                     or np.fmin.reduce(layer, axis=None) < -1e30
                 ):
                     layer[np.abs(layer) > 1e30] = np.nan
-                scale, offset = dataset.scales[band - 1], dataset.offsets[band - 1]
-                if (scale, offset) != (1, 0):
-                    layer[:] = layer * scale + offset
+                if (scales[band - 1], offsets[band - 1]) != (1, 0):
+                    layer[:] = layer * scales[band - 1] + offsets[band - 1]
         return values
 
     def stamp(self) -> object:

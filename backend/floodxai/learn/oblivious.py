@@ -55,9 +55,22 @@ class ObliviousTrees(Model):
 def find_leaves(
     columns: np.ndarray, start: int, features: np.ndarray, borders: np.ndarray, leaf: np.ndarray
 ) -> None:
-    """Fill ``leaf`` for the samples from ``start``. NaN fails every test, as in CatBoost."""
-    leaf[:] = 0
-    for level in range(len(features)):
+    """Fill ``leaf`` for the samples from ``start``. NaN fails every test, as in CatBoost.
+
+    The first five levels, which are all that the default model has, share one pass.
+    """
+    fused = 5 if len(features) >= 5 else 0
+    if fused:
+        v0, v1 = columns[features[0], start:], columns[features[1], start:]
+        v2, v3 = columns[features[2], start:], columns[features[3], start:]
+        v4 = columns[features[4], start:]
+        b0, b1, b2, b3, b4 = borders[0], borders[1], borders[2], borders[3], borders[4]
+        for i in range(len(leaf)):
+            low = (v0[i] > b0) | (v1[i] > b1) << 1 | (v2[i] > b2) << 2
+            leaf[i] = np.uint8(low | (v3[i] > b3) << 3 | (v4[i] > b4) << 4)
+    else:
+        leaf[:] = 0
+    for level in range(fused, len(features)):
         values = columns[features[level], start : start + len(leaf)]
         border, bit = borders[level], np.uint32(1 << level)
         for i in range(len(leaf)):
@@ -72,14 +85,21 @@ def _sum_leaves(
     depths: np.ndarray,
     leaves: np.ndarray,
 ) -> np.ndarray:
+    """Four trees are added in one pass, which spares three of four loads and stores of the sum."""
     sums = np.zeros(columns.shape[1])
-    buffer = np.empty(BLOCK, np.uint32)
+    buffer, nothing = np.zeros((4, BLOCK), np.uint32), np.zeros(leaves.shape[1])
     for start in range(0, len(sums), BLOCK):
         block = sums[start : start + BLOCK]
-        leaf = buffer[: len(block)]
-        for tree in range(len(depths)):
-            find_leaves(columns, start, features[tree, : depths[tree]], borders[tree], leaf)
-            values = leaves[tree]
+        for first in range(0, len(depths), 4):
+            count = min(4, len(depths) - first)
+            for tree in range(first, first + count):
+                leaf = buffer[tree - first, : len(block)]
+                find_leaves(columns, start, features[tree, : depths[tree]], borders[tree], leaf)
+            a = leaves[first]
+            b = leaves[first + 1] if count > 1 else nothing
+            c = leaves[first + 2] if count > 2 else nothing
+            d = leaves[first + 3] if count > 3 else nothing
+            p, q, r, s = buffer[0], buffer[1], buffer[2], buffer[3]
             for i in range(len(block)):
-                block[i] += values[leaf[i]]
+                block[i] += (a[p[i]] + b[q[i]]) + (c[r[i]] + d[s[i]])
     return sums

@@ -7,7 +7,7 @@ from floodxai.explain.attributions import save_legend
 from floodxai.learn.model_file import Feature
 from floodxai.mechanisms.contributions import NAMES
 
-_UNITS = {"precipitation": "mm", "temperature": "°C", "day_length": "h above the yearly mean"}
+_UNITS = {"precipitation": "mm", "temperature": "°C", "day_length": "h above mean"}
 
 
 def _feature(name: str) -> Feature:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from floodxai.learn.model_file import Feature
 
-_DAY, _RIVER, _SHARE = "day of year", "cm or as discharge", "share of the usual"
+_DAY, _RIVER, _SHARE = "day of year", "cm or as discharge", "× usual"
 _PAPER = {
     "latitude": ("Latitude", "°"),
     "longitude": ("Longitude", "°"),
@@ -57,11 +57,11 @@ ON_ISSUE_DATE = {
     "issue_day": ("Issue date", _DAY),
     "days_to_usual": ("Time to the usual onset", "days"),
     "usual_wait": ("Usual wait from here", "days"),
-    "height": ("River above its winter median", "share of the usual amplitude"),
-    "height_for_snow": ("River height, allowing for snow", "share of the likely amplitude"),
-    "highest": ("Highest so far", "share of the usual amplitude"),
-    "change_1d": ("Change of the river in a day", "share of the usual amplitude"),
-    "change_3d": ("Change of the river in 3 days", "share of the usual amplitude"),
+    "height": ("River above its winter median", "× usual range"),
+    "height_for_snow": ("River height, allowing for snow", "× likely range"),
+    "highest": ("Highest so far", "× usual range"),
+    "change_1d": ("Change of the river in a day", "× usual range"),
+    "change_3d": ("Change of the river in 3 days", "× usual range"),
     "under_ice": ("Stable ice", ""),
     "breaking_up": ("Breakup seen", ""),
     "temperature_1d": ("Today's temperature", "°C above normal"),

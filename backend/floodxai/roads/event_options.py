@@ -80,16 +80,26 @@ class EventOptions(declare.Reported):
         "Labels: depth rasters", "Each with its event's name or date in its file name.", []
     )
     level_rasters: list[Path] = declare.raster(
-        "Labels: water-level rasters", "Named like depth rasters. They need the DEM.", []
+        "Labels: water-level rasters",
+        "Named like depth rasters. They need the DEM.",
+        [],
+        advanced=True,
     )
     dem: Path | None = declare.raster(
-        "DEM", "The ground under the water-level rasters.", None, needs="level_rasters"
+        "DEM",
+        "The ground under the water-level rasters.",
+        None,
+        advanced=True,
+        needs="level_rasters",
     )
     depth_table: Path | None = declare.table(
-        "Labels: depth table", "Rows of segment, time or event, and depth.", None
+        "Labels: depth table", "Rows of segment, time or event, and depth.", None, advanced=True
     )
     flood_reports: Path | None = declare.table(
-        "Labels: flood reports", "Points, or longitude and latitude, each with a time.", None
+        "Labels: flood reports",
+        "Points, or longitude and latitude, each with a time.",
+        None,
+        advanced=True,
     )
     hourly_tables: list[Path] = declare.file(
         "Hourly tables",

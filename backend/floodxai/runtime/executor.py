@@ -50,8 +50,7 @@ def budget(jobs: int | None, libraries: bool = True) -> Iterator[None]:
 def map_threads(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
     """Yield ``task(item)`` in order, for tasks that release the GIL and may share memory.
 
-    Only one result more than there are workers is held at a time, which bounds the memory of
-    raster windows.
+    Only two results for each worker are held at a time, which bounds the memory of raster windows.
     """
     workers, share = _split_budget(len(items))
     libraries = _limit_libraries.get()
@@ -71,7 +70,7 @@ def map_threads(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Itera
             with _limited(share, "blas"):
                 for item in items:
                     pending.append(pool.submit(run, item))
-                    if len(pending) > workers:
+                    if len(pending) > 2 * workers:
                         yield pending.popleft().result()
                 while pending:
                     yield pending.popleft().result()

@@ -72,7 +72,7 @@ class Tool:
             parsed = self.parameters(**given)
         except ValidationError as error:
             raise InputError(" ".join(map(self._sentence, error.errors()))) from None
-        labels = {d["name"]: d["label"] for d in self.declarations}
+        labels = {d["name"]: d["label"].partition(" (")[0] for d in self.declarations}
         for d in self.declarations:
             if "needs" in d and getattr(parsed, d["name"]) and not getattr(parsed, d["needs"]):
                 raise InputError(

@@ -29,16 +29,18 @@ class Applicability(BaseModel):
     prototypes: list[list[float]]
     limit: float
 
-    def distance(self, x: np.ndarray) -> np.ndarray:
-        columns = np.ascontiguousarray(x.T, np.float32)
-        prototypes = np.array(self.prototypes, np.float32)
-        return _nearest(
-            columns, np.array(self.factors, int), np.array(self.scales, np.float32), prototypes
+    def distance(self, x: np.ndarray, enough: float = 0) -> np.ndarray:
+        """To the nearest prototype; exact only where that is further than ``enough``."""
+        columns, factors = np.ascontiguousarray(x.T, np.float32), np.array(self.factors, int)
+        scales, prototypes = (
+            np.array(self.scales, np.float32),
+            np.array(self.prototypes, np.float32),
         )
+        return _nearest(columns, factors, scales, prototypes, np.float32(0.999 * enough**2))
 
     def unfamiliar(self, features: Sequence[Feature], x: np.ndarray) -> np.ndarray:
         """True for samples that are far from the training data, or of a class never seen."""
-        far = self.distance(x) > self.limit
+        far = self.distance(x, self.limit) > self.limit
         for feature, values in zip(features, x.T, strict=True):
             if feature.classes is not None:
                 far |= ~np.isin(values, feature.classes)
@@ -84,19 +86,31 @@ def _prototypes(points: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _nearest(
-    columns: np.ndarray, factors: np.ndarray, scales: np.ndarray, prototypes: np.ndarray
+    columns: np.ndarray,
+    factors: np.ndarray,
+    scales: np.ndarray,
+    prototypes: np.ndarray,
+    near: float,
 ) -> np.ndarray:
     least = np.full(columns.shape[1], np.inf, np.float32)
-    squares = np.empty(512, np.float32)
+    squares = np.empty(128, np.float32)
+    last = 0
     for start in range(0, len(least), len(squares)):
         block = least[start : start + len(squares)]
-        for prototype in prototypes:
+        # Neighbouring cells are alike, so the prototype that settled the last block goes first.
+        for turn in range(len(prototypes)):
+            prototype = prototypes[(last + turn) % len(prototypes)]
             squares[:] = 0
             for k in range(len(factors)):
                 values, scale, centre = columns[factors[k], start:], scales[k], prototype[k]
                 for i in range(len(block)):
                     gap = values[i] * scale - centre
                     squares[i] += gap * gap if gap == gap else np.float32(0)
+            far = 0
             for i in range(len(block)):
                 block[i] = min(block[i], squares[i])
+                far += block[i] > near
+            if not far:
+                last += turn
+                break
     return np.sqrt(least)

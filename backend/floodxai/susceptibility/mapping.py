@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -143,11 +144,15 @@ def type_layers(drawn: Sequence[DrawnMap]) -> dict[str, Path]:
 
 def _bands(trained: TrainedMap, block: Block, complete: np.ndarray) -> np.ndarray:
     scorer, details = trained.scorer, trained.details
-    score = scorer.score_block(block, complete)
-    unfamiliar = block.per_cell(
-        lambda x: details.applicability.unfamiliar(scorer.features, x), complete
-    )
-    return np.stack([score, classes.classify(score, details.breaks), unfamiliar])
+    unfamiliar = partial(details.applicability.unfamiliar, scorer.features)
+    if scorer.margin_cells:
+        score, far = scorer.score_block(block, complete), block.per_cell(unfamiliar, complete)
+    else:
+        # Gathering the complete cells costs as much as testing them, so it is done once.
+        score, far = block.per_cell(
+            lambda x: np.array([scorer.score_rows(x), unfamiliar(x)], np.float32).T, complete
+        )
+    return np.stack([score, classes.classify(score, details.breaks), far])
 
 
 def _areas(bands: np.ndarray, cell_km2: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.susceptibility.parameters import FactorParameters
 from floodxai.terrain import options
 from floodxai.terrain.dem import open_dem, read_dem
-from floodxai.terrain.factors import FACTORS, compute_factors
+from floodxai.terrain.factors import FACTORS, compute_factors, in_fastest_order
 
 MAX_FACTORS = 200
 # No factor takes these values, and many files use them for nodata without saying so.
@@ -116,7 +116,7 @@ def open_stack(
     for path in [*p.extra_factors, *p.class_factors]:
         if path not in used:
             feedback.warn(f"{path.name} is not among the model's factors, and was not used.")
-    derived = [feature.name for feature in features if band_of[feature.name] is None]
+    derived = in_fastest_order([f.name for f in features if band_of[f.name] is None])
     grids, terrain = [], ""
     if p.dem and derived:
         with feedback.step("Deriving terrain factors", *progress):

@@ -68,6 +68,8 @@ class Terrain:
     def depth_to_water(self) -> np.ndarray:
         outlets = np.flatnonzero(self.drainage.flow.direction == OUTLET)
         rivers = self.drainage.rivers()
+        # Its two grids do not fit beside the routing, which a later factor would make anew.
+        del self.drainage
         return wetness.depth_to_water(self.dem, surface.gradient(self.dem), rivers, outlets)
 
 
@@ -181,6 +183,10 @@ _ADDED = [
 ]
 FACTORS = {factor.name: factor for factor in _PAPER + _ADDED}
 PAPER_FACTORS = tuple(factor.name for factor in _PAPER)
+
+
+def in_fastest_order(names: Sequence[str]) -> list[str]:
+    return sorted(names, key=lambda name: name == "depth_to_water")
 
 
 def compute_factors(

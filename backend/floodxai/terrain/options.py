@@ -8,7 +8,8 @@ from floodxai.terrain.drainage import DrainageInputs
 
 
 def dem(default: Any = ...) -> Any:
-    return declare.raster("DEM", "Ground elevation, in any CRS. Outputs take its grid.", default)
+    label = "DEM" if default is ... else "DEM (needed unless the factors come ready)"
+    return declare.raster(label, "Ground elevation, in any CRS. Outputs take its grid.", default)
 
 
 def elevation_unit() -> Any:

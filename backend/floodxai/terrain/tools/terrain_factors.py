@@ -11,7 +11,7 @@ from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.terrain import options
 from floodxai.terrain.dem import ElevationUnit, read_dem
-from floodxai.terrain.factors import FACTORS, compute_factors
+from floodxai.terrain.factors import FACTORS, compute_factors, in_fastest_order
 
 
 class Parameters(declare.Parameters):
@@ -38,13 +38,15 @@ def terrain_factors(p: Parameters) -> Result:
     names = list(dict.fromkeys(p.factors or FACTORS))
     with feedback.step("Reading the DEM", 0, 0.05):
         dem = read_dem(p.dem, p.elevation_unit)
-    factors = compute_factors(dem, names, options.drainage_inputs(p, p.river_area))
+    factors = compute_factors(
+        dem, in_fastest_order(names), options.drainage_inputs(p, p.river_area)
+    )
     bands = {name: FACTORS[name].unit for name in names}
     with (
         feedback.step("Computing factors", 0.05, 1),
         create_raster(p.output, dem.grid, bands, overviews=False) as raster,
     ):
-        for band in range(1, len(names) + 1):
+        for band in (names.index(name) + 1 for name in in_fastest_order(names)):
             values = next(factors)
             if band == 1:
                 style = Ramp(float(np.nanmin(values)), float(np.nanmax(values)))
