@@ -196,7 +196,7 @@ def batch():
     for row, learner in enumerate(["catboost", "svm"]):
         inputs = {"DEM": VALLEY / "dem.tif", "INVENTORY": VALLEY / "floods.gpkg"}
         values = {name: str(path) for name, path in inputs.items()} | QUICK | {"LEARNER": learner}
-        for wrapper in panel.wrappers[row]:
+        for wrapper in filter(None, panel.wrappers[row]):
             if (name := wrapper.parameterDefinition().name()) in values:
                 wrapper.setParameterValue(values[name], context)
         cell = panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"])
