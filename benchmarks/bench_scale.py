@@ -1,7 +1,9 @@
 """How time and memory grow with the input, and shrink with workers. All inputs are simulated."""
 
+import os
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from benchmarks.landscapes import fractal_dem, simulated_floods
 from benchmarks.support import command_line, measured_command, seconds
@@ -33,4 +35,11 @@ def workers(folder: Path) -> list[dict[str, Any]]:
     return [{"catchments": 30, "one worker s": one, "two workers s": two, "ratio": one / two}]
 
 
-CASES = [large_map, workers]
+def first_run(folder: Path) -> list[dict[str, Any]]:
+    """Numba compiles each kernel once for an installation."""
+    with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "compiled")):
+        first, second = (_map(folder, 1000)["s"] for _ in range(2))
+    return [{"first map s": first, "second map s": second}]
+
+
+CASES = [large_map, workers, first_run]

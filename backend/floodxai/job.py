@@ -5,6 +5,7 @@ and JSON lines of events on standard output. The job is cancelled when standard 
 """
 
 import _thread
+import gc
 import json
 import os
 import signal
@@ -23,6 +24,9 @@ CANCELLED_STATUS = 130
 
 def execute(name: str, arguments: Mapping[str, Any], listener: Listener) -> int:
     """Return the exit status. The last event is a result or an error."""
+    # Libraries make millions of objects as they load. Searching them for garbage, again and again
+    # and once more at exit, would take a third of a small run.
+    gc.set_threshold(100_000)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from floodxai import runner
@@ -39,6 +43,7 @@ def execute(name: str, arguments: Mapping[str, Any], listener: Listener) -> int:
         return failure.exit_status
     finally:
         signal.signal(signal.SIGTERM, previous)
+        gc.freeze()
     listener({"type": "result", "values": result.as_dict()})
     return 0
 

@@ -53,7 +53,7 @@ def read_text_cells(file: Path, expected: Collection[str]) -> tuple[pd.DataFrame
         names = heads[separator][header] if heads[separator] else []
         width = max(map(len, heads[separator]), default=0) + 1
         cells = pd.read_csv(
-            io.StringIO(text),
+            io.BytesIO(text.encode()),
             sep=separator,
             names=range(width),
             dtype="str",
@@ -114,13 +114,12 @@ def _header(
 
 
 def _body(cells: pd.DataFrame, names: Sequence[str], header: int, source: str) -> pd.DataFrame:
-    cells = cells.iloc[header + 1 :].apply(lambda column: column.str.strip())
+    cells = pd.DataFrame({name: _cleaned(column) for name, column in cells[header + 1 :].items()})
     cells = cells.set_axis(range(header + 2, header + 2 + len(cells)))
     if cells.empty:
         raise InputError(f"{source} has no rows.")
-    cells = cells.mask(cells == "").dropna(how="all")
+    cells = cells.dropna(how="all")
     cells = _without_footer(cells, source)
-    cells = cells.apply(_without_formula_mark)
     names = _without_formula_mark(pd.Series(names, dtype="str").str.strip()).tolist()
     named = max((i + 1 for i, name in enumerate(names) if name), default=0)
     if (overflow := cells.iloc[:, len(names) :].notna().any(axis=1)).any():
@@ -130,8 +129,15 @@ def _body(cells: pd.DataFrame, names: Sequence[str], header: int, source: str) -
         )
     keep = [i for i, name in enumerate(names) if name]
     cells = cells.iloc[:, keep].set_axis([names[i] for i in keep], axis=1)
-    repeated_header = (cells == cells.columns.to_numpy()).all(axis=1)
-    return cells[~repeated_header]
+    suspects = cells[cells.iloc[:, 0] == cells.columns[0]] if keep else cells[:0]
+    return cells.drop(suspects.index[(suspects == cells.columns.to_numpy()).all(axis=1)])
+
+
+def _cleaned(cells: pd.Series) -> pd.Series:
+    """Text without padding, and NaN for an empty cell. Each distinct value is cleaned once."""
+    codes, distinct = pd.factorize(cells)
+    text = _without_formula_mark(pd.Series(distinct, dtype="str").str.strip())
+    return pd.Series(text.mask(text == "").array.take(codes, allow_fill=True), cells.index)
 
 
 def _without_footer(cells: pd.DataFrame, source: str) -> pd.DataFrame:

@@ -15,12 +15,15 @@ from floodxai.peaks.outlets import STATED_AREA, read_outlets, snap_outlets
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.memory import require_memory
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.sites import WGS84
 from floodxai.series.table import column_names
 from floodxai.terrain.dem import Dem, ElevationUnit, read_dem
 from floodxai.terrain.flow import Flow, route
+
+_BYTES_PER_CELL, _BYTES_PER_BASIN_CELL = 32, 60
 
 
 class Parameters(declare.Reported):
@@ -102,6 +105,12 @@ def basin_descriptors(p: Parameters) -> Result:
         outlets = snap_outlets(outlets, grid, upstream_km2, river_km2, reach_m)
         cells = outlets.pop("cell").to_numpy()
         basins = delineate(flow, cells)
+        needed = _BYTES_PER_CELL * grid.cells + _BYTES_PER_BASIN_CELL * np.count_nonzero(
+            basins.piece
+        )
+        require_memory(
+            float(needed), "Describing these basins", "Use fewer at a time, or larger cells."
+        )
         measured = descriptors.network_descriptors(basins, flow, upstream_km2, river_km2)
         as_stated = np.abs(measured[AREA] / outlets[STATED_AREA].to_numpy() - 1) < 0.05
         measured["may_be_cut_off"] &= ~as_stated
