@@ -10,8 +10,8 @@ from .interpreter import child_environment, chosen_python, own_installation
 from .pythons import find_python
 
 _DOWNLOAD = (
-    "It downloads about 0.5 GB of Python libraries with pip (NumPy, rasterio, CatBoost and others, "
-    "at pinned versions), which take 1.5 GB in your QGIS profile. QGIS's own Python is not changed."
+    "It downloads several hundred MB of libraries with pip (NumPy, rasterio, CatBoost and others, "
+    "at pinned versions), which take 1.7 GB in your QGIS profile. QGIS's own Python is not changed."
 )
 _EXTRAS = {
     "deep": (
