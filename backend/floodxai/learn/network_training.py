@@ -111,10 +111,8 @@ def _turned(batch: list[torch.Tensor], generator: np.random.Generator) -> list[t
     """Mirror and turn tiles at random: a valley floods alike whichever way it runs."""
     if batch[0].ndim == 2:
         return batch
-    mirrors, swap = (
-        [axis for axis in (-1, -2) if generator.random() < 0.5],
-        generator.random() < 0.5,
-    )
+    mirrors = [axis for axis in (-1, -2) if generator.random() < 0.5]
+    swap = generator.random() < 0.5
     return [(part.transpose(-1, -2) if swap else part).flip(mirrors) for part in batch]
 
 

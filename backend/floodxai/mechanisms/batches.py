@@ -3,7 +3,7 @@
 import io
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from importlib.util import find_spec
 
@@ -13,8 +13,8 @@ import pandas as pd
 from floodxai.learn.devices import pick_device
 from floodxai.mechanisms.catchment import Catchment
 from floodxai.mechanisms.ensemble import Outcome, Recipe, analyse, catchments_per_batch
-from floodxai.runtime import cluster, executor, feedback
-from floodxai.runtime.checkpoints import Arrays, Task, resumable
+from floodxai.runtime import cluster, executor
+from floodxai.runtime.checkpoints import Arrays, resumable
 from floodxai.runtime.errors import require_deep
 from floodxai.runtime.parameters import Device
 
@@ -35,17 +35,10 @@ def analyse_all(catchments: Sequence[Catchment], recipe: Recipe) -> list[Outcome
     batches = [catchments[first : first + size] for first in range(0, len(catchments), size)]
     # With few catchments, the cores share each one's folds and no process need be started.
     many = len(batches) >= 4 * executor.threads() and recipe.device == "cpu"
-    mapper = executor.map_processes if many or cluster.in_use() else _in_turn
+    mapper = executor.map_processes if many or cluster.in_use() else executor.map_in_turn
     what = "catchments" if size == 1 else "batches of catchments"
     done = resumable(mapper, partial(_attempt, recipe=recipe), batches, recipe, what)
     return [_unpack(*arrays[i : i + 3]) for arrays in done for i in range(0, len(arrays), 3)]
-
-
-def _in_turn(task: Task[Batch], batches: Sequence[Batch]) -> Iterator[Arrays]:
-    for index, batch in enumerate(batches):
-        with feedback.step("", index / len(batches), (index + 1) / len(batches)):
-            arrays = task(batch)
-        yield arrays
 
 
 def _attempt(batch: Batch, recipe: Recipe) -> Arrays:

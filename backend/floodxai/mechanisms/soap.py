@@ -57,6 +57,6 @@ class Soap:
 
 
 def _rotate(vectors: Array, left: Array, right: Array) -> Array:
-    rotated = 1 * vectors
+    rotated = 1 * vectors  # A copy, in NumPy and torch alike.
     gates(rotated)[:] = left @ gates(vectors) @ right
     return rotated

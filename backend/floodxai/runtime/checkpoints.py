@@ -29,7 +29,7 @@ def resumable(
     ``depends_on`` holds all but the items that the results depend on. ``what`` names the items.
     """
     space, name = workspace.current(), workspace.name_for(what, depends_on, items)
-    saved = set(space.claim(name).glob("*.npz")) if space.has(name) else set()
+    saved = space.claim(name).glob("*.npz") if space.has(name) else ()
     files = {int(file.stem): file for file in saved}
     if files:
         feedback.say(

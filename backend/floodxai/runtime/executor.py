@@ -39,12 +39,19 @@ def budget(jobs: int | None, libraries: bool = True) -> Iterator[None]:
     Without ``libraries``, the thread pools of BLAS and OpenMP are left as they are.
     """
     tokens = _threads.set(jobs), _limit_libraries.set(libraries)
+    # Libraries loaded since the last budget have thread pools of their own.
+    _libraries.cache_clear()
     try:
-        with _limited(jobs, rescan=True):
+        with _limited(jobs):
             yield
     finally:
         _threads.reset(tokens[0])
         _limit_libraries.reset(tokens[1])
+
+
+def map_in_turn(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+    """Yield ``task(item)`` one at a time, each with the whole budget."""
+    return _with_progress(map(task, items), len(items))
 
 
 def map_threads(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
@@ -95,7 +102,7 @@ def map_processes(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Ite
         return _on_cluster(task, items)
     workers, share = _split_budget(len(items))
     if workers == 1:
-        return _with_progress(map(task, items), len(items))
+        return map_in_turn(task, items)
     return _with_progress(_in_processes(task, items, workers, share), len(items))
 
 
@@ -123,13 +130,9 @@ def _on_cluster(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Itera
     return _with_progress(cluster.run(partial(_run_in_worker, task, 1), items), len(items))
 
 
-def _limited(
-    count: int | None, kind: str | None = None, rescan: bool = False
-) -> AbstractContextManager[Any]:
+def _limited(count: int | None, kind: str | None = None) -> AbstractContextManager[Any]:
     if not _limit_libraries.get():
         return nullcontext()
-    if rescan:
-        _libraries.cache_clear()
     return _libraries().limit(limits=count, user_api=kind)
 
 

@@ -120,10 +120,8 @@ def open_stack(
     grids, terrain = [], ""
     if p.dem and derived:
         with feedback.step("Deriving terrain factors", *progress):
-            dem, inputs = (
-                read_dem(p.dem, p.elevation_unit),
-                options.drainage_inputs(p, river_area_km2),
-            )
+            dem = read_dem(p.dem, p.elevation_unit)
+            inputs = options.drainage_inputs(p, river_area_km2)
             terrain = workspace.name_for(dem.elevation, grid.definition(), inputs.contents())
             grids = spool(partial(compute_factors, dem, inputs=inputs), derived, grid, terrain)
     sources = [band_of[f.name] or grids[derived.index(f.name)] for f in features]

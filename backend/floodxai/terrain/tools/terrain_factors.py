@@ -38,15 +38,14 @@ def terrain_factors(p: Parameters) -> Result:
     names = list(dict.fromkeys(p.factors or FACTORS))
     with feedback.step("Reading the DEM", 0, 0.05):
         dem = read_dem(p.dem, p.elevation_unit)
-    factors = compute_factors(
-        dem, in_fastest_order(names), options.drainage_inputs(p, p.river_area)
-    )
+    order = in_fastest_order(names)
+    factors = compute_factors(dem, order, options.drainage_inputs(p, p.river_area))
     bands = {name: FACTORS[name].unit for name in names}
     with (
         feedback.step("Computing factors", 0.05, 1),
         create_raster(p.output, dem.grid, bands, overviews=False) as raster,
     ):
-        for band in (names.index(name) + 1 for name in in_fastest_order(names)):
+        for band in (names.index(name) + 1 for name in order):
             values = next(factors)
             if band == 1:
                 style = Ramp(float(np.nanmin(values)), float(np.nanmax(values)))
