@@ -1,8 +1,17 @@
-"""Paths that may name a layer inside a file, as QGIS writes them: ``data.gpkg|layername=roads``."""
+"""The files that a path means. It may be a folder or a pattern, or name a layer as QGIS does.
 
+``data.gpkg|layername=roads`` is the layer ``roads`` of ``data.gpkg``.
+"""
+
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from floodxai.runtime.errors import InputError
+
 _LAYER_MARK = "|layername="
+_WILDCARDS = "*?["
+# Office keeps a ~$ file beside each document that it has open.
+_HIDDEN_PREFIXES = (".", "~$")
 
 
 def split_layer(path: Path) -> tuple[Path, str | None]:
@@ -15,3 +24,60 @@ def sidecar(path: Path, ending: str) -> Path:
     file, layer = split_layer(path)
     own_layer = f"_{layer}" if layer and layer != file.stem else ""
     return file.with_name(file.stem + own_layer + ending)
+
+
+def expand(
+    paths: Iterable[Path], *, endings: Sequence[str] = (), recursive: bool = True
+) -> dict[Path, bool]:
+    """Each file that the paths mean, once and in order, and whether it was only found in a folder.
+
+    A file that is named, or matched by a wildcard, is taken whatever its ending, and keeps its
+    layer. A folder gives those of its files that have one of the lower-case ``endings``, if any
+    are given, and are not hidden. A reader may pass over a file that was only found, but should
+    refuse one that was named.
+    """
+    files: dict[Path, bool] = {}
+    for path in (match for pattern in paths for match in matches(pattern)):
+        if not path.is_dir():
+            files[path] = False
+            continue
+        inside = [
+            file
+            for file in _visible(path, "**/*" if recursive else "*")
+            if file.is_file() and file.name.lower().endswith(tuple(endings) or "")
+        ]
+        if not inside:
+            wanted = f"{' or '.join(endings)} file" if endings else "files"
+            raise InputError(f"The folder {path.name} holds no {wanted}.")
+        for file in inside:
+            files.setdefault(file, True)
+    return files
+
+
+def matches(path: Path) -> list[Path]:
+    """The path if it exists, or else what its wildcards match, which Windows shells leave alone.
+
+    A file or folder whose name really holds ``[`` or ``*`` is never taken for a pattern.
+    """
+    file, layer = split_layer(path)
+    if file.exists():
+        return [path]
+    folder = next((parent for parent in file.parents if parent.is_dir()), file.parent)
+    pattern = str(file.relative_to(folder))
+    if not any(wildcard in pattern for wildcard in _WILDCARDS):
+        raise InputError(f"There is no file {file}.")
+    try:
+        found = _visible(folder, pattern)
+    except ValueError:  # such as ** inside a name
+        found = []
+    if not found:
+        raise InputError(f"There is no file that matches {file}.")
+    return [Path(f"{match}{_LAYER_MARK}{layer}") if layer else match for match in found]
+
+
+def _visible(folder: Path, pattern: str) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.glob(pattern)
+        if not any(part.startswith(_HIDDEN_PREFIXES) for part in path.relative_to(folder).parts)
+    )
