@@ -53,6 +53,7 @@ def test_the_report_lies_beside_the_output_and_agrees_with_the_result(tmp_path):
     assert ">0.123<" in Path(result.report).read_text()
     assert "report" not in run(output=tmp_path / "other.csv", no_report=True)
     assert sorted(path.name for path in tmp_path.iterdir()) == [
+        ".floodxai.json",
         "other.csv",
         "out.csv",
         "out_report.html",

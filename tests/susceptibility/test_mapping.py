@@ -57,7 +57,7 @@ def test_applying_in_small_windows_from_disk_gives_the_same_map(
         no_report=True,
     )
     assert np.array_equal(load(applied.output, [1, 2, 3]), load(mapped.output, [1, 2, 3]))
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.qml", "a.tif"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["a.qml", "a.tif"]
 
 
 def test_a_ready_stack_gives_the_dems_map_and_is_read_in_windows(

@@ -3,7 +3,8 @@
 ``data.gpkg|layername=roads`` is the layer ``roads`` of ``data.gpkg``.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 
 from floodxai.runtime.errors import InputError
@@ -19,11 +20,25 @@ def split_layer(path: Path) -> tuple[Path, str | None]:
     return Path(file), layer or None
 
 
-def sidecar(path: Path, ending: str) -> Path:
-    """A file beside ``path`` that belongs to it, or to its layer: ``map.tif``, ``map.qml``."""
+def with_layer(file: Path, layer: str | None) -> Path:
+    return Path(f"{file}{_LAYER_MARK}{layer}") if layer else file
+
+
+def plain_sidecar(path: Path, ending: str) -> Path:
+    """The usual name of a file that belongs to ``path`` or its layer: ``map.tif``, ``map.qml``."""
     file, layer = split_layer(path)
     own_layer = f"_{layer}" if layer and layer != file.stem else ""
     return file.with_name(file.stem + own_layer + ending)
+
+
+sidecar_namer: ContextVar[Callable[[Path, str], Path]] = ContextVar(
+    "sidecar_namer", default=plain_sidecar
+)
+
+
+def sidecar(path: Path, ending: str) -> Path:
+    """Where to write a file that belongs to ``path``. In a run, never over someone else's file."""
+    return sidecar_namer.get()(path, ending)
 
 
 def expand(
@@ -72,7 +87,7 @@ def matches(path: Path) -> list[Path]:
         found = []
     if not found:
         raise InputError(f"There is no file that matches {file}.")
-    return [Path(f"{match}{_LAYER_MARK}{layer}") if layer else match for match in found]
+    return [with_layer(match, layer) for match in found]
 
 
 def _visible(folder: Path, pattern: str) -> list[Path]:

@@ -1,8 +1,6 @@
 """Layer styles, saved with the output so that it opens styled in QGIS however it was made."""
 
-import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring  # nosec B405: writes, never parses
@@ -92,8 +90,8 @@ def _colour_entry(parent: Element, tag: str, value: str, colour: str, label: str
     SubElement(parent, tag, value=value, color=colour, label=label, alpha=alpha)
 
 
-def save_vector_style(file: Path, layer: str, geometry: str, style: Categories | Ranges) -> None:
-    """Store the layer's default style inside its GeoPackage."""
+def vector_qml(geometry: str, style: Categories | Ranges) -> str:
+    """The style of a layer whose geometry has this type, such as ``Point``, as QGIS stores it."""
     root = Element("qgis", version="3.40", styleCategories="Symbology")
     # Quoted, so that QGIS reads a column's name and never an expression.
     column = '"' + style.column.replace('"', '""') + '"'
@@ -113,7 +111,7 @@ def save_vector_style(file: Path, layer: str, geometry: str, style: Categories |
     for index, (bounds, colour, label) in enumerate(rows):
         SubElement(group, tag, bounds, symbol=str(index), label=label, render="true")
         _symbol(symbols, str(index), geometry, colour, widths[index])
-    _store_style(file, layer, tostring(root, encoding="unicode"))
+    return tostring(root, encoding="unicode")
 
 
 def _symbol(parent: Element, name: str, geometry: str, colour: str, width: float) -> None:
@@ -134,28 +132,3 @@ def _symbol(parent: Element, name: str, geometry: str, colour: str, width: float
     settings = SubElement(drawn, "Option", type="Map")
     for key, value in options.items():
         SubElement(settings, "Option", name=key, value=value, type="QString")
-
-
-def _store_style(file: Path, layer: str, qml: str) -> None:
-    with closing(sqlite3.connect(file)) as database, database:
-        database.executescript(
-            """CREATE TABLE IF NOT EXISTS layer_styles (
-                id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, f_table_catalog TEXT(256),
-                f_table_schema TEXT(256), f_table_name TEXT(256), f_geometry_column TEXT(256),
-                styleName TEXT(30), styleQML TEXT, styleSLD TEXT, useAsDefault BOOLEAN,
-                description TEXT, owner TEXT(30), ui TEXT(30), update_time DATETIME);
-            INSERT OR IGNORE INTO gpkg_contents (table_name, data_type, identifier, srs_id)
-                VALUES ('layer_styles', 'attributes', 'layer_styles', 0);"""
-        )
-        database.execute(
-            "DELETE FROM layer_styles WHERE f_table_name = ? AND styleName = 'Flood XAI'", (layer,)
-        )
-        database.execute(
-            "UPDATE layer_styles SET useAsDefault = 0 WHERE f_table_name = ?", (layer,)
-        )
-        database.execute(
-            """INSERT INTO layer_styles (f_table_catalog, f_table_schema, f_table_name,
-                f_geometry_column, styleName, styleQML, useAsDefault)
-            VALUES ('', '', ?, 'geom', 'Flood XAI', ?, 1)""",
-            (layer, qml),
-        )

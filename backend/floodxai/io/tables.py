@@ -8,12 +8,12 @@ from typing import Literal
 import geopandas
 import numpy as np
 import pandas as pd
-import pyogrio
 from pandas.api import types
 
 from floodxai.io import table_layout, table_values
+from floodxai.io.geopackage import write_layer
 from floodxai.io.paths import split_layer
-from floodxai.io.styles import Categories, Ranges, save_vector_style
+from floodxai.io.styles import Categories, Ranges
 from floodxai.io.table_layout import blank_missing_words, name_key
 from floodxai.io.vectors import read_layer
 from floodxai.runtime import feedback
@@ -154,19 +154,13 @@ def unique_rows(table: pd.DataFrame, keys: Sequence[str], source: str) -> pd.Dat
 
 def write_table(table: pd.DataFrame, path: Path, style: Categories | Ranges | None = None) -> None:
     """Write the format that the extension names. CSV holds neither geometry nor style."""
-    file, layer = split_layer(path)
+    file, _ = split_layer(path)
     has_geometry = isinstance(table, geopandas.GeoDataFrame)
     match file.suffix.lower():
         case ".parquet":
             table.to_parquet(file, index=False)
         case ".gpkg":
-            layer = layer or file.stem
-            # A column called fid would be taken for the feature id, which must be unique.
-            taken = {str(name).lower() for name in table.columns}
-            options = {"FID": "feature_number"} if "fid" in taken else {}
-            pyogrio.write_dataframe(table, file, layer, driver="GPKG", layer_options=options)
-            if style and has_geometry and (kinds := table.geom_type.dropna()).size:
-                save_vector_style(file, layer, kinds.iloc[0], style)
+            write_layer(table, path, style)
         case _:
             flat = pd.DataFrame(table.drop(columns=table.geometry.name) if has_geometry else table)
             flat = flat.apply(_inert).rename(columns=lambda name: _inert(pd.Series([name]))[0])

@@ -1,0 +1,160 @@
+"""Knows which files beside an output Flood XAI wrote for it, and whether they were edited since.
+
+A hidden record in the folder gives each side file's output and checksum. A file that is not in
+the record, such as one from release 0.1.0, counts only if its content shows whose it is.
+"""
+
+import hashlib
+import html
+import itertools
+import json
+import re
+import shlex
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+
+from floodxai.io.paths import plain_sidecar, split_layer, with_layer
+
+RECORD_NAME = ".floodxai.json"
+_QML_START = '<qgis version="3.40" styleCategories="Symbology"><pipe>'
+_REPORT_COMMAND = re.compile(r"<pre>(floodxai [^<]*)</pre>.*<footer>Flood XAI ", re.DOTALL)
+_MAX_RECOGNISED_BYTES = 2**26
+
+
+class Record:
+    """The side files of one folder, and of the output folders in it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._entries = self._read()
+
+    def may_replace(self, file: Path, output: Path, beside: Path) -> bool:
+        """Whether ``file``, named after ``beside``, is free or is still what ``output`` left."""
+        if not file.exists():
+            return not file.is_symlink()
+        if not file.is_file():
+            return False
+        entry = self._entries.get(self._key(file))
+        if entry is None:
+            return _is_recognised(file, output, beside)
+        # Of a GeoPackage only our layer is replaced, and opening one can change its bytes.
+        is_replaceable = file.suffix == ".gpkg" or entry["sha256"] == _checksum(file)
+        return self._is_for(entry, output) and is_replaceable
+
+    def side_files(self, output: Path) -> list[Path]:
+        """The files that were written for ``output`` and still exist."""
+        keys = [key for key, entry in self._entries.items() if self._is_for(entry, output)]
+        return [self.folder / key for key in keys if (self.folder / key).is_file()]
+
+    def is_unchanged(self, file: Path) -> bool:
+        is_open_database = Path(f"{file}-wal").exists()
+        return not is_open_database and self._entries[self._key(file)]["sha256"] == _checksum(file)
+
+    def update(self, outputs: Mapping[Path, Path | None]) -> None:
+        """Note the output that each file was written for; None for a file that is one itself."""
+        written = {
+            self._key(file): {"output": self._key(output), "sha256": _checksum(file)}
+            for file, output in outputs.items()
+            if output
+        }
+        # Read again and at the last moment, since other runs may have written here.
+        recorded, replaced = self._read(), set(map(self._key, outputs))
+        entries = written | {
+            key: entry
+            for key, entry in recorded.items()
+            if key not in replaced and (self.folder / key).exists()
+        }
+        if not entries:
+            (self.folder / RECORD_NAME).unlink(missing_ok=True)
+        elif entries != recorded:
+            draft = self.folder / f"{RECORD_NAME}.{uuid.uuid4().hex}"
+            try:
+                draft.write_text(json.dumps(entries, indent=1, sort_keys=True), encoding="utf-8")
+                draft.replace(self.folder / RECORD_NAME)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def _read(self) -> dict[str, dict[str, str]]:
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            stored = json.loads((self.folder / RECORD_NAME).read_text(encoding="utf-8"))
+            return {
+                key: {"output": str(entry["output"]), "sha256": str(entry["sha256"])}
+                for key, entry in stored.items()
+                # A record that came with someone else's folder cannot reach outside it.
+                if (self.folder / key).resolve().is_relative_to(self.folder.resolve())
+            }
+        return {}
+
+    def _key(self, path: Path) -> str:
+        return path.relative_to(self.folder).as_posix()
+
+    def _is_for(self, entry: Mapping[str, str], output: Path) -> bool:
+        return _whole_name(self.folder / entry["output"]) == _whole_name(output)
+
+
+def related_files(output: Path) -> list[Path]:
+    """The files that an output's legend names, such as the values behind its attributions."""
+    legend = plain_sidecar(output, ".why.json")
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        names = json.loads(_text(legend))["related"].values()
+        return [split_layer(legend.parent / name)[0] for name in names]
+    return []
+
+
+def _whole_name(output: Path) -> Path:
+    """``a.gpkg`` and ``a.gpkg|layername=a`` are one output."""
+    file, layer = split_layer(output)
+    return with_layer(file, layer or file.stem)
+
+
+def _checksum(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _text(file: Path) -> str:
+    is_readable = file.is_file() and file.stat().st_size < _MAX_RECOGNISED_BYTES
+    return file.read_text(encoding="utf-8", errors="replace") if is_readable else ""
+
+
+def _is_recognised(file: Path, output: Path, beside: Path) -> bool:
+    if output.is_dir():
+        return _is_sample_file(file, output)
+    if file.suffix == ".qml":
+        return _text(file).startswith(_QML_START)
+    if file.suffix == ".html":
+        return _is_report_of(file, output)
+    data, _ = split_layer(beside)
+    if file.name.endswith(".why.json"):
+        namesakes = (data.with_suffix(end) for end in (".tif", ".gpkg", ".csv", ".parquet"))
+        return _is_legend(file) and (data.exists() or not any(map(Path.exists, namesakes)))
+    is_our_raster = file.suffix == ".tif" and (
+        _text(file.with_suffix(".qml")).startswith(_QML_START)
+        or _is_legend(file.with_suffix(".why.json"))
+    )
+    # A raster with a report of its own was some run's main output.
+    is_side_raster = is_our_raster and not plain_sidecar(file, "_report.html").exists()
+    return file in related_files(beside) or (is_side_raster and data.exists())
+
+
+def _is_legend(file: Path) -> bool:
+    return _text(file).startswith('{\n "format_version": 1,\n "explains":')
+
+
+def _is_report_of(file: Path, output: Path) -> bool:
+    if command := _REPORT_COMMAND.search(_text(file)):
+        with suppress(ValueError):
+            words = shlex.split(html.unescape(command[1]))
+            return any(
+                flag.endswith("-output") and PureWindowsPath(value).name == output.name
+                for flag, value in itertools.pairwise(words)
+            )
+    return False
+
+
+def _is_sample_file(file: Path, folder: Path) -> bool:
+    readme = _text(folder / "README.txt")
+    listed_as = "/".join(file.relative_to(folder).parts[:2]).partition(".")[0]
+    return readme.startswith("SIMULATED DATA. ") and (listed_as == "README" or listed_as in readme)
