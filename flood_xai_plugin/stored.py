@@ -50,7 +50,12 @@ def legend_of(layer: QgsMapLayer) -> Legend | None:
     if not (layer.isValid() and layer.isSpatial() and parts.get("path")):
         return None
     data, own = Path(parts["path"]), parts.get("layerName")
-    file = data.with_name(data.stem + (f"_{own}" if own and own != data.stem else "") + ".why.json")
+    is_default_layer = own in (None, "", data.stem, f"layer_{data.stem}")
+    stem = data.stem if is_default_layer else f"{data.stem}_{own}"
+    # The longer name is used where the usual one was taken, as by map.tif beside map.gpkg.
+    file = data.with_name(f"{stem}_{data.suffix.removeprefix('.')}.why.json")
+    if not file.is_file():
+        file = data.with_name(f"{stem}.why.json")
     try:
         read = json.loads(file.read_text(encoding="utf-8"))
         return Legend(file, read["explains"], read["scale"], read["features"], read["related"])

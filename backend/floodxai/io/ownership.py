@@ -15,7 +15,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
+from floodxai.io.geopackage import is_geopackage, list_layers
 from floodxai.io.paths import plain_sidecar, split_layer, with_layer
+from floodxai.runtime.parameters import TABLE_EXTENSIONS
 
 RECORD_NAME = ".floodxai.json"
 _QML_START = '<qgis version="3.40" styleCategories="Symbology"><pipe>'
@@ -40,7 +42,7 @@ class Record:
         if entry is None:
             return _is_recognised(file, output, beside)
         # Of a GeoPackage only our layer is replaced, and opening one can change its bytes.
-        is_replaceable = file.suffix == ".gpkg" or entry["sha256"] == _checksum(file)
+        is_replaceable = is_geopackage(file) or entry["sha256"] == _checksum(file)
         return self._is_for(entry, output) and is_replaceable
 
     def side_files(self, output: Path) -> list[Path]:
@@ -49,8 +51,12 @@ class Record:
         return [self.folder / key for key in keys if (self.folder / key).is_file()]
 
     def is_unchanged(self, file: Path) -> bool:
-        is_open_database = Path(f"{file}-wal").exists()
-        return not is_open_database and self._entries[self._key(file)]["sha256"] == _checksum(file)
+        if self._entries[self._key(file)]["sha256"] != _checksum(file):
+            return False
+        # A rerun keeps layers that the user added, so the checksum may include them.
+        return not is_geopackage(file) or not (
+            Path(f"{file}-wal").exists() or len(list_layers(file)) > 1
+        )
 
     def update(self, outputs: Mapping[Path, Path | None]) -> None:
         """Note the output that each file was written for; None for a file that is one itself."""
@@ -127,16 +133,20 @@ def _is_recognised(file: Path, output: Path, beside: Path) -> bool:
     if file.suffix == ".html":
         return _is_report_of(file, output)
     data, _ = split_layer(beside)
+    # map.why.json does not say whether it describes map.tif or map.gpkg.
+    namesakes = {data.with_suffix(ending) for ending in (".tif", *TABLE_EXTENSIONS)} - {data}
+    is_only_candidate = not any(map(Path.exists, namesakes))
     if file.name.endswith(".why.json"):
-        namesakes = (data.with_suffix(end) for end in (".tif", ".gpkg", ".csv", ".parquet"))
-        return _is_legend(file) and (data.exists() or not any(map(Path.exists, namesakes)))
+        return is_only_candidate and _is_legend(file)
+    if file in related_files(beside):
+        return is_only_candidate
     is_our_raster = file.suffix == ".tif" and (
         _text(file.with_suffix(".qml")).startswith(_QML_START)
         or _is_legend(file.with_suffix(".why.json"))
     )
     # A raster with a report of its own was some run's main output.
     is_side_raster = is_our_raster and not plain_sidecar(file, "_report.html").exists()
-    return file in related_files(beside) or (is_side_raster and data.exists())
+    return is_side_raster and data.exists()
 
 
 def _is_legend(file: Path) -> bool:
