@@ -107,6 +107,12 @@ def test_an_input_is_not_replaced_under_another_name(source, output):
     assert contents() == before
 
 
+def test_an_inputs_report_is_not_replaced():
+    run("map.tif")
+    with pytest.raises(InputError, match="would overwrite the input"):
+        run("zones.csv", source="map.tif", report="map_report.html")
+
+
 def test_the_users_own_files_beside_an_output_are_kept():
     for name in ("map.qml", "map_report.html", "map_events.csv", "map.why.json"):
         Path(name).write_text("mine")
@@ -165,10 +171,10 @@ def test_the_sample_can_be_written_again_but_not_over_a_users_file():
     with pytest.raises(InputError, match=r"README\.txt would be"):
         floodxai.sample_data(output=".", workflows=["onset"])
     assert contents() == {"README.txt": b"mine"}
-    floodxai.sample_data(output="sample", workflows=["onset"])
+    floodxai.sample_data(output="sample", workflows=["susceptibility"])
     first = contents()
     Path(RECORD_NAME).unlink()
-    floodxai.sample_data(output="sample", workflows=["onset"], seed=1)
+    floodxai.sample_data(output="sample", workflows=["susceptibility"], seed=1)
     assert contents().keys() == first.keys() and contents() != first
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from floodxai.io import geopackage
-from floodxai.io.ownership import related_files
+from floodxai.io.ownership import Record, related_files
 from floodxai.io.paths import plain_sidecar, split_layer, with_layer
 
 _PART_ENDINGS = (".shx", ".dbf", ".prj", ".cpg", ".tfw", ".hdr", ".csvt")
@@ -62,13 +62,14 @@ def _identity(file: Path) -> object:
 
 def _parts(path: Path) -> Iterator[Path]:
     """The other files that are read with ``path``, or that belong to it. Some may not exist."""
-    file, _ = split_layer(path)
+    file, layer = split_layer(path)
     if file.is_dir():
         yield from file.rglob("*")
         return
     yield from (file.with_suffix(ending) for ending in _PART_ENDINGS)
     yield from _vrt_sources(file)
     yield from related_files(path)
+    yield from Record(file.resolve().parent).side_files(with_layer(file.resolve(), layer))
 
 
 def _vrt_sources(file: Path) -> Iterator[Path]:

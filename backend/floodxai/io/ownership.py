@@ -165,6 +165,8 @@ def _is_report_of(file: Path, output: Path) -> bool:
 
 
 def _is_sample_file(file: Path, folder: Path) -> bool:
-    readme = _text(folder / "README.txt")
-    listed_as = "/".join(file.relative_to(folder).parts[:2]).partition(".")[0]
-    return readme.startswith("SIMULATED DATA. ") and (listed_as == "README" or listed_as in readme)
+    """The sample's README names its workflows and is written last, so a newer file was edited."""
+    readme = folder / "README.txt"
+    text, workflow = _text(readme), file.relative_to(folder).parts[0]
+    is_listed = text.startswith("SIMULATED DATA. ") and (file == readme or f"{workflow}/" in text)
+    return is_listed and file.stat().st_mtime_ns <= readme.stat().st_mtime_ns
