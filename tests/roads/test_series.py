@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from floodxai import InputError
-from floodxai.roads.clock import in_hours
 from floodxai.roads.rain import Gauge
+from floodxai.series.time import in_hours
 
 WEATHER = ["Max_1HR", "Max_1HR_2", "Max_1HR_72", "RH_Count", "Max_1TD", "TD_Count"]
 RAIN = np.array([1, 0, 2, 3, 10, 4, 0, 0.0])

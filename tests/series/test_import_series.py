@@ -183,7 +183,7 @@ def test_files_that_disagree_are_named_unless_the_first_wins(tmp_path):
     [
         ("a.csv", "date,flow\n2020-01-01,1\n", "no column of any of"),
         ("a.csv", "date,discharge\n01/02/2020,1\n02/02/2020,1\n", "day-first or month-first"),
-        ("a.csv", "date,discharge (gallons)\n2020-01-01,1\n", "not a unit of discharge"),
+        ("a.csv", "date,discharge (buckets)\n2020-01-01,1\n", "cannot become m³/s"),
         ("a.csv", "year,month,day,level\n2021,2,30,1\n", "no valid date"),
         ("a.pdf", "%PDF", "no series in a known format"),
         ("a.csv.gz", "not packed", "cannot be unpacked"),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from floodxai import InputError
 from floodxai.runtime import feedback
-from floodxai.series import ice, units
+from floodxai.series import ice
 from floodxai.series.sites import read_sites, sites_in_order
 from floodxai.series.table import read_series
 
@@ -112,27 +112,6 @@ def test_a_projected_layer_gives_degrees_and_swapped_columns_are_refused(tmp_pat
     assert position.tolist() == pytest.approx([0, 15])
     with pytest.raises(InputError, match="swapped"):
         read_sites(saved(tmp_path, "site,latitude,longitude\na,150,60\n"))
-
-
-@pytest.mark.parametrize(
-    ("variable", "unit", "value", "expected"),
-    [
-        ("precipitation", "kg m**-2 s**-1", 1e-4, 8.64),
-        ("precipitation", "mm d-1", 3, 3),
-        ("precipitation", "inches", 2, 50.8),
-        ("temperature", "degF", 212, 100),
-        ("temperature", "K", 273.15, 0),
-        ("temperature", "degrees_Celsius", 4, 4),
-        ("radiation", "W m-2", 100, 8.64),
-        ("radiation", "kW-hr/m^2/day", 1, 3.6),
-        ("discharge", "ft³/s", 1000, 28.316847),
-        ("discharge", "m3 s-1", 2, 2),
-        ("level", "ft", 1, 30.48),
-    ],
-)
-def test_units(variable, unit, value, expected):
-    factor, offset = units.conversion(variable, unit)
-    assert value * factor + offset == pytest.approx(expected)
 
 
 def test_ice_symbols_and_states_become_states():

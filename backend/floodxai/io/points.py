@@ -4,7 +4,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from floodxai.io.table_layout import name_key
+from floodxai.io.cells import name_key
 from floodxai.runtime.errors import InputError
 
 _USUAL_PAIRS = (

@@ -11,38 +11,47 @@ from itertools import islice
 from pathlib import Path
 
 import pandas as pd
+from bs4 import UnicodeDammit
 
-from floodxai.io.table_values import MISSING_WORDS
+from floodxai.io import units
+from floodxai.io.cells import MISSING_WORDS, Cells, bare_key
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 
 SEPARATORS = (",", ";", "\t", "|")
 HEADER_SEARCH_ROWS = 200
-MAX_CHARACTERS = 2**30
+MAX_TEXT_BYTES = 2**30
 FORMULA_START = r"[=+\-@\t\r]"
 # Words, or a rule such as "-----".
 _REMARK = re.compile(r"\D.* |\W+$")
 _FOOTER_START = re.compile(r"(grand )?(totals?|sum|mean|average|source|notes?)\b|#", re.IGNORECASE)
+_NUMBER = re.compile(r"[+−-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?")
+_DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/., ]+\d{1,4}|\d{8}|[A-Za-z]{3,9} \d\d?,? \d{4}")
 
 
-def name_key(name: object) -> str:
-    """Column names match whatever their letter case, spacing or punctuation."""
-    return re.sub(r"[\s_.-]+", "", str(name)).casefold()
+def decode(content: bytes) -> str:
+    """Text as people save it: UTF-8, UTF-16 or Windows-1252."""
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
-def read_text_cells(file: Path, expected: Collection[str]) -> tuple[pd.DataFrame, str]:
-    """The cells as text, indexed by line number, and the separator."""
+def read_text(file: Path) -> str:
+    """The text of a file, which may be gzipped."""
     try:
-        with (gzip.open if file.suffix.lower() == ".gz" else open)(
-            file, "rt", encoding="utf-8-sig"
-        ) as stream:
-            text = stream.read(MAX_CHARACTERS + 1)
+        with (gzip.open if file.suffix.lower() == ".gz" else open)(file, "rb") as stream:
+            content = stream.read(MAX_TEXT_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{file.name} cannot be unpacked: {error}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{file.name} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"{file.name} holds over {MAX_CHARACTERS >> 30} GiB of text. Use Parquet.")
+    if len(content) > MAX_TEXT_BYTES:
+        raise InputError(f"{file.name} holds over {MAX_TEXT_BYTES >> 30} GiB of text. Use Parquet.")
+    return decode(content)
+
+
+def cells_of_text(text: str, name: str, expected: Collection[str]) -> Cells:
+    """The cells as text, indexed by line number. ``expected`` names help to find the header."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Tabs that only line the columns up leave rows of uneven lengths.
+    if "\t\t" in text[:100_000] and _is_padded_with_tabs(text[:100_000].splitlines()[:-1]):
+        text = re.sub(r"\t+", "\t", text)
     try:
         heads = {
             separator: list(islice(_rows(text[:1_000_000], separator), HEADER_SEARCH_ROWS))
@@ -50,7 +59,6 @@ def read_text_cells(file: Path, expected: Collection[str]) -> tuple[pd.DataFrame
         }
         separator = max(heads, key=lambda s: _fit(heads[s], expected))
         _, header = _header(heads[separator], expected)
-        names = heads[separator][header] if heads[separator] else []
         width = max(map(len, heads[separator]), default=0) + 1
         cells = pd.read_csv(
             io.BytesIO(text.encode()),
@@ -62,8 +70,14 @@ def read_text_cells(file: Path, expected: Collection[str]) -> tuple[pd.DataFrame
             skipinitialspace=separator != "\t",
         )
     except (csv.Error, pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        raise InputError(f"{file.name} is not a regular table: {str(error).strip()}") from None
-    return _body(cells, names, header, file.name), separator
+        raise InputError(f"{name} is not a regular table: {str(error).strip()}") from None
+    return _body(cells, heads[separator][: header + 1], name, separator)
+
+
+def _is_padded_with_tabs(lines: Sequence[str]) -> bool:
+    rows = [line.rstrip().split("\t") for line in lines[:HEADER_SEARCH_ROWS] if "\t" in line]
+    filled = {sum(bool(cell.strip()) for cell in row) for row in rows}
+    return len(filled) == 1 and any(len(row) > len(rows[0]) for row in rows)
 
 
 def _fit(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, int, int]:
@@ -77,7 +91,7 @@ def _rows(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=separator != "\t")
 
 
-def read_sheet_cells(file: Path, sheet: str | None, expected: Collection[str]) -> pd.DataFrame:
+def cells_of_sheet(file: Path, sheet: str | None, expected: Collection[str]) -> Cells:
     """The cells, as text, of the named sheet or else of the one with the expected columns."""
     try:
         sheets = pd.read_excel(
@@ -92,16 +106,16 @@ def read_sheet_cells(file: Path, sheet: str | None, expected: Collection[str]) -
     if len(sheets) > 1:
         feedback.say(f"Reading sheet {best} of {file.name}.")
     _, header = _header(heads[best], expected)
-    return _body(sheets[best], heads[best][header] if heads[best] else [], header, file.name)
+    return _body(sheets[best], heads[best][: header + 1], file.name)
 
 
 def _header(
     rows: Sequence[Sequence[str]], expected: Collection[str]
 ) -> tuple[tuple[int, int], int]:
     """How convincing the best header row is, and its position."""
-    keys = set(map(name_key, expected))
+    keys = set(map(bare_key, expected))
     marks = [
-        (len(keys & set(map(name_key, row))), sum(bool(cell.strip()) for cell in row))
+        (len(keys & set(map(bare_key, row))), sum(bool(cell.strip()) for cell in row))
         for row in rows
     ]
     best = max(marks, default=(0, 0))
@@ -113,14 +127,17 @@ def _header(
     return (0, usual), next(full_rows, 0)
 
 
-def _body(cells: pd.DataFrame, names: Sequence[str], header: int, source: str) -> pd.DataFrame:
-    cells = pd.DataFrame({name: _cleaned(column) for name, column in cells[header + 1 :].items()})
-    cells = cells.set_axis(range(header + 2, header + 2 + len(cells)))
+def _body(
+    cells: pd.DataFrame, top: Sequence[Sequence[str]], source: str, separator: str = ""
+) -> Cells:
+    """The table below ``top``, whose last row is the header."""
+    cells = pd.DataFrame({name: _cleaned(column) for name, column in cells[len(top) :].items()})
+    cells = cells.set_axis(range(len(top) + 1, len(top) + 1 + len(cells)))
     if cells.empty:
         raise InputError(f"{source} has no rows.")
     cells = cells.dropna(how="all")
     cells = _without_footer(cells, source)
-    names = _without_formula_mark(pd.Series(names, dtype="str").str.strip()).tolist()
+    names = _without_formula_mark(pd.Series(top[-1], dtype="str").str.strip()).tolist()
     named = max((i + 1 for i, name in enumerate(names) if name), default=0)
     if (overflow := cells.iloc[:, len(names) :].notna().any(axis=1)).any():
         raise InputError(
@@ -130,7 +147,31 @@ def _body(cells: pd.DataFrame, names: Sequence[str], header: int, source: str) -
     keep = [i for i, name in enumerate(names) if name]
     cells = cells.iloc[:, keep].set_axis([names[i] for i in keep], axis=1)
     suspects = cells[cells.iloc[:, 0] == cells.columns[0]] if keep else cells[:0]
-    return cells.drop(suspects.index[(suspects == cells.columns.to_numpy()).all(axis=1)])
+    cells = cells.drop(suspects.index[(suspects == cells.columns.to_numpy()).all(axis=1)])
+    twice = cells.columns.duplicated()
+    repeated, cells = set(cells.columns[twice]), cells.loc[:, ~twice]
+    unit_row = {}
+    if _starts_with_units(cells):
+        unit_row, cells = cells.iloc[0].dropna().to_dict(), cells.iloc[1:]
+        # Campbell's loggers add a row that says how each value was made.
+        if cells.iloc[0].dropna().str.fullmatch("Smp|Avg|Tot|Min|Max|Std|WVc|TM[nx]").all():
+            cells = cells.iloc[1:]
+    return Cells(source, cells, separator, top[:-1], unit_row, repeated)
+
+
+def _starts_with_units(cells: pd.DataFrame) -> bool:
+    """The first row holds no value, and has a unit above numbers or nothing above dates."""
+    columns = cells.head(30).fillna("").to_numpy().T.tolist()
+    if len(cells) < 2 or any(_NUMBER.fullmatch(top) or _DATE.match(top) for top, *_ in columns):
+        return False
+    above_numbers = [
+        top
+        for top, *below in columns
+        if top.lower() not in MISSING_WORDS and any(map(_NUMBER.fullmatch, below))
+    ]
+    is_unit = [top[0] in "[(%°" or units.parse(top) for top in above_numbers]
+    has_dates = any(_DATE.match(cell) for _, *below in columns for cell in below[:2])
+    return bool(above_numbers) and (has_dates or any(is_unit))
 
 
 def _cleaned(cells: pd.Series) -> pd.Series:
@@ -164,7 +205,3 @@ def _without_formula_mark(cells: pd.Series) -> pd.Series:
     if not cells.str.startswith("'").any():
         return cells
     return cells.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
-
-
-def blank_missing_words(cells: pd.Series) -> pd.Series:
-    return cells.mask(cells.str.lower().isin(MISSING_WORDS))

@@ -1,7 +1,8 @@
 """The one table reader, and the writer that goes with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -10,126 +11,122 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from floodxai.io import table_layout, table_values
+from floodxai.io import table_layout
+from floodxai.io.cells import Cells, name_key
 from floodxai.io.geopackage import write_layer
+from floodxai.io.missing import is_fill
 from floodxai.io.paths import split_layer
 from floodxai.io.styles import Categories, Ranges
-from floodxai.io.table_layout import blank_missing_words, name_key
 from floodxai.io.vectors import read_layer
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 
-TEXT_EXTENSIONS = (".csv", ".tsv", ".txt", ".tab", ".gz")
+TEXT_EXTENSIONS = (".csv", ".tsv", ".txt", ".tab", ".dat", ".gz")
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column to read. ``source`` is its name in the file, where that differs.
+    """A column to read.
 
-    In a number column, words such as ``Ice`` are an error unless ``words_are_gaps``.
+    Attributes:
+        kind: A ``date`` is as it is written, and a ``time`` is in UTC if it states its zone.
+        source: Its name in the file, where the user has given one.
+        required: Whether a table without it is refused.
+        words_are_gaps: Whether words such as ``Ice`` among numbers are gaps, and not errors.
+        aliases: Other usual names, tried in order.
+        unit: The unit of the result. A header or a row of units that states another is converted,
+            and one that states an unknown unit is refused.
+        step: The time that each value stands for, so that an amount and its rate convert.
+        fill_values: Numbers that mean a gap, unless they are among others of their size.
     """
 
-    kind: Literal["text", "number", "date"]
+    kind: Literal["text", "number", "date", "time"]
     source: str | None = None
     required: bool = True
     words_are_gaps: bool = False
+    aliases: Sequence[str] = ()
+    unit: str | None = None
+    step: timedelta | None = None
+    fill_values: Sequence[float] = ()
+
+    def names(self, key: str) -> list[str]:
+        """The names to look for. One that the user has chosen rules out the usual ones."""
+        return [self.source] if self.source and self.is_chosen(key) else [key, *self.aliases]
+
+    def is_chosen(self, key: str) -> bool:
+        return bool(self.source) and name_key(self.source) != name_key(key)
 
 
-def read_table(path: Path, columns: Mapping[str, Column]) -> pd.DataFrame:
-    """Read CSV, xlsx, Parquet or a vector layer, as people save them.
+def open_table(path: Path, expected: Collection[str] = ()) -> Cells:
+    """The cells of a CSV file, a spreadsheet, Parquet or a vector layer.
 
-    The requested columns come under their keys, as text, floats or timestamps. Other columns keep
-    their names, and are floats if every cell is a number. A layer keeps its geometry. The index is
-    the line or row number, for messages.
+    ``expected`` column names tell the header from a title, and the right sheet from others.
     """
     file, layer = split_layer(path)
-    sources = {key: column.source or key for key, column in columns.items()}
-    separator = ""
     if file.suffix.lower() in TEXT_EXTENSIONS:
-        cells, separator = table_layout.read_text_cells(file, sources.values())
+        cells = table_layout.cells_of_text(table_layout.read_text(file), file.name, expected)
     elif file.suffix.lower() == ".xlsx":
-        cells = table_layout.read_sheet_cells(file, layer, sources.values())
+        cells = table_layout.cells_of_sheet(file, layer, expected)
     else:
-        cells = read_layer(path)
-        cells.index = pd.RangeIndex(1, len(cells) + 1)
-    if cells.empty:
+        frame = read_layer(path)
+        cells = Cells(file.name, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
+    if cells.frame.empty:
         raise InputError(f"{file.name} has no rows.")
-    cells = _rename(cells, columns, sources, file.name)
-    maybe_numbers = [
-        name
-        for name in cells
-        if types.is_string_dtype(cells[name])
-        and (name not in columns or columns[name].kind == "number")
-    ]
-    mark = table_values.decimal_mark((cells[n] for n in maybe_numbers), separator, file.name)
-    for name in cells.columns:
-        where = f"Column {sources.get(name, name)} of {file.name}"
-        if name in columns:
-            cells[name] = _convert(cells[name], columns[name], mark, where)
-        elif name in maybe_numbers:
-            cells[name] = _numbers_if_all_are(cells[name], mark)
     return cells
 
 
-def _rename(
-    cells: pd.DataFrame, columns: Mapping[str, Column], sources: Mapping[str, str], file: str
-) -> pd.DataFrame:
-    if cells.columns.has_duplicates:
-        twice = cells.columns[cells.columns.duplicated()][0]
-        raise InputError(f"{file} has two columns called {twice}. Rename one.")
-    found: dict[str, str] = {}
-    for key, source in sources.items():
-        alike = [name for name in cells.columns if name_key(name) == name_key(source)]
-        if len(alike) > 1 and source not in alike:
-            raise InputError(f"{file} has both {alike[0]} and {alike[1]}. Rename one.")
-        if alike:
-            found[key] = source if source in alike else alike[0]
-        elif columns[key].required or name_key(source) != name_key(key):
-            has = ", ".join(map(str, cells.columns[:40]))
-            raise InputError(f"{file} has no column called {source}. Its columns are: {has}.")
-    renamed = cells.drop(columns=[c for c in cells.columns if c in found or c in found.values()])
-    for position, (key, name) in enumerate(found.items()):
-        renamed.insert(position, key, cells[name])
-    return renamed
+def read_table(path: Path, columns: Mapping[str, Column]) -> pd.DataFrame:
+    """Read a table as people save it; see ``open_table`` and ``read_columns``."""
+    expected = [name for key, column in columns.items() for name in column.names(key)]
+    return read_columns(open_table(path, expected), columns)
 
 
-def _convert(cells: pd.Series, column: Column, mark: str, where: str) -> pd.Series:
-    if column.kind == "number" and types.is_numeric_dtype(cells):
-        return cells.astype(float).replace([np.inf, -np.inf], np.nan)
-    if column.kind == "date" and types.is_datetime64_any_dtype(cells):
-        return (cells.dt.tz_convert("UTC") if cells.dt.tz else cells).dt.as_unit("us")
-    text = _as_text(cells)
-    if column.kind == "text":
-        return text
-    text = blank_missing_words(text)
-    is_date = column.kind == "date"
-    values = table_values.to_dates(text, where) if is_date else table_values.to_numbers(text, mark)
-    unread = values.isna() & text.notna()
-    if column.words_are_gaps and unread.any():
-        # A cell with a digit in it is a number written oddly, unless it is a spreadsheet's error.
-        words = unread & ~text.str.contains(r"^[^#]*\d")
-        feedback.drop(f"cells of c{where[1:]}", words.sum(), "words in place of numbers")
-        unread &= ~words
-    if unread.any():
-        wanted = "a date such as 2024-01-31" if is_date else "a number"
-        raise InputError(
-            f"{where} has {text[unread].iloc[0]!r} in row {unread.idxmax()}, which is not {wanted}."
-        )
-    return values
+def read_columns(cells: Cells, columns: Mapping[str, Column]) -> pd.DataFrame:
+    """The requested columns under their keys, as text, floats or timestamps, and then the others.
+
+    Those keep their names, and are floats if every cell is a number. A layer keeps its geometry.
+    The index is the line or row number, for messages.
+    """
+    if cells.repeated:
+        raise InputError(f"{cells.name} has two columns called {min(cells.repeated)}. Rename one.")
+    found = find_columns(cells, columns)
+    table = cells.frame.drop(columns=[h for h in cells.headers if h in (*found, *found.values())])
+    for header in table.columns:
+        table[header] = cells.numbers_if_all_are(header)
+    for position, (key, header) in enumerate(found.items()):
+        table.insert(position, key, _values(cells, header, columns[key]))
+    return table
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
-    if types.is_float_dtype(cells) and (cells.dropna() % 1 == 0).all():
-        cells = cells.astype("Int64")
-    text = cells.astype("str").str.strip()
-    return text.mask(text == "")
+def find_columns(cells: Cells, columns: Mapping[str, Column]) -> dict[str, str]:
+    """The header of each requested column that the table has."""
+    found = {}
+    for key, column in columns.items():
+        names, stepped = column.names(key), column.step is not None
+        if header := cells.find(names, column.unit, stepped=stepped):
+            found[key] = header
+        elif column.required or column.is_chosen(key):
+            raise InputError(f"{cells.name} has no column called {names[0]}. {cells.listing()}")
+    return found
 
 
-def _numbers_if_all_are(cells: pd.Series, mark: str) -> pd.Series:
-    text = blank_missing_words(_as_text(cells))
-    numbers = table_values.to_numbers(text, mark)
-    is_code = text.str.match(r"0\d").any()
-    return numbers if numbers.count() == text.count() and not is_code else cells
+def _values(cells: Cells, header: str, column: Column) -> pd.Series:
+    match column.kind:
+        case "text":
+            return cells.text(header)
+        case "date":
+            return cells.timestamps(header).local
+        case "time":
+            return cells.timestamps(header).instants()
+    values = cells.numbers(header, word=np.nan if column.words_are_gaps else None)
+    filled = is_fill(values.to_numpy(), codes=column.fill_values)
+    what = f"cells of column {header} of {cells.name}"
+    feedback.drop(what, filled.sum(), "codes for missing data")
+    values = values.mask(filled)
+    if column.unit is None:
+        return values
+    conversion = cells.conversion(header, column.unit, stepped=column.step is not None)
+    return conversion.apply(values, column.step)
 
 
 def unique_rows(table: pd.DataFrame, keys: Sequence[str], source: str) -> pd.DataFrame:

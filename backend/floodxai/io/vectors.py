@@ -28,7 +28,9 @@ def read_layer(path: Path) -> pd.DataFrame:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Measured")
-            return pyogrio.read_dataframe(file, layer=layer or _only_layer(file), force_2d=True)
+            return pyogrio.read_dataframe(
+                file, layer=layer or _only_layer(file), force_2d=True, mixed_offsets_as_utc=False
+            )
     except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
         raise InputError(f"{file.name} cannot be read as a layer: {error}") from None
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from floodxai.io.table_layout import name_key
+from floodxai.io.cells import name_key
 from floodxai.learn.model_file import Feature
 from floodxai.peaks.moments import STATISTICS
 from floodxai.peaks.storms import ANTECEDENT_DAYS, BURSTS_H

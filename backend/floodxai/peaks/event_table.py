@@ -8,9 +8,8 @@ import pandas as pd
 from pandas.api import types
 from pydantic import BaseModel, ConfigDict
 
+from floodxai.io.cells import name_key, to_numbers
 from floodxai.io.paths import split_layer
-from floodxai.io.table_layout import name_key
-from floodxai.io.table_values import to_numbers
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.peaks import columns
 from floodxai.peaks.columns import AREA, BASIN_GROUP, DISCHARGE_STEP, RAIN_STEP, WINDOW_LAG

@@ -14,12 +14,12 @@ import rasterio
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
+from floodxai.io import units
 from floodxai.io.grid import Grid
 from floodxai.io.rasters import open_raster
 from floodxai.io.staging import scratch_folder
 from floodxai.peaks.records import step_middles, to_seconds, usual_step
 from floodxai.runtime.errors import InputError
-from floodxai.series import units
 from floodxai.series.gridded import open_netcdf, weather_grids
 
 _TIFF, _NETCDF, _ARCHIVE = (".tif", ".tiff"), (".nc", ".nc4"), (".tar", ".tar.gz", ".tgz")
@@ -104,7 +104,8 @@ def _tiff_source(files: list[Path], unit: str | None) -> RainSource:
     step = usual_step(np.unique(times), "stack of rain grids")
     first = open_raster(files[0], "rain grid")
     unit = unit or first.units[0] or _unit_of_unlabelled(files[0])
-    to_mm, _ = units.conversion("precipitation", unit, pd.Timedelta(seconds=step))
+    conversion = units.conversion(unit, "mm", "The stack of rain grids", stepped=True)
+    to_mm = conversion.apply(1, pd.Timedelta(seconds=step))
 
     def read(steps: slice, window: Window) -> np.ndarray:
         # Listing the folder and looking up the CRS, for each small file, would take most time.

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from floodxai.io.table_layout import name_key
+from floodxai.io.cells import name_key
 from floodxai.runtime.errors import InputError
 
 SNOWY_SHARE = 0.2

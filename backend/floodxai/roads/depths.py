@@ -9,13 +9,13 @@ import pandas as pd
 
 from floodxai.io.rasters import open_raster
 from floodxai.io.tables import Column
-from floodxai.roads.clock import Clock
 from floodxai.roads.events import Event
 from floodxai.roads.footprints import Footprints
 from floodxai.roads.logs import read_log, whole_word
 from floodxai.roads.tide import METRES, LengthUnit
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.time import Clock
 from floodxai.terrain.dem import Dem
 
 DEEPEST_M = 50.0

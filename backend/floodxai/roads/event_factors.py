@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floodxai.roads.clock import spoken
 from floodxai.roads.events import Event
 from floodxai.roads.rain import Rain
 from floodxai.roads.tide import Tide
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.time import spoken
 
 LEAD_HOURS = 72
 MOST_MISSING_LEAD_HOURS = 12

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from floodxai.io.table_values import to_dates
 from floodxai.io.tables import Column, read_table, unique_rows
-from floodxai.roads.clock import DAY, HOUR, Clock, spoken
+from floodxai.io.timestamps import Timestamps, to_timestamps
 from floodxai.roads.rain import Rain
 from floodxai.roads.tide import Tide
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.time import DAY, HOUR, Clock, spoken
 
 LONGEST_FORECAST = 7 * DAY
 LONGEST_EVENT = 31 * DAY
@@ -50,7 +50,7 @@ class Event:
 
 def read_events(path: Path, clock: Clock) -> list[Event]:
     """A row has a ``date``, or a ``start`` and an ``end``. An end without a time is a whole day."""
-    dates = {name: Column("date", required=False) for name in ("start", "date")}
+    dates = {name: Column("time", required=False) for name in ("start", "date")}
     texts = {name: Column("text", required=False) for name in ("event", "end", "kind")}
     table = read_table(path, texts | dates)
     if "start" not in table and "date" not in table:
@@ -81,7 +81,7 @@ def read_events(path: Path, clock: Clock) -> list[Event]:
 
 
 def _ends(text: pd.Series, starts: pd.Series, path: Path) -> pd.Series:
-    ends = to_dates(text, f"Column end of {path.name}")
+    ends = to_timestamps(text, f"Column end of {path.name}").instants()
     if (unread := ends.isna() & text.notna()).any():
         raise InputError(f"The end {text[unread].iloc[0]!r} in {path.name} is not a date or time.")
     if ends.isna().all():
@@ -98,7 +98,7 @@ def _ends(text: pd.Series, starts: pd.Series, path: Path) -> pd.Series:
 def _on_clock(times: pd.Series, clock: Clock, source: str) -> pd.Series:
     if times.dt.tz is None and clock.zone is not None:
         return pd.Series(clock.begin(pd.DatetimeIndex(times)), times.index)
-    return clock.place(times, source)
+    return clock.place(Timestamps.of(times), source, is_log=False)
 
 
 def events_table(events: Sequence[Event]) -> pd.DataFrame:

@@ -10,11 +10,11 @@ import shapely
 from floodxai.io.points import as_points
 from floodxai.io.vectors import clean_geometry
 from floodxai.roads import places
-from floodxai.roads.clock import DAY, HOUR, Clock
 from floodxai.roads.events import Event
 from floodxai.roads.logs import read_log
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.time import DAY, HOUR, Clock
 
 # A report at a crossing marks every segment that is about as close as the closest.
 _TIE_M = 3.0

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from floodxai.io.tables import Column, read_table, unique_rows
-from floodxai.roads.clock import HOUR, Clock
+from floodxai.io.timestamps import Timestamps
 from floodxai.roads.events import Event
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.time import HOUR, Clock
 
 _COLUMNS = {
     "FID_": Column("text"),
-    "DateTime": Column("date"),
+    "DateTime": Column("time"),
     **{n: Column("number") for n in ("RH", "HR_2", "HR_72", "TD_HR", "ELV", "DTW", "TWI")},
     "w_depth": Column("number", required=False),
     "event": Column("text", required=False),
@@ -37,7 +38,7 @@ def read_hours(path: Path, clock: Clock) -> pd.DataFrame:
     hours = pd.DataFrame(hours[[name for name in _COLUMNS if name in hours]])
     keys = [name for name in ("event", "FID_", "DateTime") if name in hours]
     hours = unique_rows(hours, keys, path.name)
-    hours["DateTime"] = clock.place(hours["DateTime"], path.name)
+    hours["DateTime"] = clock.place(Timestamps.of(hours["DateTime"]), path.name, is_log=False)
     for name in ("RH", "HR_2", "HR_72"):
         hours[name] = hours[name].where(hours[name] > -1e-6).clip(lower=0)
     return hours.dropna(subset="DateTime")

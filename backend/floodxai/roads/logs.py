@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from floodxai.io.cells import blank_missing_words, name_key
 from floodxai.io.paths import split_layer
-from floodxai.io.table_layout import blank_missing_words, name_key
-from floodxai.io.table_values import to_dates
 from floodxai.io.tables import Column, read_table, unique_rows
-from floodxai.roads.clock import Clock
-from floodxai.runtime import feedback
+from floodxai.io.timestamps import to_timestamps
 from floodxai.runtime.errors import InputError
+from floodxai.series.time import Clock
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".parquet")
 _TIME_NAMES = ("datetime", "timestamp", "dt", "validtime", "date", "time")
@@ -140,13 +139,12 @@ def read_log(
     text, used = _time_text(rows, [*chosen, *timing], source)
     if any(re.search(r"(?<![a-z])(utc|gmt)(?![a-z+-])", name.lower()) for name in used):
         zone = zone or UTC
-    times = to_dates(text, f"Column {used[0]} of {source}")
-    if times.isna().any():
-        row = times.isna().idxmax()
+    times = to_timestamps(text, f"Column {used[0]} of {source}")
+    if times.local.isna().any():
+        row = times.local.isna().idxmax()
         found = "no time" if pd.isna(text[row]) else repr(text[row])
         raise InputError(f"Row {row} of {source} has {found}, not a time like 2024-01-31 18:00.")
-    times = clock.place(times, source, zone)
-    feedback.drop(f"rows of {source}", times.isna().sum(), "in the hour that summer time blurs")
+    times = clock.place(times, source, assumed=zone)
     rows = rows.drop(columns=[*chosen, *timing])
     return Log(path, rows[times.notna()], times.dropna())
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from floodxai.roads.clock import HOUR, in_hours
+from floodxai.series.time import HOUR, in_hours
 
 # Above the highest hourly rain ever measured, which is about 400 mm.
 MAX_HOURLY_MM = 450.0

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from floodxai.io.cells import name_key
 from floodxai.io.points import as_points
-from floodxai.io.table_layout import name_key
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.io.vectors import clean_geometry
 from floodxai.roads import places
-from floodxai.roads.clock import HOUR, Clock
 from floodxai.roads.logs import Log, read_log, unique_readings, usual_step, whole_word
 from floodxai.roads.rain import MAX_HOURLY_MM, Gauge, Rain, inverse_distance_weights
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.time import HOUR, Clock
 
 RainUnit = Literal["auto", "mm", "inch", "mm/h", "inch/h"]
 MILLIMETRES = {"mm": 1.0, "inch": 25.4, "mm/h": 1.0, "inch/h": 25.4}

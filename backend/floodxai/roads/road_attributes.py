@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from floodxai.io.table_layout import name_key
+from floodxai.io.cells import name_key
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 

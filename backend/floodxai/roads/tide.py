@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import PchipInterpolator
 
-from floodxai.roads.clock import HOUR, Clock, in_hours
 from floodxai.roads.logs import read_log, unique_readings, usual_step
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.time import HOUR, Clock, in_hours
 
 LengthUnit = Literal["auto", "metre", "cm", "mm", "foot"]
 METRES = {"metre": 1.0, "cm": 0.01, "mm": 0.001, "foot": 0.3048}

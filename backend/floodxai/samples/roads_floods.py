@@ -14,7 +14,6 @@ import pandas as pd
 from scipy import ndimage
 
 from floodxai.roads import factors, ground, table
-from floodxai.roads.clock import HOUR, Clock
 from floodxai.roads.cutting import cut_roads
 from floodxai.roads.event_factors import factors_by_event
 from floodxai.roads.events import Event, pick_events
@@ -25,6 +24,7 @@ from floodxai.roads.tide import Tide
 from floodxai.runtime import feedback
 from floodxai.samples import roads_town
 from floodxai.samples.roads_weather import GAUGES, START, Weather
+from floodxai.series.time import HOUR, Clock
 from floodxai.terrain.dem import Dem
 from floodxai.terrain.depressions import fill_depressions
 from floodxai.terrain.flow import route

@@ -13,9 +13,9 @@ from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.series import gridded
 from floodxai.series.area_means import area_means, cell_shares
-from floodxai.series.calendar import DAY
 from floodxai.series.screening import report_gaps, screen, some_of
 from floodxai.series.sources import list_files
+from floodxai.series.time import DAY
 from floodxai.series.variables import VARIABLES
 
 

@@ -13,11 +13,12 @@ from affine import Affine
 from rasterio.crs import CRS
 from rasterio.windows import Window
 
+from floodxai.io import units
 from floodxai.io.grid import Grid
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series import units
-from floodxai.series.calendar import DAY, time_step
+from floodxai.series.time import DAY, usual_step
+from floodxai.series.variables import VARIABLES
 
 # The names that ERA5, CMIP, E-OBS, Daymet, CHIRPS and others give each quantity.
 NAMES = {
@@ -104,7 +105,10 @@ def _grid(dataset: Any, data: Any, quantity: str, source: str, unit: str | None)
     data = data.transpose(*axes)
     times, step = _steps(dataset, data, source)
     variable = quantity.rpartition("_")[2]
-    factor, offset = units.conversion(variable, unit or _unit(data, variable, source), step)
+    stated = unit or _unit(data, variable, source)
+    conversion = units.conversion(stated, VARIABLES[variable].unit, source, stepped=True)
+    offset = conversion.offset
+    factor = conversion.apply(1, step) - offset
     y, x = (_centres(data[axis], source) for axis in axes[1:])
     width, height = abs(x[1] - x[0]), abs(y[1] - y[0])
     corner = Affine(width, 0, x.min() - width / 2, 0, -height, y.max() + height / 2)
@@ -148,7 +152,7 @@ def _steps(dataset: Any, data: Any, source: str) -> tuple[pd.DatetimeIndex, pd.T
         raise InputError(f"{source} has a {stamps.dt.calendar} calendar, which has no real dates.")
     plain = stamps.to_numpy() if stamps.dtype.kind == "M" else list(map(str, stamps.to_numpy()))
     times = pd.DatetimeIndex(plain).round("s").as_unit("us")
-    step = time_step(times.to_series())
+    step = usual_step(times) or DAY
     if not pd.Timedelta(0) < step <= DAY:
         raise InputError(f"{source} has a step of {step}. Its times must rise by a day or less.")
     if step < DAY and bounds not in dataset and data.attrs.get("GRIB_stepType") == "accum":
@@ -159,7 +163,7 @@ def _steps(dataset: Any, data: Any, source: str) -> tuple[pd.DatetimeIndex, pd.T
 
 def _unit(data: Any, variable: str, source: str) -> str:
     unit = str(data.attrs.get("units", ""))
-    if units.is_unit(variable, unit):
+    if units.find_conversion(unit, VARIABLES[variable].unit, stepped=True):
         return unit
     if variable != "temperature":
         raise InputError(f"{source} has the unit {unit!r}. Give the unit of {variable} yourself.")

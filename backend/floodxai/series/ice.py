@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from floodxai.io.table_layout import name_key
+from floodxai.io.cells import name_key
 from floodxai.io.tables import Column, read_table
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError

@@ -9,19 +9,20 @@ import numpy as np
 import pandas as pd
 import pyproj
 
+from floodxai.io import units
 from floodxai.io.staging import scratch_folder
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series import ice, units
-from floodxai.series.calendar import DAY, time_step, to_daily
+from floodxai.series import ice
 from floodxai.series.formats import camels_forcing, read_source
 from floodxai.series.formats.delivery import Choices, Delivery
 from floodxai.series.merging import Piece, merge
-from floodxai.series.screening import report_gaps, screen, some_of
+from floodxai.series.readings import Readings, tidy, with_mean_temperature
+from floodxai.series.screening import report_gaps, some_of
 from floodxai.series.sites import match_ids
 from floodxai.series.sources import list_files, opened
-from floodxai.series.table import in_order
-from floodxai.series.variables import ICE_CODE
+from floodxai.series.time import UTC_OFFSET, to_daily
+from floodxai.series.variables import ICE_CODE, VARIABLES
 
 # Half the diagonal of one of NASA POWER's cells is at most 45 km.
 WEATHER_REACH_KM = 45
@@ -55,7 +56,7 @@ def import_files(
         if rows is not None and choices.only_sites:
             rows = rows[rows["site"].isin(choices.only_sites)]
         if rows is not None and len(rows):
-            rows, gaps = _clean(rows, delivery, source, choices.keep_times)
+            rows, gaps = _clean(rows, delivery, source, choices)
             pieces.append(Piece(rows, source))
             counts.append(gaps)
     if not pieces:
@@ -98,19 +99,18 @@ def _read_all(paths: Sequence[Path], choices: Choices) -> dict[str, Delivery]:
 
 
 def _clean(
-    rows: pd.DataFrame, delivery: Delivery, source: str, keep_times: bool
+    rows: pd.DataFrame, delivery: Delivery, source: str, choices: Choices
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    if rows["date"].hasnans:
-        raise InputError(f"Row {rows['date'].isna().idxmax()} of {source} has no valid date.")
-    rows = in_order(rows.astype({"site": "str", "date": "datetime64[us]"}), source)
-    has_rates = delivery.units.keys() & {"precipitation", "radiation"}
-    step = time_step(rows["date"][rows["site"] == rows["site"].iloc[0]]) if has_rates else DAY
     conversions = {
-        variable: units.conversion(variable, unit, min(step, DAY))
-        for variable, unit in delivery.units.items()
+        name: units.conversion(unit, VARIABLES[name].unit, source, stepped=True)
+        for name, unit in delivery.units.items()
     }
-    rows, gaps = screen(rows, source, conversions, delivery.fill_values)
-    return rows if keep_times else to_daily(rows), gaps
+    readings = delivery.readings or Readings(rows, conversions, delivery.fill_values)
+    rows, gaps = tidy(replace(readings, rows=rows), source, choices.layout)
+    rows = with_mean_temperature(rows)
+    if choices.keep_times:
+        return rows.drop(columns=UTC_OFFSET, errors="ignore"), gaps
+    return to_daily(rows), gaps
 
 
 def _one_product_per_site(deliveries: dict[str, Delivery], first: str) -> dict[str, Delivery]:

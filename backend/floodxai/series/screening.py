@@ -5,22 +5,27 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from floodxai.io.missing import FILL_VALUES, is_fill
+from floodxai.io.units import Conversion
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series.variables import VARIABLES
+from floodxai.series.time import DAY, spans
+from floodxai.series.variables import READINGS
 
-NEGATIVE_FILL_VALUES = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -32767, -32768, -999999)
-FILL_VALUES = (*NEGATIVE_FILL_VALUES, 999, 999.9, 999.99, 9999, 9999.9, 99999, 999999)
 # Stands for a word such as "Ice" in a column of numbers, until it has been counted.
 WORD = np.inf
 # Regridding and packing leave amounts such as -1e-7.
 _ROUNDING = 1e-3
+# Glaciers, karst and gauges that catch too little snow can give twice the measured precipitation.
+_MOST_RUNOFF_PER_RAIN = 3
+# What snow and groundwater can add to a short record.
+_MOST_STORED_MM = 1000
 
 
 def screen(
     series: pd.DataFrame,
     source: str,
-    conversions: Mapping[str, tuple[float, float]] | None = None,
+    conversions: Mapping[str, Conversion] | None = None,
     fill_values: Sequence[float] = FILL_VALUES,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The converted series with gaps for false values, and their counts by site.
@@ -30,13 +35,14 @@ def screen(
     """
     site, names = pd.factorize(series["site"])
     cleaned, counts = {}, {}
-    for name in (name for name in VARIABLES if name in series):
-        variable, raw = VARIABLES[name], series[name].to_numpy(float)
-        factor, offset = (conversions or {}).get(name, (1, 0))
-        values = raw * factor + offset
+    for name in (name for name in READINGS if name in series):
+        variable, raw = READINGS[name], series[name].to_numpy(float)
+        conversion = (conversions or {}).get(name, Conversion())
+        step = _steps(series, raw, site) if conversion.step_power else DAY
+        values = np.array(conversion.apply(raw, step))
         word = raw == WORD
         impossible = (values < variable.low - _ROUNDING) | (values > variable.high)
-        sentinel = _sentinels(raw, site, fill_values, impossible)
+        sentinel = is_fill(raw, groups=site, impossible=impossible, codes=fill_values)
         values[word | sentinel] = np.nan
         if suspect := _other_unit(name, values, site):
             raise InputError(
@@ -67,17 +73,42 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + more
 
 
-def _sentinels(
-    values: np.ndarray, site: np.ndarray, fill_values: Sequence[float], impossible: np.ndarray
-) -> np.ndarray:
-    """Fill values, except where a site has others of their size: a level may well be -99 cm."""
-    suspect = np.isin(
-        values.clip(-1e30, 1e30).astype(np.float32), np.array(fill_values, np.float32)
-    )
-    for fill in np.unique(values[suspect & ~impossible]):
-        alike = (values / fill > 0.7) & (values / fill < 1.4) & ~suspect
-        suspect &= ~((values == fill) & np.isin(site, site[alike]))
-    return suspect
+def check_water_balance(series: pd.DataFrame, areas_km2: Mapping[str, float] | None = None) -> None:
+    """Refuse daily series in which far more water leaves a catchment than can have fallen on it.
+
+    That is the mark of a wrong unit: cubic feet taken for cubic metres are 35 times too much.
+    """
+    if "precipitation" not in series:
+        return
+    site, names = pd.factorize(series["site"])
+    rain = series["precipitation"].to_numpy(float)
+    area = pd.Series(areas_km2, dtype=float).reindex(names).to_numpy()
+    for name in (name for name in ("discharge", "runoff") if name in series):
+        flow = series[name].to_numpy(float)
+        both = np.isfinite(rain + flow)
+        fallen, left = (np.bincount(site[both], v[both], len(names)) for v in (rain, flow))
+        left = left * 86.4 / area if name == "discharge" else left
+        impossible = np.flatnonzero(left > _MOST_RUNOFF_PER_RAIN * fallen + _MOST_STORED_MM)
+        if impossible.size:
+            first = impossible[0]
+            others = (
+                f" So it is at {some_of(names[impossible[1:]])}." if impossible[1:].size else ""
+            )
+            over = f" from {area[first]:,.4g} km²" if name == "discharge" else ""
+            raise InputError(
+                f"The {name} of site {names[first]} amounts to {left[first]:,.0f} mm{over}, while "
+                f"{fallen[first]:,.0f} mm of precipitation fell, which is impossible.{others} "
+                f"Check the area, and give import-series the right {name}_unit and "
+                "precipitation_unit."
+            )
+
+
+def _steps(series: pd.DataFrame, values: np.ndarray, site: np.ndarray) -> np.ndarray:
+    """The time that each value stands for, judged by the rows that have one."""
+    known = ~np.isnan(values)
+    steps = np.full(len(values), DAY.to_timedelta64())
+    steps[known] = spans(series["date"].to_numpy("datetime64[us]")[known], site[known])
+    return steps
 
 
 def _other_unit(name: str, values: np.ndarray, site: np.ndarray) -> tuple[int, str] | None:
@@ -86,11 +117,13 @@ def _other_unit(name: str, values: np.ndarray, site: np.ndarray) -> tuple[int, s
 
     known = count(np.isfinite(values))
     signs: dict[str, np.ndarray] = {}
-    if name == "temperature":
+    if name.endswith("temperature"):
         signs["kelvin"] = count(values > 180) > known / 2
         signs["°F or tenths of a degree"] = count(values > 55) > np.maximum(known / 50, 5)
     elif name == "precipitation":
         signs["metres or kg/m²/s"] = (count(values > 0) >= 60) & (count(values > 0.5) == 0)
+        # The tips of a bucket are small too.
+        signs["metres or kg/m²/s"] &= count((values > 0) & (values < 0.09)) > 0
     elif name == "radiation":
         signs["W/m²"] = count(values > 50) > np.maximum(known / 10, 5)
     elif name == "level":

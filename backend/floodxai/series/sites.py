@@ -14,12 +14,12 @@ from floodxai.io.vectors import clean_geometry
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.series.readings import SITE_NAMES
 
 WGS84 = "EPSG:4326"
 # What an id gains or loses between sources: leading zeros, and the prefixes of USGS gauges.
 _PREFIX = r"^(camels_|USGS-)?0*"
 _EQUAL_AREA = "EPSG:6933"
-SITE_NAMES = ("site", "site_id", "site_no", "gauge_id", "station", "station_id", "uid")
 
 
 class SiteColumns(declare.Parameters):

@@ -5,21 +5,20 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from floodxai.io.paths import split_layer
-from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
-from floodxai.series.calendar import DAY, every_day, to_daily
-from floodxai.series.screening import report_gaps, screen
-from floodxai.series.variables import ICE_CODE, VARIABLES
+from floodxai.series.logs import read_log
+from floodxai.series.readings import Layout, readings_of, tidy, with_mean_temperature
+from floodxai.series.screening import check_water_balance, report_gaps
+from floodxai.series.time import DAY, UTC_OFFSET, every_day, to_daily
+from floodxai.series.variables import VARIABLES
 
 
 def variable_column(name: str, of: str = "series") -> Any:
     """Declares the parameter ``<name>_column``."""
-    help = f"The column with {name}, in {VARIABLES[name].unit}."
+    help = f"The column with {name}, in {VARIABLES[name].unit} unless it states a unit."
     return declare.column(f"{name.capitalize()} column", help, name, of=of)
 
 
@@ -56,41 +55,33 @@ def read_series(
     """``site``, ``date`` and the variables asked for, screened, and sorted by site and date.
 
     If ``daily``, each site has a row for every day from its first to its last, and finer steps are
-    added up or averaged. Otherwise rows keep their times (see ``calendar.time_step``), and amounts
+    added up or averaged. Otherwise rows keep their times, in UTC if they state a zone, and amounts
     are per step. An optional variable without any value is left out. A table without a site column
     is one site, named after the file. Rows after the day ``until`` have no effect at all.
     """
-    names, file = columns or {}, split_layer(path)[0]
-    wanted = {
-        "site": Column("text", names.get("site"), required=False),
-        "date": Column("date", names.get("date")),
-    }
-    for name in (*required, *optional):
-        wanted[name] = Column(
-            "text" if name == ICE_CODE else "number", names.get(name), name in required, True
-        )
-    table = read_table(path, wanted)
-    table = pd.DataFrame(table[[name for name in wanted if name in table]])
-    if "site" not in table:
-        table.insert(0, "site", file.stem)
+    variables = [*required, *optional]
+    layout = Layout(columns={k: v for k, v in (columns or {}).items() if v != k})
+    log = read_log(path, layout.columns.get("date"), [*variables, *layout.columns.values()])
+    source = log.cells.name
+    readings = readings_of(log, variables, layout, default_site=Path(source).stem)
     if until is not None:
-        table = table[~(table["date"].dt.tz_localize(None) >= pd.Timestamp(until) + DAY)]
-        if table.empty:
-            raise InputError(f"{file.name} has no rows on or before {until}.")
-    table, counts = screen(in_order(table, file.name), file.name)
+        readings = readings.only(readings.rows["date"] < pd.Timestamp(until) + DAY)
+        if readings.rows.empty:
+            raise InputError(f"{source} has no rows on or before {until}.")
+    table, counts = tidy(readings, source, layout)
     report_gaps(counts)
-    empty = [name for name in table.columns[2:] if table[name].isna().all()]
+    table = with_mean_temperature(table)
+    if absent := [name for name in required if name not in table]:
+        raise InputError(f"{source} has no column called {absent[0]}. {log.cells.listing()}")
+    empty = [name for name in variables if name in table and table[name].isna().all()]
     if lacking := [name for name in required if name in empty]:
-        raise InputError(f"{file.name} has no usable value of {lacking[0]}.")
-    table = table.drop(columns=empty)
-    return every_day(to_daily(table), file.name) if daily else table.reset_index(drop=True)
-
-
-def in_order(table: pd.DataFrame, source: str) -> pd.DataFrame:
-    """Sorted by site and date, each once. Checking first is much faster than sorting."""
-    site, _ = pd.factorize(table["site"], sort=True)
-    times = table["date"].to_numpy("datetime64[us]")
-    later = (site[1:] > site[:-1]) | ((site[1:] == site[:-1]) & (times[1:] > times[:-1]))
-    if later.all() and site.min() >= 0 and not np.isnat(times).any():
-        return table
-    return unique_rows(table, ["site", "date"], source)
+        raise InputError(f"{source} has no usable value of {lacking[0]}.")
+    kept = [name for name in ("site", "date", UTC_OFFSET, *variables) if name in table]
+    table = table[kept].drop(columns=empty)
+    if not daily:
+        if UTC_OFFSET in table and (UTC_OFFSET in readings.rows or readings.zone):
+            table["date"] = table["date"].dt.tz_localize("UTC")
+        return table.drop(columns=UTC_OFFSET, errors="ignore").reset_index(drop=True)
+    table = every_day(to_daily(table), source)
+    check_water_balance(table)
+    return table

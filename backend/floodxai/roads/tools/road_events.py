@@ -5,7 +5,6 @@ import pandas as pd
 
 from floodxai.io.tables import write_table
 from floodxai.roads import depths, event_report, events, factors, maps, table
-from floodxai.roads.clock import Clock, parse_zone
 from floodxai.roads.event_factors import factors_by_event
 from floodxai.roads.event_options import EventOptions
 from floodxai.roads.events import Event
@@ -17,6 +16,7 @@ from floodxai.roads.tide import METRES, TideFormat, read_tide
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
+from floodxai.series.time import Clock, parse_zone
 from floodxai.terrain.dem import read_dem
 
 

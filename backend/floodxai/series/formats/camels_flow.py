@@ -4,7 +4,8 @@ import re
 
 import pandas as pd
 
-from floodxai.series.formats.delivery import Delivery, Source, dates_from_parts, numbers
+from floodxai.io.timestamps import dates_from_parts
+from floodxai.series.formats.delivery import Delivery, Source, numbers
 
 NAME = "CAMELS-US discharge"
 

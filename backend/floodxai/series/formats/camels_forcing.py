@@ -4,10 +4,10 @@ import re
 
 import pandas as pd
 
+from floodxai.io.timestamps import dates_from_parts
 from floodxai.series.formats.delivery import (
     Delivery,
     Source,
-    dates_from_parts,
     mean_temperature,
     one_site,
 )

@@ -8,22 +8,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from floodxai.io.table_layout import blank_missing_words
-from floodxai.io.table_values import to_numbers
+from floodxai.io.cells import blank_missing_words, to_numbers
+from floodxai.io.missing import NEGATIVE_FILL_VALUES
 from floodxai.runtime import feedback
-from floodxai.series.screening import NEGATIVE_FILL_VALUES, WORD
+from floodxai.series.readings import Layout, Readings
+from floodxai.series.screening import WORD
 
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user has said about the files. ``columns`` and ``units`` are for plain tables."""
+    """What the user has said about the files. ``layout`` is for plain tables."""
 
     site: str | None = None
     only_sites: Sequence[str] = ()
     keep_times: bool = False
-    columns: Mapping[str, str] = field(default_factory=dict)
-    units: Mapping[str, str] = field(default_factory=dict)
-    missing_values: Sequence[float] = ()
+    layout: Layout = field(default_factory=Layout)
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,7 @@ class Delivery:
     fill_values: Sequence[float] = NEGATIVE_FILL_VALUES
     product: str | None = None
     point: tuple[float, float] | None = None
+    readings: Readings | None = None
 
 
 def one_site(site: str, **details: object) -> pd.DataFrame:
@@ -83,14 +83,3 @@ def mean_temperature(highest: pd.Series, lowest: pd.Series) -> np.ndarray:
     high, low = highest.to_numpy(float), lowest.to_numpy(float)
     either = np.minimum(high, low)
     return np.where(np.isin(either, NEGATIVE_FILL_VALUES), either, (high + low) / 2)
-
-
-def dates_from_parts(year: object, month: object, day: object) -> np.ndarray:
-    """Dates, with NaT for days such as 30 February."""
-    parts = (np.nan_to_num(np.asarray(part, float)).clip(0, 10_000) for part in (year, month, day))
-    years, months, days = (part.astype(np.int64) for part in parts)
-    start = ((years - 1970) * 12 + months - 1).astype("datetime64[M]")
-    dates = start.astype("datetime64[D]") + (days - 1)
-    real = (dates.astype("datetime64[M]") == start) & (months >= 1) & (months <= 12)
-    real &= (years >= 1) & (years <= 9999)
-    return np.where(real, dates, np.datetime64("NaT", "D")).astype("datetime64[us]")

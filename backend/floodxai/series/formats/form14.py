@@ -11,7 +11,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from floodxai.series.formats.delivery import Delivery, Source, dates_from_parts
+from floodxai.io.timestamps import dates_from_parts
+from floodxai.series.formats.delivery import Delivery, Source
 
 NAME = "AIS GMVO Form 14"
 _STATION = re.compile(r"""id=["']?kod_hpr\b""")

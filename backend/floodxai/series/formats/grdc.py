@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 
-from floodxai.io.table_values import to_dates
+from floodxai.io.timestamps import to_timestamps
 from floodxai.runtime.errors import InputError
 from floodxai.series.formats.delivery import Delivery, Source, numbers, one_site
 
@@ -34,7 +34,7 @@ def read(source: Source) -> Delivery | None:
     else:
         calculated = numbers(rows["Calculated"], source)
         discharge = calculated.where(calculated >= 0, numbers(rows["Original"], source))
-    dates = to_dates(rows.iloc[:, 0].astype("str"), source.name)
+    dates = to_timestamps(rows.iloc[:, 0].astype("str"), source.name).instants()
     latitude, longitude, area = (
         pd.to_numeric(header.get(key, ""), errors="coerce")
         for key in ("Latitude", "Longitude", "Catchment area")

@@ -4,8 +4,8 @@ import re
 
 import pandas as pd
 
-from floodxai.io.table_values import to_dates
 from floodxai.io.tables import Column, read_table
+from floodxai.io.timestamps import to_timestamps
 from floodxai.series.formats.delivery import Delivery, Source
 
 NAME = "HYDAT CSV"
@@ -27,7 +27,7 @@ def read(source: Source) -> Delivery:
     }
     # The disclaimer below the data has no parameter.
     rows = read_table(source.path, columns).dropna(subset="parameter")
-    rows["date"] = to_dates(rows["date"], source.name)
+    rows["date"] = to_timestamps(rows["date"], source.name).instants()
     parts = [
         rows[rows["parameter"] == code].rename(columns={"value": variable})
         for code, variable in _PARAMETERS.items()

@@ -7,8 +7,9 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 
+from floodxai.io.timestamps import dates_from_parts
 from floodxai.runtime.memory import require_memory
-from floodxai.series.formats.delivery import Delivery, Source, dates_from_parts
+from floodxai.series.formats.delivery import Delivery, Source
 
 NAME = "HYDAT database"
 _CHOSEN = " WHERE :sites = '[]' OR STATION_NUMBER IN (SELECT value FROM json_each(:sites))"

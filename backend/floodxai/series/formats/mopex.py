@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from floodxai.series.formats.delivery import Delivery, Source, dates_from_parts, mean_temperature
+from floodxai.io.timestamps import dates_from_parts
+from floodxai.series.formats.delivery import Delivery, Source, mean_temperature
 
 NAME = "MOPEX"
 _WIDTHS = {"year": 4, "month": 2, "day": 2} | dict.fromkeys(

@@ -5,11 +5,11 @@ import re
 import pandas as pd
 
 from floodxai.io.tables import Column, read_table
+from floodxai.io.timestamps import dates_from_parts
 from floodxai.runtime.errors import InputError
 from floodxai.series.formats.delivery import (
     Delivery,
     Source,
-    dates_from_parts,
     mean_temperature,
     one_site,
 )

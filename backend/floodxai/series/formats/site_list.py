@@ -2,11 +2,11 @@
 
 import re
 
-from floodxai.io.table_layout import name_key
+from floodxai.io.cells import name_key
 from floodxai.io.tables import Column, read_table
 from floodxai.series.formats.delivery import Delivery, Source
 from floodxai.series.formats.plain import header_candidates, is_series_header
-from floodxai.series.sites import SITE_NAMES
+from floodxai.series.readings import SITE_NAMES
 
 NAME = "a list of sites"
 _PATTERNS = {

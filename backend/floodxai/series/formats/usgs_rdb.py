@@ -6,7 +6,7 @@ import re
 
 import pandas as pd
 
-from floodxai.io.table_values import to_dates
+from floodxai.io.timestamps import to_timestamps
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.series.formats.delivery import Delivery, Source, numbers
@@ -76,7 +76,7 @@ def _series(table: pd.DataFrame, source: Source) -> pd.DataFrame:
 
 def _times(table: pd.DataFrame, source: Source) -> pd.Series:
     """Local standard time, which has no repeated hour, or UTC where times are kept."""
-    times = to_dates(table["datetime"], source.name)
+    times = to_timestamps(table["datetime"], source.name).instants()
     if "tz_cd" not in table:
         return times
     zones = table["tz_cd"].str.replace(r"^(UTC|GMT)$", "ZST", regex=True)

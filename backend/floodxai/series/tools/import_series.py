@@ -10,8 +10,11 @@ from floodxai.runtime.tool import tool
 from floodxai.series import ice, summary
 from floodxai.series.formats.delivery import Choices
 from floodxai.series.importing import import_files
+from floodxai.series.rain_logs import Totals
+from floodxai.series.readings import Layout
 from floodxai.series.sites import with_points
 from floodxai.series.table import column_names
+from floodxai.series.time import Stamp, parse_zone
 from floodxai.series.variables import VARIABLES
 
 
@@ -68,6 +71,21 @@ class Parameters(declare.Reported):
     discharge_unit: str | None = _unit("discharge", "cfs, l/s, megalitres/d")
     runoff_unit: str | None = _unit("runoff", "mm/h, m/d, in/d")
     level_unit: str | None = _unit("level", "mm, m, ft")
+    time_zone: str | None = declare.option(
+        "Time zone",
+        "Where days begin, and the zone of times that state none: America/New_York, or UTC-5.",
+        None,
+    )
+    precipitation_stamp: Stamp = declare.option(
+        "Stamp of precipitation",
+        "Whether a time ends or starts the step of its amount. A date always covers its day.",
+        "end",
+    )
+    precipitation_totals: Totals = declare.option(
+        "Precipitation totals",
+        "Whether each value is the amount of its step or a running total. auto obeys the header.",
+        "auto",
+    )
     missing_values: list[float] = declare.option(
         "Missing values",
         "For plain tables: numbers that mean a gap, besides -999 and its like.",
@@ -94,7 +112,15 @@ def import_series(p: Parameters) -> Result:
     ice, breakup, jam, frozen and dry.
     """
     units = {name: unit for name in VARIABLES if (unit := getattr(p, f"{name}_unit"))}
-    choices = Choices(p.site, p.only_sites, p.keep_times, column_names(p), units, p.missing_values)
+    layout = Layout(
+        columns=column_names(p),
+        units=units,
+        missing_values=p.missing_values,
+        zone=parse_zone(p.time_zone),
+        stamp=p.precipitation_stamp,
+        totals=p.precipitation_totals,
+    )
+    choices = Choices(p.site, p.only_sites, p.keep_times, layout)
     meanings = ice.read_meanings(p.ice_codes) if p.ice_codes else None
     with feedback.step("", 0, 0.7):
         imported = import_files(p.files, choices, p.forcing, p.prefer_first, meanings)

@@ -1,0 +1,179 @@
+"""The one reader of timed tables, as loggers, agencies and spreadsheets write them."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta, timezone, tzinfo
+from pathlib import Path
+
+import pandas as pd
+
+from floodxai.io.cells import Cells, bare_key, blank_missing_words, name_key
+from floodxai.io.tables import open_table
+from floodxai.io.timestamps import ZONE_HOURS, Timestamps, dates_from_parts, to_timestamps
+from floodxai.runtime.errors import InputError
+from floodxai.series.time import DAY, Clock, StatedZone, zone_in
+
+TIME_NAMES = ("datetime", "timestamp", "dt", "validtime", "date", "time")
+DATE_PARTS = ("year", "month", "day")
+_ZONE_NAMES = ("tz_cd", "tz", "timezone")
+_ZONE_ENDING = re.compile(rf"(?i)[\s_,]+({'|'.join(ZONE_HOURS)}|lst|local)([+-][\d:]+)?$")
+_TIME_OF_DAY = r"\d{1,2}:\d\d.*"
+_ANY_DAY = "2000-01-01"
+
+
+@dataclass(frozen=True)
+class Log:
+    """A table, and the time of each row as it is written.
+
+    ``zone`` is what a header or a remark above the table says of the times, and ``time_headers``
+    are the columns that they came from.
+    """
+
+    cells: Cells
+    stamps: Timestamps
+    zone: StatedZone
+    time_headers: list[str]
+
+    def times(
+        self,
+        clock: Clock,
+        *,
+        assumed: tzinfo | None = None,
+        groups: pd.Series | None = None,
+        is_log: bool = True,
+    ) -> pd.Series:
+        """The times on the clock, of the rows that have one; see ``Clock.place``."""
+        placed = clock.place(
+            self.stamps,
+            self.cells.name,
+            stated=self.zone,
+            assumed=assumed,
+            groups=groups,
+            is_log=is_log,
+        )
+        return placed.dropna()
+
+
+def read_log(path: Path, time_column: str | None = None, expected: Collection[str] = ()) -> Log:
+    """Open a timed table. ``expected`` are other columns that help to find its header."""
+    names = [*([time_column] if time_column else []), *TIME_NAMES, *DATE_PARTS, *expected]
+    cells = open_table(path, names)
+    if (log := as_log(cells, time_column)) is None:
+        raise InputError(
+            f"{cells.name} has no column called date, time or datetime. {cells.listing()}"
+        )
+    return log
+
+
+def as_log(cells: Cells, time_column: str | None = None) -> Log | None:
+    """The table with its times, or None if it has none.
+
+    They may be in one column, in a date and a time of day, or in year, month, day and hour.
+    """
+    usual = [header for name in TIME_NAMES for header in cells.headers if time_key(header) == name]
+    chosen = [cells.named(time_column)] if time_column and time_key(time_column) != "date" else []
+    of_day = [header for header in (*chosen, *usual) if _is_time_of_day(cells, header)]
+    dated = [header for header in usual if header not in of_day]
+    if (dates := _dates(cells, [h for h in chosen if h not in of_day] or dated)) is None:
+        return None
+    stamps, headers = dates
+    if (stamps.local == stamps.local.dt.floor("D")).all():
+        stamps, added = _with_time_of_day(cells, stamps, of_day)
+        headers += added
+    if stamps.local.hasnans:
+        raise InputError(f"Row {stamps.local.isna().idxmax()} of {cells.name} has no valid date.")
+    zone = _stated_zone(cells, headers)
+    if stamps.utc_offset is None and (column := cells.find(_ZONE_NAMES)):
+        stamps, zone = _with_zone_column(cells, column, stamps, zone)
+        headers.append(column)
+    return Log(cells, stamps, zone, list(dict.fromkeys([*headers, *usual])))
+
+
+def time_key(header: object) -> str:
+    """``Date/Time (UTC)`` and ``datetime_utc`` are both ``datetime``."""
+    return re.sub("[/&]|and", "", bare_key(_ZONE_ENDING.sub("", str(header))))
+
+
+def remarks(cells: Cells) -> dict[str, str]:
+    """What stands above the table as ``name: value``, or as a row of names over one of values."""
+    rows = [[cell.strip() for cell in row] for row in cells.preamble if any(row)]
+    found = {}
+    for row, below in zip(rows, [*rows[1:], []], strict=False):
+        if len(row) == len(below) > 2:
+            found |= {name_key(name): value for name, value in zip(row, below, strict=True)}
+        pair = re.fullmatch(r"\W*([A-Za-z][\w ]*?)\s*[:=\t]\s*(\S.*?)\s*", "\t".join(row))
+        if pair and sum(map(bool, row)) <= 2:
+            found[name_key(pair[1])] = pair[2]
+    return found
+
+
+def _is_time_of_day(cells: Cells, header: str) -> bool:
+    first = Cells(cells.name, cells.frame[[header]].dropna().head(50))
+    pattern = _TIME_OF_DAY + (r"|\d{1,4}" if time_key(header) == "time" else "")
+    return bool(blank_missing_words(first.text(header)).dropna().str.fullmatch(pattern).all())
+
+
+def _dates(cells: Cells, headers: list[str]) -> tuple[Timestamps, list[str]] | None:
+    """Of several columns the finest, unless it is not about the same days as the date column."""
+    if headers:
+        plain = next((header for header in headers if time_key(header) == "date"), headers[0])
+        stamps = cells.timestamps(plain)
+        for header in (header for header in headers if header != plain):
+            with suppress(InputError):
+                finer = cells.timestamps(header)
+                if ((finer.local - stamps.local).abs() <= 2 * DAY).all():
+                    is_finer = finer.local.nunique() > stamps.local.nunique()
+                    return (finer, [header]) if is_finer else (stamps, [plain])
+        return stamps, [plain]
+    parts = [header for name in DATE_PARTS if (header := cells.find([name]))]
+    if len(parts) < len(DATE_PARTS):
+        return None
+    dates = dates_from_parts(*map(cells.numbers, parts))
+    return Timestamps(pd.Series(dates, cells.frame.index)), parts
+
+
+def _with_time_of_day(
+    cells: Cells, days: Timestamps, headers: list[str]
+) -> tuple[Timestamps, list[str]]:
+    headers = [header for header in headers if cells.frame[header].notna().any()][:1]
+    headers = headers or [header for header in cells.headers if time_key(header) == "hour"][:1]
+    if not headers:
+        return days, []
+    text = blank_missing_words(cells.text(headers[0]))
+    if text.dropna().str.fullmatch(r"\d{1,4}").all():
+        number = text.astype(float)
+        # Either hours, or hours and minutes as in 0630.
+        minutes = number * 60 if number.max() <= 24 else number // 100 * 60 + number % 100
+        if minute := cells.find(["minute"]):
+            minutes, headers = minutes + cells.numbers(minute), [*headers, minute]
+        return Timestamps(days.local + pd.to_timedelta(minutes, "min"), days.utc_offset), headers
+    text = text.str.replace(r"^(\d):", r"0\1:", regex=True)
+    on_any_day = to_timestamps(f"{_ANY_DAY} " + text, cells.where(headers[0]))
+    local = days.local + (on_any_day.local - pd.Timestamp(_ANY_DAY))
+    offset = days.utc_offset if on_any_day.utc_offset is None else on_any_day.utc_offset
+    return Timestamps(local, offset), headers
+
+
+def _stated_zone(cells: Cells, headers: list[str]) -> StatedZone:
+    above = remarks(cells)
+    if re.fullmatch(r"-?\d{1,5}", seconds := above.get("utcoffsetseconds", "")):
+        return timezone(timedelta(seconds=int(seconds)))
+    sentences = (" ".join(row) for row in cells.preamble)
+    clues = [
+        *(f"{header} {cells.unit_row.get(header, '')}" for header in headers),
+        above.get("timezone", ""),
+        *(s for s in sentences if re.search(r"(?i)\btimes (are|in)\b|\ball times\b", s)),
+    ]
+    return next(filter(None, map(zone_in, clues)), None)
+
+
+def _with_zone_column(
+    cells: Cells, header: str, stamps: Timestamps, zone: StatedZone
+) -> tuple[Timestamps, StatedZone]:
+    names = cells.text(header)
+    if names.nunique() < 2:
+        return stamps, zone or next(map(zone_in, names.dropna()), None)
+    offset = to_timestamps(f"{_ANY_DAY} 00:00 " + names, cells.where(header)).utc_offset
+    return (stamps, zone) if offset is None else (Timestamps(stamps.local, offset), None)
