@@ -11,10 +11,10 @@ from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.support import seconds
 from floodxai.explain.lime import Quartiles, lime_values
-from floodxai.explain.shapley import shap_values
+from floodxai.explain.methods import shap_values
 from floodxai.learn.forest import Forest
 from floodxai.learn.learners import Training
-from floodxai.learn.learners.random_forest import fit_forest
+from floodxai.learn.scikit import fit_forest
 from floodxai.roads import drivers, factors, presets, table
 from floodxai.runtime import executor
 from floodxai.samples.roads_floods import simulate

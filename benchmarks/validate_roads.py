@@ -34,7 +34,9 @@ def _scores(
     row = {name: scores[name] for name in ("auc", "average_precision", "f1")}
     found = predicted[y]
     for explainer in explainers:
-        right = drivers.dominant(drivers.explain(model, x[y], explainer, 0)[0])[0] == truth
+        right = (
+            drivers.dominant(drivers.explain(model, x[y], explainer, 0).contributions)[0] == truth
+        )
         for name, among in ((explainer, found), (f"{explainer}, missed floods too", True)):
             row[name] = np.mean([right[(truth == d) & among].mean() for d in ("rain", "tide")])
     flagged, both = drivers.needs_both(model, x[y][found]), truth[found] == "both"

@@ -81,6 +81,9 @@ class Installation:
             "constraints.txt",
             "--only-binary",
             ":all:",
+            # lime has no wheel, and is plain Python.
+            "--no-binary",
+            "lime",
             "--progress-bar",
             "off",
         ]

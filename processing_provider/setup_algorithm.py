@@ -20,6 +20,7 @@ _EXTRAS = {
         "more. It can be added later.",
     ),
     "cluster": ("Cluster", "Adds Dask, for sending work to a cluster."),
+    "lime": ("The lime package", "Adds the published lime package, for those who must cite it."),
 }
 _SETTING = {"output": False, "multiple": False, "required": False, "advanced": True}
 SETUP_TOOL = {

@@ -42,7 +42,8 @@ def run(tool: Tool, arguments: Mapping[str, Any], listener: feedback.Listener) -
         staging(input_data) as area,
     ):
         staged = {name: area.redirect(path) for name, path in destinations.items()}
-        if isinstance(given, Reported) and not given.no_report and "report" not in staged:
+        wants_report = isinstance(given, Reported) and not given.no_report
+        if wants_report and staged and "report" not in staged:
             staged["report"] = sidecar(next(iter(staged.values())), "_report.html")
         with feedback.step("", 0, 0.95):
             result = tool.function(given.model_copy(update={**inputs, **staged}))

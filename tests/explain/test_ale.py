@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from floodxai.explain.ale import accumulated_local_effects
+from floodxai.explain.effects import accumulated_local_effects
 
 
 def correlated(rho):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from floodxai.explain.shapley import shap_values
+from floodxai.explain.methods import shap_values
 from floodxai.learn import learners
 from floodxai.learn.forest import MAX_DEPTH, Forest
 

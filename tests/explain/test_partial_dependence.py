@@ -2,7 +2,7 @@ import numpy as np
 from sklearn import inspection
 from sklearn.ensemble import ExtraTreesRegressor
 
-from floodxai.explain.partial_dependence import partial_dependence
+from floodxai.explain.effects import partial_dependence
 from floodxai.learn import learners
 from floodxai.runtime import executor
 

@@ -1,12 +1,13 @@
 import numpy as np
 import shap
 
-from floodxai.explain.shapley import shap_values
-from floodxai.learn.dense import Dense, Scaling
+from floodxai.explain.methods import shap_values
+from floodxai.learn.scaling import Standardiser
+from floodxai.learn.smooth import Dense
 
 RANDOM = np.random.default_rng(0)
 X, BACKGROUND = RANDOM.normal(size=(2, 60, 6))
-UNSCALED = Scaling(np.zeros(6, np.float32), np.ones(6, np.float32))
+UNSCALED = Standardiser(np.zeros(6, np.float32), np.ones(6, np.float32))
 NETWORK = Dense(
     UNSCALED,
     [(RANDOM.normal(size=(6, 12)) / 2, np.ones(12)), (RANDOM.normal(size=(12, 1)), np.zeros(1))],

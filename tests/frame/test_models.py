@@ -6,8 +6,6 @@ import zipfile
 import catboost
 import numpy as np
 import pytest
-import torch
-from captum.attr import IntegratedGradients
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
@@ -15,12 +13,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
 from floodxai import InputError
-from floodxai.explain.gradients import STEPS, integrated_gradients
-from floodxai.explain.shapley import shap_values
+from floodxai.explain.methods import shap_values
 from floodxai.learn import learners, model_file, scaling, scores
-from floodxai.learn.blocks import SpatialBlocks
 from floodxai.learn.model import pack
 from floodxai.learn.model_file import Card, load_model, save_model
+from floodxai.learn.validation import SpatialBlocks
 from floodxai.runtime import executor
 
 RANDOM = np.random.default_rng(0)
@@ -51,7 +48,7 @@ def test_a_model_learns_reloads_and_repeats_exactly(tmp_path, learner):
     assert scores.auc(Y, reloaded.predict(GAPPY)) > 0.88
     found = shap_values(reloaded, GAPPY[:200], background=X[:16])
     assert found.total() == pytest.approx(reloaded.margin(GAPPY[:200]), abs=1e-3)
-    assert set(np.argsort(found.importance())[:2]) == {3, 4}
+    assert set(np.argsort(found.importance.to_numpy())[:2]) == {3, 4}
 
 
 def test_stored_catboost_predicts_and_explains_as_the_library_does(tmp_path):
@@ -73,15 +70,6 @@ def test_stored_forest_and_svm_predict_as_scikit_learn_does():
     scaled = scaling.scale(X, scaling.quantile_knots(X))
     distance = SVC(gamma=0.2, class_weight="balanced").fit(scaled, Y).decision_function(scaled)
     assert np.corrcoef(fit("svm").margin(X), distance)[0, 1] > 0.99999
-
-
-def test_integrated_gradients_agree_with_captum():
-    network = fit("dnn")
-    inputs = torch.from_numpy(network.scaled(X[:200]))
-    theirs = IntegratedGradients(network.module).attribute(inputs, n_steps=200).detach().numpy()
-    for steps, tolerance in ((STEPS, 0.08), (128, 0.005)):
-        ours, _ = integrated_gradients(network, X[:200], steps)
-        assert np.abs(ours - theirs).mean() < tolerance * np.abs(theirs).mean()
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from floodxai.learn import learners
-from floodxai.learn.dense import Dense
 from floodxai.learn.model import pack, unpack
+from floodxai.learn.smooth import Dense
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(1500, 3)) * [1, 100, 0] + 5

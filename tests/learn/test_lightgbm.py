@@ -2,9 +2,9 @@ import lightgbm
 import numpy as np
 import pytest
 
-from floodxai.explain.shapley import shap_values
+from floodxai.explain.methods import shap_values
 from floodxai.learn import learners
-from floodxai.learn.lightgbm_trees import LightGBMTrees
+from floodxai.learn.forest import LightGBMTrees
 from floodxai.runtime import executor
 
 

@@ -5,7 +5,7 @@ import pytest
 import xgboost
 
 from floodxai.learn import learners
-from floodxai.learn.xgboost_trees import XGBoostTrees
+from floodxai.learn.forest import XGBoostTrees
 from floodxai.runtime import executor
 
 

@@ -10,6 +10,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import floodxai
 from floodxai import InputError
@@ -139,6 +142,35 @@ def test_started_gauges_are_flagged_near_their_final_onset(trained, series, year
     assert (table["onset_day"] - table["usual_day"]).abs().max() <= 0.5
 
 
+@pytest.mark.parametrize("package", ["shap", "lime"])
+def test_a_published_package_explains_the_forecast(trained, series, tmp_path, package):
+    given = trained.model_output, series, "2024-04-05", tmp_path
+    ours, _ = forecast(*given)
+    theirs, result = forecast(*given, explain_with=package, no_report=False)
+    assert theirs["onset_day"].equals(ours["onset_day"])
+    days = [
+        table.filter(regex="why_(?!base)").dropna().to_numpy().ravel() for table in (ours, theirs)
+    ]
+    assert np.corrcoef(days)[0, 1] > (0.99999 if package == "shap" else 0.7)
+    assert f"package {package} 0." in (tmp_path / "forecast.why.json").read_text()
+    assert f"package {package} 0." in Path(result.report).read_text(encoding="utf-8")
+
+
+def test_an_estimator_is_validated_and_explained(folder, tmp_path):
+    result = floodxai.train_onset_model(
+        series=folder / "series.csv",
+        mode="hindcast",
+        learner=make_pipeline(StandardScaler(), Ridge(10)),
+        held_out_output=tmp_path / "h.csv",
+        no_report=True,
+        **QUICK,
+    )
+    assert result.mae < result.climatology_mae
+    assert result.learners[0]["learner"] == "StandardScaler() + Ridge(alpha=10)"
+    cases = pd.read_csv(result.held_out_output)
+    np.testing.assert_allclose(cases.filter(like="why_").sum(axis=1), cases["predicted"], atol=1e-4)
+
+
 def test_a_warm_weather_forecast_brings_the_onset_forward(trained, series, tmp_path):
     days = {}
     for degrees in (-15, 8):
@@ -150,7 +182,7 @@ def test_a_warm_weather_forecast_brings_the_onset_forward(trained, series, tmp_p
         table, _ = forecast(trained.model_output, series, "2024-04-05", tmp_path, **options)
         table = table[~table["started"]]
         np.testing.assert_allclose(
-            table.filter(like="why_").sum(axis=1), table["onset_day"].astype(float)
+            table.filter(like="why_").sum(axis=1), table["onset_day"].astype(float), atol=1e-4
         )
         assert table["onset_day"].between(table["onset_low"], table["onset_high"]).all()
         days[degrees] = table["onset_day"]

@@ -8,6 +8,7 @@ import shapely
 
 import floodxai
 from floodxai.io.vectors import read_layer
+from floodxai.learn.validation import stratified_split
 from floodxai.peaks import columns, nesting, paper_search
 from floodxai.peaks.interval import Interval
 from floodxai.peaks.scoring import conditional_bias, peak_scores
@@ -150,9 +151,7 @@ def test_the_paper_preset_trains_reports_and_never_predicts_a_negative_peak(
 
 def test_the_paper_split_is_stratified_and_its_choice_follows_the_rule():
     peak = np.random.default_rng(0).permutation(1000)
-    rest, held = paper_search.stratified_split(
-        peak, np.arange(1000), 0.15, np.random.default_rng(0)
-    )
+    rest, held = stratified_split(peak.astype(float), 0.15, np.random.default_rng(0))
     assert (len(rest), len(held)) == (850, 150)
     assert np.abs(np.sort(peak[held]) - np.linspace(0, 999, 150)).max() < 40
     skills = [(0.9, 0.16), (0.8, 0.14), (0.7, 0.01)]

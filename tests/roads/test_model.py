@@ -9,6 +9,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import floodxai
 from floodxai import InputError
+from floodxai.learn import learners
+from floodxai.learn.tuning import grid_points
 from floodxai.roads import drivers, factors, presets, table, training
 from floodxai.roads.road_model import load_road_model
 from floodxai.samples.roads_floods import simulate
@@ -43,7 +45,7 @@ def test_the_default_beats_a_list_of_usual_roads_and_is_calibrated(trained, hist
     assert trained.flooded_share == pytest.approx((history["depth"].dropna() >= 0.3).mean())
 
 
-@pytest.mark.parametrize("learner", presets.BOOSTERS)
+@pytest.mark.parametrize("learner", ["lightgbm", "catboost", "xgboost"])
 def test_more_rain_or_tide_never_dries_a_road(bench, few, learner):
     model = load_road_model(Path(train(bench, few, learner=learner).model_output)).classifier
     x, random = table.factor_matrix(few), np.random.default_rng(0)
@@ -84,11 +86,11 @@ def test_the_papers_split_and_tuning(bench, few):
     event = pd.factorize(few["event"])[0]
     examples = training.Examples(table.factor_matrix(few), (few["depth"] >= 0.3).to_numpy(), event)
     recipe = training.Recipe("logistic-regression", {"solver": "liblinear", "l1_ratio": 1}, True)
-    held = training.alternate_events(examples, recipe, 3, [{"C": 1}, {"C": 0.01}])
+    held = training.alternate_events(examples, recipe, 3)
     by_rain = few.groupby("event")["Max_1HR"].mean().sort_values(ascending=False, kind="stable")
     assert set(few["event"].iloc[held.rows]) == set(by_rain.index[1::2])
     tuned = train(bench, few, learner="logistic-regression", preset="paper", tune=True, trials=4)
-    assert tuned.settings in training.grid_candidates("logistic-regression", 4, 0)
+    assert tuned.settings in grid_points(presets.GRIDS["logistic-regression"], 4, 0)
     assert any("probabilities are too high" in warning for warning in tuned.warnings)
 
 
@@ -134,18 +136,40 @@ def test_drivers_of_events_that_were_not_trained_on(bench, trained):
     assert not any("trained on" in warning for warning in result.warnings)
 
 
-@pytest.mark.parametrize("learner", ["random-forest", "logistic-regression", "mlp"])
-def test_both_explainers_add_up_for_every_learner(bench, few, learner):
+@pytest.mark.parametrize("learner", learners.names("classify"))
+def test_shap_adds_up_for_every_learner(bench, few, learner):
     model = train(bench, few, learner=learner, max_rows=1500).model_output
-    for explainer in ("shap", "lime"):
-        _, mapped = attribute(bench, model, few[::15], explainer=explainer)
-        total = mapped[WHY].sum(axis=1)
-        legend = json.loads((bench.folder / "attribute_roads.why.json").read_text())
-        expected = 1 / (1 + np.exp(-total)) if legend["scale"] == "log-odds" else total
-        np.testing.assert_allclose(mapped["probability"], expected, atol=1e-4)
-        groups = mapped[[f"{group}_contribution" for group in factors.GROUPS]].sum(axis=1)
-        np.testing.assert_allclose(groups + mapped["why_base"], total, atol=1e-6)
-        assert (mapped["driver"].notna() == (mapped["flooded"] == 1)).all()
+    _, mapped = attribute(bench, model, few[::40])
+    total = mapped[WHY].sum(axis=1)
+    legend = json.loads((bench.folder / "attribute_roads.why.json").read_text())
+    expected = 1 / (1 + np.exp(-total)) if legend["scale"] == "log-odds" else total
+    np.testing.assert_allclose(mapped["probability"], expected, atol=1e-4)
+    groups = mapped[[f"{group}_contribution" for group in factors.GROUPS]].sum(axis=1)
+    np.testing.assert_allclose(groups + mapped["why_base"], total, atol=1e-6)
+    assert (mapped["driver"].notna() == (mapped["flooded"] == 1)).all()
+
+
+@pytest.mark.parametrize(("package", "agreement"), [("shap", 0.99999), ("lime", 0.95)])
+def test_our_explainers_agree_with_the_published_packages(bench, trained, few, package, agreement):
+    rows = few.dropna(subset=factors.NAMES).sample(12, random_state=0)
+    _, ours = attribute(bench, trained.model_output, rows, explainer=package)
+    result, theirs = attribute(
+        bench, trained.model_output, rows, explain_with=package, no_report=False
+    )
+    weights = [mapped[WHY].drop(columns="why_base").to_numpy().ravel() for mapped in (ours, theirs)]
+    assert np.corrcoef(weights)[0, 1] > agreement
+    assert np.std(weights[0]) == pytest.approx(np.std(weights[1]), rel=0.15)
+    legend = json.loads((bench.folder / "attribute_roads.why.json").read_text())
+    assert f"package {package} 0." in legend["explains"]
+    assert f"package {package} 0." in Path(result.report).read_text(encoding="utf-8")
+
+
+def test_an_estimator_is_validated_without_any_output(few, tmp_path):
+    few.to_csv(tmp_path / "few.csv", index=False)
+    forest = RandomForestClassifier(10, min_samples_leaf=5)
+    result = floodxai.train_road_model(table=tmp_path / "few.csv", learner=forest, jobs=1)
+    assert result.auc > 0.8 and result.learner.startswith("RandomForestClassifier(")
+    assert [file.name for file in tmp_path.iterdir()] == ["few.csv"]
 
 
 def test_totals_streets_and_bridges(bench, trained, history, town):

@@ -21,7 +21,7 @@ from floodxai.susceptibility.tuning import tuned_fit
 from tests.rasters import load
 
 
-@pytest.mark.parametrize("learner", ["random-forest", "svm", "dnn", "cnn", "swin"])
+@pytest.mark.parametrize("learner", learners.names("classify", tiles=True))
 def test_every_learner_maps_reloads_and_explains_alike(
     quick_map, valley, tmp_path, monkeypatch, learner
 ):
@@ -38,7 +38,7 @@ def test_every_learner_maps_reloads_and_explains_alike(
         **given, output=tmp_path / "w.tif", step=9, no_report=True
     )
     total = load(why.output, None).sum(axis=0)
-    explained = total if learner == "random-forest" else 1 / (1 + np.exp(-total))
+    explained = total if learner in ("random-forest", "extra-trees") else 1 / (1 + np.exp(-total))
     assert np.abs(explained - score[::9, ::9]).max() < 1e-4
 
 

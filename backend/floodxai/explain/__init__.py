@@ -1,1 +1,5 @@
-"""Attributions: how much each feature adds to a prediction."""
+"""Explanations: how much each feature adds to a prediction."""
+
+from floodxai.explain.explanation import Explanation
+
+__all__ = ["Explanation"]

@@ -10,36 +10,15 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.io.paths import sidecar, split_layer
 from floodxai.io.staging import final_path
 
 if TYPE_CHECKING:
     from floodxai.learn.model_file import Feature
-
-PREFIX = "why_"
-BASE = "why_base"
-
-
-@dataclass(frozen=True)
-class Attributions:
-    """``base + contributions.sum(axis=1)`` is each sample's prediction on ``scale``."""
-
-    contributions: np.ndarray
-    base: float | np.ndarray
-    scale: str
-
-    def total(self) -> np.ndarray:
-        return self.base + self.contributions.sum(axis=1)
-
-    def importance(self, weight: np.ndarray | None = None) -> np.ndarray:
-        """The mean absolute contribution of each feature."""
-        return np.average(np.abs(self.contributions), axis=0, weights=weight)
 
 
 def stored_names(features: Sequence[Feature]) -> list[str]:

@@ -18,6 +18,7 @@ from floodxai.runtime import executor
 # Four times the lime package's default, since every sample shares the error of these draws.
 DRAWS = 20_000
 RIDGE_PENALTY = 1.0
+LEAST_SPREAD = 1e-11
 KERNEL_WIDTH_SQUARED_PER_FEATURE = 0.75**2
 _PATTERNS_PER_TASK = 64
 
@@ -41,8 +42,12 @@ class Quartiles(BaseModel):
 
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
-        values = values.astype(float)
+        """Gaps are left out. A feature with only two values gets a bin for each."""
+        known = values[np.isfinite(values)].astype(float)
+        values = known if known.size else np.zeros(1)
         inner = np.unique(np.percentile(values, [25, 50, 75]))
+        if inner[0] > values.min() and len(np.unique(values)) == 2:
+            inner = np.array([values.min()])
         member = np.searchsorted(inner, values)
         bins = [values[member == index] for index in range(len(inner) + 1)]
         return cls(
@@ -60,7 +65,7 @@ class Quartiles(BaseModel):
         bins = generator.choice(len(self.shares), count, p=np.divide(self.shares, sum(self.shares)))
         edges = np.array(self.edges)
         low, high = edges[bins], edges[bins + 1]
-        mean, spread = np.take(self.means, bins), np.take(self.spreads, bins) + 1e-11
+        mean, spread = np.take(self.means, bins), np.take(self.spreads, bins) + LEAST_SPREAD
         below, above = (special.ndtr((edge - mean) / spread) for edge in (low, high))
         values = mean + spread * special.ndtri(below + generator.random(count) * (above - below))
         return bins, values.clip(low, high)
@@ -75,6 +80,7 @@ def lime_values(
     drawn_bins = np.array([bins for bins, _ in drawn], np.int8)
     predictions = model.predict(np.column_stack([values for _, values in drawn]))
     own_bins = np.column_stack([q.bin_of(v) for q, v in zip(quartiles, x.T, strict=True)])
+    # Read as one string of bytes, a sample's bins sort far faster than as a row.
     keys = np.ascontiguousarray(own_bins, np.int8).view(f"V{model.width}").ravel()
     _, first, pattern_of_sample = np.unique(keys, return_index=True, return_inverse=True)
     patterns = own_bins[first].astype(np.int8)
@@ -91,8 +97,8 @@ def lime_values(
 def _weighted_ridge(alike: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     """``alike`` is (feature, draw). A draw's squared distance is how many features differ."""
     width = len(alike)
-    kernel = np.exp(-np.arange(width, -1, -1) / (2 * KERNEL_WIDTH_SQUARED_PER_FEATURE * width))
-    weight = kernel[alike.sum(axis=0, dtype=np.int32)]
+    kernel = np.exp(-np.arange(width + 1) / (2 * KERNEL_WIDTH_SQUARED_PER_FEATURE * width))
+    weight = kernel[width - alike.sum(axis=0, dtype=np.int32)]
     design = alike.astype(float)
     weighted = design * weight
     totals = weighted.sum(axis=1)

@@ -4,11 +4,16 @@ Each background sample is turned into the explained one a feature at a time, in 
 in its reverse (Mitchell et al. 2022, JMLR 23(43)). The values always add up to the prediction, and
 are exact for a model whose features interact at most in pairs. Every explained sample meets the
 same orders, so its values do not depend on its neighbours.
+
+It stands in for the ``shap`` package's permutation explainer, which needs several times the CPU
+time to reach the same error: see the case ``sampled_shap`` of ``make bench``.
 """
+
+import math
 
 import numpy as np
 
-from floodxai.explain.shapley import Explainer
+from floodxai.explain.tree_shap import Kernel
 from floodxai.learn.model import Model
 
 # A small background is used several times over, to reach this many orders and their reverses.
@@ -16,11 +21,9 @@ MIN_ORDERS = 32
 _CELLS_PER_CALL = 2**20
 
 
-def explainer(model: Model, background: np.ndarray | None, seed: int) -> Explainer:
-    if background is None or not len(background):
-        raise ValueError("this model is explained against background samples, and none were given")
+def sampled_kernel(model: Model, background: np.ndarray, seed: int) -> Kernel:
     width = model.width
-    starts = np.tile(background.astype(np.float32), (-(-MIN_ORDERS // len(background)), 1))
+    starts = np.tile(background.astype(np.float32), (math.ceil(MIN_ORDERS / len(background)), 1))
     turns = np.random.default_rng(seed).permuted(np.tile(range(width), (len(starts), 1)), axis=1)
     turns, starts = np.vstack([turns, width - 1 - turns]), np.vstack([starts, starts])
     # (order, step, feature): whether the feature has been swapped. Both ends are known already.

@@ -71,7 +71,11 @@ class VggEncoder(nn.Module):
             self.stages.append(nn.Sequential(*layers, nn.MaxPool2d(2)))
 
     def forward(self, tiles: torch.Tensor) -> list[torch.Tensor]:
-        return [tiles := stage(tiles) for stage in self.stages]
+        scales = []
+        for stage in self.stages:
+            tiles = stage(tiles)
+            scales.append(tiles)
+        return scales
 
 
 class SwinEncoder(nn.Module):
@@ -96,8 +100,11 @@ class SwinEncoder(nn.Module):
         self.embed, self.stages = swin.patch_embed, swin.layers
 
     def forward(self, tiles: torch.Tensor) -> list[torch.Tensor]:
-        tokens = self.embed(tiles)
-        return [(tokens := stage(tokens)).permute(0, 3, 1, 2) for stage in self.stages]
+        tokens, scales = self.embed(tiles), []
+        for stage in self.stages:
+            tokens = stage(tokens)
+            scales.append(tokens.permute(0, 3, 1, 2))
+        return scales
 
 
 class CellNetwork(nn.Module):
@@ -124,8 +131,9 @@ class CellNetwork(nn.Module):
             additive, state = self._from_own_factors(x)
         else:
             x = x.contiguous(memory_format=torch.channels_last)
-            # A batch of tiles shows too few places to teach the layers that read a cell.
-            with torch.no_grad():
+            # A batch of tiles shows too few places to teach the layers that read a cell, so
+            # only an explanation, which asks for the gradient of x, follows it through them.
+            with torch.set_grad_enabled(x.requires_grad):
                 additive, state = self._from_own_factors(x.permute(0, 2, 3, 1))
             state = state + disturb.context(self._context(disturb.inputs(x)).permute(0, 2, 3, 1))
         for layer in self.hidden:

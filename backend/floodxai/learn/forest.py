@@ -1,10 +1,16 @@
-"""Ordinary decision trees as plain arrays."""
+"""Ordinary decision trees as plain arrays: scikit-learn's, XGBoost's and LightGBM's.
 
+The boosters are stored in their native formats but read here, since their own loaders trust the
+file.
+"""
+
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numba import njit
+from pydantic_core import from_json
 
 from floodxai.learn.model import Model, Scale, pack, require, unpack
 
@@ -20,6 +26,16 @@ _ARRAY_TYPES: dict[str, Any] = {
     "value": np.float64,
     "cover": np.float64,
 }
+_XGBOOST_OBJECTIVES: dict[Scale, tuple[str, ...]] = {
+    "log-odds": ("binary:logistic",),
+    "value": ("reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror"),
+}
+_LIGHTGBM_OBJECTIVES: dict[Scale, tuple[str, ...]] = {
+    "log-odds": ("binary sigmoid:1",),
+    "value": ("regression", "regression_l1", "huber", "fair", "quantile"),
+}
+# The bits of a LightGBM split's decision_type.
+_CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 
 
 class Forest(Model):
@@ -41,9 +57,7 @@ class Forest(Model):
     def from_trees(
         cls, trees: Sequence[Mapping[str, np.ndarray]], scale: Scale, width: int
     ) -> Self:
-        arrays = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
-        arrays["starts"] = np.cumsum([0, *(len(tree["left"]) for tree in trees)])
-        return cls(arrays, scale, width)
+        return cls(_end_to_end(trees), scale, width)
 
     def _check(self) -> None:
         a = self.arrays
@@ -79,6 +93,118 @@ class Forest(Model):
     @classmethod
     def from_bytes(cls, weights: bytes, scale: Scale, width: int) -> Self:
         return cls(unpack(weights), scale, width)
+
+
+class _NativeForest(Forest):
+    """A forest that is stored as its library wrote it."""
+
+    def __init__(self, native: bytes, scale: Scale, width: int) -> None:
+        self._native = native
+        super().__init__(self._read(native, scale), scale, width)
+
+    @abstractmethod
+    def _read(self, native: bytes, scale: Scale) -> dict[str, np.ndarray]: ...
+
+    def to_bytes(self) -> bytes:
+        return self._native
+
+    @classmethod
+    def from_bytes(cls, weights: bytes, scale: Scale, width: int) -> Self:
+        return cls(weights, scale, width)
+
+
+class XGBoostTrees(_NativeForest):
+    kind = "xgboost"
+
+    def _read(self, native: bytes, scale: Scale) -> dict[str, np.ndarray]:
+        learner = from_json(native)["learner"]
+        require(
+            learner["objective"]["name"] in _XGBOOST_OBJECTIVES[scale], "its objective is unknown"
+        )
+        trees = learner["gradient_booster"]["model"]["trees"]
+
+        def joined(key: str, kind: Any) -> np.ndarray:
+            return np.concatenate([np.array(tree[key], kind) for tree in trees])
+
+        left, conditions = joined("left_children", np.int32), joined("split_conditions", np.float32)
+        starts = np.cumsum([0, *(len(tree["left_children"]) for tree in trees)])
+        # A leaf keeps its value where a split keeps its threshold.
+        value = np.where(left == -1, conditions.astype(float), 0)
+        value[: starts[1]] += _xgboost_intercept(
+            learner["learner_model_param"]["base_score"], scale
+        )
+        return {
+            "starts": starts,
+            "left": left,
+            "right": joined("right_children", np.int32),
+            "feature": joined("split_indices", np.int32),
+            # XGBoost goes left below the threshold, and a Forest at or below it.
+            "threshold": np.nextafter(conditions, np.float32(-np.inf)),
+            "missing_left": joined("default_left", bool),
+            "value": value,
+            "cover": joined("sum_hessian", float),
+        }
+
+
+class LightGBMTrees(_NativeForest):
+    kind = "lightgbm"
+
+    def _read(self, native: bytes, scale: Scale) -> dict[str, np.ndarray]:
+        body, end, _ = native.decode().partition("end of trees")
+        header, *trees = map(_lightgbm_fields, body.split("\nTree="))
+        require(end and trees, "it is cut short")
+        require(header["objective"] in _LIGHTGBM_OBJECTIVES[scale], "its objective is unknown")
+        require("average_output" not in header, "its trees are averaged")
+        return _end_to_end([_lightgbm_nodes(tree) for tree in trees])
+
+
+def _end_to_end(trees: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    arrays = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
+    return arrays | {"starts": np.cumsum([0, *(len(tree["left"]) for tree in trees)])}
+
+
+def _xgboost_intercept(base_score: object, scale: Scale) -> float:
+    base = float(np.float32(str(base_score).strip("[]")))
+    if scale == "value":
+        return base
+    require(0 < base < 1, "its base score is not a probability")
+    return float(np.log(base / (1 - base)))
+
+
+def _lightgbm_fields(block: str) -> dict[str, str]:
+    return {key: value for key, _, value in (line.partition("=") for line in block.splitlines())}
+
+
+def _lightgbm_nodes(tree: dict[str, str]) -> dict[str, np.ndarray]:
+    """The tree's splits, then its leaves. LightGBM numbers the leaves -1, -2 and so on."""
+
+    def numbers(key: str, kind: Any) -> np.ndarray:
+        return np.array(tree[key].split(), kind)
+
+    leaves, threshold = numbers("leaf_value", float), numbers("threshold", float)
+    decision = numbers("decision_type", int)
+    require(not (decision & (_CATEGORICAL | _ZERO_IS_MISSING)).any(), "a split is of another kind")
+    require(tree.get("is_linear", "0") == "0", "its leaves are linear")
+
+    def with_leaves(splits: np.ndarray, filler: int = 0) -> np.ndarray:
+        return np.append(splits, np.full(len(leaves), filler))
+
+    def children(key: str) -> np.ndarray:
+        child = numbers(key, int)
+        return with_leaves(np.where(child < 0, len(threshold) + ~child, child), -1)
+
+    # Where training met no gap, LightGBM reads one as zero.
+    missing_left = np.where(decision & _NAN_IS_MISSING, decision & _DEFAULT_LEFT, threshold >= 0)
+    cover = np.append(numbers("internal_count", float), numbers("leaf_count", float))
+    return {
+        "left": children("left_child"),
+        "right": children("right_child"),
+        "feature": with_leaves(numbers("split_feature", int)),
+        "threshold": with_leaves(threshold),
+        "missing_left": with_leaves(missing_left),
+        "value": np.append(np.zeros(len(threshold)), leaves),
+        "cover": cover if len(threshold) else np.ones(1),
+    }
 
 
 @njit(cache=True, nogil=True)
@@ -128,6 +254,7 @@ def _sum_trees(
                 gaps_go_left = missing_left[node]
                 for i in arrived:
                     goes_left = not values[i] > limit if gaps_go_left else values[i] <= limit
+                    # It is written at both ends, and only the end that it belongs to moves on.
                     sorted_[front] = sorted_[back] = i
                     front += np.uint64(goes_left)
                     back += np.uint64(goes_left) - one

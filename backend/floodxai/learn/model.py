@@ -31,6 +31,10 @@ class Model(ABC):
     def to_bytes(self) -> bytes:
         """The weights, in a format that runs no code."""
 
+    def fingerprint(self) -> bytes:
+        """Equal only for equal models, so that a stopped run is never continued with another."""
+        return self.to_bytes()
+
     @classmethod
     @abstractmethod
     def from_bytes(cls, weights: bytes, scale: Scale, width: int) -> Self:

@@ -29,10 +29,10 @@ Details = TypeVar("Details", bound=BaseModel)
 KINDS = {
     "catboost": ("oblivious", "ObliviousTrees", "json"),
     "forest": ("forest", "Forest", "safetensors"),
-    "xgboost": ("xgboost_trees", "XGBoostTrees", "json"),
-    "lightgbm": ("lightgbm_trees", "LightGBMTrees", "txt"),
-    "dense": ("dense", "Dense", "safetensors"),
-    "svm": ("support_vectors", "SupportVectors", "safetensors"),
+    "xgboost": ("forest", "XGBoostTrees", "json"),
+    "lightgbm": ("forest", "LightGBMTrees", "txt"),
+    "dense": ("smooth", "Dense", "safetensors"),
+    "svm": ("smooth", "SupportVectors", "safetensors"),
     "network": ("network", "Network", "safetensors"),
 }
 _LIBRARIES = ("numpy", "scikit-learn", "catboost", "xgboost-cpu", "lightgbm", "torch", "timm")
@@ -56,6 +56,16 @@ class Feature(_Record):
         known = values[np.isfinite(values)]
         span = {"minimum": float(known.min()), "maximum": float(known.max())} if known.size else {}
         return self.model_copy(update=span)
+
+    def outside(self, values: np.ndarray) -> np.ndarray:
+        """True for values beyond the training range, or of a class not seen. A gap is neither."""
+        if self.classes is not None:
+            return ~np.isin(values, self.classes) & ~np.isnan(values)
+        if self.minimum is None or self.maximum is None:
+            return np.zeros(values.shape, bool)
+        # A value that went through a spreadsheet or a float32 raster has lost its last digits.
+        slack = 1e-6 * max(self.maximum - self.minimum, abs(self.minimum), abs(self.maximum))
+        return (values < self.minimum - slack) | (values > self.maximum + slack)
 
 
 class Stored(_Record):

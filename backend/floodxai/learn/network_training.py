@@ -9,6 +9,7 @@ import torch
 
 from floodxai.learn import scaling
 from floodxai.learn.architectures import FAMILIES, Disturbance, Size
+from floodxai.learn.devices import torch_threads
 from floodxai.learn.learners import Training
 from floodxai.learn.network import Network, build
 from floodxai.learn.validation import assign_folds
@@ -31,51 +32,71 @@ _VALIDATION_BATCHES = 12
 _CELLS_PER_BATCH = 512
 
 
-def fit_network(family: str, defaults: Mapping[str, Any], training: Training) -> Network:
+def fit_dnn(training: Training) -> Network:
+    """Three hidden layers that see one cell."""
+    return _fit_network("dnn", {"hidden": 64, "batch_size": 512}, training)
+
+
+def fit_cnn(training: Training) -> Network:
+    """A VGG-style convolutional network that sees a tile."""
+    return _fit_network("cnn", {"hidden": 32, "channels": 16, "stages": (1, 2, 2)}, training)
+
+
+def fit_swin(training: Training) -> Network:
+    """A Swin Transformer that sees a tile."""
+    return _fit_network("swin", {"hidden": 32, "channels": 32, "stages": (2, 2)}, training)
+
+
+# Folds train side by side. More threads would make the weights depend on the jobs.
+@torch_threads(1)
+def _fit_network(family: str, defaults: Mapping[str, Any], training: Training) -> Network:
     """For tiles, ``y`` and ``weight`` have a value for each cell; a cell of weight 0 is unknown.
 
     An epoch is a fixed number of batches, so that the time does not grow with the data.
     """
-    s = {**defaults, **training.settings}
-    # Folds train side by side. More threads would make the weights depend on the jobs.
-    torch.set_num_threads(1)
+    settings = {**SCHEDULE, **defaults, **training.settings}
     width, device = training.x.shape[1], training.device
-    size = Size(s["hidden"], s.get("channels", 0), tuple(s.get("stages", ())))
+    size = Size(settings["hidden"], settings.get("channels", 0), tuple(settings.get("stages", ())))
     knots = scaling.quantile_knots((training.cells or training).x)
     data = _tensors(training, knots)
     cells = _tensors(training.cells, knots) if training.cells else []
-    numbers = np.random.default_rng(training.seed)
-    learn, check = _split(training, numbers, _VALIDATION_BATCHES * s["batch_size"])
+    draws = np.random.default_rng(training.seed)
+    learn, check = _split(training, draws, _VALIDATION_BATCHES * settings["batch_size"])
     generator = torch.Generator().manual_seed(training.seed)
-    disturbance = Disturbance(generator, s["dropout"], s["context_dropout"], s["context_noise"])
+    disturbance = Disturbance(
+        generator, settings["dropout"], settings["context_dropout"], settings["context_noise"]
+    )
     module = build(family, width, size, training.seed).to(device)
     # A running mean of the weights is steadier than the last step's.
     steady = torch.optim.swa_utils.AveragedModel(
-        module, multi_avg_fn=torch.optim.swa_utils.get_ema_multi_avg_fn(s["averaging"])
+        module, multi_avg_fn=torch.optim.swa_utils.get_ema_multi_avg_fn(settings["averaging"])
     )
     optimiser = torch.optim.AdamW(
-        module.parameters(), s["learning_rate"], weight_decay=s["weight_decay"], foreach=True
+        module.parameters(),
+        settings["learning_rate"],
+        weight_decay=settings["weight_decay"],
+        foreach=True,
     )
     best_loss, best_epoch, best = np.inf, 0, module.state_dict()
-    for epoch in range(s["epochs"]):
-        for _ in range(s["batches"]):
-            batch = _turned(_draw(data, numbers.choice(learn, s["batch_size"]), device), numbers)
+    for epoch in range(settings["epochs"]):
+        for _ in range(settings["batches"]):
+            batch = _turned(_draw(data, draws.choice(learn, settings["batch_size"]), device), draws)
             optimiser.zero_grad()
             _loss(module(batch[0], disturbance), *batch[1:]).backward()
             if cells:
-                x, y, w = _draw(cells, numbers.choice(len(cells[0]), _CELLS_PER_BATCH), device)
+                x, y, w = _draw(cells, draws.choice(len(cells[0]), _CELLS_PER_BATCH), device)
                 _loss(module(x, disturbance), y, w).backward()
             optimiser.step()
             steady.update_parameters(module)
         with torch.no_grad():
             x, y, w = _draw(data, check, device)
             loss = _loss(
-                torch.cat([steady(part) for part in x.split(s["batch_size"])]), y, w
+                torch.cat([steady(part) for part in x.split(settings["batch_size"])]), y, w
             ).item()
-        feedback.advance((epoch + 1) / s["epochs"])
+        feedback.advance((epoch + 1) / settings["epochs"])
         if loss < best_loss:
             best_loss, best_epoch, best = loss, epoch, copy.deepcopy(steady.module.state_dict())
-        elif epoch - best_epoch >= s["patience"]:
+        elif epoch - best_epoch >= settings["patience"]:
             break
     arrays = {name: tensor.cpu().numpy() for name, tensor in best.items()}
     architecture = np.array([FAMILIES.index(family), size.hidden, size.channels, *size.stages])
@@ -123,9 +144,12 @@ def _loss(logits: torch.Tensor, y: torch.Tensor, weight: torch.Tensor) -> torch.
     return entropy / weight.sum().clamp_min(1e-12)
 
 
-def search_space(trial: Any) -> dict[str, Any]:
+def _space(trial: Any) -> dict[str, Any]:
     return {
         "learning_rate": trial.suggest_float("learning_rate", 3e-4, 1e-2, log=True),
         "dropout": trial.suggest_float("dropout", 0, 0.5),
         "weight_decay": trial.suggest_float("weight_decay", 1e-3, 1, log=True),
     }
+
+
+SPACES = dict.fromkeys(FAMILIES, _space)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numba import njit
 
+from floodxai.learn.forest import Forest
 from floodxai.learn.model import Model, Scale, require
 
 MAX_DEPTH = 12
@@ -42,6 +43,30 @@ class ObliviousTrees(Model):
     def margin(self, x: np.ndarray) -> np.ndarray:
         sums = _sum_leaves(self.columns(x), self.features, self.borders, self.depths, self.leaves)
         return sums + self.bias
+
+    def as_forest(self) -> Forest:
+        """The same trees node by node, as other libraries take them."""
+        trees = []
+        for tree, depth in enumerate(self.depths):
+            # Node n has the children 2n + 1 and 2n + 2. The root makes the highest level's test.
+            level = np.repeat(np.arange(depth)[::-1], 2 ** np.arange(depth))
+            splits, no_split = np.arange(len(level)), np.full(2**depth, -1)
+            # A Forest has no empty leaves.
+            covers = np.maximum(self.covers[tree, : 2**depth], 1e-12)
+            rows = [covers.reshape(2**row, -1).sum(axis=1) for row in range(depth + 1)]
+            leaves = self.leaves[tree, : 2**depth] + (self.bias if tree == 0 else 0)
+            trees.append(
+                {
+                    "left": np.append(2 * splits + 1, no_split),
+                    "right": np.append(2 * splits + 2, no_split),
+                    "feature": np.append(self.features[tree, level], no_split),
+                    "threshold": np.append(self.borders[tree, level], no_split),
+                    "missing_left": np.ones(len(splits) + len(leaves), bool),
+                    "value": np.append(np.zeros(len(splits)), leaves),
+                    "cover": np.concatenate(rows),
+                }
+            )
+        return Forest.from_trees(trees, self.scale, self.width)
 
     def to_bytes(self) -> bytes:
         return self._native_json

@@ -1,4 +1,7 @@
-"""Puts skewed inputs on one scale, for learners that measure distances or follow gradients."""
+"""Puts features on one scale: by their mean and spread, or, if they are skewed, by their ranks."""
+
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numba import njit
@@ -7,6 +10,27 @@ from floodxai.learn.model import require
 
 KNOTS = 33
 _MOST_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Standardiser:
+    """Gives standard scores, in the type of its own arrays. A missing value becomes the mean."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def of(cls, x: np.ndarray, dtype: Any = float) -> Self:
+        """A constant feature has no spread of its own, so its size stands in for one."""
+        known = np.ma.masked_invalid(x.astype(float))
+        centre, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+        spread = np.where(spread > 1e-6 * np.abs(centre), spread, np.abs(centre) + 1)
+        return cls(centre.astype(dtype), spread.astype(dtype))
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        scores = (x.astype(self.centre.dtype, copy=False) - self.centre) / self.spread
+        scores[np.isnan(scores)] = 0
+        return scores
 
 
 def quantile_knots(x: np.ndarray) -> np.ndarray:

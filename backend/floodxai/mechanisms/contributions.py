@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import BASE, PREFIX
-from floodxai.mechanisms.integrated_gradients import Explanation
+from floodxai.explain.explanation import BASE, PREFIX
+from floodxai.mechanisms.integrated_gradients import DailyContributions
 from floodxai.mechanisms.network import DRIVERS
 from floodxai.runtime.errors import InputError
 
@@ -30,7 +30,9 @@ def scaled(contributions: np.ndarray) -> np.ndarray:
     return contributions / np.where(norm > 0, norm, 1)
 
 
-def columns(explanation: Explanation, windows: np.ndarray, recent_days: int) -> dict[str, Any]:
+def columns(
+    explanation: DailyContributions, windows: np.ndarray, recent_days: int
+) -> dict[str, Any]:
     """The event table's columns that come from the attributions."""
     members = summed(explanation.daily, recent_days)
     days = np.array([1, 1, *[recent_days, windows.shape[1] - recent_days] * 2])

@@ -7,7 +7,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import BASE, PREFIX
+from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.io.paths import split_layer
 from floodxai.io.tables import Column, read_table, unique_rows, write_table
 from floodxai.mechanisms import contributions, regimes

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from floodxai.learn.devices import torch_threads
 from floodxai.mechanisms import network
 from floodxai.mechanisms.catchment import windows
 from floodxai.mechanisms.folds import Fold
@@ -18,9 +19,9 @@ PATIENCE_EPOCHS = 30
 MIN_GAIN = 0.01
 
 
+@torch_threads(1)
 def train(fold: Fold, device: str, max_epochs: int = MAX_EPOCHS) -> np.ndarray:
     """The weights of the last epoch that gained, in physical units."""
-    torch.set_num_threads(1)
     generator = np.random.default_rng(fold.seed)
     model = TorchLSTM(network.initial_weights(generator)).to(device)
     optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE)

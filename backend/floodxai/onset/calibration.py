@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
+from floodxai.explain.explanation import BASE
 from floodxai.learn.intervals import error_bounds
 from floodxai.onset.rule import Rule
 
@@ -71,6 +72,19 @@ class Calibration(BaseModel):
         return (
             pd.DataFrame(days).clip(rule.search_start, rule.search_end).round().assign(trust=trust)
         )
+
+
+def of_onset_day(
+    why: pd.DataFrame, shift: pd.Series | np.ndarray, days: pd.DataFrame
+) -> pd.DataFrame:
+    """Turn the ``why_`` columns of a learner's shift into those of the day that it led to.
+
+    They count as far as the shift is trusted. The base gains the day without the shift, which takes
+    in the rounding to a whole day inside the season.
+    """
+    why = why.mul(days["trust"], axis=0)
+    why[BASE] += days["predicted"] - days["trust"] * shift
+    return why
 
 
 def first_issue_day(rule: Rule) -> int:

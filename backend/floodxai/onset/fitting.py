@@ -1,19 +1,21 @@
 """Fits one learner to cases."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from floodxai.explain import Explanation, methods
+from floodxai.explain.lime import Quartiles
+from floodxai.explain.packages import Package
 from floodxai.learn import learners
 from floodxai.learn.model import Model
-from floodxai.onset.predictors import Cases
+from floodxai.onset.predictors import Cases, describe
 from floodxai.runtime.errors import InputError
 
 Mode = Literal["forecast", "hindcast", "paper"]
-Learner = Literal["catboost", "extra-trees", "random-forest", "xgboost", "lightgbm"]
 
 MAX_CASES = 40_000
 _CATBOOST = {"loss_function": "MAE", "allow_const_label": True}
@@ -46,7 +48,7 @@ def settings(learner: str, mode: Mode) -> dict[str, Any]:
         },
         "lightgbm": {**boosting, "objective": "l1", "num_leaves": 8, "min_data_in_leaf": 2 * leaf},
     }
-    return chosen[learner]
+    return chosen.get(learner, {})
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Fitted:
 
     model: Model
     medians: Mapping[str, float]
+    quartiles: Sequence[Quartiles] = ()
 
     def matrix(self, x: pd.DataFrame) -> np.ndarray:
         values = x[list(self.medians)].to_numpy(float)
@@ -63,8 +66,13 @@ class Fitted:
     def shift(self, x: pd.DataFrame) -> np.ndarray:
         return self.model.predict(self.matrix(x))
 
+    def explain(self, x: pd.DataFrame, package: Package = "floodxai") -> Explanation:
+        """Of the shift, in days."""
+        explain_rows = methods.explainer(self.model, package=package, quartiles=self.quartiles)
+        return explain_rows(self.matrix(x)).named(describe(list(self.medians)), x.index)
 
-def fit(learner: str, mode: Mode, cases: Cases, onset: np.ndarray, seed: int) -> Fitted:
+
+def fit(learner: learners.Choice, mode: Mode, cases: Cases, onset: np.ndarray, seed: int) -> Fitted:
     """``onset`` is by station-year. Predictors that never vary are left out."""
     medians = cases.x.loc[:, cases.x.max() > cases.x.min()].median()
     if medians.empty:
@@ -72,5 +80,7 @@ def fit(learner: str, mode: Mode, cases: Cases, onset: np.ndarray, seed: int) ->
     x = cases.x[medians.index].fillna(medians).to_numpy(float)
     wanted = onset[cases.about["row"]] - cases.about["base"].to_numpy()
     rows = np.sort(np.random.default_rng(seed).permutation(len(x))[:MAX_CASES])
-    training = learners.Training(x[rows], wanted[rows], "regress", seed, settings(learner, mode))
-    return Fitted(learners.fit(learner, training), medians.to_dict())
+    chosen = settings(learners.find(learner).name, mode)
+    training = learners.Training(x[rows], wanted[rows], "regress", seed, chosen)
+    quartiles = [Quartiles.of(column) for column in training.x.T]
+    return Fitted(learners.fit(learner, training), medians.to_dict(), quartiles)

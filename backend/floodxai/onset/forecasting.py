@@ -6,10 +6,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import BASE, PREFIX
-from floodxai.explain.shapley import shap_values
+from floodxai.explain import packages
+from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.learn.model_file import Feature
 from floodxai.onset import forecast_predictors as known
+from floodxai.onset.calibration import of_onset_day
 from floodxai.onset.normals import MINIMUM_ONSETS, Gauge, Normals, describe_gauges
 from floodxai.onset.predictors import Cases, describe
 from floodxai.onset.rule import find_onsets
@@ -31,11 +32,16 @@ class Forecast:
 
 
 def forecast(
-    model: Forecaster, record: StationYears, issue_date: date, weather: pd.DataFrame | None
+    model: Forecaster,
+    record: StationYears,
+    issue_date: date,
+    weather: pd.DataFrame | None,
+    package: packages.Package = "floodxai",
 ) -> Forecast:
     """``record`` must end on the issue date; ``weather`` is a series table of the days after it."""
     rule, day = model.details.rule, issue_date.timetuple().tm_yday
     years = record.take(np.flatnonzero(record.year == issue_date.year))
+    packages.check(package, len(years), has_quartiles=bool(model.fitted[PLAIN].quartiles))
     normals = Normals.of(_gauges(model, record, years), years)
     cases = known.forecast_cases(years, normals, rule, [day])
     coming = _coming_weather(weather, years.site, issue_date)
@@ -57,7 +63,7 @@ def forecast(
     variant = WITH_WEATHER if has_weather.any() else PLAIN
     names = list({**model.fitted[PLAIN].medians, **model.fitted[variant].medians})
     parts = [
-        _predict(model, name, cases.where(rows), names)
+        _predict(model, name, cases.where(rows), names, package)
         for name, rows in variants.items()
         if rows.any()
     ]
@@ -168,18 +174,19 @@ def _warn_of_gaps(
         )
 
 
-def _predict(model: Forecaster, name: str, cases: Cases, names: list[str]) -> pd.DataFrame:
+def _predict(
+    model: Forecaster, name: str, cases: Cases, names: list[str], package: packages.Package
+) -> pd.DataFrame:
     fitted, calibration = model.fitted[name], model.calibrations[name]
-    explained = shap_values(fitted.model, fitted.matrix(cases.x))
-    days = calibration.apply(cases.about, fitted.shift(cases.x), model.details.rule)
-    why = pd.DataFrame(explained.contributions, days.index, list(fitted.medians))
-    why = why.reindex(columns=names, fill_value=0).mul(days["trust"], axis=0)
-    labels = {feature.name: feature.label for feature in describe(names)}
-    reasons = why.apply(lambda row: _sentence(row.rename(labels)), axis=1)
+    shift = fitted.shift(cases.x)
+    days = calibration.apply(cases.about, shift, model.details.rule)
+    labels = {PREFIX + feature.name: feature.label for feature in describe(names)}
+    why = fitted.explain(cases.x, package).to_frame().reindex(columns=[*labels, BASE], fill_value=0)
+    why = of_onset_day(why, shift, days)
+    reasons = why[list(labels)].rename(columns=labels).apply(_sentence, axis=1)
     passed = days["predicted"] < cases.about["issue_day"]
     reasons = reasons.mask(passed, "The rise has probably begun, but is not confirmed. " + reasons)
-    base = days["predicted"] - why.sum(axis=1)
-    return days.join(why.add_prefix(PREFIX)).assign(reasons=reasons, **{BASE: base})
+    return days.join(why).assign(reasons=reasons)
 
 
 def _sentence(contributions: pd.Series) -> str:

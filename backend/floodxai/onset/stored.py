@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from floodxai.explain.lime import Quartiles
 from floodxai.learn.model_file import damaged, load_model
 from floodxai.onset.calibration import Calibration
 from floodxai.onset.fitting import Fitted, Mode
@@ -41,13 +42,19 @@ class Variant(_Record):
     medians: dict[str, float]
     calibration: Calibration | None = None
     skill: list[Skill] = []
+    quartiles: list[Quartiles] = []
 
     @classmethod
     def of(
         cls, fitted: Fitted, calibration: Calibration | None, skill: list[dict[str, Any]]
     ) -> "Variant":
         kept = [Skill(**{name: row[name] for name in Skill.model_fields}) for row in skill]
-        return cls(medians=dict(fitted.medians), calibration=calibration, skill=kept)
+        return cls(
+            medians=dict(fitted.medians),
+            calibration=calibration,
+            skill=kept,
+            quartiles=list(fitted.quartiles),
+        )
 
 
 class Details(_Record):
@@ -83,7 +90,9 @@ def load_forecaster(path: Path) -> Forecaster:
         model = file.models.get(name)
         known = {*ON_ISSUE_DATE, *(COMING if name == WITH_WEATHER else ())}
         fits = model and model.width == len(variant.medians) and known >= variant.medians.keys()
+        fits = fits and len(variant.quartiles) in (0, len(variant.medians))
         if model is None or not fits or variant.calibration is None:
             raise damaged(path, "its weights do not fit its predictors")
-        fitted[name], calibrations[name] = Fitted(model, variant.medians), variant.calibration
+        fitted[name] = Fitted(model, variant.medians, variant.quartiles)
+        calibrations[name] = variant.calibration
     return Forecaster(details, fitted, calibrations)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import BASE, PREFIX
-from floodxai.explain.shapley import shap_values
+from floodxai.explain.explanation import BASE, PREFIX
+from floodxai.learn.learners import Choice, find
 from floodxai.learn.validation import Fold
 from floodxai.onset import fitting
-from floodxai.onset.calibration import Calibration
+from floodxai.onset.calibration import Calibration, of_onset_day
 from floodxai.onset.predictors import Cases
 from floodxai.onset.rule import Rule
 from floodxai.runtime import executor
@@ -48,24 +48,26 @@ class Trained:
     started: pd.DataFrame
 
 
-def train(problem: Problem, learners: Sequence[str], folds: Sequence[Fold], seed: int) -> Trained:
+def train(problem: Problem, chosen: Sequence[Choice], folds: Sequence[Fold], seed: int) -> Trained:
     """The first of the learners is kept. It is explained on the years that each fold held out."""
+    learners = [find(learner).name for learner in chosen]
 
     def run(fold: Fold) -> tuple[fitting.Fitted, pd.DataFrame]:
         cases = problem.cases(fold.train)
         cases = cases.where(cases.about["base"].notna())
         waiting = cases.about.get("started_day", cases.about["base"] * np.nan).isna()
         training = cases.where(waiting & cases.about["row"].isin(fold.train))
-        names = learners if fold.test.size else learners[:1]
-        models = {n: fitting.fit(n, problem.mode, training, problem.onset, seed) for n in names}
+        models = {
+            find(learner).name: fitting.fit(learner, problem.mode, training, problem.onset, seed)
+            for learner in (chosen if fold.test.size else chosen[:1])
+        }
         kept, test = models[learners[0]], cases.where(cases.about["row"].isin(fold.test))
         if test.about.empty:
             return kept, pd.DataFrame()
         shifts = pd.DataFrame(
             {name: model.shift(test.x) for name, model in models.items()}, test.x.index
         )
-        contributions = shap_values(kept.model, kept.matrix(test.x)).contributions
-        why = pd.DataFrame(contributions, test.x.index, list(kept.medians))
+        why = kept.explain(test.x).to_frame()
         return kept, pd.concat(
             {"about": test.about, "shift": shifts, "x": test.x, "why": why}, axis=1
         )
@@ -86,8 +88,8 @@ def train(problem: Problem, learners: Sequence[str], folds: Sequence[Fold], seed
     predictions = {name: _predict(problem, about, table["shift"][name]) for name in learners}
     held_out = about.join(predictions[learners[0]])
     names = list(fitted.medians)
-    why = table["why"].reindex(columns=names).fillna(0).mul(held_out["trust"], axis=0)
-    why = why.add_prefix(PREFIX).assign(**{BASE: held_out["predicted"] - why.sum(axis=1)})
+    why = table["why"].reindex(columns=[*(PREFIX + name for name in names), BASE]).fillna(0)
+    why = of_onset_day(why, table["shift"][learners[0]], held_out)
     calibration = None
     if problem.mode == "forecast":
         calibration = Calibration.fit(

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import PREFIX
-from floodxai.explain.partial_dependence import partial_dependence
+from floodxai.explain.effects import partial_dependence
+from floodxai.explain.explanation import PREFIX
 from floodxai.learn.model_file import Feature
 from floodxai.onset import skill
 from floodxai.onset.fitting import Mode

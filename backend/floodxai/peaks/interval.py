@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from floodxai.learn.intervals import error_bounds
+from floodxai.learn.scaling import Standardiser
 
 COVERAGE = 0.9
 _FURTHEST_DEVIATIONS = 10.0
@@ -22,14 +23,12 @@ class Typical(BaseModel):
 
     @classmethod
     def of(cls, x: np.ndarray) -> "Typical":
-        known = np.ma.masked_invalid(x)
-        means, deviations = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
-        deviations = np.where(deviations > 1e-9 * np.abs(means), deviations, np.abs(means) + 1)
-        return cls(means=means.tolist(), deviations=deviations.tolist())
+        found = Standardiser.of(x)
+        return cls(means=found.centre.tolist(), deviations=found.spread.tolist())
 
     def distance(self, x: np.ndarray) -> np.ndarray:
         """The root mean square of each row's standard scores: about 1 for an ordinary row."""
-        scores = np.abs(np.nan_to_num((x - self.means) / self.deviations))
+        scores = np.abs(Standardiser(np.array(self.means), np.array(self.deviations)).apply(x))
         return np.sqrt(np.mean(np.minimum(scores, _FURTHEST_DEVIATIONS) ** 2, axis=1))
 
 

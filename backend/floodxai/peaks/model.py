@@ -1,17 +1,18 @@
 """A trained peak model: how it is fitted, what it predicts, and why."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import Attributions
-from floodxai.explain.shapley import shap_values
+from floodxai.explain import Explanation, methods
+from floodxai.explain.lime import Quartiles
+from floodxai.explain.packages import Package
 from floodxai.learn import learners
 from floodxai.learn.model import Model
-from floodxai.peaks.columns import AREA, WATER_INPUTS
+from floodxai.peaks.columns import AREA, WATER_INPUTS, feature
 from floodxai.peaks.interval import Typical
 from floodxai.peaks.trend import Trend, fit_trend
 
@@ -36,6 +37,19 @@ DEFAULT_SETTINGS: dict[str, dict[str, Any]] = {
         "l2_leaf_reg": 20,
         "border_count": 63,
     },
+    "lightgbm": {
+        "n_estimators": 200,
+        "max_depth": 6,
+        "learning_rate": 0.06,
+        "bagging_fraction": 0.7,
+        "bagging_freq": 1,
+        "feature_fraction_bynode": 0.15,
+        "min_data_in_leaf": 10,
+        "objective": "huber",
+        "alpha": 0.3,
+    },
+    "random-forest": {"max_features": 0.3},
+    "extra-trees": {"max_features": 0.3},
 }
 _IMPORTANCE_ROWS = 500
 
@@ -70,26 +84,33 @@ class PeakModel:
         """How unlike the training floods each row is."""
         return self.typical.distance(self.matrix(events))
 
-    def explain(self, events: pd.DataFrame) -> Attributions:
-        """Exact SHAP: the trend is a sum of one term per predictor, so they simply add."""
+    def explain(
+        self,
+        events: pd.DataFrame,
+        package: Package = "floodxai",
+        quartiles: Sequence[Quartiles] = (),
+    ) -> Explanation:
+        """The trend is a sum of one term per predictor, so its terms add to the trees' values."""
         x = self.matrix(events)
-        trees = shap_values(self.trees, x)
-        if not self.trend:
-            return trees
-        contributions = trees.contributions + self.trend.contributions(x)
-        return Attributions(contributions, trees.base + self.trend.intercept, trees.scale)
+        found = methods.explainer(self.trees, package=package, quartiles=quartiles)(x)
+        if self.trend:
+            contributions = found.contributions + self.trend.contributions(x)
+            found = replace(
+                found, contributions=contributions, base=found.base + self.trend.intercept
+            )
+        return found.named([feature(name) for name in self.predictors], events.index)
 
     def importance(self, events: pd.DataFrame) -> pd.Series:
         """Each predictor's share of the mean absolute contribution."""
-        size = self.explain(thinned(events, _IMPORTANCE_ROWS)).importance()
-        return pd.Series(size / (size.sum() or 1), self.predictors)
+        size = self.explain(thinned(events, _IMPORTANCE_ROWS)).importance
+        return size / (size.sum() or 1)
 
 
 @dataclass(frozen=True)
 class Recipe:
     """``raw_peak`` is the paper's way: trees alone, on the peak in m³/s."""
 
-    learner: str
+    learner: learners.Choice
     settings: Mapping[str, Any]
     seed: int = 0
     raw_peak: bool = False

@@ -9,14 +9,14 @@ import pandas as pd
 
 from floodxai.learn import learners
 from floodxai.learn.scores import regression_scores
-from floodxai.learn.validation import Fold, group_folds, out_of_fold
+from floodxai.learn.tuning import tune
+from floodxai.learn.validation import Fold, group_folds, out_of_fold, stratified_split
 from floodxai.peaks.model import PeakModel, Recipe
-from floodxai.runtime import executor, feedback
+from floodxai.runtime import feedback
 
 INNER_FOLDS = 4
 HELD_SHARE = 0.15
 ALLOWED_LOSS = 0.15
-_TREE_COUNT = {"xgboost": "n_estimators", "catboost": "iterations"}
 
 
 @dataclass(frozen=True)
@@ -39,16 +39,6 @@ class Search:
     test_rows: np.ndarray
 
 
-def stratified_split(
-    peak: np.ndarray, rows: np.ndarray, share: float, generator: np.random.Generator
-) -> Fold:
-    """Hold out one row from each of as many runs of similar peaks as ``share`` asks for."""
-    by_size = rows[np.argsort(peak[rows], kind="stable")]
-    strata = np.array_split(by_size, max(2, round(share * len(rows))))
-    held = np.sort([stratum[generator.integers(len(stratum))] for stratum in strata])
-    return Fold(np.setdiff1d(rows, held), held)
-
-
 def paper_search(
     events: pd.DataFrame,
     predictors: Sequence[str],
@@ -58,13 +48,13 @@ def paper_search(
     seed: int,
 ) -> Search:
     feedback.say(f"The paper's search fits {repeats * (trials * INNER_FOLDS + 1):,} models.")
-    generator, peak = np.random.default_rng(seed), events["peak"].to_numpy()
-    rest, test = stratified_split(peak, np.arange(len(events)), HELD_SHARE, generator)
+    generator, peak = np.random.default_rng(seed), events["peak"].to_numpy(float)
+    rest, test = stratified_split(peak, HELD_SHARE, generator)
     done = []
     for number in range(repeats):
         with feedback.step("", number / repeats, (number + 1) / repeats):
-            split = stratified_split(peak, rest, HELD_SHARE / (1 - HELD_SHARE), generator)
-            training, validation = (events.iloc[rows] for rows in split)
+            split = stratified_split(peak[rest], HELD_SHARE / (1 - HELD_SHARE), generator)
+            training, validation = (events.iloc[rest[rows]] for rows in split)
             recipe = _best_recipe(
                 training, predictors, learner, trials, int(generator.integers(2**31))
             )
@@ -91,26 +81,22 @@ def _best_recipe(
 ) -> Recipe:
     folds = group_folds(np.arange(len(events)), INNER_FOLDS, seed, "events")
 
-    def skill(recipe: Recipe) -> float:
+    tree_count = "iterations" if learner == "catboost" else "n_estimators"
+
+    def space(trial: Any) -> learners.Settings:
+        settings = learners.search_space(learner)(trial)
+        return settings | {tree_count: trial.suggest_int("trees", 50, 300)}
+
+    def skill(settings: learners.Settings) -> float:
+        recipe = Recipe(learner, settings, seed, raw_peak=True)
+
         def fit_and_predict(fold: Fold) -> np.ndarray:
             return recipe.fit(events.iloc[fold.train], predictors).predict(events.iloc[fold.test])
 
         return _r2(events, out_of_fold(fit_and_predict, folds, len(events)))
 
-    recipes = [Recipe(learner, s, seed, raw_peak=True) for s in _draw(learner, trials, seed)]
-    return recipes[int(np.argmax(list(executor.map_tasks(skill, recipes))))]
-
-
-def _draw(learner: str, trials: int, seed: int) -> list[dict[str, Any]]:
-    import optuna
-
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
-    return [
-        learners.search_space(learner, trial)
-        | {_TREE_COUNT[learner]: trial.suggest_int("trees", 50, 300)}
-        for trial in (study.ask() for _ in range(trials))
-    ]
+    best = tune(skill, space, sampler="random", trials=trials, seed=seed)
+    return Recipe(learner, best, seed, raw_peak=True)
 
 
 def _r2(events: pd.DataFrame, predicted: np.ndarray) -> float:

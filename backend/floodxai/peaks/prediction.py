@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from floodxai.explain import packages
 from floodxai.learn.model_file import Feature
 from floodxai.peaks.columns import AREA, FROM_A_RECORD, LACKING
 from floodxai.peaks.event_table import Resolution
@@ -41,9 +42,12 @@ def check_resolution(trained_on: Resolution, given: Resolution) -> None:
         )
 
 
-def predict(stored: StoredPeaks, values: pd.DataFrame) -> Predictions:
+def predict(
+    stored: StoredPeaks, values: pd.DataFrame, package: packages.Package = "floodxai"
+) -> Predictions:
     """``values`` has a column of floats for each predictor on the card, in its order."""
-    features = stored.card.features
+    features, quartiles = stored.card.features, stored.details.quartiles
+    packages.check(package, len(values), has_quartiles=bool(quartiles))
     unexpected_gap = values.isna() & ~values.columns.isin(stored.details.often_missing)
     variant = np.full(len(values), "main", object)
     for name in (name for name in reversed(LACKING) if name in stored.models):
@@ -61,12 +65,15 @@ def predict(stored: StoredPeaks, values: pd.DataFrame) -> Predictions:
             own = np.ix_(rows, values.columns.get_indexer(model.predictors))
             factors = np.exp(details.interval.log_bounds(model.distance(part)))
             peaks[rows] = model.predict(part)[:, None] * np.insert(factors, 0, 1, axis=1)
-            attributions = model.explain(part)
+            attributions = model.explain(
+                part, package, [quartiles[n] for n in model.predictors if quartiles]
+            )
             why[rows] = 0
             why[own], why[rows, -1], used[own] = attributions.contributions, attributions.base, True
     if not np.isfinite(peaks[variant != ""]).all():
         raise InputError("The model gives no finite peak for these rows. Check their units.")
-    outside = (_beyond_range(values, features) | unexpected_gap.to_numpy()) & used
+    beyond = np.column_stack([f.outside(values[f.name].to_numpy()) for f in features])
+    outside = (beyond | unexpected_gap.to_numpy()) & used
     table = pd.DataFrame(peaks, values.index, ["predicted_peak", "peak_low", "peak_high"])
     return Predictions(
         table.assign(
@@ -79,13 +86,6 @@ def predict(stored: StoredPeaks, values: pd.DataFrame) -> Predictions:
         ),
         why,
     )
-
-
-def _beyond_range(values: pd.DataFrame, features: Sequence[Feature]) -> np.ndarray:
-    low, high = np.array([(f.minimum, f.maximum) for f in features], float).T
-    # A table that went through a spreadsheet has lost its last digits.
-    slack = 1e-6 * (high - low)
-    return (values.to_numpy() < low - slack) | (values.to_numpy() > high + slack)
 
 
 def _reasons(why: np.ndarray, features: Sequence[Feature], logarithmic: bool) -> list[str]:

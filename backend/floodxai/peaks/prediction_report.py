@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import BASE, PREFIX
+from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.peaks import figures
 from floodxai.peaks.figures import short_number
 from floodxai.peaks.scoring import peak_scores

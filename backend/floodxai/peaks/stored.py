@@ -7,6 +7,7 @@ from typing import Literal
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
+from floodxai.explain.lime import Quartiles
 from floodxai.learn.model_file import Card, damaged, load_model, save_model
 from floodxai.peaks.columns import AREA, feature
 from floodxai.peaks.event_table import Resolution
@@ -38,6 +39,7 @@ class Details(BaseModel):
     variants: dict[Literal["main", "no_grids", "design", "no_record"], Variant]
     often_missing: list[str]
     resolution: Resolution
+    quartiles: dict[str, Quartiles] = {}
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,14 @@ def save(
         )
     names = list(trained.models["main"].predictors)
     gappy = [name for name in names if events[name].isna().mean() >= _LEARNABLE_GAP_SHARE]
+    quartiles = {name: Quartiles.of(events[name].to_numpy(float)) for name in names}
     details = Details.model_validate(
-        {"variants": variants, "often_missing": gappy, "resolution": resolution}
+        {
+            "variants": variants,
+            "often_missing": gappy,
+            "resolution": resolution,
+            "quartiles": quartiles,
+        }
     )
     card = Card(
         workflow=WORKFLOW,
@@ -89,6 +97,8 @@ def load(path: Path) -> StoredPeaks:
     main = details.variants.get("main")
     if not main or main.predictors != names or len(set(names)) < len(names):
         raise damaged(path, "its predictors are not those on its card")
+    if details.quartiles and list(details.quartiles) != names:
+        raise damaged(path, "its quartiles are not those of its predictors")
     models: dict[str, PeakModel] = {}
     for name, variant in details.variants.items():
         trees, trend, width = file.models.get(name), variant.trend, len(variant.predictors)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.ale import accumulated_local_effects
+from floodxai.explain.effects import accumulated_local_effects
 from floodxai.peaks import figures
 from floodxai.peaks.columns import AREA, feature, group_of
 from floodxai.peaks.model import PeakModel, thinned

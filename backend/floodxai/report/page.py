@@ -71,13 +71,17 @@ def _cell(value: Any) -> str:
 
 
 def _command(tool: Tool, settings: list[tuple[dict[str, Any], Any]]) -> str:
+    """The command that repeats the run, or nothing if it took an object that only Python has."""
     words = ["floodxai", tool.name]
     for declaration, value in settings:
+        values = value if isinstance(value, list) else [value]
+        if "estimator" in declaration and not set(values) <= set(declaration["choices"]):
+            return ""
         name = declaration["name"].replace("_", "-")
         if value == declaration["default"]:
             continue
         if isinstance(value, bool):
             words.append(f"--{name}" if value else f"--no-{name}")
         else:
-            words += [f"--{name}", *map(str, value if isinstance(value, list) else [value])]
+            words += [f"--{name}", *map(str, values)]
     return shlex.join(words)

@@ -77,10 +77,10 @@ def _finding(
 
 def _warn_beyond_range(model: RoadModel, mapped: pd.DataFrame) -> None:
     x = table.factor_matrix(mapped[mapped["flooded"].notna()])
-    sides = drivers.beyond_range(model, x)
-    for feature, values, side in zip(model.card.features, x.T, sides.T, strict=True):
+    for feature, values in zip(model.card.features, x.T, strict=True):
+        outside = values[feature.outside(values)]
         for sign, word, limit in ((1, "above", feature.maximum), (-1, "below", feature.minimum)):
-            if count := (side == sign).sum():
+            if count := (np.sign(outside - limit) == sign).sum():
                 farthest = f"{sign * (sign * values).max():.4g} {feature.unit}".rstrip()
                 worse = sign > 0 and feature.name in _WEATHER
                 feedback.warn(
@@ -216,7 +216,7 @@ def _about(model: RoadModel, explainer: str) -> Section:
     return Section(
         "The model",
         [
-            f"The {presets.LABELS.get(card.learner, card.learner)} model, trained on "
+            f"The {presets.label(card.learner)} model, trained on "
             f"{len(details.events)} events, gives the probability that a segment {flooded}. From "
             f"{details.threshold:.3f} the segment is shown as flooded.",
             "The driver is that of the rain or tide factor with the largest positive "

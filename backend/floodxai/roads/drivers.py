@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.lime import lime_values
-from floodxai.explain.shapley import shap_values
+from floodxai.explain import Explanation, methods
+from floodxai.explain.packages import Package
 from floodxai.roads import factors
 from floodxai.roads.road_model import RoadModel
 
@@ -18,17 +18,17 @@ _LEAST_CONTRIBUTION = 1e-6
 
 
 def explain(
-    model: RoadModel, x: np.ndarray, explainer: Explainer, seed: int
-) -> tuple[np.ndarray, np.ndarray, str]:
-    """Contributions, and a base that brings each row's sum to its prediction on the named scale.
-
-    LIME's base differs by row: it is the intercept, with whatever the local fit misses.
-    """
-    if explainer == "lime":
-        contributions = lime_values(model.classifier, x, model.details.quartiles, seed)
-        return contributions, model.classifier.predict(x) - contributions.sum(axis=1), "probability"
-    found = shap_values(model.classifier, x, np.array(model.details.background), seed)
-    return found.contributions, np.full(len(x), found.base), found.scale
+    model: RoadModel, x: np.ndarray, explainer: Explainer, seed: int, package: Package = "floodxai"
+) -> Explanation:
+    explain_rows = methods.explainer(
+        model.classifier,
+        explainer,
+        package=package,
+        background=np.array(model.details.background),
+        quartiles=model.details.quartiles,
+        seed=seed,
+    )
+    return explain_rows(x).named(factors.FEATURES)
 
 
 def dominant(contributions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -55,22 +55,20 @@ def needs_both(model: RoadModel, x: np.ndarray) -> np.ndarray:
 
 
 def beyond_range(model: RoadModel, x: np.ndarray) -> np.ndarray:
-    """(row, factor): -1 below the training range, 1 above it, else 0."""
-    low, high = np.array([(f.minimum, f.maximum) for f in model.card.features], np.float32).T
-    return (x > high).astype(np.int8) - (x < low)
+    """(row, factor): True outside the training range."""
+    features = model.card.features
+    return np.column_stack([f.outside(values) for f, values in zip(features, x.T, strict=True)])
 
 
-def attribute(
-    model: RoadModel, x: np.ndarray, explainer: Explainer, seed: int
-) -> tuple[pd.DataFrame, np.ndarray, str]:
-    """The verdict on each row of complete factors; its contributions then base; their scale."""
+def attribute(model: RoadModel, explanation: Explanation) -> pd.DataFrame:
+    """The verdict on each explained row."""
+    x, contributions = explanation.values, explanation.contributions
     probability = model.classifier.predict(x)
     flooded = probability >= model.details.threshold
-    contributions, base, scale = explain(model, x, explainer, seed)
     driver, top_factor = dominant(contributions)
     compound = np.zeros(len(x), int)
     compound[flooded] = needs_both(model, x[flooded])
-    verdict = pd.DataFrame(
+    return pd.DataFrame(
         {
             "probability": probability,
             "flooded": pd.array(flooded.astype(int), "Int32"),
@@ -78,10 +76,9 @@ def attribute(
             "compound": pd.array(compound, "Int32"),
             "top_factor": pd.Series(top_factor, dtype="str").where(flooded),
             **{f"{g}_contribution": contributions[:, s].sum(1) for g, s in factors.GROUPS.items()},
-            "beyond_range": _names_of(beyond_range(model, x) != 0),
+            "beyond_range": _names_of(beyond_range(model, x)),
         }
     )
-    return verdict, np.column_stack([contributions, base]), scale
 
 
 def _names_of(flags: np.ndarray) -> pd.Series:

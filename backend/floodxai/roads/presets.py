@@ -2,18 +2,9 @@
 
 from typing import Any, Literal
 
-Learner = Literal["lightgbm", "catboost", "random-forest", "logistic-regression", "mlp"]
+from floodxai.learn import learners
+
 Preset = Literal["default", "paper"]
-
-LABELS = {
-    "lightgbm": "monotone LightGBM",
-    "catboost": "monotone CatBoost",
-    "random-forest": "random forest",
-    "logistic-regression": "logistic regression",
-    "mlp": "multilayer perceptron",
-}
-
-BOOSTERS = ("lightgbm", "catboost")
 
 DEFAULT: dict[str, dict[str, Any]] = {
     # The penalty keeps rain and tide out of each tree's top three levels. Terrain then splits
@@ -30,7 +21,8 @@ DEFAULT: dict[str, dict[str, Any]] = {
     },
     "catboost": {"iterations": 200, "depth": 6, "learning_rate": 0.15, "model_shrink_rate": 0},
     "random-forest": {"n_estimators": 100, "min_samples_leaf": 5, "max_features": 0.5},
-    "logistic-regression": {},
+    "xgboost": {"n_estimators": 200, "max_depth": 6, "learning_rate": 0.1},
+    "extra-trees": {"n_estimators": 100, "min_samples_leaf": 5, "max_features": 0.5},
     "mlp": {"max_iter": 50, "batch_size": 512, "learning_rate_init": 0.005},
 }
 
@@ -57,6 +49,10 @@ PAPER: dict[str, dict[str, Any]] = {
 
 GRIDS: dict[str, dict[str, list[Any]]] = {
     "lightgbm": {"num_leaves": [15, 31, 63], "learning_rate": [0.05, 0.1], "lambda_l2": [1, 10]},
+    "xgboost": {"max_depth": [4, 6, 8], "learning_rate": [0.05, 0.1], "lambda": [1, 10]},
+    "extra-trees": {"min_samples_leaf": [2, 5, 20], "max_features": [0.3, 0.5, 1.0]},
+    "svm": {"C": [0.3, 1, 10], "gamma": [0.03, 0.1, 0.3]},
+    "dnn": {"learning_rate": [1e-3, 3e-3, 1e-2], "dropout": [0, 0.1, 0.3]},
     "catboost": {"depth": [4, 6, 8], "learning_rate": [0.05, 0.15], "l2_leaf_reg": [3, 30]},
     "random-forest": {
         "n_estimators": [50, 100, 200],
@@ -79,3 +75,9 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
         "max_iter": [100, 200, 500],
     },
 }
+
+
+def label(name: str) -> str:
+    """The learner's label, which says if rain and tide can only raise its probability."""
+    is_monotone = name in learners.LEARNERS and learners.LEARNERS[name].monotone
+    return f"monotone {learners.label(name)}" if is_monotone else learners.label(name)

@@ -9,9 +9,10 @@ import numpy as np
 from floodxai.learn import learners, validation
 from floodxai.learn.model import Model
 from floodxai.learn.scores import Ranking
+from floodxai.learn.tuning import tune
 from floodxai.learn.validation import Fold
 from floodxai.roads import factors, presets
-from floodxai.runtime import executor, feedback
+from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 
 MIN_EVENTS_WITH_FLOODS = 3
@@ -35,7 +36,7 @@ class Examples:
 class Recipe:
     """``balanced`` trains on as many dry rows as flooded ones, as the paper's scores imply."""
 
-    learner: str
+    learner: learners.Choice
     settings: Mapping[str, Any]
     balanced: bool = False
     max_rows: int = 100_000
@@ -43,9 +44,17 @@ class Recipe:
 
     def fit(self, examples: Examples) -> Model:
         rows, weight = self._sample(examples.y)
-        monotone = MONOTONE if self.learner in presets.BOOSTERS else None
         x, y = examples.x[rows], examples.y[rows].astype(int)
-        training = learners.Training(x, y, "classify", self.seed, self.settings, weight, monotone)
+        training = learners.Training(
+            x,
+            y,
+            "classify",
+            self.seed,
+            self.settings,
+            weight=weight,
+            monotone=MONOTONE,
+            groups=examples.event[rows],
+        )
         return learners.fit(self.learner, training)
 
     def _sample(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -111,20 +120,20 @@ def cross_validate(examples: Examples, recipe: Recipe, folds: int) -> Validation
 
 
 def alternate_events(
-    examples: Examples, recipe: Recipe, folds: int, candidates: Sequence[Mapping[str, Any]] = ()
+    examples: Examples, recipe: Recipe, folds: int, tuned: bool = False, trials: int | None = None
 ) -> Validation:
     """The paper's split: by falling peak rain, every other event is a test event.
 
-    The settings, if there are ``candidates``, and the threshold come from the other half alone.
+    The settings, if they are ``tuned``, and the threshold come from the other half alone.
     """
     peaks = np.bincount(examples.event, examples.x[:, 0]) / np.bincount(examples.event)
     tested = np.isin(examples.event, np.argsort(-peaks, kind="stable")[1::2])
     known = examples.part(~tested)
     splits = _folds(known, folds, recipe.seed)
-    tuning_share = len(candidates) / (len(candidates) + 1.5)
-    if candidates:
-        with feedback.step(f"Trying {len(candidates)} settings", 0, tuning_share):
-            recipe = _best(known, recipe, splits, candidates)
+    tuning_share = 0.9 if tuned else 0
+    if tuned:
+        with feedback.step("Searching the learner's grid", 0, tuning_share):
+            recipe = _tuned(known, recipe, splits, trials)
     with feedback.step("", tuning_share, 1):
         threshold = _threshold(known.y, _held_out(known, recipe, splits))
     probability = recipe.fit(known).predict(examples.x[tested])
@@ -133,30 +142,22 @@ def alternate_events(
     return Validation(scheme, rows, probability, probability >= threshold, threshold, recipe)
 
 
-def grid_candidates(learner: str, trials: int | None, seed: int) -> list[dict[str, Any]]:
-    """The learner's whole grid, or ``trials`` seeded draws from it."""
-    from sklearn.model_selection import ParameterGrid
-
-    grid = ParameterGrid(presets.GRIDS[learner])
-    return [grid[i] for i in np.sort(np.random.default_rng(seed).permutation(len(grid))[:trials])]
-
-
-def _best(
-    examples: Examples,
-    recipe: Recipe,
-    splits: Sequence[Fold],
-    candidates: Sequence[Mapping[str, Any]],
+def _tuned(
+    examples: Examples, recipe: Recipe, splits: Sequence[Fold], trials: int | None
 ) -> Recipe:
     """By recall on balanced training data, as in the paper; otherwise by average precision."""
 
-    def score(tried: Recipe) -> float:
-        probability = _held_out(examples, tried, splits)
-        if tried.balanced:
+    def with_settings(settings: Mapping[str, Any]) -> Recipe:
+        return replace(recipe, settings={**recipe.settings, **settings})
+
+    def score(settings: Mapping[str, Any]) -> float:
+        probability = _held_out(examples, with_settings(settings), splits)
+        if recipe.balanced:
             return float(np.mean(probability[examples.y] >= 0.5))
         return Ranking.of(examples.y, probability).average_precision()
 
-    recipes = [replace(recipe, settings={**recipe.settings, **c}) for c in candidates]
-    return recipes[int(np.argmax(list(executor.map_tasks(score, recipes))))]
+    grid = presets.GRIDS[learners.tunable(recipe.learner)]
+    return with_settings(tune(score, grid, sampler="grid", trials=trials, seed=recipe.seed))
 
 
 def _folds(examples: Examples, folds: int, seed: int) -> list[Fold]:

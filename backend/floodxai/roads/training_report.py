@@ -96,7 +96,7 @@ def result(model: RoadModel, assessment: Assessment) -> Result:
     if scores["average_precision"] <= baseline["average_precision"]:
         feedback.warn("The model ranks floods no better than a list of the roads that flood most.")
     what = "flooded" if details.label == "depth" else "reported"
-    learner = presets.LABELS[model.card.learner]
+    learner = presets.label(model.card.learner)
     finding = (
         f"On events it had not seen, the {learner} model found {scores['recall']:.0%} of the "
         f"{what} segments, and {scores['precision']:.0%} of its alarms were right "
@@ -181,6 +181,5 @@ def _swarm(axes: Any, model: RoadModel, examples: Examples) -> None:
     generator = np.random.default_rng(model.card.seed)
     halves = [generator.permutation(np.flatnonzero(side)) for side in (examples.y, ~examples.y)]
     x = examples.x[np.concatenate([half[: _EXPLAINED_ROWS // 2] for half in halves])]
-    contributions, _, scale = drivers.explain(model, x, "shap", model.card.seed)
-    names = [feature.label for feature in factors.FEATURES]
-    beeswarm(axes, contributions, x, names, f"Contribution ({scale})")
+    found = drivers.explain(model, x, "shap", model.card.seed)
+    beeswarm(axes, found.contributions, x, found.labels, f"Contribution ({found.scale})")

@@ -15,7 +15,11 @@ class InputError(FloodXAIError, ValueError):
     exit_status = 2
 
 
-_EXTRAS = {"deep": ("deep-learning", ("torch", "timm")), "cluster": ("cluster", ("distributed",))}
+_EXTRAS = {
+    "deep": ("deep-learning", ("torch", "timm")),
+    "cluster": ("cluster", ("distributed",)),
+    "lime": ("lime", ("lime",)),
+}
 
 
 def require_extra(extra: str, purpose: str) -> None:

@@ -106,13 +106,18 @@ def tool(
     return lambda function: Tool(function, label, group, tags, results or {})
 
 
-def _describe(name: str, field: FieldInfo) -> dict[str, Any]:
-    annotation: Any = field.annotation
+def _first_of_union(annotation: Any) -> Any:
+    """The type that a command or a dialog gives. Python may also give the others."""
     if get_origin(annotation) in (Union, types.UnionType):
-        annotation = next(a for a in get_args(annotation) if a is not type(None))
+        return next(a for a in get_args(annotation) if a is not type(None))
+    return annotation
+
+
+def _describe(name: str, field: FieldInfo) -> dict[str, Any]:
+    annotation = _first_of_union(field.annotation)
     multiple = get_origin(annotation) is list
     if multiple:
-        (annotation,) = get_args(annotation)
+        annotation = _first_of_union(get_args(annotation)[0])
     choices = list(get_args(annotation)) if get_origin(annotation) is Literal else []
     details = cast(dict[str, Any], field.json_schema_extra)
     return {

@@ -43,7 +43,7 @@ class Applicability(BaseModel):
         far = self.distance(x, self.limit) > self.limit
         for feature, values in zip(features, x.T, strict=True):
             if feature.classes is not None:
-                far |= ~np.isin(values, feature.classes)
+                far |= feature.outside(values)
         return far
 
     def fits(self, features: int) -> bool:
@@ -76,7 +76,10 @@ def fit_applicability(
 
 
 def _prototypes(points: np.ndarray) -> np.ndarray:
-    """A few rounds of k-means from the first points, which come in random order."""
+    """A few rounds of k-means from the first points, which come in random order.
+
+    scikit-learn's KMeans takes 0.7 s of CPU to import, which a default map otherwise never spends.
+    """
     centres = points[:_PROTOTYPES]
     for _ in range(8):
         nearest = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)

@@ -1,47 +1,56 @@
 """Each factor's contribution to a score, whichever learner made it."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
-from floodxai.explain.attributions import Attributions
-from floodxai.explain.shapley import shap_explainer
+from floodxai.explain import gradients, methods, packages
+from floodxai.explain.lime import Quartiles
 from floodxai.susceptibility import tiles
 from floodxai.susceptibility.labels import UNKNOWN
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.scorer import Block, Scorer, encode, factor_of_input
 
-METHODS = {
-    "catboost": "exact SHAP values",
-    "forest": "exact SHAP values",
-    "svm": "sampled SHAP values",
-    "network": "integrated gradients",
-}
-_ROWS_FOR_IMPORTANCE = {"catboost": 4000, "forest": 400, "svm": 100, "network": 2000}
+# By the kind of model: the slower it is to explain, the fewer.
+_ROWS_FOR_IMPORTANCE = {"catboost": 4000, "network": 2000, "svm": 100, "estimator": 100}
+_USUAL_ROWS_FOR_IMPORTANCE = 400
 _TILES_FOR_IMPORTANCE = 64
 
 
 class FactorExplainer:
-    """Gives, along axis 1, a contribution for each factor and then the base value."""
+    """Gives, along axis 1, a contribution for each factor and then the base value.
 
-    def __init__(self, scorer: Scorer, background: np.ndarray) -> None:
-        self._scorer = scorer
+    LIME perturbs cells as the factors vary over ``area``, an even sample of the map.
+    """
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        background: np.ndarray,
+        package: packages.Package = "floodxai",
+        area: np.ndarray | None = None,
+    ) -> None:
+        self._scorer, self._package = scorer, package
         self._factor_of_input = factor_of_input(scorer.features)
-        if not scorer.margin_cells:
-            self._explain: Callable[[np.ndarray], Attributions] = shap_explainer(
-                scorer.model, encode(scorer.features, background)
-            )
+        self.method = methods.method_name(scorer.model, package=package)
+        self.scale = "probability" if package == "lime" else scorer.model.scale
+        if scorer.margin_cells:
+            return
+        quartiles = []
+        if package == "lime" and area is not None:
+            quartiles = [Quartiles.of(column) for column in encode(scorer.features, area).T]
+        self._explain = methods.explainer(
+            scorer.model,
+            package=package,
+            background=encode(scorer.features, background),
+            quartiles=quartiles,
+        )
 
     def rows(self, x: np.ndarray) -> np.ndarray:
         found = self._explain(encode(self._scorer.features, x))
-        return self._by_factor(found.contributions, np.full(len(x), found.base))
+        return self._by_factor(found.contributions, found.base)
 
     def tiles(self, x: np.ndarray) -> np.ndarray:
-        from floodxai.explain.gradients import integrated_gradients
-
-        network: Any = self._scorer.model
-        return self._by_factor(*integrated_gradients(network, encode(self._scorer.features, x)))
+        explain = packages.shap_of_tiles if self._package == "shap" else gradients.of_network
+        return self._by_factor(*explain(self._scorer.model, encode(self._scorer.features, x)))
 
     def block(self, block: Block, wanted: np.ndarray) -> np.ndarray:
         if not self._scorer.margin_cells:
@@ -61,9 +70,8 @@ class FactorExplainer:
 def factor_importance(scorer: Scorer, samples: Samples, background: np.ndarray) -> np.ndarray:
     """Each factor's mean absolute contribution, over equally many flooded and dry samples."""
     explainer = FactorExplainer(scorer, background)
-    count = (
-        _TILES_FOR_IMPORTANCE if scorer.margin_cells else _ROWS_FOR_IMPORTANCE[scorer.model.kind]
-    )
+    rows = _ROWS_FOR_IMPORTANCE.get(scorer.model.kind, _USUAL_ROWS_FOR_IMPORTANCE)
+    count = _TILES_FOR_IMPORTANCE if scorer.margin_cells else rows
     count = min(count // 2, np.bincount(samples.y).min())
     some = samples.take(np.concatenate([np.flatnonzero(samples.y == y)[:count] for y in (0, 1)]))
     if scorer.margin_cells and some.cells:

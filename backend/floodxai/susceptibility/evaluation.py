@@ -6,13 +6,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from floodxai.learn.blocks import SpatialBlocks
+from floodxai.learn.learners import Choice, find
 from floodxai.learn.scores import Ranking, auc, classification_scores
-from floodxai.learn.validation import Fold, out_of_fold
+from floodxai.learn.validation import Fold, SpatialBlocks, out_of_fold, stratified_split
 from floodxai.runtime.errors import InputError
 from floodxai.susceptibility import tiles
 from floodxai.susceptibility.parameters import TrainingParameters
-from floodxai.susceptibility.recipes import TILE_LEARNERS
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.scorer import Scorer
 
@@ -43,7 +42,7 @@ class Design:
         )
 
 
-def design_folds(samples: Samples, p: TrainingParameters, learners: Sequence[str]) -> Design:
+def design_folds(samples: Samples, p: TrainingParameters, learners: Sequence[Choice]) -> Design:
     splitter = SpatialBlocks(p.blocks, p.folds, seed=p.seed)
     size, block = splitter.block_size_m(samples.positions_m), splitter.block_of(samples.positions_m)
     floods, flood_blocks = int(samples.y.sum()), len(np.unique(block[samples.y == 1]))
@@ -58,7 +57,7 @@ def design_folds(samples: Samples, p: TrainingParameters, learners: Sequence[str
             "the floods lie close together, give the surveyed area or more blocks."
         )
     buffer_m = _BUFFER_SHARE * size.mean() if p.buffer is None else p.buffer
-    if samples.cells and set(learners) & set(TILE_LEARNERS):
+    if samples.cells and any(find(learner).sees_tiles for learner in learners):
         # This keeps every training tile clear of the held-out blocks.
         buffer_m = max(buffer_m, tiles.REACH * np.mean(samples.cells.stack.grid.spacing_m, 1).max())
     splitter = replace(splitter, buffer_m=float(buffer_m))
@@ -134,12 +133,9 @@ def cross_validate(fit: Fit, samples: Samples, design: Design) -> Evaluation:
 
 def random_split(fit: Fit, samples: Samples) -> dict[str, float]:
     """The paper's protocol: 70% of each class to train on, and the rest, however near, to test."""
-    test = np.zeros(len(samples.y), bool)
-    for label in (0, 1):
-        rows = np.flatnonzero(samples.y == label)
-        test[rows[: round(_PAPER_TEST_SHARE * len(rows))]] = True
-    tested = samples.take(np.flatnonzero(test))
-    score = fit(samples.take(np.flatnonzero(~test))).score_samples(tested)
+    train, test = stratified_split(samples.y, _PAPER_TEST_SHARE)
+    tested = samples.take(test)
+    score = fit(samples.take(train)).score_samples(tested)
     return classification_scores(tested.y, score, score >= FLOOD_THRESHOLD, tested.weight)
 
 

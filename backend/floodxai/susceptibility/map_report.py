@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from floodxai.explain.methods import method_name
 from floodxai.report import charts
 from floodxai.runtime.result import Figure, Section, Table, in_sentence
 from floodxai.susceptibility import classes
-from floodxai.susceptibility.attribution import METHODS
 from floodxai.susceptibility.evaluation import FLOOD_THRESHOLD, Evaluation
 from floodxai.susceptibility.mapping import UNFAMILIAR_COLOUR, DrawnMap
 from floodxai.susceptibility.preview import add_legend
@@ -138,7 +138,7 @@ def importance_section(study: Study) -> Section:
     values = {f.label: value for f, value in zip(scorer.features, study.importance, strict=True)}
     label = f"Mean absolute contribution ({scorer.model.scale})"
     figure = Figure(
-        f"The most important factors, from {METHODS[scorer.model.kind]} of flooded and dry cells.",
+        f"The most important factors, from {method_name(scorer.model)} of flooded and dry cells.",
         lambda figure: charts.ranked_bars(figure.subplots(), values, label, most=15),
         (8, 1 + 0.2 * min(len(values), 15)),
     )

@@ -7,8 +7,6 @@ from floodxai.runtime import parameters as declare
 from floodxai.terrain import options
 from floodxai.terrain.dem import ElevationUnit
 
-Learner = Literal["catboost", "random-forest", "svm", "dnn", "cnn", "swin"]
-
 
 class ModelParameter(declare.Parameters):
     trained_model: Path = declare.trained_model("map-susceptibility or compare-learners")

@@ -7,25 +7,16 @@ from typing import Any
 import numpy as np
 
 from floodxai.learn import learners
-from floodxai.runtime.errors import InputError, require_deep
+from floodxai.learn.devices import pick_device
+from floodxai.runtime.errors import InputError
 from floodxai.susceptibility import tiles
 from floodxai.susceptibility.labels import DRY, FLOODED
 from floodxai.susceptibility.parameters import TrainingParameters
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.scorer import Scorer, encode
 
-NETWORKS = ("dnn", "cnn", "swin")
-TILE_LEARNERS = ("cnn", "swin")
-LABELS = {
-    "catboost": "CatBoost",
-    "random-forest": "random forest",
-    "svm": "SVM",
-    "dnn": "DNN",
-    "cnn": "CNN",
-    "swin": "Swin Transformer",
-}
-
 # Few borders and a share of the factors at each split keep trees from learning places by heart.
+_BOOSTING = {"n_estimators": 200, "learning_rate": 0.1, "max_bin": 32}
 _DEFAULT: dict[str, dict[str, Any]] = {
     "catboost": {
         "iterations": 200,
@@ -36,7 +27,11 @@ _DEFAULT: dict[str, dict[str, Any]] = {
         "bootstrap_type": "No",
         "leaf_estimation_iterations": 1,
     },
+    "xgboost": _BOOSTING | {"max_depth": 5, "colsample_bynode": 0.25},
+    "lightgbm": _BOOSTING | {"max_depth": 5, "feature_fraction_bynode": 0.25},
     "random-forest": {"min_samples_leaf": 10, "max_samples": 0.5},
+    "extra-trees": {"min_samples_leaf": 10},
+    "mlp": {"max_iter": 50, "batch_size": 256},
 }
 # The paper's 1,547 training patches make 25 batches of 64 an epoch.
 _PAPER_SCHEDULE = {"epochs": 100, "batches": 25, "batch_size": 64, "patience": 100}
@@ -67,20 +62,19 @@ _STOPPING_BLOCKS = 20
 
 @dataclass(frozen=True)
 class Recipe:
-    learner: str
+    learner: learners.Choice
     settings: Mapping[str, Any]
     seed: int
     device: str = "cpu"
 
     @classmethod
-    def of(cls, learner: str, p: TrainingParameters) -> "Recipe":
+    def of(cls, learner: learners.Choice, p: TrainingParameters) -> "Recipe":
         presets = _DEFAULT | _PAPER if p.preset == "paper" else _DEFAULT
-        settings = dict(presets.get(learner, {}))
-        if learner not in NETWORKS:
+        entry = learners.find(learner)
+        entry.check_installed()
+        settings = dict(presets.get(entry.name, {}))
+        if entry.extra != "deep":
             return cls(learner, settings, p.seed)
-        require_deep(f"The learner {learner}")
-        from floodxai.learn.devices import pick_device
-
         epochs = {"epochs": p.epochs} if p.epochs else {}
         return cls(learner, settings | epochs, p.seed, pick_device(p.device))
 
@@ -90,7 +84,7 @@ class Recipe:
     def fit(self, samples: Samples) -> Scorer:
         """Both classes weigh the same, so the score is relative and 0.5 is its natural cut."""
         training = self._training(samples, samples.x, samples.y, samples.balanced_weight())
-        if self.learner in TILE_LEARNERS:
+        if learners.find(self.learner).sees_tiles:
             training = replace(self._training(*self._tiles(samples)), cells=training)
         return Scorer(samples.features, learners.fit(self.learner, training))
 

@@ -49,7 +49,7 @@ def check_shift(
 
 def _refuse_other_unit(feature: Feature, values: np.ndarray) -> None:
     low, high = feature.minimum, feature.maximum
-    if low is None or high is None or ((values >= low) & (values <= high)).any():
+    if low is None or high is None or not feature.outside(values).all():
         return
     usual = float(np.median(values))
     smaller, larger = sorted([abs(usual), max(abs(low), abs(high))])

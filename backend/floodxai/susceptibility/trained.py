@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from floodxai.learn.devices import pick_device
+from floodxai.learn.learners import LEARNERS
 from floodxai.learn.model_file import Card, Feature, damaged, load_model, save_model
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
@@ -15,7 +17,6 @@ from floodxai.runtime.parameters import Device
 from floodxai.susceptibility.applicability import Applicability
 from floodxai.susceptibility.choice import trained_factors
 from floodxai.susceptibility.parameters import FactorParameters, TrainingParameters
-from floodxai.susceptibility.recipes import LABELS
 from floodxai.susceptibility.scorer import Scorer, factor_of_input
 from floodxai.susceptibility.stack import Stack, open_stack, reference_grid
 
@@ -68,7 +69,7 @@ class TrainedMap:
     def contents(self) -> object:
         """All that its scores and explanations depend on."""
         features = [feature.model_dump_json() for feature in self.scorer.features]
-        return self.scorer.model.to_bytes(), features, self.details.model_dump_json()
+        return self.scorer.model.fingerprint(), features, self.details.model_dump_json()
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def load_trained(path: Path, device: Device) -> Trained:
     file = load_model(path, WORKFLOW)
     features = file.card.features
     details = file.details(Details)
-    if len(details.maps) != len(file.models) or file.card.learner not in LABELS or not features:
+    if len(details.maps) != len(file.models) or file.card.learner not in LEARNERS or not features:
         raise damaged(path, "its card and its weights disagree")
     maps = []
     for model, own in zip(file.models.values(), details.maps, strict=True):
@@ -101,8 +102,6 @@ def load_trained(path: Path, device: Device) -> Trained:
         if not fits or len(sizes) > 1:
             raise damaged(path, "its card and its weights disagree")
         if hasattr(model, "to"):
-            from floodxai.learn.devices import pick_device
-
             model.to(pick_device(device))
         maps.append(TrainedMap(Scorer(features, model), own))
     return Trained(file.card, details, maps)

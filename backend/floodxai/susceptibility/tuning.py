@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from floodxai.learn.learners import search_space
 from floodxai.learn.scores import auc
 from floodxai.learn.tuning import tune
 from floodxai.learn.validation import out_of_fold
@@ -21,6 +22,7 @@ def tuned_fit(recipe: Recipe, trials: int, design: Design) -> Fit:
     """A fit that first searches settings on blocks of its own samples, never the outer test's."""
     if not trials:
         return recipe.fit
+    space = search_space(recipe.learner)
 
     def fit(samples: Samples) -> Scorer:
         splits = replace(design.splitter, folds=INNER_FOLDS).split(samples.positions_m, samples.y)
@@ -34,7 +36,7 @@ def tuned_fit(recipe: Recipe, trials: int, design: Design) -> Fit:
             tested = ~np.isnan(scores)
             return auc(samples.y[tested], scores[tested])
 
-        best = tune(recipe.learner, score, trials, recipe.seed) if folds else {}
+        best = tune(score, space, sampler="tpe", trials=trials, seed=recipe.seed) if folds else {}
         return recipe.with_settings(best).fit(samples)
 
     return fit

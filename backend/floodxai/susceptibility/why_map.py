@@ -9,6 +9,7 @@ import numpy as np
 from affine import Affine
 from rasterio.windows import Window
 
+from floodxai.explain import packages
 from floodxai.explain.attributions import save_legend, stored_names
 from floodxai.io.grid import Grid
 from floodxai.io.paths import sidecar
@@ -28,7 +29,13 @@ from floodxai.susceptibility.trained import TrainedMap
 
 NO_CAUSE_COLOUR = "#f0f0f0"
 # How many cells the slower explainers get through in about a minute.
-_MOST_CELLS = {"forest": 250_000, "svm": 10_000}
+_MOST_CELLS = {
+    "forest": 250_000,
+    "svm": 10_000,
+    "dense": 100_000,
+    "xgboost": 1_000_000,
+    "lightgbm": 1_000_000,
+}
 _CAUSE_COLOURS = (*PALETTE[:-1], "#332288", "#882255", "#999933")
 _OTHER_COLOUR = "#999999"
 _DIVERGING = ("#b35806", "#f1a340", "#f7f7f7", "#67a9cf", "#2166ac")
@@ -50,6 +57,8 @@ class WhyMap:
     contributions: np.ndarray
     dominated: np.ndarray
     preview: Preview
+    method: str
+    scale: str
 
     @property
     def importance(self) -> np.ndarray:
@@ -66,8 +75,13 @@ class WhyMap:
         return [NO_CAUSE_COLOUR, *colours]
 
 
-def default_step(trained: TrainedMap, grid: Grid) -> int:
-    return math.ceil(math.sqrt(grid.cells / _MOST_CELLS.get(trained.scorer.model.kind, grid.cells)))
+def default_step(trained: TrainedMap, grid: Grid, package: packages.Package) -> int:
+    most = _MOST_CELLS.get(trained.scorer.model.kind, grid.cells)
+    most = most if package == "floodxai" else packages.MAX_ROWS
+    step = math.ceil(math.sqrt(grid.cells / most))
+    while package != "floodxai" and coarser(grid, step).cells > most:
+        step += 1
+    return step
 
 
 def write_why_map(
@@ -77,11 +91,13 @@ def write_why_map(
     paths: tuple[Path, Path],
     step: int,
     group_bands: bool,
+    package: packages.Package,
+    area: np.ndarray,
 ) -> WhyMap:
     """Explain every ``step``-th cell each way, into a raster of bands and one of dominant codes."""
-    scorer, scale = trained.scorer, trained.scorer.model.scale
-    explainer = FactorExplainer(scorer, trained.background)
-    grid, windows = _coarser(stack.grid, step), stack.grid.windows(16 * len(stack.features))
+    explainer = FactorExplainer(trained.scorer, trained.background, package, area)
+    scorer, scale = trained.scorer, explainer.scale
+    grid, windows = coarser(stack.grid, step), stack.grid.windows(16 * len(stack.features))
     kept_step = math.ceil(math.sqrt(grid.cells / _MOST_KEPT_CELLS))
     described = [Feature(name=factor_name(c.label), label=c.label) for c in causes]
     band_features = described if group_bands else scorer.features
@@ -97,7 +113,7 @@ def write_why_map(
         prone = (logistic(total) if scale == "log-odds" else total) > trained.details.breaks[1]
         return values, bands, np.stack([dominant, prone])
 
-    depends_on = stack.stamp(), trained.contents(), causes, step
+    depends_on = stack.stamp(), trained.contents(), causes, step, explainer.method
     explained = resumable(executor.map_tasks, explain, windows, depends_on, "windows")
     preview, dominated, sample = Preview.of(grid, 2), np.zeros(len(causes) + 1, int), []
     names, values_path = stored_names(band_features), sidecar(paths[0], "_values.tif")
@@ -123,8 +139,10 @@ def write_why_map(
             kept = np.stack([thinned(part, place, kept_step) for part in (values, bands[:-1])])
             sample.append(kept[..., ~np.isnan(kept[1, 0])])
     values, contributions = np.concatenate(sample, axis=-1)
-    made = WhyMap(trained, causes, values, contributions, dominated, preview)
-    explains = f"Susceptibility to {trained.title}"
+    made = WhyMap(
+        trained, causes, values, contributions, dominated, preview, explainer.method, scale
+    )
+    explains = packages.credited(f"Susceptibility to {trained.title}", package)
     save_legend(paths[0], band_features, scale, explains, {"values": values_path})
     first = sum_by_cause(contributions, causes)[0] if group_bands else contributions[0]
     reach = float(np.abs(first).max(initial=1e-6))
@@ -135,7 +153,7 @@ def write_why_map(
     return made
 
 
-def _coarser(grid: Grid, step: int) -> Grid:
+def coarser(grid: Grid, step: int) -> Grid:
     """Each coarse cell is centred on the fine cell that stands for it."""
     shift = Affine.translation(*[(1 - step) / 2] * 2)
     shape = (-(-side // step) for side in grid.shape)

@@ -9,7 +9,6 @@ from floodxai.learn.model_file import Feature
 from floodxai.report import charts
 from floodxai.report.theme import BLUE, GREY
 from floodxai.runtime.result import Figure, Section, Table
-from floodxai.susceptibility.attribution import METHODS
 from floodxai.susceptibility.preview import add_legend
 from floodxai.susceptibility.why_map import WhyMap
 
@@ -18,18 +17,17 @@ _CURVE_BINS = 25
 
 
 def why_section(why: WhyMap, jackknife: Sequence[dict[str, Any]]) -> Section:
-    model = why.trained.scorer.model
     importance = {c.label: value for c, value in zip(why.causes, why.importance, strict=True)}
     height = 1 + 0.2 * min(len(importance), 20)
-    label = f"Mean absolute contribution ({model.scale})"
+    label = f"Mean absolute contribution ({why.scale})"
     members = [
         {"Cause": c.label, "Factors": [why.trained.scorer.features[i].name for i in c.factors]}
         for c in why.causes
         if len(c.factors) > 1
     ]
     parts: list[Any] = [
-        f"Contributions are {METHODS[model.kind]}. With the base value they add up to each cell's "
-        f"score, as {model.scale}.",
+        f"Contributions are {why.method}. With the base value they add up to each cell's "
+        f"score, as {why.scale}.",
         Figure(
             "What raises the score most, where susceptibility is moderate or higher.",
             lambda figure: _dominant_map(figure, why),
@@ -80,7 +78,7 @@ def _response_curves(figure: Any, why: WhyMap) -> None:
         )
     for axes in panels[len(strongest) :]:
         axes.remove()
-    figure.supylabel(f"Contribution ({why.trained.scorer.model.scale})", fontsize=9)
+    figure.supylabel(f"Contribution ({why.scale})", fontsize=9)
 
 
 def _curve(axes: Any, feature: Feature, values: np.ndarray, contributions: np.ndarray) -> None:

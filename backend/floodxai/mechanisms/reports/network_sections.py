@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import PREFIX
+from floodxai.explain.explanation import PREFIX
 from floodxai.mechanisms import contributions, legend
 from floodxai.mechanisms.catchment import Catchment
 from floodxai.mechanisms.classification import Classification

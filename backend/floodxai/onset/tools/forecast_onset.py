@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from floodxai.explain import packages
 from floodxai.explain.attributions import save_legend
 from floodxai.io.paths import split_layer
 from floodxai.io.tables import write_table
@@ -30,6 +31,7 @@ class Parameters(declare.Reported, OnsetInput, _Model):
         "Without a site column it holds for every gauge.",
         None,
     )
+    explain_with: packages.Package = packages.option()
     output: Path = declare.table_output(
         "Onset forecast", "A row per gauge; a map if sites are given."
     )
@@ -55,15 +57,18 @@ def forecast_onset(p: Parameters) -> Result:
             "of it. Its held-out skill is in the report."
         )
     weather = _read_weather(p.weather_forecast, record.site) if p.weather_forecast else None
-    made = forecast(model, record, p.issue_date, weather)
+    made = forecast(model, record, p.issue_date, weather, p.explain_with)
     table = made.table
     table.insert(table.columns.get_loc("days_ahead"), "outlook", styles.outlook(table))
     write_table(on_map(table, read_gauges(p, record)), p.output, styles.OUTLOOK)
-    save_legend(p.output, made.features, "value", "Onset (day of year)")
+    save_legend(
+        p.output, made.features, "value", packages.credited("Onset (day of year)", p.explain_with)
+    )
     return Result(
         forecast_report.finding(table, p.issue_date, weather is not None),
         {"mode": "forecast", "gauges": len(table), "started": table["started"].sum()},
-        forecast_report.sections(table, p.issue_date, model.details),
+        forecast_report.sections(table, p.issue_date, model.details)
+        + packages.sections(p.explain_with),
         attributions=True,
     )
 

@@ -1,16 +1,18 @@
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from floodxai.explain.attributions import save_legend
 from floodxai.io.tables import write_table
+from floodxai.learn import learners
+from floodxai.learn import options as learning
 from floodxai.learn.intervals import error_bounds
 from floodxai.learn.model_file import Card, save_model
 from floodxai.learn.validation import group_folds
 from floodxai.onset import problems, skill, stored, styles, training_report
-from floodxai.onset.fitting import Learner, Mode
+from floodxai.onset.fitting import Mode
 from floodxai.onset.inputs import OnsetInput, on_map, read_gauges, read_years
 from floodxai.onset.normals import describe_gauges
 from floodxai.onset.predictors import describe
@@ -24,7 +26,7 @@ from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 
 
-class Parameters(declare.Reported, Rule, OnsetInput):
+class Parameters(learning.TakesEstimators, declare.Reported, Rule, OnsetInput):
     mode: Mode = declare.option(
         "Mode",
         "forecast uses only what is known on the issue date. hindcast uses the whole spring's "
@@ -33,13 +35,15 @@ class Parameters(declare.Reported, Rule, OnsetInput):
         "forecast",
         advanced=False,
     )
-    learner: Learner = declare.option("Learner", "The one that is kept and explained.", "catboost")
-    compare: bool = declare.option("Compare learners", "Also score the other four.", True)
+    learner: learners.Choice = learning.learner(
+        "Learner", "The one that is kept and explained.", "catboost", task="regress", advanced=True
+    )
+    compare: bool = declare.option("Compare learners", "Also score the others.", True)
     folds: int = declare.option("Folds", "Each holds out whole years.", 5, minimum=2, maximum=100)
     seed: int = declare.seed()
     jobs: int | None = declare.jobs()
     scheduler: str | None = declare.scheduler()
-    model_output: Path = declare.model_output()
+    model_output: Path | None = declare.model_output()
     errors_output: Path | None = declare.table_output(
         "Error by gauge", "Held-out scores beside climatology's; a map if sites are given.", None
     )
@@ -75,13 +79,13 @@ def train_onset_model(p: Parameters) -> Result:
         gauges, onsets = read_gauges(p, years), find_onsets(years, rule)
         problem, *aided = problems.set_up(p.mode, years, onsets, rule, gauges, p.seed)
     folds = group_folds(years.year, p.folds, p.seed, "years")
-    learners = list(dict.fromkeys([p.learner, *(get_args(Learner) if p.compare else ())]))
+    others = [name for name in learners.names("regress") if p.compare and name != p.learner]
     with feedback.step("Training on all but the held-out years", 0.15, 0.8):
-        trained = train(problem, learners, folds, p.seed)
+        trained = train(problem, [p.learner, *others], folds, p.seed)
     variants = {stored.PLAIN: trained}
     if aided:
         with feedback.step("Training for use with weather forecasts", 0.8, 1):
-            variants[stored.WITH_WEATHER] = train(aided[0], learners[:1], folds, p.seed)
+            variants[stored.WITH_WEATHER] = train(aided[0], [p.learner], folds, p.seed)
 
     scored = skill.on_scored_days(trained.held_out, rule)
     rivers = gauges.reindex(index=scored["site"], columns=["river"])["river"].to_numpy(object)
@@ -96,7 +100,7 @@ def train_onset_model(p: Parameters) -> Result:
                 ]
             ),
         }
-        for name in learners
+        for name in trained.by_learner
     ]
     sections = training_report.score_sections(scored, compared, gauges)
     by_day = {name: _by_issue_day(variant, rule) for name, variant in variants.items()}
@@ -109,7 +113,8 @@ def train_onset_model(p: Parameters) -> Result:
         feedback.warn("On these held-out years the model did worse than climatology.")
     if found.get("coverage", 1) < 0.85:
         feedback.warn("The intervals were too narrow on held-out years. More years would help.")
-    _save(p, years, onsets, variants, by_day, found)
+    if p.model_output:
+        _save(p, p.model_output, years, onsets, variants, by_day, found)
     _write_tables(p, trained, scored, gauges)
     return Result(
         training_report.finding(p.mode, found),
@@ -134,6 +139,7 @@ def _by_issue_day(trained: Trained, rule: Rule) -> list[dict[str, Any]]:
 
 def _save(
     p: Parameters,
+    path: Path,
     years: StationYears,
     onsets: Onsets,
     variants: dict[str, Trained],
@@ -155,14 +161,14 @@ def _save(
     )
     card = Card(
         workflow=stored.WORKFLOW,
-        learner=p.learner,
+        learner=learners.find(p.learner).name,
         features=[f.with_range(plain.x[f.name].to_numpy()) for f in describe(plain.x.columns)],
         validation=f"{plain.held_out['fold'].nunique()} folds of whole years, in {p.mode} mode",
         scores=dict(found),
         seed=p.seed,
         details=details.model_dump(),
     )
-    save_model(p.model_output, card, {name: v.fitted.model for name, v in variants.items()})
+    save_model(path, card, {name: v.fitted.model for name, v in variants.items()})
 
 
 def _write_tables(

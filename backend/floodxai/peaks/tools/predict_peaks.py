@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from floodxai.explain.attributions import PREFIX, save_legend, stored_names
+from floodxai.explain import packages
+from floodxai.explain.attributions import save_legend, stored_names
+from floodxai.explain.explanation import PREFIX
 from floodxai.io.paths import split_layer
 from floodxai.io.tables import Column, read_table, write_table
 from floodxai.peaks import event_table, figures, prediction_report, stored
@@ -22,6 +24,7 @@ class Parameters(declare.Reported):
     table: Path = declare.table("Storms", "A row per basin and storm, as flood-events writes.")
     site_column: str = declare.column("Site column", "The basin's id.", "site", of="table")
     area_column: str = declare.column("Area column", "In km².", AREA, of="table")
+    explain_with: packages.Package = packages.option()
     jobs: int | None = declare.jobs()
     output: Path = declare.table_output("Peaks", "The rows, with their peaks and reasons.")
 
@@ -45,7 +48,9 @@ def predict_peaks(p: Parameters) -> Result:
     rows = _read_rows(p, names)
     check_resolution(model.details.resolution, event_table.Resolution.of(rows))
     with feedback.step("Predicting", 0.1, 0.8):
-        predictions = predict(model, event_table.without_fill_values(rows.reindex(columns=names)))
+        predictions = predict(
+            model, event_table.without_fill_values(rows.reindex(columns=names)), p.explain_with
+        )
     why = pd.DataFrame(predictions.why, rows.index, stored_names(features))
     own = [n for n in rows if n.lower() in predictions.peaks or n.lower().startswith(PREFIX)]
     table = pd.concat([rows.drop(columns=own), predictions.peaks, why], axis=1)
@@ -59,8 +64,10 @@ def predict_peaks(p: Parameters) -> Result:
     explains = (
         "natural logarithm of the peak in m³/s" if model.models["main"].trend else "peak in m³/s"
     )
-    save_legend(p.output, features, "value", explains)
-    return prediction_report.result(table, model)
+    save_legend(p.output, features, "value", packages.credited(explains, p.explain_with))
+    result = prediction_report.result(table, model)
+    result.sections = [*result.sections, *packages.sections(p.explain_with)]
+    return result
 
 
 def _read_rows(p: Parameters, names: Sequence[str]) -> pd.DataFrame:

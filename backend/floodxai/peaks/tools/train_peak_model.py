@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from floodxai.io.tables import write_table
+from floodxai.learn import learners
+from floodxai.learn import options as learning
 from floodxai.peaks import event_table, stored, training_report
 from floodxai.peaks.columns import AREA, BASIN_GROUP
 from floodxai.peaks.event_table import Resolution
@@ -22,7 +24,7 @@ from floodxai.runtime.tool import tool
 from floodxai.series.table import column_names
 
 
-class Parameters(declare.Reported):
+class Parameters(learning.TakesEstimators, declare.Reported):
     table: Path = declare.table("Flood events", "A row per flood, as flood-events writes.")
     basins: Path | None = declare.vector(
         "Basin polygons",
@@ -53,8 +55,11 @@ class Parameters(declare.Reported):
     exclude: list[str] = declare.column(
         "Columns to exclude", "Whatever an ungauged basin will not have.", [], of="table"
     )
-    learner: Literal["xgboost", "catboost"] = declare.option(
-        "Learner", "The library that grows the trees.", "xgboost", advanced=False
+    learner: learners.Choice = learning.learner(
+        "Learner",
+        "With the three boosters, more rain never lowers a peak.",
+        "xgboost",
+        task="regress",
     )
     preset: Literal["default", "paper"] = declare.option(
         "Preset",
@@ -72,7 +77,7 @@ class Parameters(declare.Reported):
     seed: int = declare.seed()
     jobs: int | None = declare.jobs()
     scheduler: str | None = declare.scheduler()
-    model_output: Path = declare.model_output()
+    model_output: Path | None = declare.model_output()
     errors_output: Path | None = declare.table_output(
         "Errors by basin", "Each basin's median error when it was held out.", None
     )
@@ -115,10 +120,13 @@ def train_peak_model(p: Parameters) -> Result:
             f"By {grouped_by}, the {len(gauges)} basins form one nested group, so none can be held "
             "out. A model for ungauged basins needs gauges on several rivers."
         )
-    search, recipe = None, Recipe(p.learner, DEFAULT_SETTINGS[p.learner], p.seed)
+    learner = learners.find(p.learner).name
+    search, recipe = None, Recipe(p.learner, DEFAULT_SETTINGS.get(learner, {}), p.seed)
     if p.preset == "paper":
         with feedback.step("Searching as the paper does", 0, 0.9):
-            search = paper_search(events, predictors, p.learner, p.trials, p.repeats, p.seed)
+            search = paper_search(
+                events, predictors, learners.tunable(p.learner), p.trials, p.repeats, p.seed
+            )
         recipe = search.best.recipe
     with feedback.step("", 0.9 if search else 0.05, 1):
         trained = train(events, predictors, groups, recipe, p.folds, p.prune, search)
@@ -127,7 +135,8 @@ def train_peak_model(p: Parameters) -> Result:
         f"{len(gauges)} basins in {len(set(groups))} groups (from {grouped_by}) were held out in "
         f"{len(held_out.folds)} folds."
     )
-    stored.save(p.model_output, trained, events, resolution, p.learner, validation, p.seed)
+    if p.model_output:
+        stored.save(p.model_output, trained, events, resolution, learner, validation, p.seed)
     errors = errors_by_basin(events["site"], held_out.observed, held_out.predicted)
     gauges = gauges.join(errors, on="site").sort_values(AREA, ascending=False, kind="stable")
     if p.errors_output:

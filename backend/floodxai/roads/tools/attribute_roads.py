@@ -4,7 +4,8 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.attributions import save_legend, stored_names
+from floodxai.explain import packages
+from floodxai.explain.attributions import save_legend
 from floodxai.io.tables import write_table
 from floodxai.roads import driver_report, drivers, factors, maps, table, totals
 from floodxai.roads.drivers import Explainer
@@ -23,6 +24,7 @@ class Settings(declare.Parameters):
     explainer: Explainer = declare.option(
         "Explainer", "SHAP names the driver more reliably than LIME.", "shap", advanced=False
     )
+    explain_with: packages.Package = packages.option()
     compare: bool = declare.option(
         "Compare SHAP and LIME", "Add the other's driver, and map both in the report.", False
     )
@@ -79,13 +81,15 @@ def attribute_roads(p: Parameters) -> Result:
     assessed = np.flatnonzero(~np.isnan(x).any(axis=1))
     if not len(assessed):
         raise InputError(f"No row of {p.table.name} has all nine factors.")
-    with feedback.step(f"Explaining with {p.explainer.upper()}", 0.2, 0.6):
-        verdict, why, scale = drivers.attribute(model, x[assessed], p.explainer, p.seed)
+    explainer = p.explainer if p.explain_with == "floodxai" else p.explain_with
+    with feedback.step(f"Explaining with {explainer.upper()}", 0.2, 0.6):
+        why = drivers.explain(model, x[assessed], explainer, p.seed, p.explain_with)
+        verdict = drivers.attribute(model, why)
     if p.compare:
-        other: Explainer = "lime" if p.explainer == "shap" else "shap"
+        other: Explainer = "lime" if explainer == "shap" else "shap"
         wet = np.flatnonzero(verdict["flooded"] == 1)
         with feedback.step(f"Explaining with {other.upper()}", 0.6, 0.7):
-            contributions, _, _ = drivers.explain(model, x[assessed[wet]], other, p.seed)
+            contributions = drivers.explain(model, x[assessed[wet]], other, p.seed).contributions
         verdict[f"driver_{other}"] = pd.Series(drivers.dominant(contributions)[0], wet, "str")
     verdict = verdict.set_axis(assessed).reindex(rows.index)
     verdict["status"] = maps.status(verdict)
@@ -95,14 +99,16 @@ def attribute_roads(p: Parameters) -> Result:
         verdict["outcome"] = drivers.outcomes(verdict["flooded"], observed)
     elif p.outcomes_output:
         feedback.warn("The table has no labels, so there is no map of hits and misses.")
-    why_columns = pd.DataFrame(why, assessed, stored_names(factors.FEATURES))
+    why_columns = why.to_frame().set_axis(assessed)
     given = rows.drop(columns=["segment", "event", *table.SETTINGS], errors="ignore")
     mapped = pd.concat([rows[["segment", "event"]], verdict, given, why_columns], axis=1)
     if isinstance(rows, geopandas.GeoDataFrame):
         mapped = geopandas.GeoDataFrame(mapped, crs=rows.crs)
     with feedback.step("Writing the map", 0.7, 1):
-        _write(p, mapped, model, scale)
-    return driver_report.result(model, mapped, p.explainer)
+        _write(p, mapped, model, why.scale)
+    result = driver_report.result(model, mapped, explainer)
+    result.sections = [*result.sections, *packages.sections(p.explain_with)]
+    return result
 
 
 def _read_rows(p: Parameters, model: RoadModel) -> pd.DataFrame:
@@ -126,7 +132,10 @@ def _read_rows(p: Parameters, model: RoadModel) -> pd.DataFrame:
 def _write(p: Parameters, mapped: pd.DataFrame, model: RoadModel, scale: str) -> None:
     write_table(mapped, p.output, maps.DRIVERS)
     explains = "Flooding" if model.details.label == "depth" else "A flood report"
-    save_legend(p.output, factors.FEATURES, scale, f"{explains} ({p.explainer.upper()})")
+    method = (
+        p.explainer.upper() if p.explain_with == "floodxai" else packages.credit(p.explain_with)
+    )
+    save_legend(p.output, factors.FEATURES, scale, f"{explains} ({method})")
     if p.streets_output:
         write_table(totals.by_street(mapped), p.streets_output)
     if p.outcomes_output and "outcome" in mapped:

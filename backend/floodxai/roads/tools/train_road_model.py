@@ -3,9 +3,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from floodxai.learn import learners
+from floodxai.learn import options as learning
 from floodxai.learn.model_file import Card
 from floodxai.roads import factors, presets, road_model, table, training, training_report
-from floodxai.roads.presets import Learner, Preset
+from floodxai.roads.presets import Preset
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
@@ -13,14 +15,14 @@ from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 
 
-class Settings(declare.Parameters):
+class Settings(learning.TakesEstimators):
     table: Path = declare.table("Road events", "From road-events, with labels.")
-    learner: Learner | None = declare.option(
+    learner: learners.Choice | None = learning.learner(
         "Learner",
         "By default lightgbm, which is monotone in rain and tide; with the paper's preset, "
         "random-forest.",
         None,
-        advanced=False,
+        task="classify",
     )
     preset: Preset = declare.option(
         "Preset",
@@ -51,7 +53,7 @@ class Settings(declare.Parameters):
     seed: int = declare.seed()
     jobs: int | None = declare.jobs()
     scheduler: str | None = declare.scheduler()
-    model_output: Path = declare.model_output()
+    model_output: Path | None = declare.model_output()
 
 
 class Parameters(table.EventColumns, Settings):
@@ -95,8 +97,7 @@ def train_road_model(p: Parameters) -> Result:
     training.check_no_copy(examples, rows[label].to_numpy())
     with feedback.step("Validating on held-out events", 0, 0.8):
         if p.tune or recipe.balanced:
-            grid = training.grid_candidates(recipe.learner, p.trials, p.seed) if p.tune else []
-            validation = training.alternate_events(examples, recipe, p.folds, grid)
+            validation = training.alternate_events(examples, recipe, p.folds, p.tune, p.trials)
         else:
             validation = training.cross_validate(examples, recipe, p.folds)
     with feedback.step("Fitting to all events", 0.8, 1):
@@ -104,7 +105,7 @@ def train_road_model(p: Parameters) -> Result:
     assessment = training_report.Assessment(examples, validation, rows["segment"], list(names))
     card = Card(
         workflow=road_model.WORKFLOW,
-        learner=recipe.learner,
+        learner=learners.find(recipe.learner).name,
         features=[f.with_range(v) for f, v in zip(factors.FEATURES, examples.x.T, strict=True)],
         validation=validation.scheme,
         scores={**assessment.scores},
@@ -121,14 +122,17 @@ def train_road_model(p: Parameters) -> Result:
         **road_model.describe_training_data(examples, p.seed),
     )
     model = road_model.RoadModel(card, details, classifier)
-    model.save(p.model_output)
+    if p.model_output:
+        model.save(p.model_output)
     return training_report.result(model, assessment)
 
 
 def _recipe(p: Parameters) -> training.Recipe:
     paper = p.preset == "paper"
-    learner = p.learner or ("random-forest" if paper else "lightgbm")
-    settings = presets.PAPER if paper else presets.DEFAULT
-    if learner not in settings:
+    default = "random-forest" if paper else "lightgbm"
+    learner = default if p.learner is None else p.learner
+    entry, settings = learners.find(learner), presets.PAPER if paper else presets.DEFAULT
+    if paper and isinstance(learner, str) and learner not in settings:
         raise InputError(f"The paper has no {learner}. Its learners are: {', '.join(settings)}.")
-    return training.Recipe(learner, settings[learner], paper, p.max_rows, p.seed)
+    entry.check_installed()
+    return training.Recipe(learner, settings.get(entry.name, {}), paper, p.max_rows, p.seed)

@@ -1,5 +1,6 @@
 from typing import Any
 
+from floodxai.learn import learners
 from floodxai.learn.scores import classification_scores
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Result, Section, Table
@@ -9,7 +10,6 @@ from floodxai.susceptibility import parameters as shared
 from floodxai.susceptibility.evaluation import FLOOD_THRESHOLD
 from floodxai.susceptibility.inventory import read_inventory
 from floodxai.susceptibility.mapping import draw_maps, type_layers
-from floodxai.susceptibility.recipes import LABELS
 from floodxai.susceptibility.stack import reference_grid
 from floodxai.susceptibility.trained import load_trained, open_stack_for
 
@@ -59,7 +59,8 @@ def apply_susceptibility(p: Parameters) -> Result:
         tests.append(map_report.score_row("This area's inventory", values))
     rows = [map_report.class_rows(each, floods if each is drawn[0] else None) for each in drawn]
     sections = [map_report.map_section(*pair, "Floods") for pair in zip(drawn, rows, strict=True)]
-    origin = f"The model is {LABELS[trained.card.learner]}, validated on {trained.card.validation}."
+    learner = learners.label(trained.card.learner)
+    origin = f"The model is {learner}, validated on {trained.card.validation}."
     caption = "An inventory that the model was trained on gives optimistic scores."
     caveats = inventory.caveats if inventory else []
     sections.append(Section("How far to trust it", [origin, Table(caption, tests), *caveats]))

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from floodxai.io.tables import write_table
+from floodxai.learn import options as learning
+from floodxai.learn.learners import Choice, find, label
 from floodxai.report import charts
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -20,18 +22,21 @@ from floodxai.susceptibility.evaluation import (
     naive_baseline,
 )
 from floodxai.susceptibility.map_report import SCORE_HEADINGS
-from floodxai.susceptibility.recipes import LABELS, TILE_LEARNERS, Recipe
+from floodxai.susceptibility.recipes import Recipe
 from floodxai.susceptibility.source import open_samples
 from floodxai.susceptibility.training import assemble, complete_map
 from floodxai.susceptibility.tuning import tuned_fit
 
 
-class Parameters(declare.Reported, shared.TrainingParameters, shared.SampleSource):
-    learners: list[shared.Learner] = declare.option(
+class Parameters(
+    learning.TakesEstimators, declare.Reported, shared.TrainingParameters, shared.SampleSource
+):
+    learners: list[Choice] = learning.learner(
         "Learners",
         "The networks need the deep-learning extra, and cnn and swin need rasters.",
         ["catboost", "random-forest", "svm"],
-        advanced=False,
+        task="classify",
+        tiles=True,
     )
     trials: int = declare.option(
         "Tuning trials",
@@ -55,40 +60,40 @@ def compare_learners(p: Parameters) -> Result:
 
     Give a DEM with a flood inventory, or a ready table of samples with coordinates.
     """
-    recipes = {learner: Recipe.of(learner, p) for learner in p.learners}
+    recipes = {find(learner).name: Recipe.of(learner, p) for learner in p.learners}
     if not recipes:
         raise InputError("Choose at least one learner.")
-    if p.table and (tiled := [name for name in recipes if name in TILE_LEARNERS]):
+    if p.table and (tiled := [learner for learner in p.learners if find(learner).sees_tiles]):
         raise InputError(
             f"{tiled[0]} sees a cell's neighbourhood, so it needs rasters, not a table."
         )
     tested, seconds = {}, {}
     samples, area = open_samples(p, until=0.15, paper=p.preset == "paper")
-    design = design_folds(samples, p, list(recipes))
+    design = design_folds(samples, p, p.learners)
     fits = {name: tuned_fit(recipe, p.trials, design) for name, recipe in recipes.items()}
     shares = np.linspace(0.15, 0.9, len(fits) + 1)
     for index, (name, fit) in enumerate(fits.items()):
-        with feedback.step(f"Validating {LABELS[name]}", *shares[index : index + 2]):
+        with feedback.step(f"Validating {label(name)}", *shares[index : index + 2]):
             start = time.perf_counter()
             tested[name] = cross_validate(fit, samples, design)
             seconds[name] = time.perf_counter() - start
     tested = dict(sorted(tested.items(), key=lambda item: -item[1].auc))
     winner, best = next(iter(tested.items()))
     if p.model_output:
-        with feedback.step(f"Training {LABELS[winner]} on all blocks", 0.9, 1):
+        with feedback.step(f"Training {label(winner)} on all blocks", 0.9, 1):
             trained, _ = complete_map(fits[winner](samples), best, area)
         assemble([trained], best, winner, p, p).save(p.model_output)
     rows = [_row(name, evaluation, best, seconds[name]) for name, evaluation in tested.items()]
     write_table(pd.DataFrame(rows), p.output)
     baseline_label, baseline = naive_baseline(samples, design)
-    rivals = [LABELS[row["learner"]] for row in rows[1:] if row["gap_low"] <= 0]
+    rivals = [label(row["learner"]) for row in rows[1:] if row["gap_low"] <= 0]
     finding = (
-        f"The best learner on held-out blocks is {LABELS[winner]}, with an AUC of {best.auc:.3f} "
+        f"The best learner on held-out blocks is {label(winner)}, with an AUC of {best.auc:.3f} "
         f"({best.interval[0]:.3f} to {best.interval[1]:.3f}), against {baseline.auc:.3f} for "
         f"{in_sentence(baseline_label)}."
     ) + (f" Its lead over {' and '.join(rivals)} could be chance." if rivals else "")
     values = {"winner": winner, "auc": best.auc, "baseline_auc": baseline.auc, "learners": rows}
-    named = {LABELS[name]: each for name, each in tested.items()} | {"Baseline": baseline}
+    named = {label(name): each for name, each in tested.items()} | {"Baseline": baseline}
     return Result(finding, values, [_section(rows, named)])
 
 
@@ -111,7 +116,7 @@ def _section(rows: list[dict[str, Any]], tested: dict[str, Evaluation]) -> Secti
 
     table = [
         {
-            "Learner": LABELS[row["learner"]],
+            "Learner": label(row["learner"]),
             **{heading: row[key] for key, heading in SCORE_HEADINGS.items()},
             "AUC behind the best": f"{row['gap_low']:.3f} to {row['gap_high']:.3f}",
             "Seconds": row["seconds"],

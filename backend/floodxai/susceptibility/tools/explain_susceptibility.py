@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 
+from floodxai.explain import packages
 from floodxai.io.paths import sidecar
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -20,7 +21,7 @@ from floodxai.susceptibility.recipes import Recipe
 from floodxai.susceptibility.shift import check_shift
 from floodxai.susceptibility.stack import Stack, reference_grid
 from floodxai.susceptibility.trained import Trained, load_trained, open_stack_for
-from floodxai.susceptibility.why_map import WhyMap, default_step, write_why_map
+from floodxai.susceptibility.why_map import WhyMap, coarser, default_step, write_why_map
 from floodxai.susceptibility.why_report import why_section
 
 
@@ -43,11 +44,12 @@ class Parameters(
     )
     step: int | None = declare.option(
         "Cell step",
-        "Explain every n-th cell each way. By default every cell, but at most 250,000 for a random "
-        "forest and 10,000 for an SVM.",
+        "Explain every n-th cell each way. By default every cell, but from 10,000 to 1,000,000 "
+        "for the learners that are slow to explain, and as many as shap or lime may take.",
         None,
         minimum=1,
     )
+    explain_with: packages.Package = packages.option()
     output: Path = declare.raster_output(
         "Contributions", "A band for each factor, and a last one with the base value."
     )
@@ -73,11 +75,20 @@ def explain_susceptibility(p: Parameters) -> Result:
     trained = load_trained(p.trained_model, p.device)
     grid = reference_grid(p)
     inventory = read_inventory(p, grid, trained.details.type_column) if p.inventory else None
-    step = p.step or default_step(trained.maps[0], grid)
+    step = p.step or default_step(trained.maps[0], grid, p.explain_with)
+    if p.explain_with == "lime" and trained.maps[0].scorer.margin_cells:
+        raise InputError(
+            "The lime package explains rows of a table, and this network sees a cell's whole "
+            "neighbourhood. Explain it with shap or floodxai."
+        )
+    packages.check(p.explain_with, coarser(grid, step).cells)
     if step > 1 and not p.step:
         feedback.warn(
             f"This learner is slow to explain, so one cell in {step} each way was explained, "
             "and the rasters are that much coarser. Set the cell step to 1 for every cell."
+            if p.explain_with == "floodxai"
+            else f"The {p.explain_with} package explains at most {packages.MAX_ROWS:,} cells, so "
+            f"it took one in {step} each way, and the rasters are that much coarser."
         )
     dominant = p.dominant_output or sidecar(p.output, "_dominant.tif")
     paths = list(
@@ -93,7 +104,9 @@ def explain_susceptibility(p: Parameters) -> Result:
     causes = find_causes(trained.features, p.grouping, p.groups, area.x)
     for index, (each, own) in enumerate(zip(trained.maps, paths, strict=True)):
         with feedback.step(f"Explaining {each.title}", *shares[index : index + 2]):
-            whys.append(write_why_map(each, stack, causes, own, step, p.group_bands))
+            whys.append(
+                write_why_map(each, stack, causes, own, step, p.group_bands, p.explain_with, area.x)
+            )
     with feedback.step("", shares[-1], 1):
         losses = _jackknives(p, trained, stack, complete, inventory, causes) if inventory else []
     if p.jackknife_output:
@@ -108,6 +121,7 @@ def explain_susceptibility(p: Parameters) -> Result:
         if own[1] != p.dominant_output
     }
     sections = [why_section(w, [r for r in losses if r["floods"] == w.trained.title]) for w in whys]
+    sections += packages.sections(p.explain_with)
     return Result(*_summary(whys[0], losses, step), sections, attributions=True, layers=layers)
 
 

@@ -3,6 +3,8 @@ from typing import Any
 
 import numpy as np
 
+from floodxai.learn import learners
+from floodxai.learn import options as learning
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
@@ -14,12 +16,13 @@ from floodxai.susceptibility.choice import chosen_factors
 from floodxai.susceptibility.evaluation import design_folds
 from floodxai.susceptibility.inventory import Inventory, read_inventory
 from floodxai.susceptibility.mapping import DrawnMap, draw_maps, type_layers
-from floodxai.susceptibility.recipes import LABELS, Recipe
+from floodxai.susceptibility.recipes import Recipe
 from floodxai.susceptibility.stack import Stack, open_stack, reference_grid
 from floodxai.susceptibility.training import Study, assemble, study_floods
 
 
 class Parameters(
+    learning.TakesEstimators,
     shared.MapOutputs,
     shared.TrainingParameters,
     shared.TypeParameters,
@@ -29,11 +32,12 @@ class Parameters(
     inventory: Path = declare.layer(
         "Flood inventory", "Past floods, as points, polygons or a raster."
     )
-    learner: shared.Learner = declare.option(
+    learner: learners.Choice = learning.learner(
         "Learner",
         "The networks (dnn, cnn, swin) need the deep-learning extra.",
         "catboost",
-        advanced=False,
+        task="classify",
+        tiles=True,
     )
     model_output: Path | None = declare.model_output(None)
 
@@ -65,7 +69,8 @@ def map_susceptibility(p: Parameters) -> Result:
         drawn = draw_maps([study.trained for study in studies], stack, p)
     if p.model_output:
         maps = [study.trained for study in studies]
-        assemble(maps, studies[0].evaluation, p.learner, p, p, p.type_column).save(p.model_output)
+        learner = learners.find(p.learner).name
+        assemble(maps, studies[0].evaluation, learner, p, p, p.type_column).save(p.model_output)
     return _result(p, studies, drawn, inventory)
 
 
@@ -135,11 +140,11 @@ def _result(
         feedback.warn("On unseen land this map cannot be told from a guess. Do not rely on it.")
     elif values["auc"] < values["baseline_auc"]:
         feedback.warn(f"{first.baseline_label} finds these floods better than the model does.")
-    top = values["classes"][3:]
+    top, learner = values["classes"][3:], learners.find(p.learner).label
     finding = (
         f"The high and very high classes cover {sum(r['area_share'] for r in top):.0%} of the area "
         f"and hold {sum(r['flood_share'] for r in top):.0%} of the floods that the model had not "
-        f"seen. On held-out blocks, {LABELS[p.learner]} has an AUC of {values['auc']:.3f} "
+        f"seen. On held-out blocks, {learner} has an AUC of {values['auc']:.3f} "
         f"({values['auc_low']:.3f} to {values['auc_high']:.3f}), against "
         f"{values['baseline_auc']:.3f} for {in_sentence(first.baseline_label)}. It relies most on "
         f"{in_sentence(first.trained.scorer.features[int(first.importance.argmax())].label)}."

@@ -25,9 +25,9 @@ NEEDED = (
         "shapely",
     ),
     *("pyproj", "exactextract", "xarray", "netCDF4", "sklearn", "catboost", "xgboost", "lightgbm"),
-    *("optuna", "matplotlib", "jinja2", "openpyxl", "safetensors"),
+    *("optuna", "matplotlib", "jinja2", "openpyxl", "safetensors", "shap"),
 )
-OPTIONAL = ("torch", "timm", "distributed")
+OPTIONAL = ("torch", "timm", "distributed", "lime")
 
 
 class Parameters(declare.Parameters):

@@ -1,13 +1,13 @@
-"""Accumulated local effects (Apley and Zhu 2020, doi:10.1111/rssb.12377).
-
-Each sample moves only between the edges of its own bin, so the model is never asked about
-combinations that correlated features rule out.
-"""
+"""How a prediction changes along one feature, over many samples."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+
+from floodxai.learn.model import Model
+
+MAX_SAMPLES = 500
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,11 @@ class LocalEffects:
 def accumulated_local_effects(
     predict: Callable[[np.ndarray], np.ndarray], x: np.ndarray, feature: int, bins: int = 20
 ) -> LocalEffects:
-    """The effect of one column of ``x``, in bins between its percentiles. Gaps are left out."""
+    """The effect of one column of ``x``, in bins between its percentiles. Gaps are left out.
+
+    Each sample moves only between the edges of its own bin, so the model is never asked about
+    combinations that correlated features rule out (Apley and Zhu 2020, doi:10.1111/rssb.12377).
+    """
     x = x[np.isfinite(x[:, feature])]
     values = x[:, feature]
     if not len(values):
@@ -39,3 +43,21 @@ def accumulated_local_effects(
     steps = np.bincount(own_bin, at_upper - at_lower) / np.bincount(own_bin)
     effect = np.append(0, steps.cumsum())
     return LocalEffects(edges, effect - np.interp(values, edges, effect).mean(), percentiles)
+
+
+def partial_dependence(
+    model: Model, x: np.ndarray, feature: int, points: int = 25, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Values of the feature, and the mean prediction when every sample is given each of them.
+
+    The values are its quantiles from 2.5% to 97.5%, so the curve stays where there are data
+    (Friedman 2001, doi:10.1214/aos/1013203451).
+    """
+    known = x[np.isfinite(x[:, feature]), feature]
+    if not known.size:
+        return np.empty(0), np.empty(0)
+    values = np.unique(np.quantile(known, np.linspace(0.025, 0.975, points), method="nearest"))
+    samples = x[np.random.default_rng(seed).permutation(len(x))[:MAX_SAMPLES]]
+    varied = np.tile(samples, (len(values), 1))
+    varied[:, feature] = np.repeat(values, len(samples))
+    return values, model.predict(varied).reshape(len(values), -1).mean(axis=1)
