@@ -30,6 +30,12 @@ def name_key(name: object) -> str:
     return re.sub(r"[\s_.\u200b\ufeff-]+", "", str(name)).casefold()
 
 
+def name_words(name: object) -> list[str]:
+    """The words and numbers of a name, in lower case: ``MeanQ95_cfs`` has four."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", str(name))
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+
+
 def bare_key(header: object) -> str:
     """The ``name_key`` of a header without what it has in brackets."""
     return name_key(re.sub(r"[(\[].*?[)\]]+", "", str(header)))

@@ -36,12 +36,12 @@ def read_events(path: Path, columns: Mapping[str, Column]) -> pd.DataFrame:
     wanted = {
         "site": Column("text"),
         "date": Column("date"),
-        **{name: Column("number", required=False) for name in ("year", *POSITION)},
+        "year": Column("number", required=False),
         **columns,
     }
     table = read_table(path, wanted)
-    if isinstance(table, geopandas.GeoDataFrame):
-        table = pd.DataFrame(table.drop(columns=table.geometry.name))
+    table = with_points(table, source)
+    table = pd.DataFrame(table.drop(columns=table.geometry.name))
     table = unique_rows(table, ["site", "date"], source)
     table["date"] = table["date"].dt.tz_localize(None)
     if "year" not in table:

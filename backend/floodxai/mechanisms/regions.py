@@ -8,6 +8,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
+from floodxai.io.points import WGS84
 from floodxai.io.tables import Column, read_table
 from floodxai.io.vectors import clean_geometry
 from floodxai.mechanisms import trends
@@ -15,7 +16,7 @@ from floodxai.mechanisms.regimes import MECHANISMS
 from floodxai.mechanisms.trend_tests import Trend, moving_share
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series.sites import WGS84, match_ids
+from floodxai.series.sites import match_ids
 
 EVERYWHERE = "All catchments"
 DRIVERS = {

@@ -6,12 +6,11 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from floodxai.io.vectors import clean_geometry
 from floodxai.peaks import nesting
 from floodxai.peaks.columns import AREA, BASIN_GROUP
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series.sites import WGS84, read_sites, sites_in_order, with_points
+from floodxai.series.sites import read_sites, sites_in_order, with_points
 
 
 def gauges_of(
@@ -22,7 +21,7 @@ def gauges_of(
     if basins:
         located = sites_in_order(read_sites(basins, {"site_id": id_column}), firsts["site"])
     else:
-        located = locate(firsts)
+        located = with_points(firsts, "the table")
     gauges = geopandas.GeoDataFrame(firsts[["site", AREA]], geometry=located.geometry.values)
     gauges = gauges.assign(latitude=located["latitude"], longitude=located["longitude"])
     area_km2, has_polygons = gauges[AREA].to_numpy(), nesting.are_polygons(gauges)
@@ -40,20 +39,6 @@ def gauges_of(
         )
     groups = nesting.nested_groups(gauges["site"], area_km2, pairs)
     return gauges.assign(**{BASIN_GROUP: groups}), "nothing" if unplaced.all() else source
-
-
-def locate(rows: pd.DataFrame) -> geopandas.GeoDataFrame:
-    """The rows with their own geometry, or else points at their latitude and longitude."""
-    if not isinstance(rows, geopandas.GeoDataFrame) or rows.geometry.isna().all():
-        flat = pd.DataFrame(rows).drop(columns="geometry", errors="ignore")
-        for name in flat.columns.intersection(["latitude", "longitude"]):
-            flat[name] = pd.to_numeric(flat[name], errors="coerce")
-        return with_points(flat, "the table")
-    shapes = rows[[rows.geometry.name]].assign(row=rows.index)
-    shapes = clean_geometry(shapes, "table", ("point", "polygon")).set_index("row")
-    geometry = shapes.geometry.reindex(rows.index)
-    centres = geometry.representative_point().to_crs(WGS84)
-    return rows.set_geometry(geometry.values).assign(latitude=centres.y, longitude=centres.x)
 
 
 def _stated_groups(events: pd.DataFrame, gauges: pd.DataFrame) -> np.ndarray:

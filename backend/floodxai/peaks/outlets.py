@@ -6,17 +6,17 @@ from pathlib import Path
 import geopandas
 import numpy as np
 import pandas as pd
-import shapely
 
 from floodxai.io.grid import Grid
 from floodxai.io.paths import split_layer
-from floodxai.io.points import coordinate_columns, looks_like_degrees
+from floodxai.io.points import as_points, coordinate_columns
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.io.vectors import clean_geometry
 from floodxai.peaks.columns import AREA
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series.sites import WGS84
+from floodxai.series.readings import SITE_NAMES
+from floodxai.series.sites import area_column
 
 STATED_AREA = "stated_area_km2"
 DOUBTFUL_AREA_RATIO, WRONG_AREA_RATIO = 1.2, 2.0
@@ -28,8 +28,8 @@ def read_outlets(path: Path, names: Mapping[str, str], grid: Grid) -> geopandas.
     """Points in the grid's CRS: a layer's own, or from degrees, or from the grid's x and y."""
     source = split_layer(path)[0].name
     wanted = {
-        "site": Column("text", names.get("site"), required=False),
-        AREA: Column("number", names.get("area"), required=False),
+        "site": Column("text", names.get("site"), required=False, aliases=SITE_NAMES),
+        AREA: area_column(names.get("area"), required=False),
         **{axis: Column("number", names[axis]) for axis in "xy" if axis in names},
     }
     table = read_table(path, wanted)
@@ -37,14 +37,9 @@ def read_outlets(path: Path, names: Mapping[str, str], grid: Grid) -> geopandas.
         feedback.warn(f"{source} has no site column, so its outlets were numbered from 1.")
         table.insert(0, "site", np.arange(1, len(table) + 1).astype(str))
     table = unique_rows(table, ["site"], source)
-    pair = ("x", "y") if "x" in names and "y" in names else coordinate_columns(table)
-    if not isinstance(table, geopandas.GeoDataFrame):
-        if pair is None:
-            raise InputError(f"{source} needs points, latitude and longitude, or x and y.")
-        x, y = table[list(pair)].to_numpy().T
-        crs = WGS84 if looks_like_degrees(x, y) else grid.crs.to_wkt()
-        points = np.where(np.isfinite(x + y), shapely.points(x, y), None)
-        table = geopandas.GeoDataFrame(table, geometry=points, crs=crs)
+    x, y = (axis if axis in names else None for axis in "xy")
+    pair = coordinate_columns(table.columns, source, x, y)
+    table = as_points(table, source, x=x, y=y, crs=grid.crs.to_wkt())
     table = clean_geometry(table, f"outlets ({source})", ("point",), grid.crs.to_wkt())
     stated = table[AREA].where(table[AREA] > 0) if AREA in table else np.nan
     return table.drop(columns=[AREA, *(pair or ())], errors="ignore").assign(

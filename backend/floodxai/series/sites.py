@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from floodxai.io.missing import NEGATIVE_FILL_VALUES
 from floodxai.io.paths import split_layer
+from floodxai.io.points import WGS84, at_points, has_geometry, read_coordinates
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.io.vectors import clean_geometry
 from floodxai.runtime import feedback
@@ -16,7 +18,8 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.series.readings import SITE_NAMES
 
-WGS84 = "EPSG:4326"
+LARGEST_BASIN_KM2 = 7_500_000
+_AREA_NAMES = ("catchment_area", "drainage_area", "basin_area", "drain_area")
 # What an id gains or loses between sources: leading zeros, and the prefixes of USGS gauges.
 _PREFIX = r"^(camels_|USGS-)?0*"
 _EQUAL_AREA = "EPSG:6933"
@@ -35,45 +38,60 @@ class SiteColumns(declare.Parameters):
         "Longitude column", "Degrees east, if the sites have no geometry.", "longitude", of="sites"
     )
     area_column: str = declare.column(
-        "Area column", "The catchment's area in km².", "area_km2", of="sites"
+        "Area column", "In km², unless it states a unit.", "area_km2", of="sites"
     )
 
 
-def read_sites(path: Path, columns: Mapping[str, str] | None = None) -> geopandas.GeoDataFrame:
+def area_column(source: str | None = None, *, required: bool = True) -> Column:
+    """A catchment's area, in km². Its other usual names count only beside a unit."""
+    aliases = [f"{name}_km2" for name in _AREA_NAMES]
+    return Column(
+        "number", source, required, aliases=aliases, unit="km²", fill_values=NEGATIVE_FILL_VALUES
+    )
+
+
+def read_sites(
+    path: Path, columns: Mapping[str, str] | None = None, extra: Mapping[str, Column] | None = None
+) -> geopandas.GeoDataFrame:
     """``site``, ``latitude``, ``longitude`` and a geometry, then the table's other columns.
 
-    ``columns`` is ``table.column_names`` of the parameters. ``area_km2`` and ``river`` come under
-    these names if they are there. A layer keeps its geometry and CRS, and gives the position; a
-    plain table gets points. A site without a position has NaN and no geometry.
+    ``columns`` is ``table.column_names`` of the parameters. ``area_km2``, ``river`` and the
+    ``extra`` columns come under these names if they are there. A layer keeps its geometry and CRS,
+    and gives the position; a plain table gets points. A site without a position has NaN and no
+    geometry.
     """
     names, source = columns or {}, split_layer(path)[0].name
+    chosen = [axis for axis in ("latitude", "longitude") if names.get(axis, axis) != axis]
     table = read_table(
         path,
         {
-            "site": Column("text", names.get("site_id")),
-            "latitude": Column("number", names.get("latitude"), required=False),
-            "longitude": Column("number", names.get("longitude"), required=False),
-            "area_km2": Column("number", names.get("area"), required=False),
+            "site": Column("text", names.get("site_id"), aliases=SITE_NAMES),
+            **{axis: Column("number", names[axis]) for axis in chosen},
+            "area_km2": area_column(names.get("area"), required=False),
             "river": Column("text", names.get("river"), required=False),
+            **(extra or {}),
         },
     )
     table = unique_rows(table, ["site"], source).reset_index(drop=True)
     if "area_km2" in table:
+        check_areas(table["area_km2"], source)
         feedback.drop(f"areas of {source}", (table["area_km2"] <= 0).sum(), "not above zero")
         table["area_km2"] = table["area_km2"].where(table["area_km2"] > 0)
-    if isinstance(table, geopandas.GeoDataFrame) and table.geometry.notna().any():
-        return _placed_by_geometry(table, source)
-    return with_points(pd.DataFrame(table).drop(columns="geometry", errors="ignore"), source)
+    x, y = (axis if axis in chosen else None for axis in ("longitude", "latitude"))
+    return with_points(table, source, x=x, y=y)
 
 
-def _placed_by_geometry(table: geopandas.GeoDataFrame, source: str) -> geopandas.GeoDataFrame:
-    shapes = table[["site", table.geometry.name]]
-    shapes = clean_geometry(shapes, f"sites layer ({source})", ("point", "polygon"))
-    geometry = shapes.set_index("site").geometry.reindex(table["site"]).values
-    table = table.set_geometry(geometry)
-    centres = geopandas.GeoSeries(shapely.centroid(np.asarray(geometry)), crs=table.crs)
-    centres = centres.to_crs(WGS84)
-    return table.assign(latitude=centres.y, longitude=centres.x)
+def check_areas(area_km2: pd.Series, source: str) -> None:
+    if area_km2.max() > LARGEST_BASIN_KM2:
+        raise InputError(
+            f"{source} has an area of {area_km2.max():,.0f}, which is larger than any basin. "
+            "Areas must be in km², or state their unit in the header."
+        )
+
+
+def areas_by_site(sites: pd.DataFrame) -> dict[str, float]:
+    """In km², for ``check_water_balance``."""
+    return dict(zip(sites["site"], sites.get("area_km2", ()), strict=False))
 
 
 def read_catchments(path: Path, site_column: str | None) -> geopandas.GeoDataFrame:
@@ -94,28 +112,48 @@ def read_catchments(path: Path, site_column: str | None) -> geopandas.GeoDataFra
     layer = layer[["site", layer.geometry.name]].sort_values("site", ignore_index=True)
     if layer["site"].duplicated().any():
         layer = layer.dissolve("site", as_index=False)
-    return _placed_by_geometry(layer, file.name).assign(
-        area_km2=layer.to_crs(_EQUAL_AREA).area / 1e6
-    )
+    return with_points(layer, file.name).assign(area_km2=layer.to_crs(_EQUAL_AREA).area / 1e6)
 
 
-def with_points(table: pd.DataFrame, source: str) -> geopandas.GeoDataFrame:
-    """The table with a point at each ``latitude`` and ``longitude``."""
-    table = table.assign(
-        **{name: np.nan for name in ("latitude", "longitude") if name not in table}
-    )
-    latitude, longitude = table["latitude"], table["longitude"]
-    if (wrong := (latitude.abs() > 90) | (longitude < -180) | (longitude > 360)).any():
-        row = table[wrong].iloc[0]
-        raise InputError(
-            f"In {source}, site {row['site']} has latitude {row['latitude']:g} and longitude "
-            f"{row['longitude']:g}. They must be degrees, and may have been swapped."
+def with_points(
+    table: pd.DataFrame, source: str, *, x: str | None = None, y: str | None = None
+) -> geopandas.GeoDataFrame:
+    """The rows with a geometry, a ``latitude`` and a ``longitude``, which are empty if unknown.
+
+    A layer's own shapes give the position. Otherwise coordinate columns in degrees do, and take
+    these two names.
+    """
+    if has_geometry(table):
+        return _placed_by_geometry(table, source)
+    found = read_coordinates(table, source, x, y)
+    if found and found.in_degrees:
+        names = dict(zip(found.columns, ("longitude", "latitude"), strict=True))
+        table = table.drop(
+            columns=[new for old, new in names.items() if new != old and new in table]
         )
-    table["longitude"] = longitude = longitude.mask(longitude > 180, longitude - 360)
-    points = np.where(
-        latitude.notna() & longitude.notna(), shapely.points(longitude, latitude), None
-    )
-    return geopandas.GeoDataFrame(table, geometry=points, crs=WGS84)
+        table = table.rename(columns=names).assign(longitude=found.x, latitude=found.y)
+    elif found and "lat" in found.columns[1].lower():
+        raise InputError(f"In {source}, {' and '.join(found.columns)} must be degrees.")
+    else:
+        latitude = _lone_latitude(table, source)
+        table = table.assign(latitude=latitude, longitude=np.nan)
+    return at_points(table, table["longitude"], table["latitude"], WGS84)
+
+
+def _lone_latitude(table: pd.DataFrame, source: str) -> np.ndarray | float:
+    """A latitude without a longitude places nothing, but still gives the length of the day."""
+    found = read_coordinates(table.assign(longitude=0.0), source, x="longitude")
+    is_latitude = found and found.in_degrees and "lat" in found.columns[1].lower()
+    return found.y if found and is_latitude else np.nan
+
+
+def _placed_by_geometry(table: geopandas.GeoDataFrame, source: str) -> geopandas.GeoDataFrame:
+    shapes = table[[table.geometry.name]].assign(row=np.arange(len(table)))
+    shapes = clean_geometry(shapes, f"sites layer ({source})", ("point", "polygon"))
+    geometry = shapes.set_index("row").geometry.reindex(range(len(table))).values
+    centres = geopandas.GeoSeries(shapely.centroid(np.asarray(geometry)), table.index, table.crs)
+    centres = centres.to_crs(WGS84)
+    return table.set_geometry(geometry).assign(latitude=centres.y, longitude=centres.x)
 
 
 def sites_in_order(sites: geopandas.GeoDataFrame, ids: Sequence[str]) -> geopandas.GeoDataFrame:

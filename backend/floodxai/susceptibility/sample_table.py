@@ -4,10 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-import geopandas
 import numpy as np
 
-from floodxai.io.points import coordinate_columns, looks_like_degrees
+from floodxai.io.points import Coordinates, has_geometry, read_coordinates
 from floodxai.io.tables import Column, read_table
 from floodxai.learn.model_file import Feature
 from floodxai.runtime import feedback
@@ -37,9 +36,12 @@ def read_samples(path: Path, p: SampleSource) -> Samples:
             f"{path.name} has no column of 0 and 1 for the label. Name the label column."
         )
     y = from_codes(column_codes(table[label]), p.flood_values, p.dry_values, path.name)
-    pair = (_X, _Y) if p.x_column and p.y_column else coordinate_columns(table)
-    positions = _positions_m(table, pair, path.name)
-    columns = _factor_columns(table.drop(columns=[label, *(pair or ())]), path.name)
+    found = read_coordinates(
+        table, path.name, x=_X if p.x_column else None, y=_Y if p.y_column else None
+    )
+    positions = _positions_m(table, found, path.name)
+    pair = found.columns if found else ()
+    columns = _factor_columns(table.drop(columns=[label, *pair]), path.name)
     # By name, so that the order of the columns does not change the model.
     features = chosen_factors([Feature(name=n, label=columns[n]) for n in sorted(columns)], p)
     x = table[[columns[feature.name] for feature in features]].to_numpy(np.float32, copy=True)
@@ -56,19 +58,20 @@ def read_samples(path: Path, p: SampleSource) -> Samples:
     return Samples(features, x[rows], y[rows].astype(int), np.ones(len(rows)), positions[rows])
 
 
-def _positions_m(table: Any, pair: tuple[str, str] | None, source: str) -> np.ndarray:
+def _positions_m(table: Any, found: Coordinates | None, source: str) -> np.ndarray:
     metres = 1.0
-    if isinstance(table, geopandas.GeoDataFrame) and pair != (_X, _Y):
+    if has_geometry(table) and not (found and found.columns == (_X, _Y)):
         places = table.geometry.representative_point()
         x, y = places.x.to_numpy(), places.y.to_numpy()
+        in_degrees = table.crs.is_geographic if table.crs else np.nanmax(np.abs(y)) <= 90
         metres = table.crs.axis_info[0].unit_conversion_factor if table.crs else 1.0
-    elif pair:
-        x, y = table[list(pair)].to_numpy(float).T
+    elif found:
+        x, y, in_degrees, _ = found
     else:
         raise InputError(
             f"{source} has no coordinates for spatial folds. Name its x and y columns."
         )
-    if looks_like_degrees(x, y):
+    if in_degrees:
         x, metres = x * np.cos(np.radians(np.nanmean(y))), _METRES_PER_DEGREE
     return np.column_stack([x, y]) * metres
 

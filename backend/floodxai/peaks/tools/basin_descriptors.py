@@ -4,6 +4,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
+from floodxai.io.points import WGS84
 from floodxai.io.rasters import create_raster, open_raster
 from floodxai.io.styles import Ramp
 from floodxai.io.tables import write_table
@@ -18,7 +19,6 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.memory import require_memory
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
-from floodxai.series.sites import WGS84
 from floodxai.series.table import column_names
 from floodxai.terrain.dem import Dem, ElevationUnit, read_dem
 from floodxai.terrain.flow import Flow, route

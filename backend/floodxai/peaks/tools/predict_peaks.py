@@ -7,16 +7,17 @@ from floodxai.explain import packages
 from floodxai.explain.attributions import save_legend, stored_names
 from floodxai.explain.explanation import PREFIX
 from floodxai.io.paths import split_layer
+from floodxai.io.points import has_geometry
 from floodxai.io.tables import Column, read_table, write_table
 from floodxai.peaks import event_table, figures, prediction_report, stored
 from floodxai.peaks.columns import AREA, FROM_A_RECORD
-from floodxai.peaks.gauges import locate
 from floodxai.peaks.prediction import check_resolution, predict
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
+from floodxai.series.sites import with_points
 
 
 class Parameters(declare.Reported):
@@ -57,8 +58,8 @@ def predict_peaks(p: Parameters) -> Result:
     leading = [name for name in ("site", "date", "storm") if name in table]
     leading += list(predictions.peaks.columns)
     table = table[[*leading, *table.columns.drop(leading)]]
-    if type(table) is pd.DataFrame and "latitude" in table and "longitude" in table:
-        table = locate(table)
+    if not has_geometry(table) and has_geometry(placed := with_points(table, "the table")):
+        table = table.set_geometry(placed.geometry.values)
     style = figures.size_classes(table["predicted_peak"], "predicted_peak", "m³/s")
     write_table(table, p.output, style)
     explains = (
