@@ -10,6 +10,7 @@ import pandas as pd
 import floodxai
 from benchmarks.support import qgis, shared
 from floodxai.io.vectors import read_layer
+from floodxai.learn import learners
 from floodxai.peaks.scoring import peak_scores
 
 Rows = list[dict[str, Any]]
@@ -161,7 +162,7 @@ def mopex_other_learners(folder: Path) -> Rows:
     table = mopex_events(folder)
     runs: dict[str, dict[str, Any]] = {
         "default": {},
-        "CatBoost": {"learner": "catboost"},
+        **{name: {"learner": name} for name in learners.names("regress") if name != "xgboost"},
         f"paper, {PAPER_REPEATS} repeats": {"preset": "paper", "repeats": PAPER_REPEATS},
     }
     results = {name: _train(table, **options)[0] for name, options in runs.items()}

@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 import floodxai
 from benchmarks.landscapes import real_areas, study_samples
 from benchmarks.support import qgis, shared
+from floodxai.learn import learners
 from floodxai.learn.scores import auc
 from floodxai.learn.validation import out_of_fold
 from floodxai.susceptibility.evaluation import cross_validate, design_folds, naive_baseline
@@ -97,7 +98,7 @@ CASES = [
     transfer,
     *(
         _learner_case(learner, name)
-        for learner in ("catboost", "random-forest", "svm", "dnn", "cnn", "swin")
+        for learner in learners.names("classify", tiles=True)
         for name in ("Calgary", "Red River")
     ),
 ]

@@ -133,7 +133,7 @@ class FittedEstimator(Model):
         raise InputError(learners.NOT_SAVED)
 
     @classmethod
-    def from_bytes(cls, *stored: object) -> NoReturn:  # type: ignore[override]
+    def from_bytes(cls, *stored: object) -> NoReturn:
         raise InputError(learners.NOT_SAVED)
 
 

@@ -1,4 +1,8 @@
-"""A matrix product for Numba kernels, for matrices so small that BLAS mostly copies them."""
+"""A matrix product for Numba kernels, for matrices so small that BLAS mostly copies them.
+
+With plain Numba loops in its place the LSTM's gradients take 2.0 to 2.3 times the CPU time, and
+with BLAS 2.6 to 2.9 times. The case ``small_products`` of ``make bench`` times the product alone.
+"""
 
 from typing import Any
 

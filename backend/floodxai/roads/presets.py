@@ -23,6 +23,7 @@ DEFAULT: dict[str, dict[str, Any]] = {
     "random-forest": {"n_estimators": 100, "min_samples_leaf": 5, "max_features": 0.5},
     "xgboost": {"n_estimators": 200, "max_depth": 6, "learning_rate": 0.1},
     "extra-trees": {"n_estimators": 100, "min_samples_leaf": 5, "max_features": 0.5},
+    "logistic-regression": {},
     "mlp": {"max_iter": 50, "batch_size": 512, "learning_rate_init": 0.005},
 }
 
