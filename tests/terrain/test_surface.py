@@ -66,7 +66,7 @@ def test_web_mercator_cells_are_measured_on_the_ground():
 def test_a_dem_in_feet_gives_the_factors_of_the_same_ground_in_metres(tmp_path):
     feet = Grid(CRS.from_epsg(2284), Affine(32.8083, 0, 12_130_000, 0, -32.8083, 3_480_000), 41, 41)
     z = (50 + np.abs(COLS - 20) + 0.1 * ROWS).astype("float32")
-    in_feet = read_dem(save(tmp_path / "feet.tif", z / np.float32(0.3048), feet))
+    in_feet = read_dem(save(tmp_path / "feet.tif", z / np.float32(0.3048), feet), "foot")
     for name in ("elevation", "slope", "tri", "above_lowest_300m"):
         assert factor(in_feet, name) == pytest.approx(factor(dem_of(z), name), abs=1e-3)
     assert read_dem(save(tmp_path / "m.tif", z, feet), "metre").elevation == pytest.approx(z)

@@ -4,7 +4,8 @@ import uuid
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from rasterio.enums import MaskFlags, Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
+from floodxai.io import missing, units
+from floodxai.io.bands import Band, describe_bands, horizontal_crs, plain_unit, to_metres
 from floodxai.io.grid import TILE, Grid
 from floodxai.io.styles import Categories, Ramp, Ranges, save_raster_style
 from floodxai.runtime import executor
@@ -22,6 +25,9 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.workspace import file_stamp
 
 _CACHE_MB = 128
+# No band holds a code this low as a reading, though resampling may have smeared it into company.
+_ALWAYS_FILL = -9999
+_LARGEST_VALUE = 1e30
 
 
 @contextmanager
@@ -44,34 +50,108 @@ def is_raster(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Raster:
-    """A raster file's description. It holds no handle, so threads and processes can share it."""
+    """A raster file's description. It holds no handle, so threads and processes can share it.
+
+    Reading blanks each band's declared nodata and its undeclared fill values. ``in_unit`` and
+    ``in_metres`` give a raster that also converts as it reads.
+    """
 
     path: Path
     grid: Grid
-    band_names: tuple[str, ...]
-    units: tuple[str, ...]
-    nodata: float | None
+    bands: tuple[Band, ...]
     tags: Mapping[str, str]
+    _fill_verdicts: dict[tuple[int, float], bool] = field(default_factory=dict, compare=False)
+
+    @property
+    def band_names(self) -> tuple[str, ...]:
+        return tuple(band.name for band in self.bands)
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        """What each band states, as its unit or in a tag; "" if nothing."""
+        return tuple(band.unit for band in self.bands)
+
+    def in_unit(
+        self, target: str, band: int = 1, *, given: str | None = None, option: str = ""
+    ) -> "Raster":
+        """This raster with a band read in ``target``, by the rules of ``units.conversion``."""
+        stated = plain_unit(self.units[band - 1], target)
+        conversion = units.conversion(stated, target, self.path.name, given=given, option=option)
+        return self._with_band(band, unit=target, conversion=conversion)
+
+    def in_metres(
+        self, band: int = 1, *, given: str | None = None, option: str, depths: bool = False
+    ) -> "Raster":
+        """This raster with a band of heights, or of water ``depths``, read in metres.
+
+        ``given`` is the value of the setting ``option``: any unit of length, or "auto". Heights on
+        an axis that points down change their sign.
+        """
+        stated, given = self.bands[band - 1], None if given == "auto" else given
+        conversion = to_metres(stated, self.grid.crs, self.path.name, given=given, option=option)
+        if stated.positive_down and not depths:
+            conversion = conversion._replace(factor=-conversion.factor)
+        return self._with_band(band, unit="m", conversion=conversion)
+
+    def keeping(self, values: Sequence[float], band: int = 1) -> "Raster":
+        """This raster with codes that the user gave a meaning read as values, even if nodata."""
+        return self._with_band(band, kept=tuple(values))
+
+    def _with_band(self, number: int, **changes: Any) -> "Raster":
+        bands = list(self.bands)
+        bands[number - 1] = replace(bands[number - 1], **changes)
+        return replace(self, bands=tuple(bands))
 
     def read(self, window: Window | None = None, bands: Sequence[int] = (1,)) -> np.ndarray:
         """Float32 values as (band, row, column), with the file's scale and offset applied."""
         with _opened(self.path) as dataset:
             values = dataset.read(list(bands), window=window, out_dtype="float32")
             masks, scales, offsets = dataset.mask_flag_enums, dataset.scales, dataset.offsets
-            for layer, band in zip(values, bands, strict=True):
-                if MaskFlags.per_dataset in masks[band - 1]:
-                    layer[dataset.read_masks(band, window=window) == 0] = np.nan
-                if self.nodata is not None and abs(self.nodata) < 1e30:
-                    layer[layer == np.float32(self.nodata)] = np.nan
-                # Infinities and the largest floats are fill values, declared or not.
-                if (
-                    np.fmax.reduce(layer, axis=None) > 1e30
-                    or np.fmin.reduce(layer, axis=None) < -1e30
-                ):
-                    layer[np.abs(layer) > 1e30] = np.nan
-                if (scales[band - 1], offsets[band - 1]) != (1, 0):
-                    layer[:] = layer * scales[band - 1] + offsets[band - 1]
+            for layer, number in zip(values, bands, strict=True):
+                if not {MaskFlags.all_valid, MaskFlags.nodata} & set(masks[number - 1]):
+                    layer[dataset.read_masks(number, window=window) == 0] = np.nan
+                self._blank_nodata(layer, dataset, number)
+                scale, offset = scales[number - 1], offsets[number - 1]
+                conversion = self.bands[number - 1].conversion
+                if (scale, offset) != (1, 0):
+                    layer *= scale
+                    layer += offset
+                if conversion != units.Conversion():
+                    layer *= conversion.factor
+                    layer += conversion.offset
         return values
+
+    def _blank_nodata(self, layer: np.ndarray, dataset: Any, number: int) -> None:
+        band = self.bands[number - 1]
+        for code in band.nodata:
+            if abs(code) < _LARGEST_VALUE and code not in band.kept:
+                layer[layer == np.float32(code)] = np.nan
+        lowest, highest = np.fmin.reduce(layer, axis=None), np.fmax.reduce(layer, axis=None)
+        # Infinities and the largest floats are fill values, declared or not.
+        if lowest < -_LARGEST_VALUE or highest > _LARGEST_VALUE:
+            layer[np.abs(layer) > _LARGEST_VALUE] = np.nan
+        for code in missing.FILL_VALUES:
+            in_range = lowest <= np.float32(code) <= highest
+            if in_range and code not in band.kept and self._fill_verdicts.get((number, code), True):
+                coded = layer == np.float32(code)
+                if coded.any() and self._is_fill(code, layer, dataset, number):
+                    layer[coded] = np.nan
+
+    def _is_fill(self, code: float, layer: np.ndarray, dataset: Any, number: int) -> bool:
+        """Judge a code against its whole band, so that every window gets the same answer.
+
+        The window in hand comes first: one reading of the code's own size settles the matter.
+        """
+        if (number, code) not in self._fill_verdicts:
+            strips = (layer[top : top + TILE] for top in range(0, len(layer), TILE))
+            windows = self.grid.windows(64)
+            rest = (dataset.read(number, window=w, out_dtype="float32") for w in windows)
+            declared = self.bands[number - 1].nodata
+            self._fill_verdicts[number, code] = code <= _ALWAYS_FILL or all(
+                missing.is_fill(np.append(part[~np.isin(part, declared)], np.float32(code)))[-1]
+                for part in chain(strips, rest)
+            )
+        return self._fill_verdicts[number, code]
 
     def stamp(self) -> object:
         """What changes whenever the values do, also through the sources of a virtual raster."""
@@ -79,7 +159,7 @@ class Raster:
             files = [Path(name) for name in dataset.files]
         # A source that is no plain file, such as a NetCDF variable, cannot be shown unchanged.
         stamps = [file_stamp(file) if file.is_file() else uuid.uuid4().hex for file in files]
-        return stamps, self.grid.definition(), self.nodata
+        return stamps, self.grid.definition(), repr(self.bands)
 
     def read_onto(
         self, grid: Grid, window: Window, bands: Sequence[int] = (1,), categorical: bool = False
@@ -187,7 +267,7 @@ def open_raster(path: Path, what: str) -> Raster:
             )
         if dataset.transform == Affine.identity():
             raise InputError(f"The {what} ({path.name}) has no position on the map.")
-        grid = Grid(crs, dataset.transform, dataset.height, dataset.width)
+        grid = Grid(horizontal_crs(crs), dataset.transform, dataset.height, dataset.width)
         if crs.is_geographic and max(abs(grid.bounds[1]), abs(grid.bounds[3])) > 92:
             raise InputError(
                 f"The {what} ({path.name}) claims to be in degrees, but its latitudes pass 90. "
@@ -195,9 +275,7 @@ def open_raster(path: Path, what: str) -> Raster:
             )
         if not dataset.transform.is_rectilinear or dataset.transform.a == 0:
             raise InputError(f"The {what} ({path.name}) is rotated. Warp it to a north-up grid.")
-        names = tuple(name or "" for name in dataset.descriptions)
-        units = tuple(unit or "" for unit in dataset.units)
-        return Raster(path, grid, names, units, dataset.nodata, dataset.tags())
+        return Raster(path, grid, describe_bands(dataset), dataset.tags())
 
 
 class RasterWriter:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from rasterio import warp, windows
@@ -19,7 +18,6 @@ from floodxai.terrain.surface import gradient
 
 SMALLEST_COVER = 0.5
 _STRIP_CELLS = 2**19
-_FILL_VALUES = (-999, -9999, -32767, -32768, -99999)
 
 
 def network_descriptors(
@@ -102,33 +100,22 @@ def raster_means(
                 raise InputError(
                     f"{raster.path.name} would give a second column {name}. Rename it."
                 )
-            values = _sampled(_with_nodata(raster, band, basins), band, basins)
+            values = _sampled(raster, band, basins)
             means[name] = _covered_mean(basins, values, raster.path.name)
             if np.isnan(means[name]).all():
                 raise InputError(f"{raster.path.name} covers none of the basins.")
     return means
 
 
-def _sampled(raster: Raster, band: int, basins: Basins, nearest: bool = False) -> np.ndarray:
+def _sampled(raster: Raster, band: int, basins: Basins) -> np.ndarray:
     """A value for each of the basins' cells, read in strips."""
     width = int(basins.window.width)
     return np.concatenate(
         [
-            raster.read_onto(basins.grid, strip, [band], nearest)[0][
-                basins.piece[strip.toslices()] > 0
-            ]
+            raster.read_onto(basins.grid, strip, [band])[0][basins.piece[strip.toslices()] > 0]
             for strip in windows.subdivide(basins.window, max(1, _STRIP_CELLS // width), width)
         ]
     )
-
-
-def _with_nodata(raster: Raster, band: int, basins: Basins) -> Raster:
-    """Declare the fill value that a raster has in the basins but does not declare."""
-    nearest = _sampled(raster, band, basins, nearest=True)
-    if not (filled := nearest[np.isin(nearest, _FILL_VALUES)]).size:
-        return raster
-    feedback.drop(f"cells of {raster.path.name}", filled.size, f"{filled[0]:g}, taken for nodata")
-    return replace(raster, nodata=float(filled[0]))
 
 
 def _covered_mean(basins: Basins, values: np.ndarray, source: str) -> np.ndarray:

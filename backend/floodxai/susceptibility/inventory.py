@@ -1,6 +1,6 @@
 """Turns an inventory of points, polygons or a raster into a label for every cell."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -83,9 +83,7 @@ def read_inventory(p: InventoryParameters, grid: Grid, type_column: str | None =
 
 
 def _from_raster(path: Path, p: InventoryParameters, grid: Grid) -> np.ndarray:
-    raster = open_raster(path, "inventory")
-    if raster.nodata in [*p.flood_values, *p.dry_values]:
-        raster = replace(raster, nodata=None)
+    raster = open_raster(path, "inventory").keeping([*p.flood_values, *p.dry_values])
     labels = np.empty(grid.shape, np.uint8)
     for window in grid.windows(64):
         codes = raster.read_onto(grid, window, categorical=True)[0]

@@ -21,8 +21,6 @@ from floodxai.terrain.dem import open_dem, read_dem
 from floodxai.terrain.factors import FACTORS, compute_factors, in_fastest_order
 
 MAX_FACTORS = 200
-# No factor takes these values, and many files use them for nodata without saying so.
-FILL_VALUES = (-9999, -32768, -32767, -99999)
 
 
 @dataclass(frozen=True)
@@ -140,8 +138,6 @@ def _feature(name: str, label: str = "", unit: str = "") -> Feature:
 
 def _bands(path: Path, is_stack: bool, categorical: bool) -> list[tuple[Feature, Band | None]]:
     raster = open_raster(path, "factor stack" if is_stack else "factor")
-    if raster.nodata is None:
-        raster = replace(raster, nodata=_undeclared_fill(raster))
     bands: list[tuple[Feature, Band | None]] = []
     for number, (title, unit) in enumerate(zip(raster.band_names, raster.units, strict=True), 1):
         if is_stack:
@@ -152,12 +148,3 @@ def _bands(path: Path, is_stack: bool, categorical: bool) -> list[tuple[Feature,
         feature = feature.model_copy(update={"classes": [] if categorical else None})
         bands.append((feature, Band(raster, number)))
     return bands
-
-
-def _undeclared_fill(raster: Raster) -> float | None:
-    for window in raster.grid.windows(4):
-        values = raster.read(window)
-        for fill in FILL_VALUES:
-            if (values == fill).any():
-                return fill
-    return None

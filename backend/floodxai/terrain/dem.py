@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -12,11 +11,11 @@ from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.memory import require_memory
 
-ElevationUnit = Literal["auto", "metre", "foot"]
+# "auto", or any unit of length.
+ElevationUnit = str
 
 BYTES_PER_CELL = 20
 MAX_CELLS = 2_000_000_000
-FOOT_M = 0.3048
 LAND_RANGE_M = (-500.0, 9000.0)
 
 
@@ -40,10 +39,8 @@ def open_dem(path: Path) -> Raster:
 
 
 def read_dem(path: Path, unit: ElevationUnit = "auto") -> Dem:
-    raster = open_dem(path)
+    raster = open_dem(path).in_metres(given=unit, option="--elevation-unit")
     elevation = raster.read()[0]
-    if _in_feet(raster, unit):
-        elevation *= FOOT_M
     impossible = (elevation < LAND_RANGE_M[0]) | (elevation > LAND_RANGE_M[1])
     why = "below -500 m or above 9,000 m, so taken for undeclared nodata"
     feedback.drop("DEM cells", np.count_nonzero(impossible), why)
@@ -52,21 +49,6 @@ def read_dem(path: Path, unit: ElevationUnit = "auto") -> Dem:
     if np.isnan(elevation).all():
         raise InputError(f"The DEM ({path.name}) has no cells with an elevation in metres or feet.")
     return Dem(raster.grid, elevation)
-
-
-def _in_feet(raster: Raster, unit: ElevationUnit) -> bool:
-    if unit != "auto":
-        return unit == "foot"
-    if stated := raster.units[0].lower():
-        return any(word in stated for word in ("ft", "foot", "feet"))
-    crs = raster.grid.crs
-    feet = crs.is_projected and abs(crs.linear_units_factor[1] - FOOT_M) < 1e-3
-    if feet:
-        feedback.warn(
-            "The DEM's grid is in feet and it states no elevation unit, so its elevations were "
-            "read as feet. If they are metres, set the elevation unit."
-        )
-    return feet
 
 
 def _blank_fill_value(elevation: np.ndarray) -> None:

@@ -13,7 +13,10 @@ def dem(default: Any = ...) -> Any:
 
 
 def elevation_unit() -> Any:
-    help = "Auto takes the unit that the DEM states, else feet on a grid in feet, else metres."
+    help = (
+        "Such as metre, foot or cm, for a DEM that states none. Auto takes what the DEM states, "
+        "else metres; a grid in feet must have it stated or set."
+    )
     return declare.option("Elevation unit", help, "auto")
 
 
