@@ -10,7 +10,7 @@ from .process import BackendError, run_process
 
 Event = dict[str, Any]
 
-JOB_ARGUMENTS = ("-I", "-X", "utf8", "-m", "floodxai.job")
+JOB_ARGUMENTS = ("-I", "-X", "utf8", "-m", "floodxai.app.job")
 _LOG_LINES_SHOWN = 15
 
 

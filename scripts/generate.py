@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from floodxai import catalogue
+from floodxai.app import catalogue
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[1]
 def main() -> None:
     tools = catalogue.discover()
     generated = {
-        ROOT / "backend/floodxai/manifest.json": catalogue.manifest_text(tools),
+        ROOT / "backend/floodxai/app/manifest.json": catalogue.manifest_text(tools),
         ROOT / "docs/tools.md": catalogue.reference_text(tools),
     }
     for path, text in generated.items():

@@ -7,7 +7,7 @@ libraries load when its function is first used.
 from importlib import import_module
 from typing import Any
 
-from floodxai import manifest
+from floodxai.app import manifest
 from floodxai.runtime.errors import FloodXAIError, InputError
 from floodxai.version import VERSION as __version__
 
@@ -17,7 +17,7 @@ __all__ = ["FloodXAIError", "InputError", "__version__"]
 def __getattr__(name: str) -> Any:
     for entry in manifest.tools():
         if entry["id"] == name:
-            return import_module("floodxai.runner").as_function(entry["name"])
+            return import_module("floodxai.app.runner").as_function(entry["name"])
     raise AttributeError(f"module 'floodxai' has no attribute {name!r}")
 
 

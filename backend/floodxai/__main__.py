@@ -1,4 +1,4 @@
-from floodxai.cli import main
+from floodxai.app.cli import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from floodxai import manifest
+from floodxai.app import manifest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -11,7 +11,8 @@ import pytest
 import shapely
 
 import floodxai
-from floodxai import InputError, manifest
+from floodxai import InputError
+from floodxai.app import manifest
 from floodxai.io.styles import Categories, save_raster_style
 from tests.rasters import save
 

@@ -15,7 +15,8 @@ import rasterio
 import shapely
 
 import floodxai
-from floodxai import InputError, runner
+from floodxai import InputError
+from floodxai.app import runner
 from floodxai.explain.attributions import save_legend
 from floodxai.io.ownership import RECORD_NAME
 from floodxai.io.paths import sidecar

@@ -15,7 +15,8 @@ import pytest
 import shapely
 
 import floodxai
-from floodxai import InputError, manifest, runner
+from floodxai import InputError
+from floodxai.app import manifest, runner
 from floodxai.io.tables import write_table
 from floodxai.runtime import executor
 from floodxai.runtime import parameters as declare

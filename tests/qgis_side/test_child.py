@@ -12,7 +12,7 @@ import pytest
 from processing_provider.child import run_job
 from processing_provider.process import BackendError
 
-JOB_COMMAND = [sys.executable, "-I", "-m", "floodxai.job"]
+JOB_COMMAND = [sys.executable, "-I", "-m", "floodxai.app.job"]
 
 
 def run(command, job, folder, listener=lambda event: None, is_cancelled=lambda: False):

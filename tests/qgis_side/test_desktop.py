@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from floodxai import manifest
+from floodxai.app import manifest
 from floodxai.io.rasters import open_raster
 from floodxai.io.vectors import read_layer
 from tests.rasters import load

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import floodxai
-from floodxai import manifest
+from floodxai.app import manifest
 from tests.rasters import load
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from floodxai import manifest
+from floodxai.app import manifest
 from floodxai.runtime.result import plain
 from floodxai.runtime.tool import Tool
 
@@ -19,7 +19,7 @@ def discover() -> list[Tool]:
     return [
         getattr(import_module(f"floodxai.{package}.tools.{file.stem}"), file.stem)
         for package in _PACKAGE_ORDER
-        for file in sorted(Path(__file__).parent.glob(f"{package}/tools/[a-z]*.py"))
+        for file in sorted(Path(__file__).parents[1].glob(f"{package}/tools/[a-z]*.py"))
     ]
 
 

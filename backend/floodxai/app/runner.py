@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from floodxai import manifest
+from floodxai.app import manifest
 from floodxai.io.geopackage import is_geopackage, layer_name
 from floodxai.io.inputs import InputData
 from floodxai.io.paths import matches, sidecar, split_layer, with_layer

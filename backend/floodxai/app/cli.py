@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from floodxai import job, manifest
+from floodxai.app import job, manifest
 from floodxai.version import VERSION
 
 

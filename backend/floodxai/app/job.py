@@ -1,6 +1,6 @@
 """Runs one tool as the whole life of a process, and tells a listener how it went.
 
-``python -m floodxai.job`` is what QGIS starts: a JSON job on the first line of standard input,
+``python -m floodxai.app.job`` is what QGIS starts: a JSON job on the first line of standard input,
 and JSON lines of events on standard output. The job is cancelled when standard input closes.
 """
 
@@ -29,7 +29,7 @@ def execute(name: str, arguments: Mapping[str, Any], listener: Listener) -> int:
     gc.set_threshold(100_000)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        from floodxai import runner
+        from floodxai.app import runner
 
         result = runner.run(runner.load_tool(name), arguments, listener)
     except KeyboardInterrupt:
