@@ -164,6 +164,11 @@ def test_our_explainers_agree_with_the_published_packages(bench, trained, few, p
     assert f"package {package} 0." in Path(result.report).read_text(encoding="utf-8")
 
 
+def test_lime_weights_from_the_shap_package_are_refused(bench, trained, few):
+    with pytest.raises(InputError, match="gives no LIME weights"):
+        attribute(bench, trained.model_output, few[:5], explainer="lime", explain_with="shap")
+
+
 def test_an_estimator_is_validated_without_any_output(few, tmp_path):
     few.to_csv(tmp_path / "few.csv", index=False)
     forest = RandomForestClassifier(10, min_samples_leaf=5)

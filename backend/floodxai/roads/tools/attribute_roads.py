@@ -72,6 +72,8 @@ def attribute_roads(p: Parameters) -> Result:
     missing factor, such as bridges, are marked as not assessed. Inputs beyond the training range
     are flagged.
     """
+    if p.explainer == "lime" and p.explain_with == "shap":
+        raise InputError("The shap package gives no LIME weights. Explain with lime or floodxai.")
     model = load_road_model(p.trained_model)
     if p.threshold is not None:
         details = model.details.model_copy(update={"threshold": p.threshold})
