@@ -138,7 +138,7 @@ def _segments(roads: geopandas.GeoDataFrame, dem: Dem) -> tuple[geopandas.GeoDat
 
 def _events(weather: Weather, segments: geopandas.GeoDataFrame) -> tuple[list[Event], pd.DataFrame]:
     clock, readings, levels = Clock(), weather.gauge_rain(), weather.tide_table()
-    times = clock.place(pd.to_datetime(readings["time"]), "the sample")
+    times = pd.to_datetime(readings["time"], utc=True).dt.as_unit("us")
     steps = pd.Series(HOUR, times.index)
     gauges = {}
     for name in GAUGES:
