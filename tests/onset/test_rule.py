@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 import floodxai
 from floodxai import InputError
-from floodxai.onset import snowpack
 from floodxai.onset.paper_predictors import weather_predictors
 from floodxai.onset.rule import Rule, find_onsets
 from floodxai.onset.station_years import station_years
 from floodxai.onset.treemap import squarify
+from floodxai.series.snow import banded_pack
 
 
 def flood(start=120, year=2021, variable="level"):
@@ -138,7 +138,7 @@ def test_constants_that_cannot_work_are_refused(tmp_path):
 def test_the_snowpack_conserves_water(seed):
     random = np.random.default_rng(seed)
     temperature, precipitation = random.normal(0, 8, (3, 60)), random.exponential(3, (3, 60))
-    released, snow = snowpack.melt(temperature, precipitation)
+    released, snow = banded_pack(temperature, precipitation)
     np.testing.assert_allclose(released.sum(1) + snow[:, -1], precipitation.sum(1), rtol=1e-4)
 
 

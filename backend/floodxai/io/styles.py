@@ -1,9 +1,14 @@
 """Layer styles, saved with the output so that it opens styled in QGIS however it was made."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring  # nosec B405: writes, never parses
+
+import numpy as np
 
 from floodxai.io.paths import sidecar
 
@@ -22,6 +27,25 @@ class Categories:
     column: str = ""
     widths: Sequence[float] = ()
 
+    @property
+    def colours(self) -> list[str]:
+        return [colour for _, colour, _ in self.entries]
+
+    @property
+    def names(self) -> list[str]:
+        return [label for _, _, label in self.entries]
+
+    def class_of(self, values: Any) -> np.ndarray:
+        """The number of each value's entry, or -1. ``values`` is an array or a pandas Series."""
+        keys = [value for value, _, _ in self.entries]
+        found = np.full(values.shape, keys.index(None) if None in keys else -1)
+        for index, key in enumerate(keys):
+            if key is not None:
+                found[values == key if isinstance(values, np.ndarray) else values.isin([key])] = (
+                    index
+                )
+        return found
+
 
 @dataclass(frozen=True)
 class Ranges:
@@ -32,20 +56,71 @@ class Ranges:
     labels: Sequence[str] = ()
     column: str = ""
 
+    @classmethod
+    def by_quantile(
+        cls,
+        values: Any,
+        column: str,
+        unit: str = "",
+        colours: Sequence[str] = VIRIDIS,
+        *,
+        whole: bool = False,
+        name: Callable[[float], str] = "{:,.10g}".format,
+    ) -> "Ranges | None":
+        """Classes of about equal count between round numbers, or None if no value is known.
+
+        Ties leave fewer classes than colours. ``whole`` keeps the edges to whole numbers, as for
+        days, and ``name`` words an edge.
+        """
+        known = np.asarray(values, float)
+        known = known[np.isfinite(known)]
+        if not known.size:
+            return None
+        quantiles = np.unique(np.quantile(known, np.linspace(0, 1, len(colours) + 1)))
+        edges = sorted(set(_rounded(quantiles.tolist(), whole)))
+        if len(edges) == 1:
+            return cls(edges * 2, colours[-1:], [f"{name(edges[0])} {unit}".strip()], column)
+        labels = [f"{name(low)} to {name(high)} {unit}".strip() for low, high in pairwise(edges)]
+        spread = np.linspace(0, len(colours) - 1, len(labels)).round().astype(int)
+        return cls(edges, [colours[index] for index in spread], labels, column)
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.labels or [f"{low:.4g} to {high:.4g}" for low, high in pairwise(self.edges)]
+
     def classes(self) -> list[tuple[float, float, str, str]]:
-        bounds = list(zip(self.edges[:-1], self.edges[1:], strict=True))
-        labels = self.labels or [f"{low:.4g} to {high:.4g}" for low, high in bounds]
-        rows = zip(bounds, self.colours, labels, strict=True)
+        rows = zip(pairwise(self.edges), self.colours, self.names, strict=True)
         return [(low, high, colour, label) for (low, high), colour, label in rows]
+
+    def class_of(self, values: Any) -> np.ndarray:
+        """The number of each value's range, or -1. As in QGIS, an edge is in the range below."""
+        numbers = np.asarray(values, float)
+        return np.where(np.isnan(numbers), -1, np.searchsorted(self.edges[1:-1], numbers))
+
+
+def _rounded(edges: list[float], whole: bool) -> list[float]:
+    """Each edge moves by under a quarter of the way to the next, and the ends move outwards."""
+    if len(edges) == 1:
+        return edges
+    gaps = np.diff(edges)
+    room = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
+    powers = np.floor(np.log10(room / 4)).clip(min=0 if whole else -np.inf).astype(int)
+    ways = [ROUND_FLOOR, *[ROUND_HALF_EVEN] * (len(edges) - 2), ROUND_CEILING]
+    return [
+        # Adding zero turns -0 into 0.
+        float(Decimal(repr(edge)).quantize(Decimal(f"1e{power}"), way)) + 0.0
+        for edge, power, way in zip(edges, powers, ways, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
 class Ramp:
-    """Colours that blend evenly from ``low`` to ``high``; for rasters."""
+    """Colours that blend evenly from ``low`` to ``high``. QGIS gets them for rasters only."""
 
     low: float
     high: float
     colours: Sequence[str] = VIRIDIS
+    column: str = ""
 
 
 def save_raster_style(path: Path, style: Categories | Ranges | Ramp) -> None:

@@ -14,6 +14,7 @@ from floodxai.mechanisms.cluster_file import save_clusters
 from floodxai.mechanisms.legend import write_legend
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
+from floodxai.runtime.words import listed
 
 GROUP = "Flood mechanisms"
 RESULTS = {
@@ -96,10 +97,6 @@ class Classification:
             rule = f"One mechanism dominates in {len(sites) - mixed:,}, a mixture in {mixed:,}."
         floods = f"{len(self.events):,} annual floods {where}"
         return f"Of {floods}, the networks attribute {causes}. {rule}"
-
-
-def listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def classify(

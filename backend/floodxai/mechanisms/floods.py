@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from floodxai.mechanisms.catchment import Catchment, windows
+from floodxai.series.snow import snowfall
 
 MIN_VALUES = 180
 NEARLY_COMPLETE_VALUES = 350
@@ -74,7 +75,7 @@ def describe(catchment: Catchment, days: np.ndarray, first_month: int) -> pd.Dat
             "date": dates[days],
             "year": years[days],
             "observed_peak": catchment.discharge[days],
-            "snowfall": windows(rain * (warmth < 0), days).sum(axis=1),
+            "snowfall": windows(snowfall(rain, warmth), days).sum(axis=1),
             "max_7day_precipitation": wettest.reindex(years[days]).array,
             "spring_temperature": spring.mean()
             .where(spring.count() >= 100)

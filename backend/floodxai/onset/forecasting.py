@@ -18,7 +18,7 @@ from floodxai.onset.station_years import StationYears, to_date
 from floodxai.onset.stored import PLAIN, WITH_WEATHER, Forecaster
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series.screening import some_of
+from floodxai.runtime.words import some_of
 from floodxai.series.sites import match_ids
 
 _REASONS, _SMALLEST_REASON_DAYS = 3, 0.3

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from floodxai.onset import snowpack
 from floodxai.onset.predictors import Cases
 from floodxai.onset.rule import Hydrographs, Rule, fill_gaps
 from floodxai.onset.station_years import WEATHER, WIDTH, StationYears, column
+from floodxai.series.snow import banded_pack, drain
 
 # The simulated catchments: (offset, degree-day factor, spread) of the snowpack, the days that
 # runoff takes, and the multiple of the rise fraction at which it counts as rising.
@@ -57,13 +57,13 @@ class Springs:
         precipitation = np.where(np.isnan(measured), usual[:, None], measured)
         simulated, is_level = [], np.zeros(len(years), bool)
         for settings in _SNOWPACKS:
-            released, _ = snowpack.melt(temperature, precipitation, *settings)
+            released, _ = banded_pack(temperature, precipitation, *settings)
             for delay in _DELAYS:
-                flow = snowpack.drain(released, delay)
+                flow = drain(released, delay)
                 curves = Hydrographs.of(flow[:, column(1) :], is_level, rule)
                 simulated += [curves.first_rise(rule, k * curves.amplitude) for k in _THRESHOLDS]
         weather = {name: years.daily[name] for name in WEATHER}
-        snow = snowpack.melt(temperature, precipitation)[1]
+        snow = banded_pack(temperature, precipitation)[1]
         weather["snow"] = np.where(np.isnan(measured).all(axis=1)[:, None], np.nan, snow)
         return cls(years.site, weather, np.array(simulated).T)
 

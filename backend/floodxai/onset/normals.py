@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
-from floodxai.onset import snowpack
 from floodxai.onset.rule import Onsets
 from floodxai.onset.station_years import AUTUMN_DAYS, WIDTH, StationYears, column
+from floodxai.series.snow import banded_pack
 
 MINIMUM_ONSETS = 4
 _ANGLE = 2 * np.pi * (np.arange(WIDTH) - AUTUMN_DAYS) / 365.25
@@ -128,7 +128,7 @@ class Normals:
     def snow_on_ground(self, years: StationYears) -> np.ndarray:
         """Gaps in the weather take the normals, which keeps each day free of later ones."""
         temperature, precipitation = years.daily["temperature"], years.daily["precipitation"]
-        return snowpack.melt(
+        return banded_pack(
             np.where(np.isnan(temperature), self.temperature, temperature),
             np.where(np.isnan(precipitation), self.precipitation[:, None], precipitation),
         )[1]

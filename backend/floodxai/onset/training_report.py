@@ -16,7 +16,7 @@ from floodxai.onset.fitting import Mode
 from floodxai.onset.predictors import describe
 from floodxai.onset.training import Trained
 from floodxai.onset.treemap import squarify
-from floodxai.report import charts, shap_charts
+from floodxai.report import charts
 from floodxai.report.theme import BLUE, GREY
 from floodxai.runtime.result import Figure, Section, Table
 
@@ -97,7 +97,7 @@ def explanation_section(trained: Trained, rows: pd.Index, mode: Mode) -> Section
     height = 1.2 + 0.24 * min(len(features), 15)
 
     def draw_swarm(figure: Any) -> None:
-        shap_charts.beeswarm(figure.subplots(), why, x, labels, "Days later (SHAP value)")
+        charts.beeswarm(figure.subplots(), why, x, labels, "Days later (SHAP value)")
 
     def draw_bars(figure: Any) -> None:
         importance = dict(zip(labels, np.abs(why).mean(axis=0), strict=True))
@@ -105,7 +105,8 @@ def explanation_section(trained: Trained, rows: pd.Index, mode: Mode) -> Section
 
     def draw_dependence(figure: Any) -> None:
         for axes, index in zip(_panels(figure, top), top, strict=True):
-            shap_charts.dependence(axes, x[:, index], why[:, index], _axis(features[index]))
+            charts.dependence(axes, x[:, index], why[:, index])
+            axes.set_xlabel(_axis(features[index]))
 
     def draw_partial(figure: Any) -> None:
         samples = trained.fitted.matrix(trained.x.loc[rows])

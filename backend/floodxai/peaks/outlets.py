@@ -15,6 +15,7 @@ from floodxai.io.vectors import clean_geometry
 from floodxai.peaks.columns import AREA
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.words import some_of
 from floodxai.series.readings import SITE_NAMES
 from floodxai.series.sites import area_column
 
@@ -73,21 +74,26 @@ def snap_outlets(
         & (ratio > WRONG_AREA_RATIO),
     }
     lost = np.logical_or(*problems.values())
-    told = [f"{_some(table[wrong])}: {why}" for why, wrong in problems.items() if wrong.any()]
+    told = [
+        f"{some_of(table['site'][wrong])}: {why}" for why, wrong in problems.items() if wrong.any()
+    ]
     if lost.all():
         raise InputError(
             f"No outlet is on a river. {'. '.join(told)}. Check the reference system, the unit of "
             "the areas, the snap distance, and that the grid covers the whole basins."
         )
     for why, wrong in problems.items():
-        feedback.drop("outlets", wrong.sum(), f"{why} ({_some(table[wrong])})")
+        feedback.drop("outlets", wrong.sum(), f"{why} ({some_of(table['site'][wrong])})")
     if lost.any():
         feedback.warn(f"Some outlets have no basin. {'. '.join(told)}.")
     if (doubtful := ~lost & (ratio > DOUBTFUL_AREA_RATIO)).any():
-        feedback.warn(f"The area is over 20% from the stated one at {_some(table[doubtful])}.")
-    if (dry := ~lost & np.isnan(stated) & (drained < river_km2)).any():
         feedback.warn(
-            f"No river of {river_km2:.3g} km² is within {reach_m:,.0f} m of {_some(table[dry])}, "
+            f"The area is over 20% from the stated one at {some_of(table['site'][doubtful])}."
+        )
+    if (dry := ~lost & np.isnan(stated) & (drained < river_km2)).any():
+        dry_sites = some_of(table["site"][dry])
+        feedback.warn(
+            f"No river of {river_km2:.3g} km² is within {reach_m:,.0f} m of {dry_sites}, "
             "so the largest flow there was taken."
         )
     return table[~lost].reset_index(drop=True)
@@ -128,8 +134,3 @@ def _snap(
         cost = np.where(area >= min(river_km2, area.max()), distance, np.inf)
     best = cost.argmin()
     return int(rows[best] * grid.width + cols[best]), float(distance[best])
-
-
-def _some(outlets: pd.DataFrame) -> str:
-    more = f" and {len(outlets) - 5} more" if len(outlets) > 5 else ""
-    return ", ".join(outlets["site"][:5]) + more

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from floodxai.peaks.records import DAY, HOUR, RunningSums, Steps, Weather
+from floodxai.series import snow
 
 Shape = Literal["triangular", "uniform"]
 
@@ -15,7 +16,6 @@ SMALLEST_STORM_MM = 1.0
 BURSTS_H = (1, 6, 24, 72)
 ANTECEDENT_DAYS = (7, 30, 90)
 _ANTECEDENT_COVERAGE = 0.8
-_MELT_MM_PER_DEGREE_DAY = 3.0
 
 
 @dataclass(frozen=True)
@@ -108,22 +108,13 @@ def antecedents(weather: Weather, windows: Windows) -> dict[str, np.ndarray]:
     }
     if weather.temperature is None:
         return columns
-    warmth, melt = RunningSums(weather.temperature), RunningSums(_snowmelt(weather))
+    melted = snow.melt(weather.temperature, weather.rain, step_days=weather.steps.length / DAY)
+    warmth, melt = RunningSums(weather.temperature), RunningSums(melted)
     return columns | {
         "storm_temperature_c": warmth.mean(first, windows.stop, 0.5),
         "temperature_before_30d_c": warmth.mean(first - 30 * per_day, first, 0.5),
         "snowmelt_mm": melt.total(first - 3 * per_day, windows.stop, 0.5),
     }
-
-
-def _snowmelt(weather: Weather) -> np.ndarray:
-    """Degree-day melt of the precipitation that fell below 0 °C."""
-    temperature = np.asarray(weather.temperature)
-    snowfall = np.nan_to_num(np.where(temperature < 0, weather.rain, 0))
-    could_melt = np.nan_to_num(temperature).clip(0) * weather.steps.length / DAY
-    balance = np.append(0, np.cumsum(snowfall - _MELT_MM_PER_DEGREE_DAY * could_melt))
-    pack = balance - np.minimum.accumulate(balance)
-    return np.where(np.isnan(temperature), np.nan, (snowfall - np.diff(pack)).clip(0))
 
 
 def design_storm(

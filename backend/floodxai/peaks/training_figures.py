@@ -14,7 +14,7 @@ from floodxai.peaks.columns import AREA, feature, group_of
 from floodxai.peaks.model import PeakModel, thinned
 from floodxai.peaks.scoring import BIAS_BINS, conditional_bias
 from floodxai.peaks.training import HeldOut
-from floodxai.report import shap_charts
+from floodxai.report import charts
 from floodxai.report.theme import GREY, PALETTE
 
 _EXPLAINED_ROWS = 1500
@@ -80,7 +80,7 @@ def local_effects(
 def beeswarm(figure: Any, events: pd.DataFrame, model: PeakModel) -> None:
     rows = thinned(events, _EXPLAINED_ROWS)
     scale = "the natural logarithm of the peak" if model.trend else "the peak (m³/s)"
-    shap_charts.beeswarm(
+    charts.beeswarm(
         figure.subplots(),
         model.explain(rows).contributions,
         model.matrix(rows),

@@ -176,7 +176,7 @@ def _curves(figure: Any, assessment: Assessment) -> None:
 
 
 def _swarm(axes: Any, model: RoadModel, examples: Examples) -> None:
-    from floodxai.report.shap_charts import beeswarm
+    from floodxai.report.charts import beeswarm
 
     generator = np.random.default_rng(model.card.seed)
     halves = [generator.permutation(np.flatnonzero(side)) for side in (examples.y, ~examples.y)]

@@ -11,9 +11,10 @@ from scipy import sparse
 from floodxai.io.grid import Grid
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.words import some_of
 from floodxai.series import gridded
 from floodxai.series.area_means import area_means, cell_shares
-from floodxai.series.screening import report_gaps, screen, some_of
+from floodxai.series.screening import report_gaps, screen
 from floodxai.series.sources import list_files
 from floodxai.series.time import DAY
 from floodxai.series.variables import VARIABLES

@@ -13,12 +13,13 @@ from floodxai.io import units
 from floodxai.io.staging import scratch_folder
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.words import some_of
 from floodxai.series import ice
 from floodxai.series.formats import camels_forcing, read_source
 from floodxai.series.formats.delivery import Choices, Delivery
 from floodxai.series.merging import Piece, merge
 from floodxai.series.readings import Readings, tidy, with_mean_temperature
-from floodxai.series.screening import report_gaps, some_of
+from floodxai.series.screening import report_gaps
 from floodxai.series.sites import match_ids
 from floodxai.series.sources import list_files, opened
 from floodxai.series.time import UTC_OFFSET, to_daily

@@ -9,6 +9,7 @@ from floodxai.io.missing import FILL_VALUES, is_fill
 from floodxai.io.units import Conversion
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.words import some_of
 from floodxai.series.time import DAY, spans
 from floodxai.series.variables import READINGS
 
@@ -66,11 +67,6 @@ def report_gaps(counts: pd.DataFrame) -> None:
         if reason in reasons:
             sites = some_of(per_site.index[per_site > 0])
             feedback.drop(f"{name} values", per_site.sum(), f"{reasons[reason]}, at {sites}")
-
-
-def some_of(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def check_water_balance(series: pd.DataFrame, areas_km2: Mapping[str, float] | None = None) -> None:

@@ -6,7 +6,6 @@ from functools import partial
 import pandas as pd
 
 from floodxai.io.styles import Categories
-from floodxai.mechanisms.classification import listed
 from floodxai.mechanisms.regimes import (
     ANTECEDENT,
     COLOURS,
@@ -22,6 +21,7 @@ from floodxai.mechanisms.trend_tests import ALPHA
 from floodxai.mechanisms.trends import NO_CHANGE, POINTS_PER_DECADE, Rules
 from floodxai.report import theme
 from floodxai.runtime.result import Figure, Section, Table
+from floodxai.runtime.words import listed
 
 MAX_DRAWN_REGIONS = 12
 _FALLING = {RECENT: theme.SKY, ANTECEDENT: theme.YELLOW, SNOWMELT: theme.PINK}

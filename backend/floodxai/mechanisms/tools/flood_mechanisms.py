@@ -14,6 +14,7 @@ from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
+from floodxai.runtime.words import listed
 from floodxai.series.sites import SiteColumns, read_sites, sites_in_order
 from floodxai.series.table import SeriesInput, column_names, read_series
 
@@ -129,7 +130,7 @@ def flood_mechanisms(p: Parameters) -> Result:
         blank = regimes.summarise(pd.DataFrame(columns=["site", "mechanism"], dtype="str"))
         sites = classification.site_table(places, found.sites.join(blank))
         classification.write_sites(sites, p.output, {})
-        reasons = classification.listed(found.sites["left_out"].unique().tolist())
+        reasons = listed(found.sites["left_out"].unique().tolist())
         feedback.warn(
             finding := f"No flood was classified. Every catchment is left out: {reasons}."
         )

@@ -10,11 +10,11 @@ from floodxai.io.tables import TEXT_EXTENSIONS, open_table
 from floodxai.io.units import conversion
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.words import some_of
 from floodxai.series.formats import caravan
 from floodxai.series.formats.delivery import Delivery, Source
 from floodxai.series.logs import DATE_PARTS, TIME_NAMES, as_log
 from floodxai.series.readings import readings_of
-from floodxai.series.screening import some_of
 from floodxai.series.variables import ICE_CODE, VARIABLES
 
 NAME = "a table"

@@ -9,9 +9,9 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
+from floodxai.runtime.words import some_of
 from floodxai.series import summary
 from floodxai.series.catchments import catchment_series
-from floodxai.series.screening import some_of
 from floodxai.series.sites import match_ids, read_catchments
 from floodxai.series.table import read_series
 from floodxai.series.variables import ICE_CODE

@@ -1,7 +1,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from floodxai.report.shap_charts import beeswarm
+from floodxai.report.charts import beeswarm
 
 
 def test_the_beeswarm_puts_the_largest_effect_on_top_and_draws_gaps():
