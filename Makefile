@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt --only-binary :all: --no-binary lime
 PINS := pyproject.toml constraints.txt
 
-.PHONY: setup demo manifest models zip lint test test-install validate bench gpu
+.PHONY: setup demo manifest models zip lint test test-install test-windows test-floors validate bench gpu
 
 setup: .venv/.backend
 
@@ -46,17 +46,24 @@ lint: .venv/.dev
 		cp -R __init__.py flood_xai_plugin processing_provider "$$stage/flood_xai" && \
 		PYTHONPATH="$$stage" $(BIN)/lint-imports --no-cache && cd "$$stage" && \
 		"$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" -p flood_xai
-	$(BIN)/bandit --quiet -c pyproject.toml -r __init__.py flood_xai_plugin processing_provider backend
+	$(BIN)/bandit --quiet -r __init__.py flood_xai_plugin processing_provider backend
 
 test: .venv/.dev
-	$(BIN)/python scripts/qgis_install.py
+	$(BIN)/python -m scripts.qgis_install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ONLY)
 
 test-install: .venv/.dev
-	$(BIN)/python scripts/qgis_install.py
-	$(BIN)/pytest -m slow
-	FLOODXAI_QGIS_VERSION=3.40 $(BIN)/python scripts/qgis_install.py
+	$(BIN)/python -m scripts.qgis_install
+	$(BIN)/pytest -m slow --ignore tests/windows --ignore tests/floors
+	FLOODXAI_QGIS_VERSION=3.40 $(BIN)/python -m scripts.qgis_install
 	FLOODXAI_QGIS_VERSION=3.40 $(BIN)/pytest -m qgis tests/qgis_side
+
+# Needs Wine and binutils.
+test-windows: .venv/.dev
+	$(BIN)/pytest -m slow tests/windows
+
+test-floors: .venv/.dev
+	$(BIN)/pytest -m slow tests/floors
 
 # Needs only torch, timm, NumPy, pandas and pytest in $(PYTHON), so it runs on a bare GPU machine.
 gpu:

@@ -1,5 +1,7 @@
 """The dock that shows why a cell, a road segment, a catchment or a gauge got its result."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,5 +1,7 @@
 """The object that QGIS loads and unloads."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from qgis.core import QgsApplication

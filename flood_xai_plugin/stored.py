@@ -1,5 +1,7 @@
 """Reads the attributions that the backend stored with a layer. It touches no interface."""
 
+from __future__ import annotations
+
 import json
 import math
 from collections.abc import Callable, Mapping
@@ -114,6 +116,6 @@ def _record(feature: QgsFeature) -> Record:
     def plain(value: Any) -> Any:
         if QgsVariantUtils.isNull(value):
             return None
-        return value.toString("yyyy-MM-dd") if isinstance(value, QDate | QDateTime) else value
+        return value.toString("yyyy-MM-dd") if isinstance(value, (QDate, QDateTime)) else value
 
     return {name: plain(value) for name, value in feature.attributeMap().items()}

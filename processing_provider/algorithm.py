@@ -1,5 +1,7 @@
 """The algorithm that runs a tool of the manifest in the backend."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from . import settings
 from .arguments import Arguments
 from .base import DeclaredAlgorithm
 from .child import JOB_ARGUMENTS, run_job
-from .interpreter import backend_python, child_environment
+from .interpreter import backend_python, child_environment, own_installation
 from .styling import load_with_outputs, style_on_load
 
 
@@ -43,7 +45,10 @@ class ToolAlgorithm(DeclaredAlgorithm):
         command, declared = [backend_python(), *JOB_ARGUMENTS], self.tool["parameters"]
         arguments = Arguments(self, parameters, context, folder).of(declared)
         job = {"tool": self.tool["name"], "arguments": settings.with_defaults(arguments, declared)}
-        values = run_job(command, job, child_environment(folder), folder, show, feedback.isCanceled)
+        with own_installation().in_use():
+            values = run_job(
+                command, job, child_environment(folder), folder, show, feedback.isCanceled
+            )
         feedback.pushInfo(values["finding"])
         written = [p for p in declared if p["output"] and p["name"] in values]
         style_on_load(context, {values[p["name"]]: p for p in written})

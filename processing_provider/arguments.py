@@ -39,7 +39,7 @@ class Arguments:
             value = value.sink
         if isinstance(value, QgsProperty):
             value = value.value(self._context.expressionContext())[0]
-        if isinstance(value, str | list):
+        if isinstance(value, (str, list)):
             return value not in ("", [], [""])
         return value is not None and not QgsVariantUtils.isNull(value)
 
@@ -50,22 +50,22 @@ class Arguments:
 
     def _value(self, p: dict[str, Any]) -> Any:
         name = p["name"].upper()
-        match p["kind"], p["multiple"]:
-            case "raster_output" | "table_output", _:
-                return _absolute(self._as("OutputLayer", name))
-            case "file_output" | "folder_output", _:
-                return _absolute(self._as("FileOutput", name))
-            case "file" | "folder", False:
-                return _absolute(self._as("File", name))
-            case "file", True:
-                return [_absolute(file) for file in self._as("FileList", name)]
-            case "raster", True:
-                layers = enumerate(self._as("LayerList", name))
-                return [export.raster(layer, self._folder / f"{name}{i}") for i, layer in layers]
-            case "column", multiple:
-                return self._as("Strings" if multiple else "String", name)
-            case "option", _:
-                return self._option(p, name)
+        kind, multiple = p["kind"], p["multiple"]
+        if kind in ("raster_output", "table_output"):
+            return _absolute(self._as("OutputLayer", name))
+        if kind in ("file_output", "folder_output"):
+            return _absolute(self._as("FileOutput", name))
+        if kind == "file" and multiple:
+            return [_absolute(file) for file in self._as("FileList", name)]
+        if kind in ("file", "folder"):
+            return _absolute(self._as("File", name))
+        if kind == "raster" and multiple:
+            layers = enumerate(self._as("LayerList", name))
+            return [export.raster(layer, self._folder / f"{name}{i}") for i, layer in layers]
+        if kind == "column":
+            return self._as("Strings" if multiple else "String", name)
+        if kind == "option":
+            return self._option(p, name)
         return self._layer(p, name)
 
     def _option(self, p: dict[str, Any], name: str) -> Any:

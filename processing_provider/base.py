@@ -1,6 +1,9 @@
 """What every algorithm of the provider shares: its description, and a private working folder."""
 
+from __future__ import annotations
+
 import html
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -25,7 +28,7 @@ class DeclaredAlgorithm(QgsProcessingAlgorithm):
         super().__init__()
         self.tool = tool
 
-    def createInstance(self) -> "DeclaredAlgorithm":
+    def createInstance(self) -> DeclaredAlgorithm:
         return type(self)(self.tool)
 
     def name(self) -> str:
@@ -67,13 +70,13 @@ class DeclaredAlgorithm(QgsProcessingAlgorithm):
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback,
     ) -> dict[str, Any]:
+        folder = Path(tempfile.mkdtemp(prefix="floodxai-"))
         try:
-            with tempfile.TemporaryDirectory(
-                prefix="floodxai-", ignore_cleanup_errors=True
-            ) as work:
-                return self.work(parameters, context, feedback, Path(work))
+            return self.work(parameters, context, feedback, folder)
         except (BackendError, OSError) as error:
             raise QgsProcessingException(str(error)) from None
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def work(
         self,

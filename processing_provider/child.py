@@ -26,10 +26,13 @@ def run_job(
     log = folder / "backend.log"
     staging_folders: list[str] = []
     ending: Event = {}
+    has_started = False
 
     def hear(line: str) -> bool:
+        nonlocal has_started
         if not line.startswith('{"type":') or not line.endswith("}"):
             return False
+        has_started = True
         listener(event := json.loads(line))
         if event["type"] == "staging":
             staging_folders.append(event["path"])
@@ -39,24 +42,28 @@ def run_job(
 
     try:
         with log.open("wb") as errors:
-            request = json.dumps(job) + "\n"
-            run_process(command, environment, folder, hear, is_cancelled, request, errors)
+            run_process(
+                command,
+                environment=environment,
+                folder=folder,
+                on_line=hear,
+                is_cancelled=is_cancelled,
+                request=json.dumps(job) + "\n",
+                errors=errors,
+            )
     finally:
         # A killed backend cannot do this itself.
         for staging in staging_folders:
             shutil.rmtree(staging, ignore_errors=True)
     if "values" in ending:
         return ending["values"]
-    raise BackendError(ending.get("text") or _crash(command, log))
+    raise BackendError(ending.get("text") or _crash(command, log, has_started))
 
 
-def _crash(command: Sequence[str], log: Path) -> str:
+def _crash(command: Sequence[str], log: Path, has_started: bool) -> str:
     said = log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
-    if any("No module named 'floodxai'" in line for line in said):
-        return f'{command[0]} does not have the Flood XAI backend. Run "Set up backend".'
-    return "\n".join(
-        [
-            "The backend stopped without a result. It may have run out of memory.",
-            *said[-_LOG_LINES_SHOWN:],
-        ]
-    )
+    if has_started:
+        cause = "The backend stopped without a result. It may have run out of memory."
+    else:
+        cause = f'{command[0]} could not start the Flood XAI backend. Run "Set up backend" again.'
+    return "\n".join([cause, *said[-_LOG_LINES_SHOWN:]])

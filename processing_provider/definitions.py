@@ -19,7 +19,8 @@ def definition(p: dict[str, Any]) -> core.QgsProcessingParameterDefinition:
     made = build(p, name, label)
     made.setHelp(p["help"])
     flags = made.flags()
-    if not p["required"] and (p["default"] is None or p["multiple"] or p["kind"] == "column"):
+    may_be_empty = p["default"] is None or p["multiple"] or p["kind"] in ("column", "file")
+    if may_be_empty and not p["required"]:
         flags |= Qgis.ProcessingParameterFlag.Optional
     if p["advanced"]:
         flags |= Qgis.ProcessingParameterFlag.Advanced
@@ -44,32 +45,30 @@ def _file_filter(p: dict[str, Any]) -> str:
 
 def _source(p: dict[str, Any], name: str, label: str) -> Any:
     types = Qgis.ProcessingSourceType
-    match p["kind"], p["multiple"]:
-        case "raster", False:
-            return core.QgsProcessingParameterRasterLayer(name, label)
-        case "raster", True:
-            return core.QgsProcessingParameterMultipleLayers(name, label, types.Raster)
-        case "vector", False:
-            geometry = [_GEOMETRY[kind] for kind in p["geometry"]]
-            return core.QgsProcessingParameterFeatureSource(name, label, geometry)
-        case "table", False:
-            return core.QgsProcessingParameterFeatureSource(name, label, [types.Vector])
-        case "layer", False:
-            accepted = [types.Raster, types.Vector]
-            return core.QgsProcessingParameterMapLayer(name, label, types=accepted)
-        case "file", False:
-            return core.QgsProcessingParameterFile(name, label, fileFilter=_file_filter(p))
-        case "folder", False:
-            behavior = Qgis.ProcessingFileParameterBehavior.Folder
-            return core.QgsProcessingParameterFile(name, label, behavior)
-        case "file", True:
-            return core.QgsProcessingParameterMultipleLayers(name, label, types.File)
-        case "column", multiple:
-            guess, parent = p["default"] or None, p["parent"].upper()
-            return core.QgsProcessingParameterField(
-                name, label, guess, parent, allowMultiple=multiple
-            )
-    raise ValueError(f"QGIS has no parameter for a list of {p['kind']}")
+    kind, multiple = p["kind"], p["multiple"]
+    if kind == "column":
+        guess, parent = p["default"] or None, p["parent"].upper()
+        return core.QgsProcessingParameterField(name, label, guess, parent, allowMultiple=multiple)
+    if multiple:
+        listed = {"raster": types.Raster, "file": types.File}[kind]
+        return core.QgsProcessingParameterMultipleLayers(name, label, listed)
+    if kind == "raster":
+        return core.QgsProcessingParameterRasterLayer(name, label)
+    if kind == "vector":
+        geometry = [_GEOMETRY[shape] for shape in p["geometry"]]
+        return core.QgsProcessingParameterFeatureSource(name, label, geometry)
+    if kind == "table":
+        return core.QgsProcessingParameterFeatureSource(name, label, [types.Vector])
+    if kind == "layer":
+        return core.QgsProcessingParameterMapLayer(name, label, types=[types.Raster, types.Vector])
+    if kind == "file":
+        return core.QgsProcessingParameterFile(
+            name, label, defaultValue=p["default"], fileFilter=_file_filter(p)
+        )
+    if kind == "folder":
+        behavior = Qgis.ProcessingFileParameterBehavior.Folder
+        return core.QgsProcessingParameterFile(name, label, behavior)
+    raise ValueError(f"QGIS has no parameter for a {kind}")
 
 
 def _option(p: dict[str, Any], name: str, label: str) -> Any:

@@ -1,5 +1,7 @@
 """Hands layers to the backend as the user sees them, not as they are on disk."""
 
+from __future__ import annotations
+
 import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring  # nosec B405: writes, never parses

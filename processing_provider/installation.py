@@ -1,41 +1,102 @@
-"""The backend's private environment: whether it is ready, and how it is built."""
+"""The backend's private folder: which environment is current, and whether it is ready.
+
+The folder holds ``env-N`` folders, each a Python with its libraries, and ``ready.json``, which
+names the current one. An environment holds copies of the backend, and a ``.pth`` file that names
+the current copy. Each switch replaces one of those two files, so it happens whole or not at all.
+"""
+
+from __future__ import annotations
 
 import hashlib
+import itertools
 import json
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from .locations import ROOT
-from .process import BackendError, CancelledError, run_process
-
-_SOURCE_FILES = ("pyproject.toml", "constraints.txt", "README.md", "LICENSE")
-_LOG_LINES_SHOWN = 12
+from . import locks
+from .locations import BACKEND, CONSTRAINTS, PROJECT
 
 
 def python_in(environment: Path) -> Path:
-    return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if sys.platform != "win32":
+        return environment / "bin" / "python"
+    from_conda = environment / "python.exe"
+    return from_conda if from_conda.is_file() else environment / "Scripts" / "python.exe"
 
 
 def source_fingerprint() -> str:
     """Changes whenever the plugin brings another backend or other pins."""
-    digest = hashlib.sha256((ROOT / "constraints.txt").read_bytes())
-    for file in sorted((ROOT / "backend" / "floodxai").rglob("*")):
-        if file.suffix in (".py", ".json", ".html"):
+    digest = hashlib.sha256()
+    for file in (CONSTRAINTS, PROJECT, *sorted(BACKEND.rglob("*"))):
+        if file.is_file() and "__pycache__" not in file.parts:
             digest.update(file.read_bytes())
-    return digest.hexdigest()
+    return digest.hexdigest()[:10]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What an environment was built with, besides the pinned libraries."""
+
+    extras: list[str] = field(default_factory=list)
+    conda_packages: list[str] = field(default_factory=list)
+    base_python: str = ""
+
+
+@dataclass(frozen=True)
+class Environment:
+    folder: Path
+
+    @property
+    def python(self) -> Path:
+        return python_in(self.folder)
+
+    @property
+    def lock(self) -> Path:
+        return self.folder / "running.lock"
+
+    @property
+    def code(self) -> Path:
+        """Where this plugin's backend goes."""
+        return self.folder / f"code-{source_fingerprint()}"
+
+    @property
+    def _pointer(self) -> Path:
+        pattern = "Lib/site-packages" if sys.platform == "win32" else "lib/python3.*/site-packages"
+        return next(self.folder.glob(pattern), self.folder) / "floodxai.pth"
+
+    def current_code(self) -> Path | None:
+        if not self._pointer.is_file():
+            return None
+        return self.folder / Path(self._pointer.read_text(encoding="ascii").strip()).name
+
+    def switch_code(self) -> None:
+        # Relative, because Python reads this file in the code page and not as UTF-8.
+        _replace(self._pointer, os.path.relpath(self.code, self._pointer.parent))
 
 
 @dataclass(frozen=True)
 class Installation:
     folder: Path
 
-    @property
-    def python(self) -> Path:
-        return python_in(self.folder / "environment")
+    @classmethod
+    def of_profile(cls, profile: str) -> Installation:
+        """In local data: on Windows a profile roams, and is copied at every sign-in.
+
+        The names are short because some libraries' paths come near Windows' limit of 260 letters.
+        """
+        if sys.platform == "win32":
+            local = Path(os.environ["LOCALAPPDATA"])
+        elif sys.platform == "darwin":
+            local = Path.home() / "Library" / "Application Support"
+        else:
+            local = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+        key = hashlib.sha256(os.fsencode(Path(profile).resolve())).hexdigest()[:6]
+        return cls(local / "floodxai" / key)
 
     @property
     def log(self) -> Path:
@@ -45,90 +106,52 @@ class Installation:
     def _mark(self) -> Path:
         return self.folder / "ready.json"
 
+    def current(self) -> tuple[Environment | None, Contents]:
+        try:
+            mark = json.loads(self._mark.read_text(encoding="utf-8"))
+            return Environment(self.folder / mark["environment"]), Contents(**mark["contents"])
+        except (FileNotFoundError, ValueError):
+            return None, Contents()
+
     def state(self) -> Literal["missing", "outdated", "ready"]:
-        if not (self._mark.is_file() and self.python.is_file()):
+        environment, contents = self.current()
+        if not environment or not environment.python.is_file():
             return "missing"
-        return "ready" if source_fingerprint() in self._mark.read_text() else "outdated"
+        if contents.base_python and not Path(contents.base_python).is_file():
+            return "missing"
+        return "ready" if environment.current_code() == environment.code else "outdated"
 
-    def build(
-        self,
-        base_python: str,
-        extras: Sequence[str],
-        environment: Mapping[str, str],
-        work: Path,
-        tell: Callable[[str, float | None], None],
-        is_cancelled: Callable[[], bool],
-    ) -> None:
-        """Bring the environment up to date, or build it afresh if that fails.
+    def in_use(self) -> AbstractContextManager[None]:
+        """While this is held, a set-up leaves the files of the present backend in place."""
+        environment, _ = self.current()
+        if environment and environment.folder.is_dir():
+            return locks.shared(environment.lock)
+        return nullcontext()
 
-        ``tell`` takes a line and the percent done. Success is marked last, after real imports.
-        """
-        was_whole = self.state() != "missing"
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._mark.unlink(missing_ok=True)
-        # pip builds inside the source folder, which must not be the plugin's.
-        source = work / "source"
-        shutil.copytree(
-            ROOT / "backend",
-            source / "backend",
-            ignore=shutil.ignore_patterns("__pycache__", "*.egg-info"),
-        )
-        for name in _SOURCE_FILES:
-            shutil.copy(ROOT / name, source)
-        python = [str(self.python), "-I", "-X", "utf8", "-m"]
-        pinned = [
-            "--constraint",
-            "constraints.txt",
-            "--only-binary",
-            ":all:",
-            # lime has no wheel, and is plain Python.
-            "--no-binary",
-            "lime",
-            "--progress-bar",
-            "off",
-        ]
-        steps = [
-            (
-                "Creating the environment",
-                2,
-                [base_python, "-I", "-m", "venv", "--clear", str(self.folder / "environment")],
-            ),
-            (
-                "Downloading and installing",
-                5,
-                [
-                    *python,
-                    "pip",
-                    "install",
-                    "--no-input",
-                    *pinned,
-                    f".[{','.join(extras)}]" if extras else ".",
-                ],
-            ),
-            ("Loading every library", 85, [*python, "floodxai", "doctor"]),
-        ]
-        with self.log.open("w", encoding="utf-8", buffering=1) as log:
+    def unused_environment(self) -> Environment:
+        folders = (self.folder / f"env-{number}" for number in itertools.count(1))
+        return Environment(next(folder for folder in folders if not folder.exists()))
 
-            def run(title: str, percent: float, command: list[str]) -> None:
-                said: list[str] = []
+    def switch_to(self, environment: Environment, contents: Contents) -> None:
+        mark = {"environment": environment.folder.name, "contents": asdict(contents)}
+        _replace(self._mark, json.dumps(mark))
 
-                def hear(line: str) -> None:
-                    said.append(line)
-                    print(line, file=log)
-                    tell(line, percent + (99 - percent) * len(said) / (len(said) + 250))
+    def tidy(self) -> None:
+        """Delete what is replaced or unfinished. What a tool is running from waits its turn."""
+        current, _ = self.current()
+        for environment in map(Environment, self.folder.glob("env-*")):
+            if locks.is_shared(environment.lock):
+                continue
+            stale = {environment.folder}
+            if environment == current:
+                stale = set(environment.folder.glob("code-*")) - {environment.current_code()}
+            for folder in stale:
+                shutil.rmtree(folder, ignore_errors=True)
 
-                hear(f"{title}...")
-                if run_process(command, environment, source, hear, is_cancelled):
-                    last = "\n".join(said[-_LOG_LINES_SHOWN:])
-                    raise BackendError(f"{title} failed. The whole log is {self.log}.\n{last}")
 
-            try:
-                for step in steps[was_whole:]:
-                    run(*step)
-            except BackendError as error:
-                if not was_whole or isinstance(error, CancelledError):
-                    raise
-                tell("The old environment is broken, so it is built afresh.", None)
-                for step in steps:
-                    run(*step)
-        self._mark.write_text(json.dumps({"source": source_fingerprint(), "extras": list(extras)}))
+def _replace(file: Path, text: str) -> None:
+    draft = file.with_suffix(".new")
+    with draft.open("w", encoding="utf-8") as stream:
+        print(text, file=stream, flush=True)
+        os.fsync(stream.fileno())
+    draft.replace(file)

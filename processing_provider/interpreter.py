@@ -2,33 +2,19 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from qgis.core import QgsApplication
 
 from . import settings
+from .environment import without_qgis
 from .installation import Installation, python_in
 from .locations import ROOT
 from .process import BackendError
 
-_DROPPED_PREFIXES = ("PYTHON", "QT_", "QGIS_", "CONDA_")
-_DROPPED = {
-    "PROJ_LIB",
-    "PROJ_DATA",
-    "PROJ_NETWORK",
-    "GDAL_DATA",
-    "GDAL_DRIVER_PATH",
-    "GDAL_PAM_PROXY_DIR",
-    "GEOTIFF_CSV",
-    "VIRTUAL_ENV",
-}
-_SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FRAMEWORK_PATH")
-_SYSTEM_PREFIXES = (Path("/"), Path("/usr"), Path("/usr/local"))
-
 
 def own_installation() -> Installation:
-    return Installation(Path(QgsApplication.qgisSettingsDirPath(), "floodxai"))
+    return Installation.of_profile(QgsApplication.qgisSettingsDirPath())
 
 
 def chosen_python() -> str:
@@ -45,8 +31,9 @@ def backend_python() -> str:
             )
         return str(python)
     installation, checkout = own_installation(), python_in(ROOT / ".venv")
-    if (state := installation.state()) == "ready":
-        return str(installation.python)
+    state, (environment, _) = installation.state(), installation.current()
+    if environment and state == "ready":
+        return str(environment.python)
     if checkout.is_file():
         return str(checkout)
     problem = "is not set up" if state == "missing" else "is from another version of the plugin"
@@ -60,19 +47,3 @@ def child_environment(private_folder: Path) -> dict[str, str]:
     folders = [QgsApplication.prefixPath(), sys.prefix, os.environ.get("OSGEO4W_ROOT", "")]
     environment = without_qgis(os.environ, [Path(folder) for folder in folders if folder])
     return {**environment, **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(private_folder))}
-
-
-def without_qgis(environment: Mapping[str, str], qgis_folders: Sequence[Path]) -> dict[str, str]:
-    """Drop what would make the child load QGIS's Python, GDAL, PROJ or Qt; keep all else."""
-    own = [folder for folder in qgis_folders if folder not in _SYSTEM_PREFIXES]
-    kept = {
-        name: value
-        for name, value in environment.items()
-        if name.upper() not in _DROPPED and not name.upper().startswith(_DROPPED_PREFIXES)
-    }
-    for name in _SEARCH_PATHS:
-        if name in kept:
-            entries = kept[name].split(os.pathsep)
-            outside = [e for e in entries if not any(map(Path(e).is_relative_to, own))]
-            kept[name] = os.pathsep.join(outside)
-    return kept

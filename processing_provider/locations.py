@@ -3,6 +3,9 @@
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-MANIFEST = ROOT / "backend" / "floodxai" / "app" / "manifest.json"
+BACKEND = ROOT / "backend" / "floodxai"
+MANIFEST = BACKEND / "app" / "manifest.json"
+PROJECT = ROOT / "pyproject.toml"
+CONSTRAINTS = ROOT / "constraints.txt"
 ICON = ROOT / "resources" / "icons" / "flood_xai.svg"
 MODELS = ROOT / "resources" / "models"

@@ -1,18 +1,18 @@
 """Runs a child process that can be cancelled, together with every process that it starts."""
 
-import os
+from __future__ import annotations
+
 import queue
-import signal
-import subprocess
-import sys
+import subprocess  # nosec B404
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
+
+from .process_groups import ProcessGroup
 
 _POLL_SECONDS = 0.1
-NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 class BackendError(Exception):
@@ -25,7 +25,8 @@ class CancelledError(BackendError):
 
 
 def run_process(
-    command: Sequence[str],
+    command: Sequence[object],
+    *,
     environment: Mapping[str, str],
     folder: Path,
     on_line: Callable[[str], bool | None],
@@ -35,33 +36,47 @@ def run_process(
 ) -> int:
     """Give ``on_line`` every line of output, until it returns True. Return the exit status.
 
-    ``request`` goes to standard input, which stays open for as long as this process lives.
+    ``request`` goes to standard input, which stays open for as long as this process lives, so such
+    a child can see QGIS die and clean up after itself. Any other child is killed if QGIS dies.
     """
-    process = _start(command, environment, folder, errors)
+    try:
+        group = ProcessGroup(
+            args=list(map(str, command)),
+            stdin=subprocess.PIPE if request else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            env=environment,
+            cwd=folder,
+            dies_with_us=not request,
+        )
+    except OSError as error:
+        raise BackendError(f"{command[0]} could not be started: {error.strerror}.") from None
+    child = group.child
     lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-    reader = threading.Thread(target=_read, args=(process.stdout, lines))
+    reader = threading.Thread(target=_read, args=(child.stdout, lines))
     reader.start()
     try:
-        with suppress(OSError):
-            process.stdin.write(request.encode())
-            process.stdin.flush()
+        if child.stdin:
+            with suppress(OSError):
+                child.stdin.write(request.encode())
+                child.stdin.flush()
         while not is_cancelled():
             try:
                 line = lines.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 # Orphaned workers can hold the pipe open after the child has died.
-                if process.poll() is not None:
-                    _end_group(process)
+                if child.poll() is not None:
+                    group.kill()
                 continue
             if line is None:
-                return process.wait()
+                return child.wait()
             if on_line(line):
                 return 0
         raise CancelledError
     finally:
-        _end_group(process)
+        group.close()
         reader.join()
-        for stream in (process.stdin, process.stdout):
+        for stream in filter(None, (child.stdin, child.stdout)):
             with suppress(OSError):
                 stream.close()
         while not lines.empty():
@@ -69,36 +84,7 @@ def run_process(
                 on_line(line)
 
 
-def _start(
-    command: Sequence[str], environment: Mapping[str, str], folder: Path, errors: IO[bytes] | int
-) -> Any:
-    try:
-        return subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            env=environment,
-            cwd=folder,
-            start_new_session=True,
-            creationflags=NO_WINDOW,
-        )
-    except OSError as error:
-        raise BackendError(f"{command[0]} could not be started: {error.strerror}.") from None
-
-
-def _read(stream: Iterable[bytes], lines: "queue.SimpleQueue[str | None]") -> None:
+def _read(stream: Iterable[bytes], lines: queue.SimpleQueue[str | None]) -> None:
     for line in stream:
         lines.put(line.decode(errors="replace").rstrip())
     lines.put(None)
-
-
-def _end_group(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        taskkill = Path(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
-        command = [str(taskkill), "/F", "/T", "/PID", str(process.pid)]
-        subprocess.run(command, capture_output=True, creationflags=NO_WINDOW)
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()

@@ -7,7 +7,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from .algorithm import ToolAlgorithm
 from .locations import ICON, MANIFEST, MODELS
-from .setup_algorithm import SETUP_TOOL, SetupAlgorithm
+from .setup.algorithm import SetupAlgorithm
 
 
 class FloodXAIProvider(QgsProcessingProvider):
@@ -26,7 +26,7 @@ class FloodXAIProvider(QgsProcessingProvider):
     def loadAlgorithms(self) -> None:
         for tool in json.loads(MANIFEST.read_text(encoding="utf-8"))["tools"]:
             self.addAlgorithm(ToolAlgorithm(tool))
-        self.addAlgorithm(SetupAlgorithm(SETUP_TOOL))
+        self.addAlgorithm(SetupAlgorithm.for_this_computer())
         if QgsApplication.processingRegistry().providerById(self.id()):
             self.add_models()
 
@@ -38,7 +38,11 @@ class FloodXAIProvider(QgsProcessingProvider):
                 self.addAlgorithm(model)
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
-        return ["tif", "tiff"]
+        return [extension for _, extension in self.supportedOutputRasterLayerFormatAndExtensions()]
+
+    def supportedOutputRasterLayerFormatAndExtensions(self) -> list[tuple[str, str]]:
+        """QGIS 4 asks this, and no longer the method above."""
+        return [("GTiff", "tif"), ("GTiff", "tiff")]
 
     def supportedOutputVectorLayerExtensions(self) -> list[str]:
         return ["gpkg", "csv", "parquet"]

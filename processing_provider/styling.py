@@ -1,5 +1,7 @@
 """Names and styles outputs as QGIS loads them. The backend saves each style with its output."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 

@@ -16,8 +16,7 @@ FILES = (
 FOLDERS = ("flood_xai_plugin", "processing_provider", "backend/floodxai", "resources")
 
 
-def main() -> None:
-    destination = Path(sys.argv[1])
+def build_zip(destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
     files = [ROOT / name for name in FILES]
     files += [file for folder in FOLDERS for file in sorted((ROOT / folder).rglob("*"))]
@@ -25,8 +24,8 @@ def main() -> None:
         for file in files:
             if file.is_file() and "__pycache__" not in file.parts:
                 archive.write(file, Path("flood_xai") / file.relative_to(ROOT))
-    print(destination)
 
 
 if __name__ == "__main__":
-    main()
+    build_zip(Path(sys.argv[1]))
+    print(sys.argv[1])

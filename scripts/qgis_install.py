@@ -7,10 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from scripts import conda
+
 OLDEST = (3, 40)
 CONDA_VERSION = os.environ.get("FLOODXAI_QGIS_VERSION", "")
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "floodxai"
-PREFIX = CACHE / f"qgis-{CONDA_VERSION or '3.44'}"
+PREFIX = conda.CACHE / f"qgis-{CONDA_VERSION or '3.44'}"
 
 
 def find_qgis() -> Path | None:
@@ -26,12 +27,10 @@ def find_qgis() -> Path | None:
 
 
 def main() -> None:
-    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-    if not find_qgis() and conda:
+    if not find_qgis() and conda.PROGRAM:
         package = PREFIX.name.replace("-", "=")
         print(f"Installing conda-forge's {package} into {PREFIX}", flush=True)
-        channel = ["--override-channels", "-c", "conda-forge"]
-        subprocess.run([conda, "create", "-y", "-q", "-p", PREFIX, *channel, package], check=True)
+        conda.create(PREFIX, package)
     if found := find_qgis():
         print(f"Testing with the QGIS in {found}")
         return

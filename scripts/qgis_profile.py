@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+from scripts.build_zip import build_zip
 from scripts.qgis_install import find_qgis
 
 SETTINGS = """\
@@ -35,14 +36,18 @@ os._exit(0)
 """
 
 
+def install_plugin(folder: Path) -> Path:
+    """Build the zip in ``folder`` and unpack it there. Return the folder of plugins."""
+    build_zip(folder / "flood_xai.zip")
+    with zipfile.ZipFile(folder / "flood_xai.zip") as plugin:
+        plugin.extractall(folder / "plugins")
+    return folder / "plugins"
+
+
 class Profile:
     def __init__(self, programs: Path, folder: Path) -> None:
         self.programs, self.folder = programs, folder
-        archive = folder / "flood_xai.zip"
-        builder = Path(__file__).with_name("build_zip.py")
-        subprocess.run([sys.executable, builder, archive], check=True, capture_output=True)
-        with zipfile.ZipFile(archive) as plugin:
-            plugin.extractall(folder / "plugins")
+        install_plugin(folder)
         settings = folder / "profiles/default/QGIS"
         settings.mkdir(parents=True)
         for name in ("QGIS3.ini", "QGIS4.ini"):
@@ -51,6 +56,7 @@ class Profile:
             **os.environ,
             "QGIS_CUSTOM_CONFIG_PATH": str(folder),
             "QGIS_PLUGINPATH": str(folder / "plugins"),
+            "XDG_DATA_HOME": str(folder / "local"),
             "QT_QPA_PLATFORM": "offscreen",
             "PROJ_NETWORK": "OFF",
             "FLOODXAI_PYTHON": sys.executable,

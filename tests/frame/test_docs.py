@@ -25,7 +25,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_qgis_commands_name_real_parameters(page):
     declared = {t["id"]: {p["name"].upper() for p in t["parameters"]} for t in manifest.tools()}
-    declared["setup_backend"] = {"DEEP", "CLUSTER", "PYTHON"}
+    declared["setup_backend"] = {"DEEP", "CLUSTER", "PYTHON", "FILES", "SAVE_FILES"}
     text = page.read_text().replace("\\\n", " ")
     for tool, words in re.findall(r"qgis_process run floodxai:(\w+)(.*)", text):
         assert set(re.findall(r"\b([A-Z][A-Z_\d]+)=", words)) <= declared[tool]

@@ -1,43 +1,116 @@
 """From an empty profile and the zip to explained maps, with a backend that is really set up."""
 
+import base64
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 
 from scripts.qgis_profile import Profile
+from tests.mirror import mirror
+from tests.processes import have_ended
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def fresh(qgis, tmp_path_factory):
-    profile = Profile(qgis.programs, tmp_path_factory.mktemp("fresh"))
+def server():
+    with mirror() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def fresh(qgis, server, tmp_path_factory):
+    profile = Profile(qgis.programs, tmp_path_factory.mktemp("José"))
     del profile.environment["FLOODXAI_PYTHON"]
-    profile.python = Path(profile.run("setup_backend")["BACKEND_PYTHON"])
+    profile.environment["FLOODXAI_MICROMAMBA_MIRROR"] = f"{server.address}/release"
+    profile.files = profile.folder / "ready files"
+    set_up(profile, CLUSTER=True, SAVE_FILES=profile.files)
+    profile.backend = profile.python.parents[2]
+    profile.first_log = (profile.backend / "setup.log").read_text()
     return profile
 
 
-def test_the_first_set_up_is_private_and_leaves_out_torch(fresh):
-    assert fresh.python.is_relative_to(fresh.folder)
-    assert "torch is not installed" in fresh.run("doctor")["FINDING"]
-    assert "Successfully installed" in (fresh.python.parents[2] / "setup.log").read_text()
+@pytest.fixture
+def offline(fresh, server):
+    """QGIS is given a proxy that forwards nothing."""
+    settings = fresh.folder / "profiles/default/QGIS/QGIS3.ini"
+    before = settings.read_text()
+    proxy = {
+        "Enabled": "true",
+        "Type": "HttpProxy",
+        "Host": "127.0.0.1",
+        "Port": server.server_port,
+    }
+    proxy |= {"User": "office", "Password": "p@ss:word"}
+    lines = "".join(f"proxy{name}={value}\n" for name, value in proxy.items())
+    settings.write_text(f"{before}\n[proxy]\n{lines}")
+    server.sign_ins.clear()
+    yield server
+    settings.write_text(before)
 
 
-def test_an_outdated_and_broken_backend_is_refused_then_repaired(fresh):
-    with (fresh.folder / "plugins/flood_xai/constraints.txt").open("a") as pins:
-        pins.write("# another release\n")
+def set_up(profile, **parameters):
+    profile.python = Path(profile.run("setup_backend", **parameters)["BACKEND_PYTHON"])
+
+
+def environments(profile):
+    return [folder / "bin/python" for folder in profile.backend.glob("env-*")]
+
+
+def test_the_first_set_up_is_local_compiled_and_leaves_out_torch(fresh):
+    assert fresh.python.is_relative_to(fresh.folder / "local")
+    finding = fresh.run("doctor")["FINDING"]
+    assert "Python 3.12" in finding and "torch is not installed" in finding
+    assert "Successfully installed" in fresh.first_log and "Error" not in fresh.first_log
+    assert any(fresh.backend.glob("env-*/code-*/floodxai/terrain/__pycache__/*.nbi"))
+
+
+def test_offline_set_up_asks_qgiss_proxy_and_leaves_the_backend(fresh, offline):
+    with pytest.raises(RuntimeError, match="installing Python failed") as failure:
+        set_up(fresh, AFRESH=True)
+    assert set(offline.sign_ins) == {f"Basic {base64.b64encode(b'office:p@ss:word').decode()}"}
+    assert "word" not in str(failure.value) + (fresh.backend / "setup.log").read_text()
+    assert environments(fresh) == [fresh.python] and "numpy" in fresh.run("doctor")["FINDING"]
+
+
+def test_a_killed_qgis_takes_the_installer_with_it_and_leaves_the_backend(fresh):
+    command = [fresh.programs / "qgis_process", "run", "floodxai:setup_backend", "--AFRESH=true"]
+    with subprocess.Popen(
+        [*command, f"--FILES={fresh.files}"], env=fresh.environment, stdout=subprocess.PIPE
+    ) as qgis:
+        assert any(b"Installing collected packages" in line for line in qgis.stdout)
+        installers = [child.pid for child in psutil.Process(qgis.pid).children(recursive=True)]
+        qgis.kill()
+    assert installers and have_ended(installers, seconds=3)
+    assert "numpy" in fresh.run("doctor")["FINDING"]
+
+
+def test_an_update_with_the_same_pins_needs_no_network_and_keeps_the_extras(fresh, offline):
+    with (fresh.folder / "plugins/flood_xai/backend/floodxai/version.py").open("a") as version:
+        version.write('VERSION = "99.0"\n')
     with pytest.raises(RuntimeError, match="from another version of the plugin"):
         fresh.run("doctor")
+    before = fresh.python
+    set_up(fresh)
+    finding = fresh.run("doctor")["FINDING"]
+    assert "Flood XAI 99.0" in finding and "distributed is not installed" not in finding
+    assert offline.sign_ins == [] and environments(fresh) == [before]
+
+
+def test_a_broken_backend_is_rebuilt_from_ready_files_alone(fresh, offline):
     next(fresh.python.parents[1].glob("lib/*/site-packages/pyogrio/core.py")).unlink()
-    fresh.run("setup_backend")
+    set_up(fresh, FILES=fresh.files)
     assert "pyogrio 0." in fresh.run("doctor")["FINDING"]
+    assert offline.sign_ins == [] and environments(fresh) == [fresh.python]
 
 
 def test_a_python_that_will_not_do_is_named(fresh):
     with pytest.raises(RuntimeError, match=r"is not 64-bit Python 3\.11 or later"):
-        fresh.run("setup_backend", PYTHON=shutil.which("true"))
+        set_up(fresh, PYTHON=shutil.which("true"))
 
 
 @pytest.fixture(scope="module")

@@ -82,7 +82,7 @@ def table():
 
 
 def environment():
-    from flood_xai.processing_provider.interpreter import without_qgis
+    from flood_xai.processing_provider.environment import without_qgis
 
     given = dict.fromkeys(["PYTHONHOME", "PROJ_LIB", "GDAL_DATA", "QT_PLUGIN_PATH"], "/qgis")
     given |= dict.fromkeys(["HTTPS_PROXY", "SSL_CERT_FILE", "CUDA_VISIBLE_DEVICES"], "kept")

@@ -4,15 +4,22 @@ import json
 import os
 import subprocess
 import sys
-import time
 
-import psutil
 import pytest
 
 from processing_provider.child import run_job
+from processing_provider.locations import ROOT
 from processing_provider.process import BackendError
+from tests.processes import have_ended, is_running
 
 JOB_COMMAND = [sys.executable, "-I", "-m", "floodxai.app.job"]
+DEAF = """
+import json, os, signal, subprocess, sys, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+worker = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+print(json.dumps({"type": "message", "pids": [os.getpid(), worker.pid]}), flush=True)
+time.sleep(600)
+"""
 
 
 def run(command, job, folder, listener=lambda event: None, is_cancelled=lambda: False):
@@ -47,27 +54,10 @@ def test_cancelling_leaves_no_partial_file(sample, tmp_path):
 
 
 def test_cancelling_ends_a_deaf_child_and_its_workers(tmp_path):
-    deaf = """
-import json, os, signal, subprocess, sys, time
-signal.signal(signal.SIGTERM, signal.SIG_IGN)
-worker = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
-print(json.dumps({"type": "message", "pids": [os.getpid(), worker.pid]}), flush=True)
-time.sleep(600)
-"""
     events = []
     with pytest.raises(BackendError, match="Cancelled"):
-        run([sys.executable, "-c", deaf], {}, tmp_path, events.append, lambda: bool(events))
-    deadline = time.monotonic() + 30
-    while any(map(is_running, events[0]["pids"])) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert not any(map(is_running, events[0]["pids"]))
-
-
-def is_running(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+        run([sys.executable, "-c", DEAF], {}, tmp_path, events.append, lambda: bool(events))
+    assert have_ended(events[0]["pids"])
 
 
 def test_the_backend_stops_and_cleans_up_when_qgis_dies(sample, tmp_path):
@@ -81,6 +71,29 @@ def test_the_backend_stops_and_cleans_up_when_qgis_dies(sample, tmp_path):
     assert job.returncode == 130 and not list(tmp_path.iterdir())
 
 
+def test_an_installer_and_its_workers_die_with_qgis(tmp_path):
+    qgis = """
+import os, sys
+from processing_provider.process import run_process
+run_process(
+    [sys.executable, "-c", sys.argv[1]], environment=os.environ, folder=".",
+    on_line=lambda line: print(line, flush=True), is_cancelled=lambda: False,
+)
+"""
+    command = [sys.executable, "-c", qgis, DEAF]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as process:
+        pids = json.loads(process.stdout.readline())["pids"]
+        assert all(map(is_running, pids))
+        process.kill()
+    assert have_ended(pids)
+
+
 def test_a_crash_is_an_error_with_its_last_words(tmp_path):
+    crash = """print('{"type": "progress"}'); raise SystemExit('segfault')"""
     with pytest.raises(BackendError, match=r"(?s)stopped without a result.*segfault"):
-        run([sys.executable, "-c", "raise SystemExit('segfault')"], {}, tmp_path)
+        run([sys.executable, "-c", crash], {}, tmp_path)
+
+
+def test_a_python_that_cannot_start_the_backend_asks_for_set_up(tmp_path):
+    with pytest.raises(BackendError, match=r'(?s)Run "Set up backend" again.*No Python at'):
+        run([sys.executable, "-c", "raise SystemExit('No Python at C:')"], {}, tmp_path)

@@ -11,6 +11,8 @@ from floodxai.version import VERSION
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # As results are. A pipe on Windows has a code page, which may lack the ² and ³ of units.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     arguments = vars(build_parser().parse_args(argv))
     name, as_json = arguments.pop("tool"), arguments.pop("json", False)
     outputs = [

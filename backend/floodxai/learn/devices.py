@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from floodxai.runtime import cluster
+from floodxai.runtime import cluster, executor, feedback
 from floodxai.runtime.errors import InputError, require_deep
 
 _counting = threading.Lock()
@@ -20,14 +20,45 @@ def pick_device(name: str) -> str:
     if name == "cpu" or (name == "auto" and cluster.in_use()):
         return "cpu"
     require_deep(f"The device {name}")
+    present = present_devices()
+    if name != "auto" and name not in present:
+        raise InputError(f"PyTorch finds no {name} device on this machine. Use the device cpu.")
+    for device in present if name == "auto" else [name]:
+        if not (fault := fault_of(device)):
+            if device == "mps":
+                # PyTorch's Metal backend crashes when two threads use it at once.
+                executor.keep_to_one_thread()
+            return device
+        if name != "auto":
+            raise InputError(f"The {device} device does not work ({fault}). Use the device cpu.")
+        feedback.warn(f"The {device} device does not work ({fault}), so it is not used.")
+    return "cpu"
+
+
+def present_devices() -> list[str]:
+    """The accelerators that PyTorch lists, the best first."""
     import torch
 
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    if name == "auto":
-        return next((device for device, works in present.items() if works), "cpu")
-    if not present[name]:
-        raise InputError(f"PyTorch finds no {name} device on this machine. Use the device cpu.")
-    return name
+    listed = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    return [device for device, is_listed in listed.items() if is_listed]
+
+
+def fault_of(device: str) -> str:
+    """Why a small convolution and its gradient fail on the device, or nothing if they work.
+
+    PyTorch lists cards that its build has no kernels for, and cards whose memory is all taken.
+    """
+    import torch
+
+    try:
+        with torch.inference_mode(False), torch.enable_grad():
+            image = torch.ones(1, 1, 4, 4, device=device)
+            kernel = torch.ones(1, 1, 3, 3, device=device, requires_grad=True)
+            torch.nn.functional.conv2d(image, kernel).sum().backward()
+            # Each of the 9 weights meets 4 cells.
+            return "" if kernel.grad.sum().item() == 36 else "it gives a wrong sum"
+    except Exception as error:
+        return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 @contextmanager

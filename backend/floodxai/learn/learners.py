@@ -8,7 +8,8 @@ from typing import Any, Literal, Protocol, runtime_checkable
 import numpy as np
 
 from floodxai.learn.model import Model
-from floodxai.runtime.errors import InputError, require_extra
+from floodxai.runtime import feedback
+from floodxai.runtime.errors import FloodXAIError, InputError, require_extra
 
 Task = Literal["classify", "regress"]
 Settings = dict[str, Any]
@@ -59,6 +60,7 @@ class Learner:
     It has a function ``fit_<name>(training)``, and a search space in ``SPACES`` for each name.
     ``monotone`` says that it can be kept from falling as a feature rises, and ``sees_tiles`` that
     it reads a cell's neighbourhood, and so needs rasters. ``extra`` must be installed for it.
+    ``library`` is a compiled one that only this learner needs, and that may fail to load.
     """
 
     name: str
@@ -68,21 +70,34 @@ class Learner:
     monotone: bool = False
     sees_tiles: bool = False
     extra: str | None = None
+    library: str | None = None
 
     def check_installed(self) -> None:
         if self.extra:
             require_extra(self.extra, f"The learner {self.name}")
+        if fault := self.fault():
+            raise FloodXAIError(f"{fault} Choose another learner.")
+
+    def fault(self) -> str:
+        """Why its library does not load, or nothing. Stored models predict without it."""
+        try:
+            if self.library:
+                import_module(self.library)
+        except Exception as error:
+            cause = " ".join(str(error).split())
+            return f"The learner {self.name} cannot train: its library does not load ({cause})."
+        return ""
 
 
 _CLASSIFY: tuple[Task, ...] = ("classify",)
 LEARNERS = {
     learner.name: learner
     for learner in (
-        Learner("catboost", "CatBoost", "boosters", monotone=True),
+        Learner("catboost", "CatBoost", "boosters", monotone=True, library="catboost"),
         Learner("extra-trees", "extra trees", "scikit"),
         Learner("random-forest", "random forest", "scikit"),
-        Learner("xgboost", "XGBoost", "boosters", monotone=True),
-        Learner("lightgbm", "LightGBM", "boosters", monotone=True),
+        Learner("xgboost", "XGBoost", "boosters", monotone=True, library="xgboost"),
+        Learner("lightgbm", "LightGBM", "boosters", monotone=True, library="lightgbm"),
         Learner("logistic-regression", "logistic regression", "scikit", _CLASSIFY),
         Learner("mlp", "multilayer perceptron", "scikit", _CLASSIFY),
         Learner("svm", "SVM", "scikit", _CLASSIFY),
@@ -108,6 +123,16 @@ def find(choice: Choice) -> Learner:
     steps = [step for _, step in getattr(choice, "steps", [("", choice)])]
     name = " + ".join(" ".join(repr(step).split()) for step in steps)
     return Learner(name, name, "scikit")
+
+
+def that_load(choices: Sequence[Choice]) -> list[Choice]:
+    """For a comparison, which goes on without a learner whose library does not load."""
+    faults = [find(choice).fault() for choice in choices]
+    if faults and all(faults):
+        raise FloodXAIError(f"{faults[0]} Choose another learner.")
+    for fault in filter(None, faults):
+        feedback.warn(f"{fault} It is left out.")
+    return [choice for choice, fault in zip(choices, faults, strict=True) if not fault]
 
 
 def label(name: str) -> str:

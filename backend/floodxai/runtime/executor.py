@@ -49,6 +49,11 @@ def budget(jobs: int | None, libraries: bool = True) -> Iterator[None]:
         _limit_libraries.reset(tokens[1])
 
 
+def keep_to_one_thread() -> None:
+    """Run tasks in turn from here to the end of the enclosing budget."""
+    _threads.set(1)
+
+
 def map_in_turn(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
     """Yield ``task(item)`` one at a time, each with the whole budget."""
     return _with_progress(map(task, items), len(items))

@@ -81,7 +81,7 @@ def train_onset_model(p: Parameters) -> Result:
     folds = group_folds(years.year, p.folds, p.seed, "years")
     others = [name for name in learners.names("regress") if p.compare and name != p.learner]
     with feedback.step("Training on all but the held-out years", 0.15, 0.8):
-        trained = train(problem, [p.learner, *others], folds, p.seed)
+        trained = train(problem, [p.learner, *learners.that_load(others)], folds, p.seed)
     variants = {stored.PLAIN: trained}
     if aided:
         with feedback.step("Training for use with weather forecasts", 0.8, 1):

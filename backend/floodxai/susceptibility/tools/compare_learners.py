@@ -7,7 +7,7 @@ import pandas as pd
 
 from floodxai.io.tables import write_table
 from floodxai.learn import options as learning
-from floodxai.learn.learners import Choice, find, label
+from floodxai.learn.learners import Choice, find, label, that_load
 from floodxai.report import charts
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -60,7 +60,8 @@ def compare_learners(p: Parameters) -> Result:
 
     Give a DEM with a flood inventory, or a ready table of samples with coordinates.
     """
-    recipes = {find(learner).name: Recipe.of(learner, p) for learner in p.learners}
+    chosen = that_load(p.learners)
+    recipes = {find(learner).name: Recipe.of(learner, p) for learner in chosen}
     if not recipes:
         raise InputError("Choose at least one learner.")
     if p.table and (tiled := [learner for learner in p.learners if find(learner).sees_tiles]):
@@ -69,7 +70,7 @@ def compare_learners(p: Parameters) -> Result:
         )
     tested, seconds = {}, {}
     samples, area = open_samples(p, until=0.15, paper=p.preset == "paper")
-    design = design_folds(samples, p, p.learners)
+    design = design_folds(samples, p, chosen)
     fits = {name: tuned_fit(recipe, p.trials, design) for name, recipe in recipes.items()}
     shares = np.linspace(0.15, 0.9, len(fits) + 1)
     for index, (name, fit) in enumerate(fits.items()):

@@ -5,6 +5,8 @@ from importlib.util import find_spec
 
 import psutil
 
+from floodxai.learn import devices
+from floodxai.learn.learners import LEARNERS
 from floodxai.runtime import executor, feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import FloodXAIError
@@ -13,19 +15,9 @@ from floodxai.runtime.tool import tool
 from floodxai.version import VERSION
 
 NEEDED = (
-    *(
-        "numpy",
-        "scipy",
-        "pandas",
-        "pyarrow",
-        "numba",
-        "rasterio",
-        "pyogrio",
-        "geopandas",
-        "shapely",
-    ),
-    *("pyproj", "exactextract", "xarray", "netCDF4", "sklearn", "catboost", "xgboost", "lightgbm"),
-    *("optuna", "matplotlib", "jinja2", "openpyxl", "safetensors", "shap"),
+    *("numpy", "scipy", "pandas", "pyarrow", "numba", "sklearn", "optuna", "shap"),
+    *("rasterio", "pyogrio", "geopandas", "shapely", "pyproj", "exactextract"),
+    *("xarray", "netCDF4", "openpyxl", "bs4", "safetensors", "matplotlib", "jinja2"),
 )
 OPTIONAL = ("torch", "timm", "distributed", "lime")
 
@@ -36,8 +28,36 @@ class Parameters(declare.Parameters):
 
 @tool("Check the backend", group="Getting started", tags=["versions", "gpu", "diagnose"])
 def doctor(p: Parameters) -> Result:
-    """Loads every library, and lists their versions and the devices that networks can use."""
-    names, versions, broken = [*NEEDED, *filter(find_spec, OPTIONAL)], {}, []
+    """Loads every library, and lists their versions and the devices that networks can use.
+
+    A library that only one learner needs costs only that learner if it does not load.
+    """
+    boosters = _learner_libraries()
+    versions = _load([*NEEDED, *boosters, *filter(find_spec, OPTIONAL)])
+    working = [*(_accelerators() if "torch" in versions else []), "cpu"]
+    memory_gb = psutil.virtual_memory().total / 1e9
+    lines = [
+        f"Flood XAI {VERSION} on Python {platform.python_version()} ({sys.executable})",
+        f"{platform.platform()}, {executor.threads()} cores, {memory_gb:.0f} GB",
+        f"Devices: {', '.join(working)}",
+        *(f"{name} {version}" for name, version in versions.items()),
+        *(f"{name} is not installed" for name in OPTIONAL if name not in versions),
+    ]
+    return Result("\n".join(lines), {"version": VERSION, "libraries": versions, "devices": working})
+
+
+def _learner_libraries() -> list[str]:
+    loaded = []
+    for learner in LEARNERS.values():
+        if fault := learner.fault():
+            feedback.warn(f"{fault} The other learners are not affected.")
+        elif learner.library:
+            loaded.append(learner.library)
+    return loaded
+
+
+def _load(names: list[str]) -> dict[str, str]:
+    versions, broken = {}, []
     for done, name in enumerate(names):
         feedback.advance(done / len(names))
         try:
@@ -48,19 +68,19 @@ def doctor(p: Parameters) -> Result:
         raise FloodXAIError(
             f"These libraries do not load: {'; '.join(broken)}. Set up the backend again."
         )
-    devices = _devices() if "torch" in versions else ["cpu"]
-    memory_gb = psutil.virtual_memory().total / 1e9
-    lines = [
-        f"Flood XAI {VERSION} on Python {platform.python_version()} ({sys.executable})",
-        f"{platform.platform()}, {executor.threads()} cores, {memory_gb:.0f} GB",
-        f"Devices: {', '.join(devices)}",
-        *(f"{name} {versions.get(name, 'is not installed')}" for name in (*NEEDED, *OPTIONAL)),
-    ]
-    return Result("\n".join(lines), {"version": VERSION, "libraries": versions, "devices": devices})
+    return versions
 
 
-def _devices() -> list[str]:
+def _accelerators() -> list[str]:
     import torch
 
-    cards = [f"cuda ({torch.cuda.get_device_name(n)})" for n in range(torch.cuda.device_count())]
-    return [*cards, *["mps"] * torch.backends.mps.is_available(), "cpu"]
+    working = []
+    for device in devices.present_devices():
+        if fault := devices.fault_of(device):
+            feedback.warn(f"The {device} device does not work ({fault}).")
+        elif device == "cuda":
+            cards = range(torch.cuda.device_count())
+            working += [f"cuda ({torch.cuda.get_device_name(card)})" for card in cards]
+        else:
+            working.append(device)
+    return working

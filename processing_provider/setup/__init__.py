@@ -1,0 +1,1 @@
+"""Builds the backend's environment. Only ``algorithm`` and ``network`` import QGIS."""
