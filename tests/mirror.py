@@ -13,7 +13,7 @@ class _Handler(BaseHTTPRequestHandler):
         """The release page redirects to the file."""
         folder, _, name = self.path.rpartition("/")
         if folder.endswith("/release"):
-            self._answer(302, Location=f"/files/{name}")
+            self._answer(302, Location=f"{self.server.address}/files/{name}")
         elif folder.endswith("/files"):
             program = conda.micromamba(
                 micromamba.VERSION, micromamba.BUILD, platform=name.removeprefix("micromamba-")

@@ -12,11 +12,15 @@ from tests.frame.test_every_tool import chain, outputs
 TOOLS = [tool["id"] for tool in manifest.tools()]
 
 
-def run_every_tool(folder, run_script):
-    """``run_script`` takes the script's name, and runs it in ``folder``."""
+def run_every_tool(folder, run_script, **changes):
+    """``run_script`` takes the script's name, and runs it in ``folder``.
+
+    ``changes`` are arguments for a tool, in place of the usual ones.
+    """
     made, sample = Path("made"), Path("sample")
     jobs = {"doctor": {}, "sample_data": {"output": sample}}
     jobs |= {name: job | outputs(name, made) for name, job in chain(sample.joinpath, made).items()}
+    jobs = {name: job | changes.get(name, {}) for name, job in jobs.items()}
     (folder / made).mkdir(parents=True)
     (folder / "jobs.json").write_text(json.dumps(jobs, default=str))
     done = run_script(Path(shutil.copy(Path(__file__).with_name("run_tools.py"), folder)).name)
