@@ -9,7 +9,7 @@ import shapely
 import floodxai
 from floodxai.io.vectors import read_layer
 from floodxai.learn.validation import stratified_split
-from floodxai.peaks import columns, nesting, paper_search
+from floodxai.peaks import leaks, nesting, paper_search
 from floodxai.peaks.interval import Interval
 from floodxai.peaks.scoring import conditional_bias, peak_scores
 from floodxai.peaks.trend import fit_trend
@@ -90,11 +90,16 @@ def test_nothing_from_discharge_predicts(train, floods):
     [
         ("q5 Q_mean am_mean_doy runoff_ratio slope_fdc baseflow_index hfd_mean stream_elas", True),
         ("lag_h peakFlow high_q_dur dis_m3_pyr mean_annual_flood action_stage QMED", True),
+        (
+            "storm_runoff_mm storm_peak stormflow rainfall_runoff_ratio rain_to_peak_h Lcv HQ100",
+            True,
+        ),
+        ("height_above_sea_level BFIHOST rain_q95 peak_intensity flow_direction SAAR6190", False),
         ("runoff_curve_number flow_distance_mean_km peak_rain_mm storm_duration_h aridity", False),
     ],
 )
 def test_names_tell_what_comes_from_discharge(names, derived):
-    assert [name for name in names.split() if columns.comes_from_discharge(name) != derived] == []
+    assert [name for name in names.split() if leaks.comes_from_discharge(name) != derived] == []
 
 
 def test_a_messy_table_gives_the_same_model(train, floods, tmp_path):
@@ -116,7 +121,11 @@ def test_a_messy_table_gives_the_same_model(train, floods, tmp_path):
         (lambda t: t.assign(area_km2=t["area_km2"] * 1e6), "must be in km²"),
         (lambda t: t.assign(latitude=40, longitude=0, area_km2=99), "one nested group"),
         (lambda t: t.assign(window_lag="observed"), "placed by the observed peak"),
-        (lambda t: t.assign(rain_mm=["4O", *t["rain_mm"][1:]]), "also '4O'"),
+        (lambda t: t.assign(rain_mm=["4O", *t["rain_mm"][1:]]), "has '4O' in row"),
+        (lambda t: t.assign(noise=["4O", *t["noise"][1:]]), "also '4O'"),
+        (lambda t: t.assign(peak=[1e5, *t["peak"][1:]]), "twice the world's record"),
+        (lambda t: t.assign(peak=t["peak"] * 35, discharge_step_h=24), "than its storm brought"),
+        (lambda t: t.rename(columns={"peak": "peak (buckets)"}), "states 'buckets'"),
         (lambda t: pd.concat([t, t[:1].assign(peak=1)]), "disagree about site 0100"),
     ],
 )

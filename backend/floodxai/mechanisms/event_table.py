@@ -1,6 +1,6 @@
 """The table of annual floods, which flood-mechanisms writes and the other tools read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import geopandas
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from floodxai.explain.explanation import BASE, PREFIX
+from floodxai.io.missing import NEGATIVE_FILL_VALUES
 from floodxai.io.paths import split_layer
 from floodxai.io.tables import Column, read_table, unique_rows, write_table
 from floodxai.mechanisms import contributions, regimes
@@ -15,6 +16,7 @@ from floodxai.mechanisms.catchment import Catchment, windows
 from floodxai.mechanisms.legend import write_legend
 from floodxai.mechanisms.network import DRIVERS, WINDOW_DAYS
 from floodxai.runtime.errors import InputError
+from floodxai.series.readings import SITE_NAMES
 from floodxai.series.sites import read_sites, sites_in_order, with_points
 
 POSITION = ["latitude", "longitude"]
@@ -34,7 +36,7 @@ def read_events(path: Path, columns: Mapping[str, Column]) -> pd.DataFrame:
     """Sorted by site and date, without geometry. Required columns may have no empty cell."""
     source = split_layer(path)[0].name
     wanted = {
-        "site": Column("text"),
+        "site": Column("text", aliases=SITE_NAMES),
         "date": Column("date"),
         "year": Column("number", required=False),
         **columns,
@@ -55,9 +57,12 @@ def read_events(path: Path, columns: Mapping[str, Column]) -> pd.DataFrame:
     return table.astype({"year": int}).reset_index(drop=True)
 
 
-def read_classified(path: Path, drivers: Sequence[str]) -> pd.DataFrame:
-    """Floods with a known mechanism, one for each site and year."""
-    optional = dict.fromkeys(drivers, Column("number", required=False))
+def read_classified(path: Path, drivers: Mapping[str, tuple[str, str]]) -> pd.DataFrame:
+    """Floods with a known mechanism, one for each site and year. A driver has a label and unit."""
+    optional = {
+        name: Column("number", required=False, unit=unit, fill_values=NEGATIVE_FILL_VALUES)
+        for name, (_, unit) in drivers.items()
+    }
     events = read_events(path, {"mechanism": Column("text"), **optional})
     names = events["mechanism"].str.lower().str.replace(r"[\s-]+", "_", regex=True)
     if (unknown := ~names.isin(regimes.MECHANISMS)).any():

@@ -16,6 +16,7 @@ from floodxai.mechanisms.regimes import MECHANISMS
 from floodxai.mechanisms.trend_tests import Trend, moving_share
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.readings import SITE_NAMES
 from floodxai.series.sites import match_ids
 
 EVERYWHERE = "All catchments"
@@ -51,7 +52,11 @@ class Region:
 def read_members(path: Path, column: str, places: pd.DataFrame) -> dict[str, list[str]]:
     """The sites of each region, from a table with a site column, or else from polygons."""
     table = read_table(
-        path, {"region": Column("text", column), "site": Column("text", required=False)}
+        path,
+        {
+            "region": Column("text", column),
+            "site": Column("text", required=False, aliases=SITE_NAMES),
+        },
     )
     if "site" in table:
         rows = match_ids(pd.Index(table["site"]), pd.Index(places["site"]))

@@ -8,7 +8,7 @@ import pandas as pd
 from floodxai.onset.station_years import RIVER_VARIABLES, WEATHER, StationYears, station_years
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
-from floodxai.series.sites import SiteColumns, read_sites, sites_in_order
+from floodxai.series.sites import SiteColumns, check_catchment_balance, read_sites, sites_in_order
 from floodxai.series.table import SeriesInput, column_names, read_series, variable_column
 from floodxai.series.variables import ICE_CODE
 
@@ -28,6 +28,8 @@ class OnsetInput(SiteColumns, SeriesInput):
 def read_years(p: OnsetInput, until: date | None = None) -> StationYears:
     variables = (*RIVER_VARIABLES, *WEATHER, ICE_CODE)
     series = read_series(p.series, (), variables, column_names(p), until=until)
+    if p.sites:
+        check_catchment_balance(series, read_sites(p.sites, column_names(p)))
     return station_years(series, until.year if until else None)
 
 

@@ -3,7 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from floodxai.io.cells import name_key
+import pandas as pd
+
+from floodxai.io import units
+from floodxai.io.cells import Cells
+from floodxai.io.tables import Column
 from floodxai.learn.model_file import Feature
 from floodxai.peaks.moments import STATISTICS
 from floodxai.peaks.storms import ANTECEDENT_DAYS, BURSTS_H
@@ -75,13 +79,9 @@ LACKING = {
 }
 FROM_A_RECORD = LACKING["no_record"]
 
-_FROM_DISCHARGE = re.compile(
-    r"\b(q|q(mean|max|min|avg|med|p|bar|peak)|am|amax|maf|peaks?|discharges?|runoff|(stream|base)?"
-    r"flows?|bfi|fdc|hfd|elas|floods?|flashiness|lag|duration|threshold|stage|level|dis|run"
-    r"|cms|cfs|cumecs|return|recession)\b"
-)
-_ONLY_SOUNDS_LIKE_IT = re.compile(
-    r"\b(rain\w*|precip\w*|prcp|storm|curve)\b|\bflow (distance|length|path|acc)"
+_LAND_OR_WEATHER = re.compile(
+    r"\b(rain|precip|prcp|saar|arid|snow|temp|evap|soil|sand|silt|clay|curve|forest|urban|imperv"
+    r"|slope|elev|height|relief|length|area|drain)|\b(p|pet|pre|ppt|cn|lai)\b"
 )
 _BOOKKEEPING = re.compile(
     r"\b(f?id|objectid|code|huc|unnamed|years?|date|start|end|missing|complete"
@@ -101,25 +101,40 @@ def feature(name: str) -> Feature:
     return Feature(name=name, label=label, unit=unit)
 
 
-def usual_spellings(names: Iterable[str]) -> dict[str, str]:
-    """Renames ``Rain MM`` to ``rain_mm``, unless both are there."""
-    names, usual = list(names), {name_key(name): name for name in _KNOWN}
-    spelling = {usual[name_key(name)]: name for name in names if name_key(name) in usual}
-    return {name: known for known, name in spelling.items() if known not in names}
+def predictor_columns(names: Iterable[str] = _KNOWN) -> dict[str, Column]:
+    """How to read these predictors. Those with a known unit are converted to it."""
+    return {name: Column("number", required=False, unit=_convertible_unit(name)) for name in names}
 
 
-def _words(name: str) -> str:
+def descriptor_columns() -> dict[str, Column]:
+    """The basin's attributes that have a unit, besides its area."""
+    names = [name for name in _DESCRIPTORS | _CLIMATE if name != AREA and _convertible_unit(name)]
+    return predictor_columns(names)
+
+
+def _convertible_unit(name: str) -> str | None:
+    unit = feature(name).unit
+    # The table of units has no products, such as mm km.
+    return unit if unit and " " not in unit and units.parse(unit) else None
+
+
+def usual_name(header: str) -> str:
+    """The name that a column has once it is read: ``rain_mm`` for ``Rain (in)``."""
+    alone = Cells("", pd.DataFrame(columns=[header]))
+    return next((name for name in _KNOWN if alone.find([name], _convertible_unit(name))), header)
+
+
+def spaced_words(name: str) -> str:
     return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
-def comes_from_discharge(name: str) -> bool:
-    words = _words(name)
-    return bool(_FROM_DISCHARGE.search(words)) and not _ONLY_SOUNDS_LIKE_IT.search(words)
+def describes_land_or_weather(name: str) -> bool:
+    return name in _KNOWN or bool(_LAND_OR_WEATHER.search(spaced_words(name)))
 
 
 def is_bookkeeping(name: str) -> bool:
     """Ids, counts and notes on the record, which say nothing about a basin or a storm."""
-    words = _words(name)
+    words = spaced_words(name)
     return bool(_BOOKKEEPING.search(words)) and not re.search(r"\b(per|mm) year", words)
 
 
@@ -130,5 +145,5 @@ def group_of(name: str) -> str:
         return "Storm rain"
     if name in ("latitude", "longitude"):
         return "Position"
-    words = _words(name)
+    words = spaced_words(name)
     return next((group for group, sign in _GROUP_WORDS.items() if re.search(sign, words)), "Other")

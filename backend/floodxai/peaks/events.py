@@ -10,9 +10,10 @@ import pandas as pd
 
 from floodxai.peaks import nesting, screens, site_events
 from floodxai.peaks.climate import climate_of
-from floodxai.peaks.columns import AREA, BASIN_GROUP, comes_from_discharge
+from floodxai.peaks.columns import AREA, BASIN_GROUP
 from floodxai.peaks.floods import find_floods, peak_was_seen
 from floodxai.peaks.gridded_rain import GriddedRain
+from floodxai.peaks.leaks import comes_from_discharge
 from floodxai.peaks.site_records import SiteRecord
 from floodxai.peaks.storms import Shape, estimate_lag_h
 from floodxai.runtime import feedback
@@ -21,7 +22,7 @@ from floodxai.runtime.errors import InputError
 
 @dataclass(frozen=True)
 class Rules:
-    """The four ``*_column`` name columns of the sites; None looks for the usual name."""
+    """``snow_column`` names a column of the sites; None looks for the usual names."""
 
     step: int
     quantile: float = 0.99
@@ -31,9 +32,6 @@ class Rules:
     storms_per_year: float = 3
     designs: Sequence[tuple[float, float]] = ()
     design_shape: Shape = "triangular"
-    stage_column: str | None = None
-    threshold_column: str | None = None
-    regulated_column: str | None = None
     snow_column: str | None = None
 
 
@@ -83,18 +81,16 @@ def build_events(
 
 def _site_facts(sites: pd.DataFrame, rules: Rules) -> tuple[pd.DataFrame, list[str]]:
     """What each site's rows depend on, and the columns that were settings and not attributes."""
-    stage = screens.find_column(sites, rules.stage_column, ("action_stage",))
-    threshold = screens.find_column(sites, rules.threshold_column, ("threshold",))
-    regulated = screens.find_column(sites, rules.regulated_column, ("regulated", "regulation"))
-    length_km = screens.numbers_in(sites, screens.find_column(sites, None, ("river_length_km",)))
+    given = pd.DataFrame(sites).reindex(columns=["river_length_km", "action_stage", "threshold"])
+    length_km = given["river_length_km"].where(lambda km: km >= 0)
     facts = pd.DataFrame(sites[["site", AREA, "latitude"]]).assign(
-        lag_h=estimate_lag_h(sites[AREA].to_numpy(), length_km.to_numpy().clip(0)),
-        stage=screens.numbers_in(sites, stage),
-        threshold=screens.numbers_in(sites, threshold),
-        regulated=screens.regulated(sites, regulated),
+        lag_h=estimate_lag_h(sites[AREA].to_numpy(), length_km.to_numpy()),
+        stage=given["action_stage"],
+        threshold=given["threshold"],
+        regulated=screens.regulated(sites),
         snow=screens.snow_shares(sites, rules.snow_column),
     )
-    return facts, [name for name in (stage, threshold, regulated) if name]
+    return facts, [name for name in ("action_stage", "threshold", "regulated") if name in sites]
 
 
 def _rows(basin: site_events.Basin, record: SiteRecord, site: dict, rules: Rules) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.series.readings import SITE_NAMES
+from floodxai.series.screening import check_water_balance
 
 LARGEST_BASIN_KM2 = 7_500_000
 _AREA_NAMES = ("catchment_area", "drainage_area", "basin_area", "drain_area")
@@ -89,9 +90,12 @@ def check_areas(area_km2: pd.Series, source: str) -> None:
         )
 
 
-def areas_by_site(sites: pd.DataFrame) -> dict[str, float]:
-    """In km², for ``check_water_balance``."""
-    return dict(zip(sites["site"], sites.get("area_km2", ()), strict=False))
+def check_catchment_balance(daily: pd.DataFrame, sites: pd.DataFrame) -> None:
+    """``check_water_balance`` with the areas of the sites table, if it has any."""
+    ids = pd.Index(daily["site"].unique(), dtype="str")
+    areas = pd.DataFrame(sites).reset_index(drop=True).reindex(columns=["area_km2"])["area_km2"]
+    own = areas.reindex(match_ids(ids, pd.Index(sites["site"])))
+    check_water_balance(daily, dict(zip(ids, own, strict=True)))
 
 
 def read_catchments(path: Path, site_column: str | None) -> geopandas.GeoDataFrame:

@@ -10,17 +10,12 @@ from floodxai.io.grid import Grid
 from floodxai.io.rasters import is_raster, open_raster
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.susceptibility.labels import (
-    DRY,
-    FLOODED,
-    UNKNOWN,
-    column_codes,
-    find_label_column,
-    from_codes,
-)
+from floodxai.susceptibility.labels import DRY, FLOODED, UNKNOWN, from_codes, raster_codes
 from floodxai.susceptibility.parameters import InventoryParameters
 
 MAX_TYPES = 10
+# Keys that no column of a user's table has.
+_LABEL, _TYPE = "the label", "the flood type"
 
 
 @dataclass(frozen=True)
@@ -77,13 +72,14 @@ def read_inventory(p: InventoryParameters, grid: Grid, type_column: str | None =
     if not (labels == DRY).any():
         raise InputError(
             f"The inventory ({p.inventory.name}) has floods but no dry cells, and a model needs "
-            "both. If its nodata value means dry, list that value as a dry value."
+            "both. List its code for dry in dry_values, even if that is its nodata value."
         )
     return inventory
 
 
 def _from_raster(path: Path, p: InventoryParameters, grid: Grid) -> np.ndarray:
-    raster = open_raster(path, "inventory").keeping([*p.flood_values, *p.dry_values])
+    listed = raster_codes([*p.flood_values, *p.dry_values]).tolist()
+    raster = open_raster(path, "inventory").keeping(listed)
     labels = np.empty(grid.shape, np.uint8)
     for window in grid.windows(64):
         codes = raster.read_onto(grid, window, categorical=True)[0]
@@ -94,21 +90,21 @@ def _from_raster(path: Path, p: InventoryParameters, grid: Grid) -> np.ndarray:
 def _from_features(
     path: Path, p: InventoryParameters, grid: Grid, type_column: str | None
 ) -> Inventory:
-    from floodxai.io.points import as_points
+    from floodxai.io.points import as_points, coordinate_columns, has_geometry
     from floodxai.io.tables import Column, read_table
     from floodxai.io.vectors import clean_geometry
+    from floodxai.susceptibility.label_column import names_dry_rows, read_labels
 
-    wanted = {"label": p.label_column, "type": type_column}
+    wanted = {_LABEL: p.label_column, _TYPE: type_column}
     table = read_table(path, {key: Column("text", name) for key, name in wanted.items() if name})
     what = f"inventory ({path.name})"
     layer = clean_geometry(as_points(table, path.name), what, ["point", "polygon"], grid.crs)
-    label_column = "label" if p.label_column else find_label_column(layer, path.name)
-    own = np.full(len(layer), FLOODED)
-    if label_column:
-        own = from_codes(column_codes(layer[label_column]), p.flood_values, p.dry_values, path.name)
-        feedback.drop("inventory features", (own == UNKNOWN).sum(), "neither flooded nor dry")
-    elif p.flood_values:
-        raise InputError(f"Name the label column of {path.name} that holds the flood values.")
+    position = () if has_geometry(table) else coordinate_columns(table.columns, path.name) or ()
+    attributes = layer.drop(columns=[layer.geometry.name, *position])
+    if type_column and not names_dry_rows(attributes[_TYPE]):
+        attributes = attributes.drop(columns=_TYPE)
+    _, own = read_labels(attributes, p, path.name, chosen=_LABEL if p.label_column else None)
+    feedback.drop("inventory features", (own == UNKNOWN).sum(), "neither flooded nor dry")
     off_grid = ~layer.intersects(grid.outline())
     feedback.drop("inventory features", off_grid.sum(), "outside the DEM")
     inventory = Inventory(np.full(grid.shape, UNKNOWN, np.uint8))
@@ -126,7 +122,7 @@ def _from_features(
     floods = layer[own == FLOODED]
     inventory.labels[_cells(floods, grid)] = FLOODED
     if type_column:
-        types = floods.groupby(floods["type"].str.lower())
+        types = floods.groupby(floods[_TYPE].str.lower())
         if types.ngroups > MAX_TYPES:
             raise InputError(f"{type_column} has {types.ngroups} types; the limit is {MAX_TYPES}.")
         inventory.types.update({name: np.flatnonzero(_cells(part, grid)) for name, part in types})

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from pydantic import field_validator
+
 from floodxai.runtime import parameters as declare
 from floodxai.terrain import options
 from floodxai.terrain.dem import ElevationUnit
@@ -77,15 +79,24 @@ class InventoryParameters(_Area):
         None,
         needs="inventory",
     )
-    flood_values: list[float] = declare.option(
-        "Flood values", "The inventory's codes for flooded. By default, 1.", [], advanced=False
+    flood_values: list[str] = declare.option(
+        "Flood values", "The codes or words for flooded. By default, 1 or yes.", [], advanced=False
     )
-    dry_values: list[float] = declare.option(
-        "Dry values", "The inventory's codes for dry. By default, 0.", [], advanced=False
+    dry_values: list[str] = declare.option(
+        "Dry values", "The codes or words for dry. By default, 0 or no.", [], advanced=False
     )
     label_column: str | None = declare.option(
         "Label column", "The column of those codes, if the features are both flooded and dry.", None
     )
+    all_flooded: bool = declare.option(
+        "Every feature is a flood", "No column of the inventory marks dry places.", False
+    )
+
+    @field_validator("flood_values", "dry_values", mode="before")
+    @classmethod
+    def _numbers_as_text(cls, values: object) -> object:
+        listed = values if isinstance(values, list | tuple) else [values]
+        return [str(value) for value in listed]
 
 
 class TypeParameters(declare.Parameters):

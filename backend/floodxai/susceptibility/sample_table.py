@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from floodxai.io.missing import is_fill
 from floodxai.io.points import Coordinates, has_geometry, read_coordinates
 from floodxai.io.tables import Column, read_table
 from floodxai.learn.model_file import Feature
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.susceptibility.choice import chosen_factors
-from floodxai.susceptibility.labels import UNKNOWN, column_codes, find_label_column, from_codes
+from floodxai.susceptibility.label_column import read_labels
+from floodxai.susceptibility.labels import UNKNOWN
 from floodxai.susceptibility.parameters import SampleSource
 from floodxai.susceptibility.sampling import Samples
-from floodxai.susceptibility.stack import FILL_VALUES, factor_name
+from floodxai.susceptibility.stack import factor_name
 
 _METRES_PER_DEGREE = 111_195
 _IDENTIFIER = re.compile(r"(.*_)?(f?id|objectid|oid|pointid|index)_?|unnamed.*")
@@ -30,22 +32,19 @@ def read_samples(path: Path, p: SampleSource) -> Samples:
         _Y: ("number", p.y_column),
     }
     table = read_table(path, {key: Column(*how) for key, how in named.items() if how[1]})  # type: ignore[arg-type]
-    label = _LABEL if p.label_column else find_label_column(table, path.name)
-    if label is None:
-        raise InputError(
-            f"{path.name} has no column of 0 and 1 for the label. Name the label column."
-        )
-    y = from_codes(column_codes(table[label]), p.flood_values, p.dry_values, path.name)
     found = read_coordinates(
         table, path.name, x=_X if p.x_column else None, y=_Y if p.y_column else None
     )
     positions = _positions_m(table, found, path.name)
     pair = found.columns if found else ()
-    columns = _factor_columns(table.drop(columns=[label, *pair]), path.name)
+    attributes = table.drop(columns=[*pair, "geometry"], errors="ignore")
+    chosen = _LABEL if p.label_column else None
+    label, y = read_labels(attributes, p, path.name, chosen=chosen, needed=True)
+    columns = _factor_columns(attributes.drop(columns=label), path.name)
     # By name, so that the order of the columns does not change the model.
     features = chosen_factors([Feature(name=n, label=columns[n]) for n in sorted(columns)], p)
     x = table[[columns[feature.name] for feature in features]].to_numpy(np.float32, copy=True)
-    filled = np.isin(x, FILL_VALUES)
+    filled = np.apply_along_axis(is_fill, 0, x)
     feedback.drop(f"cells of {path.name}", filled.sum(), "a fill value such as -9999")
     x[filled] = np.nan
     usable = (y != UNKNOWN) & np.isfinite(positions).all(axis=1)
@@ -78,7 +77,7 @@ def _positions_m(table: Any, found: Coordinates | None, source: str) -> np.ndarr
 
 def _factor_columns(table: Any, source: str) -> dict[str, str]:
     columns: dict[str, str] = {}
-    for column in table.columns.drop("geometry", errors="ignore"):
+    for column in table.columns:
         name = factor_name(column)
         if _IDENTIFIER.fullmatch(name):
             feedback.drop(f"column {column}", 1, "a row number is no factor")

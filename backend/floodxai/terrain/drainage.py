@@ -126,12 +126,15 @@ def _mapped_rivers(dem: Dem, path: Path) -> np.ndarray:
 
 def _given_inflows(dem: Dem, inputs: DrainageInputs) -> dict[int, float]:
     """Each point's area, at the lowest ground close to it."""
+    from floodxai.io.points import as_points
     from floodxai.io.tables import Column, read_table
     from floodxai.io.vectors import clean_geometry
 
     path = Path(inputs.inflows or "")
-    table = read_table(path, {"area_km2": Column("number", inputs.inflow_area_column)})
-    points = clean_geometry(table, f"inflow layer ({path.name})", ["point"], dem.grid.crs)
+    table = read_table(path, {"area_km2": Column("number", inputs.inflow_area_column, unit="km²")})
+    points = clean_geometry(
+        as_points(table, path.name), f"inflow layer ({path.name})", ["point"], dem.grid.crs
+    )
     places = points.geometry.representative_point()
     cols, rows = np.floor(~dem.grid.transform @ (places.x.to_numpy(), places.y.to_numpy()))
     snap = max(2, inflows.valley_radius_cells(dem.grid) // 5)

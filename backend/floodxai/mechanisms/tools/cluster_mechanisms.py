@@ -13,7 +13,8 @@ from floodxai.series.sites import SiteColumns
 from floodxai.series.table import column_names
 
 _COLUMNS = {
-    **dict.fromkeys([*contributions.WHY_COLUMNS, "snowfall", "recent_days"], Column("number")),
+    **dict.fromkeys([*contributions.WHY_COLUMNS, "recent_days"], Column("number")),
+    "snowfall": Column("number", unit="mm"),
     **dict.fromkeys(["nse", "observed_peak", "simulated_peak"], Column("number", required=False)),
     contributions.MEMBERS_COLUMN: Column("text", required=False),
 }

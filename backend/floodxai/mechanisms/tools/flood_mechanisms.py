@@ -15,7 +15,7 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.runtime.words import listed
-from floodxai.series.sites import SiteColumns, read_sites, sites_in_order
+from floodxai.series.sites import SiteColumns, check_catchment_balance, read_sites, sites_in_order
 from floodxai.series.table import SeriesInput, column_names, read_series
 
 
@@ -106,6 +106,7 @@ def flood_mechanisms(p: Parameters) -> Result:
         names = column_names(p)
         series = read_series(p.series, ["precipitation", "temperature"], FLOWS, names)
         places = sites_in_order(read_sites(p.sites, names), series["site"].unique().tolist())
+        check_catchment_balance(series, places)
         positions = places.set_index("site")[POSITION]
         catchments, screened = study.screen(series, positions["latitude"], p.min_years)
     recipe = ensemble.Recipe(

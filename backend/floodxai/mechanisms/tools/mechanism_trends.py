@@ -80,7 +80,7 @@ def mechanism_trends(p: Parameters) -> Result:
     regime and flood season between two periods, and regional series beside their drivers. The
     tests' false-alarm rate is measured on shuffled years and reported.
     """
-    events = read_classified(p.events, list(regions.DRIVERS))
+    events = read_classified(p.events, regions.DRIVERS)
     _check(p, events["year"])
     rules = trends.Rules(p.window_years, p.min_window_floods, p.preset == "paper")
     places = places_of(events, p.sites, column_names(p))

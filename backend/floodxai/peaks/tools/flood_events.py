@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -5,12 +6,13 @@ import geopandas
 import numpy as np
 import pandas as pd
 
+from floodxai.io.missing import NEGATIVE_FILL_VALUES
 from floodxai.io.paths import split_layer
 from floodxai.io.rasters import open_raster
-from floodxai.io.tables import write_table
+from floodxai.io.tables import Column, write_table
 from floodxai.peaks import events_report, nesting
-from floodxai.peaks.columns import AREA
-from floodxai.peaks.event_table import check_areas
+from floodxai.peaks.columns import AREA, descriptor_columns
+from floodxai.peaks.event_table import check_peaks
 from floodxai.peaks.events import Rules, build_events
 from floodxai.peaks.gridded_rain import GriddedRain
 from floodxai.peaks.rain_files import open_rain
@@ -21,8 +23,15 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
-from floodxai.series.sites import SiteColumns, match_ids, read_sites, sites_in_order
+from floodxai.series.sites import (
+    SiteColumns,
+    check_catchment_balance,
+    match_ids,
+    read_sites,
+    sites_in_order,
+)
 from floodxai.series.table import SeriesInput, column_names, read_series, variable_column
+from floodxai.series.time import to_daily
 
 MAX_DESIGN_MM, MAX_DESIGN_HOURS = 5000, 720
 
@@ -86,10 +95,16 @@ class Parameters(SiteColumns, SeriesInput, _Sites, declare.Reported):
         maximum=1,
     )
     stage_column: str | None = declare.column(
-        "Action stage column", "In cm, like the level. By default action_stage.", None, of="sites"
+        "Action stage column",
+        "In cm, or the unit that it states. By default action_stage.",
+        None,
+        of="sites",
     )
     threshold_column: str | None = declare.column(
-        "Threshold column", "In m³/s. By default threshold.", None, of="sites"
+        "Threshold column",
+        "In m³/s, or the unit that it states. By default threshold.",
+        None,
+        of="sites",
     )
     screens: bool = declare.option(
         "Apply the paper's screens",
@@ -132,7 +147,7 @@ def flood_events(p: Parameters) -> Result:
     if not (p.series or p.rain_grids or p.design_depth):
         raise InputError("Give a series, rain grids or a design depth.")
     designs, names = _designs(p), column_names(p)
-    sites, records, zone = read_sites(p.sites, names), dict[str, SiteRecord](), None
+    sites, records, zone = _read_sites(p), dict[str, SiteRecord](), None
     if p.series:
         with feedback.step("Reading the series", 0, 0.3):
             series = _read_series(p.series, names, sites, needs_water=not (designs or p.rain_grids))
@@ -152,8 +167,20 @@ def flood_events(p: Parameters) -> Result:
         events = build_events(sites, records, grids, rules)
     for name in events.select_dtypes("datetime") if zone else ():
         events[name] = events[name].dt.tz_localize(zone)
+    if "peak" in events:
+        check_peaks(events, "the series")
     write_table(events, p.output)
     return events_report.result(events, rules)
+
+
+def _read_sites(p: Parameters) -> geopandas.GeoDataFrame:
+    limit = partial(Column, "number", required=False, fill_values=NEGATIVE_FILL_VALUES)
+    settings = {
+        "action_stage": limit(source=p.stage_column, unit="cm"),
+        "threshold": limit(source=p.threshold_column, unit="m³/s"),
+        "regulated": Column("text", p.regulated_column, required=False, aliases=["regulation"]),
+    }
+    return read_sites(p.sites, column_names(p), settings | descriptor_columns())
 
 
 def _designs(p: Parameters) -> list[tuple[float, float]]:
@@ -181,7 +208,10 @@ def _read_series(
         )
     # A table without a site column is named after its file, and can only be of the one site.
     if len(sites) == 1 and (series["site"] == split_layer(path)[0].stem).all():
-        return series.assign(site=sites["site"].iloc[0])
+        series = series.assign(site=sites["site"].iloc[0])
+    check_catchment_balance(
+        to_daily(series.assign(date=series["date"].dt.tz_localize(None))), sites
+    )
     return series
 
 
@@ -190,7 +220,6 @@ def _sites_to_build(
 ) -> geopandas.GeoDataFrame:
     if AREA not in sites:
         raise InputError("The sites table has no column called area_km2. Name its area column.")
-    check_areas(sites[AREA], "The sites table")
     if recorded:
         matched = match_ids(pd.Index(recorded, dtype="str"), pd.Index(sites["site"]))
         others = sites["site"][~np.isin(np.arange(len(sites)), matched)] if every_site else []

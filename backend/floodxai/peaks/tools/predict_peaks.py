@@ -10,21 +10,24 @@ from floodxai.io.paths import split_layer
 from floodxai.io.points import has_geometry
 from floodxai.io.tables import Column, read_table, write_table
 from floodxai.peaks import event_table, figures, prediction_report, stored
-from floodxai.peaks.columns import AREA, FROM_A_RECORD
+from floodxai.peaks.columns import AREA, FROM_A_RECORD, predictor_columns
 from floodxai.peaks.prediction import check_resolution, predict
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
-from floodxai.series.sites import with_points
+from floodxai.series.readings import SITE_NAMES
+from floodxai.series.sites import area_column, check_areas, with_points
 
 
 class Parameters(declare.Reported):
     trained_model: Path = declare.trained_model("train-peak-model")
     table: Path = declare.table("Storms", "A row per basin and storm, as flood-events writes.")
     site_column: str = declare.column("Site column", "The basin's id.", "site", of="table")
-    area_column: str = declare.column("Area column", "In km².", AREA, of="table")
+    area_column: str = declare.column(
+        "Area column", "In km², unless it states a unit.", AREA, of="table"
+    )
     explain_with: packages.Package = packages.option()
     jobs: int | None = declare.jobs()
     output: Path = declare.table_output("Peaks", "The rows, with their peaks and reasons.")
@@ -73,16 +76,20 @@ def predict_peaks(p: Parameters) -> Result:
 
 def _read_rows(p: Parameters, names: Sequence[str]) -> pd.DataFrame:
     source = split_layer(p.table)[0].name
-    wanted = {"site": Column("text", p.site_column, required=False)}
-    wanted |= {name: Column("number", required=False) for name in (*names, "peak")}
-    wanted |= {AREA: Column("number", p.area_column), **event_table.HOW_ROWS_WERE_MADE}
+    wanted = {"site": Column("text", p.site_column, required=False, aliases=SITE_NAMES)}
+    wanted |= predictor_columns(names) | {"peak": event_table.peak_column(required=False)}
+    wanted |= {AREA: area_column(p.area_column), **event_table.HOW_ROWS_WERE_MADE}
     rows = read_table(p.table, wanted)
+    if position := [
+        name for name in ("latitude", "longitude") if name in names and name not in rows
+    ]:
+        rows = rows.join(with_points(rows, source)[position].dropna(axis=1, how="all"))
     if absent := [name for name in names if name not in rows and name not in FROM_A_RECORD]:
         raise InputError(
             f"{source} lacks these predictors of the model: {', '.join(absent)}. Add them, or "
             "train again with them excluded."
         )
-    event_table.check_areas(rows[AREA], source)
+    check_areas(rows[AREA], source)
     if (no_area := ~(rows[AREA] > 0)).all():
         raise InputError(f"No row of {source} has an area above zero.")
     feedback.drop("predictions", no_area.sum(), "the row has no area above zero")

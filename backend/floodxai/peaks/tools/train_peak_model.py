@@ -33,8 +33,12 @@ class Parameters(learning.TakesEstimators, declare.Reported):
         geometry=["polygon"],
     )
     site_column: str = declare.column("Site column", "The basin's id.", "site", of="table")
-    area_column: str = declare.column("Area column", "In km².", AREA, of="table")
-    peak_column: str = declare.column("Peak column", "In m³/s.", "peak", of="table")
+    area_column: str = declare.column(
+        "Area column", "In km², unless it states a unit.", AREA, of="table"
+    )
+    peak_column: str = declare.column(
+        "Peak column", "In m³/s, unless it states a unit.", "peak", of="table"
+    )
     group_column: str = declare.column(
         "Group column",
         "Basins with the same value are held out together. Without it or polygons, those whose "
@@ -47,8 +51,8 @@ class Parameters(learning.TakesEstimators, declare.Reported):
     )
     predictors: list[str] = declare.column(
         "Predictors",
-        "Besides the area. By default every numeric column, except ids and those whose name says "
-        "that they come from discharge.",
+        "Besides the area. By default every numeric column, except ids and those that come from "
+        "discharge, by their name or by how closely they follow the peak.",
         [],
         of="table",
     )
