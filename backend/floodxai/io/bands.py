@@ -3,6 +3,7 @@
 import html
 import math
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -25,7 +26,8 @@ _NOT_STATED = ("", "unknown", "unspecified", "undefined", "none", "no", "n/a", "
 class Band:
     """``unit`` is the band's own, as written. ``vertical_unit`` is that of the file's heights.
 
-    ``conversion`` is applied on reading. ``kept`` are values that are never taken for nodata.
+    ``packing``, the file's scale and offset, is applied on reading, and then ``conversion``.
+    ``kept`` are values that are never taken for nodata. ``tags`` are the band's and the file's.
     """
 
     name: str = ""
@@ -34,7 +36,9 @@ class Band:
     positive_down: bool = False
     nodata: tuple[float, ...] = ()
     kept: tuple[float, ...] = ()
+    packing: Conversion = field(default_factory=Conversion)
     conversion: Conversion = field(default_factory=Conversion)
+    tags: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 def describe_bands(dataset: Any) -> tuple[Band, ...]:
@@ -65,15 +69,24 @@ def horizontal_crs(crs: CRS) -> CRS:
 
 def plain_unit(stated: str, target: str) -> str:
     """A unit without remarks such as "above sea level" or a datum."""
-    return (stated and units.split_header(f"({stated})", target).unit) or stated
+    without_remarks = units.split_header(f"({stated})", target).unit
+    if units.parse(stated) or not units.parse(without_remarks or ""):
+        return stated
+    return without_remarks or stated
 
 
 def same_unit(first: str, second: str) -> bool:
     """Whether two spellings mean one unit. The two kinds of foot count as one."""
     one, other = (units.parse(plain_unit(stated, "m")) for stated in (first, second))
     if one is None or other is None:
-        return first.casefold() == second.casefold()
+        return _label(first) == _label(second)
     return one[1:] == other[1:] and math.isclose(one.size, other.size, rel_tol=1e-5)
+
+
+def _label(stated: str) -> str:
+    """One spelling for a unit that is not in the table, and so can only be compared."""
+    label = re.sub(r"[\s_]", "", stated.casefold())
+    return re.sub(r"^(deg(rees?)?|°)$", "°", re.sub(r"^(percent(age)?|pct)$", "%", label))
 
 
 def to_metres(band: Band, crs: CRS, where: str, *, given: str | None, option: str) -> Conversion:
@@ -104,7 +117,7 @@ def _is_imperial(stated: str) -> bool:
 def _own_bands(dataset: Any) -> tuple[Band, ...]:
     axis_unit, axis_down = _vertical_axis(dataset.crs)
     file_unit = axis_unit or _arcinfo_z_unit(dataset)
-    file_tags = dataset.tags()
+    file_tags, scales, offsets = dataset.tags(), dataset.scales, dataset.offsets
     described = zip(dataset.descriptions, dataset.units, dataset.nodatavals, strict=True)
     bands = []
     for number, (name, unit, nodata) in enumerate(described, 1):
@@ -119,6 +132,8 @@ def _own_bands(dataset: Any) -> tuple[Band, ...]:
                 vertical_unit=_first_stated(file_unit, *map(tags.get, _VERTICAL_UNIT_TAGS)),
                 positive_down=axis_down or tags.get("positive", "").lower() == "down",
                 nodata=_numbers(nodata, *map(band_tags.get, _NODATA_TAGS)),
+                packing=Conversion(scales[number - 1], offsets[number - 1]),
+                tags=file_tags | band_tags,
             )
         )
     return tuple(bands)
@@ -195,4 +210,5 @@ def _inherit(band: Band, sources: list[Band], file_name: str) -> Band:
         unit=_first_stated(band.unit, *(source.unit for source in sources)),
         vertical_unit=_first_stated(band.vertical_unit, *(s.vertical_unit for s in sources)),
         positive_down=band.positive_down or any(source.positive_down for source in sources),
+        tags={**(sources[0].tags if sources else {}), **band.tags},
     )

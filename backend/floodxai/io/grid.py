@@ -92,9 +92,21 @@ class Grid:
     def centres(self, rows: np.ndarray, cols: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.transform @ (cols + 0.5, rows + 0.5)
 
+    @property
+    def circles_earth(self) -> bool:
+        cell = abs(self.transform.a)
+        return bool(self.crs.is_geographic) and abs(self.width * cell - 360) < cell / 2
+
+    def own_longitudes(self, x: np.ndarray) -> np.ndarray:
+        """Longitudes as this grid counts them, be that to 180° or to 360°. Eastings are kept."""
+        if not self.crs.is_geographic:
+            return x
+        west, _, east, _ = self.bounds
+        return x - 360 * np.floor((x - (west + east) / 2 + 180) / 360)
+
     def locate(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows and columns that hold the points, and which points are on the grid."""
-        cols, rows = np.floor(~self.transform @ (np.asarray(x), np.asarray(y)))
+        cols, rows = np.floor(~self.transform @ (self.own_longitudes(np.asarray(x)), np.asarray(y)))
         inside = (rows >= 0) & (rows < self.height) & (cols >= 0) & (cols < self.width)
         return np.where(inside, rows, 0).astype(int), np.where(inside, cols, 0).astype(int), inside
 

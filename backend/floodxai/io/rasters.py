@@ -2,10 +2,10 @@
 
 import uuid
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from floodxai.io import missing, units
+from floodxai.io.aligning import align
 from floodxai.io.bands import Band, describe_bands, horizontal_crs, plain_unit, to_metres
 from floodxai.io.grid import TILE, Grid
 from floodxai.io.styles import Categories, Ramp, Ranges, save_raster_style
@@ -97,6 +98,10 @@ class Raster:
         """This raster with codes that the user gave a meaning read as values, even if nodata."""
         return self._with_band(band, kept=tuple(values))
 
+    def blanking(self, values: Sequence[float], band: int = 1) -> "Raster":
+        """This raster with more nodata values in a band, given as the file stores them."""
+        return self._with_band(band, nodata=(*self.bands[band - 1].nodata, *values))
+
     def _with_band(self, number: int, **changes: Any) -> "Raster":
         bands = list(self.bands)
         bands[number - 1] = replace(bands[number - 1], **changes)
@@ -106,19 +111,16 @@ class Raster:
         """Float32 values as (band, row, column), with the file's scale and offset applied."""
         with _opened(self.path) as dataset:
             values = dataset.read(list(bands), window=window, out_dtype="float32")
-            masks, scales, offsets = dataset.mask_flag_enums, dataset.scales, dataset.offsets
+            masks = dataset.mask_flag_enums
             for layer, number in zip(values, bands, strict=True):
                 if not {MaskFlags.all_valid, MaskFlags.nodata} & set(masks[number - 1]):
                     layer[dataset.read_masks(number, window=window) == 0] = np.nan
                 self._blank_nodata(layer, dataset, number)
-                scale, offset = scales[number - 1], offsets[number - 1]
-                conversion = self.bands[number - 1].conversion
-                if (scale, offset) != (1, 0):
-                    layer *= scale
-                    layer += offset
-                if conversion != units.Conversion():
-                    layer *= conversion.factor
-                    layer += conversion.offset
+                band = self.bands[number - 1]
+                for linear in (band.packing, band.conversion):
+                    if linear != units.Conversion():
+                        layer *= linear.factor
+                        layer += linear.offset
         return values
 
     def _blank_nodata(self, layer: np.ndarray, dataset: Any, number: int) -> None:
@@ -138,19 +140,16 @@ class Raster:
                     layer[coded] = np.nan
 
     def _is_fill(self, code: float, layer: np.ndarray, dataset: Any, number: int) -> bool:
-        """Judge a code against its whole band, so that every window gets the same answer.
+        """Judge a code against its whole band, so that every window gets the same answer."""
 
-        The window in hand comes first: one reading of the code's own size settles the matter.
-        """
+        def whole() -> Iterator[np.ndarray]:
+            for window in self.grid.windows(64):
+                part = dataset.read(number, window=window, out_dtype="float32")
+                yield part[~np.isin(part, self.bands[number - 1].nodata)]
+
         if (number, code) not in self._fill_verdicts:
-            strips = (layer[top : top + TILE] for top in range(0, len(layer), TILE))
-            windows = self.grid.windows(64)
-            rest = (dataset.read(number, window=w, out_dtype="float32") for w in windows)
-            declared = self.bands[number - 1].nodata
-            self._fill_verdicts[number, code] = code <= _ALWAYS_FILL or all(
-                missing.is_fill(np.append(part[~np.isin(part, declared)], np.float32(code)))[-1]
-                for part in chain(strips, rest)
-            )
+            is_fill = code <= _ALWAYS_FILL or _judge_fill(np.float32(code), layer, whole())
+            self._fill_verdicts[number, code] = is_fill
         return self._fill_verdicts[number, code]
 
     def stamp(self) -> object:
@@ -164,92 +163,33 @@ class Raster:
     def read_onto(
         self, grid: Grid, window: Window, bands: Sequence[int] = (1,), categorical: bool = False
     ) -> np.ndarray:
-        """The values on a window of another grid; the answer does not depend on the window.
-
-        Each cell takes the value at its centre: the nearest for classes, else bilinear. A
-        continuous raster with much finer cells is first averaged in blocks.
-        """
-        if grid == self.grid:
-            return self.read(window, bands)
-        values = np.full((len(bands), int(window.height), int(window.width)), np.nan, np.float32)
-        block = 1 if categorical else max(1, int(grid.cell_size_m / self.grid.cell_size_m))
-        rows, cols = self._positions(grid, window)
-        inside = (rows >= 0) & (rows < self.grid.height) & (cols >= 0) & (cols < self.grid.width)
-        if not inside.any():
-            return values
-        rows, cols = rows[inside] / block, cols[inside] / block
-        top, left = max(int(rows.min()) - 1, 0), max(int(cols.min()) - 1, 0)
-        size = int(rows.max()) + 2 - top, int(cols.max()) + 2 - left
-        source = self._read_blocks(Window(left, top, size[1], size[0]), bands, block)
-        rows, cols = rows - top, cols - left
-        nearest = source[:, rows.astype(int), cols.astype(int)]
-        values[:, inside] = nearest if categorical else _bilinear(source, rows, cols, nearest)
-        return values
-
-    def _positions(self, grid: Grid, window: Window) -> tuple[np.ndarray, np.ndarray]:
-        """This raster's fractional rows and columns under the centres of the window's cells."""
-        rows, cols = (np.arange(part.start, part.stop) for part in window.toslices())
-        if grid.crs == self.grid.crs:
-            x, y = grid.centres(*np.meshgrid(rows, cols, indexing="ij"))
-        else:
-            x, y = _reprojected_centres(grid, rows, cols, self.grid)
-        source_cols, source_rows = ~self.grid.transform @ (x, y)
-        return source_rows, source_cols
-
-    def _read_blocks(self, blocks: Window, bands: Sequence[int], block: int) -> np.ndarray:
-        height, width = int(blocks.height), int(blocks.width)
-        means = np.empty((len(bands), height, width), np.float32)
-        strip = max(1, 2**22 // (width * block * block))
-        for row in range(0, height, strip):
-            count = min(strip, height - row)
-            top, left = (blocks.row_off + row) * block, blocks.col_off * block
-            fine = np.full((len(bands), count * block, width * block), np.nan, np.float32)
-            if top < self.grid.height:
-                wanted = Window(left, top, width * block, count * block)
-                part = self.read(wanted.intersection(self.grid.whole), bands)
-                fine[:, : part.shape[1], : part.shape[2]] = part
-            if block > 1:
-                fine = fine.reshape(len(bands), count, block, width, block)
-                with np.errstate(invalid="ignore"):
-                    fine = np.nansum(fine, (2, 4), float) / np.isfinite(fine).sum((2, 4))
-            means[:, row : row + count] = fine
-        return means
+        """The values on a window of another grid: the nearest for classes, else bilinear."""
+        read = partial(self.read, bands=bands)
+        return align(read, self.grid, grid, window, bands=len(bands), nearest=categorical)
 
 
-def _reprojected_centres(
-    grid: Grid, rows: np.ndarray, cols: np.ndarray, target: Grid
-) -> tuple[np.ndarray, np.ndarray]:
-    """Exact on a lattice fixed to the grid, about 500 m apart, and linear in between."""
-    from pyproj import Transformer
+def _judge_fill(code: np.float32, in_hand: np.ndarray, whole: Iterable[np.ndarray]) -> bool:
+    """Whether a code is a fill value of a band that comes in parts, of which one is ``in_hand``.
 
-    gap = int(np.clip(500 / grid.cell_size_m, 1, 32))
-    node_rows, node_cols = (np.arange(a[0] // gap, a[-1] // gap + 2) * gap for a in (rows, cols))
-    nodes = grid.centres(*np.meshgrid(node_rows, node_cols, indexing="ij"))
-    transformer = Transformer.from_crs(grid.crs.to_wkt(), target.crs.to_wkt(), always_xy=True)
-    exact = np.array(transformer.transform(*nodes))
-    exact[~np.isfinite(exact)] = np.nan
-    if target.crs.is_geographic and target.bounds[2] > 181:
-        exact[0] %= 360
-    row, down = np.divmod(rows - node_rows[0], gap)
-    col, right = np.divmod(cols - node_cols[0], gap)
-    along = exact[:, :, col] + (exact[:, :, col + 1] - exact[:, :, col]) * (right / gap)
-    x, y = along[:, row] + (along[:, row + 1] - along[:, row]) * (down / gap)[:, None]
-    return x, y
+    Readings just beyond the code settle the matter, so a clean band is seldom read again. With
+    none, lesser company may be a smear left by resampling, and counts only if it is the majority.
+    """
 
+    def stands_alone(values: np.ndarray) -> bool:
+        return bool(missing.is_fill(np.append(values, code))[-1])
 
-def _bilinear(
-    source: np.ndarray, rows: np.ndarray, cols: np.ndarray, nearest: np.ndarray
-) -> np.ndarray:
-    """Blend the four cells around each position, leaving out those without data."""
-    total, weights = np.zeros(nearest.shape), np.zeros(nearest.shape)
-    (top, down), (left, right) = np.divmod(rows - 0.5, 1), np.divmod(cols - 0.5, 1)
-    for row, row_weight in ((top, 1 - down), (top + 1, down)):
-        for col, col_weight in ((left, 1 - right), (left + 1, right)):
-            corner = source[:, row.clip(0).astype(int), col.clip(0).astype(int)]
-            weight = np.where(np.isnan(corner), 0, row_weight * col_weight)
-            total += weight * np.nan_to_num(corner)
-            weights += weight
-    return np.divide(total, weights, out=np.full(total.shape, np.nan), where=~np.isnan(nearest))
+    strips = (in_hand[top : top + TILE] for top in range(0, len(in_hand), TILE))
+    if not all(stands_alone(strip[strip / code > 1]) for strip in strips):
+        return False
+    alone, coded, lesser = True, 0, 0
+    for part in whole:
+        share = part / code
+        if not stands_alone(part[share > 1]):
+            return False
+        close = part[(share > 0.5) & (share < 1)]
+        alone &= stands_alone(close)
+        coded, lesser = coded + np.count_nonzero(part == code), lesser + len(close)
+    return alone or bool(coded > lesser)
 
 
 def open_raster(path: Path, what: str) -> Raster:
@@ -322,12 +262,13 @@ def create_raster(
         "blockysize": TILE,
         "interleave": "band",
         "photometric": "minisblack",
-        "compress": "zstd",
-        "zstd_level": 1,
+        # Every GIS reads DEFLATE. Higher levels and predictors save little space for their time.
+        "compress": "deflate",
+        "zlevel": 1,
         "bigtiff": "if_safer",
         "num_threads": executor.threads(),
     }
-    settings = {"GDAL_CACHEMAX": _CACHE_MB, "ZSTD_LEVEL_OVERVIEW": 1}
+    settings = {"GDAL_CACHEMAX": _CACHE_MB, "ZLEVEL_OVERVIEW": 1}
     with rasterio.Env(**settings), rasterio.open(path, "w", **profile) as dataset:
         dataset.descriptions = tuple(bands)
         dataset.units = tuple(bands.values())

@@ -1,11 +1,15 @@
 """The size, shape, drainage and relief of basins, and their means of other rasters."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
-from rasterio import warp, windows
+from rasterio import windows
+from rasterio.windows import Window
 
+from floodxai.io.aligning import align
+from floodxai.io.grid import Grid
 from floodxai.io.rasters import Raster
 from floodxai.peaks.basins import Basins, step_lengths_km
 from floodxai.peaks.columns import AREA
@@ -70,19 +74,9 @@ def relief_descriptors(
 
 
 def _on_cells(basins: Basins, dem: Dem, values: np.ndarray) -> np.ndarray:
-    if dem.grid != basins.grid:
-        source, values = values, np.full(basins.grid.shape, np.nan, np.float32)
-        warp.reproject(
-            source,
-            values,
-            src_transform=dem.grid.transform,
-            src_crs=dem.grid.crs,
-            src_nodata=np.nan,
-            dst_transform=basins.grid.transform,
-            dst_crs=basins.grid.crs,
-            resampling=warp.Resampling.average,
-        )
-    return values.ravel()[basins.cells]
+    if dem.grid == basins.grid:
+        return values.ravel()[basins.cells]
+    return _sampled(basins, partial(align, lambda part: values[None, *part.toslices()], dem.grid))
 
 
 def raster_means(
@@ -100,21 +94,19 @@ def raster_means(
                 raise InputError(
                     f"{raster.path.name} would give a second column {name}. Rename it."
                 )
-            values = _sampled(raster, band, basins)
+            values = _sampled(basins, partial(raster.read_onto, bands=[band]))
             means[name] = _covered_mean(basins, values, raster.path.name)
             if np.isnan(means[name]).all():
                 raise InputError(f"{raster.path.name} covers none of the basins.")
     return means
 
 
-def _sampled(raster: Raster, band: int, basins: Basins) -> np.ndarray:
+def _sampled(basins: Basins, read_onto: Callable[[Grid, Window], np.ndarray]) -> np.ndarray:
     """A value for each of the basins' cells, read in strips."""
     width = int(basins.window.width)
+    strips = windows.subdivide(basins.window, max(1, _STRIP_CELLS // width), width)
     return np.concatenate(
-        [
-            raster.read_onto(basins.grid, strip, [band])[0][basins.piece[strip.toslices()] > 0]
-            for strip in windows.subdivide(basins.window, max(1, _STRIP_CELLS // width), width)
-        ]
+        [read_onto(basins.grid, strip)[0][basins.piece[strip.toslices()] > 0] for strip in strips]
     )
 
 

@@ -57,7 +57,7 @@ def snap_outlets(
 ) -> pd.DataFrame:
     """The outlets that find their river, with its flat ``cell`` and how far they moved."""
     points = outlets.geometry.representative_point()
-    cols, rows = ~grid.transform @ (points.x.to_numpy(), points.y.to_numpy())
+    cols, rows = ~grid.transform @ (grid.own_longitudes(points.x.to_numpy()), points.y.to_numpy())
     stated = outlets[STATED_AREA].to_numpy()
     found = [
         _snap(*own, grid, upstream_km2, river_km2, reach_m)

@@ -1,7 +1,7 @@
 """The factors of an area on one grid, whether derived, ready-made or aligned from other rasters."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 from rasterio.windows import Window
 
+from floodxai.io import units
+from floodxai.io.bands import plain_unit, same_unit
 from floodxai.io.grid import Grid, overlap
 from floodxai.io.rasters import Raster, open_raster
 from floodxai.io.spool import DiskGrid, spool
@@ -114,6 +116,7 @@ def open_stack(
     for path in [*p.extra_factors, *p.class_factors]:
         if path not in used:
             feedback.warn(f"{path.name} is not among the model's factors, and was not used.")
+    band_of = _in_units_of(features, band_of)
     derived = in_fastest_order([f.name for f in features if band_of[f.name] is None])
     grids, terrain = [], ""
     if p.dem and derived:
@@ -131,20 +134,69 @@ def factor_name(text: str) -> str:
 
 
 def _feature(name: str, label: str = "", unit: str = "") -> Feature:
+    """A band named as a terrain factor is that factor, in its unit if it can be converted."""
     if known := FACTORS.get(name):
-        return Feature(name=name, label=known.label, unit=known.unit)
+        fits = not unit or _conversion_exists(unit, known.unit)
+        return Feature(name=name, label=known.label, unit=known.unit if fits else unit)
     return Feature(name=name, label=label or name, unit=unit)
 
 
 def _bands(path: Path, is_stack: bool, categorical: bool) -> list[tuple[Feature, Band | None]]:
     raster = open_raster(path, "factor stack" if is_stack else "factor")
     bands: list[tuple[Feature, Band | None]] = []
-    for number, (title, unit) in enumerate(zip(raster.band_names, raster.units, strict=True), 1):
+    for number, band in enumerate(raster.bands, 1):
         if is_stack:
-            label = title or f"band {number}"
+            label = band.name or f"band {number}"
         else:
-            label = path.stem + (f" {title or number}" if len(raster.units) > 1 else "")
-        feature = _feature(factor_name(label), label, unit)
+            label = path.stem + (f" {band.name or number}" if len(raster.bands) > 1 else "")
+        name = factor_name(label)
+        feature = _feature(
+            name, label, band.unit or ("" if name in FACTORS else band.vertical_unit)
+        )
         feature = feature.model_copy(update={"classes": [] if categorical else None})
         bands.append((feature, Band(raster, number)))
     return bands
+
+
+def _in_units_of(
+    features: Sequence[Feature], band_of: Mapping[str, Band | None]
+) -> dict[str, Band | None]:
+    """The bands, each read in the unit that its feature has in the model."""
+    rasters = {band.raster.path: band.raster for band in band_of.values() if band}
+    for feature in features:
+        band = band_of[feature.name]
+        if band is None:
+            _check_unit(feature, FACTORS[feature.name].unit, "the DEM")
+        elif feature.classes is None:
+            path = band.raster.path
+            rasters[path] = _in_unit_of(feature, rasters[path], band.number)
+    return {
+        name: Band(rasters[band.raster.path], band.number) if band else None
+        for name, band in band_of.items()
+    }
+
+
+def _in_unit_of(feature: Feature, raster: Raster, number: int) -> Raster:
+    band = raster.bands[number - 1]
+    # A vertical CRS speaks of heights alone, though other rasters inherit it from a DEM.
+    is_height = any(same_unit(feature.unit, unit) for unit in ("m", "ft"))
+    is_height &= "distance" not in feature.name
+    stated = band.unit or (band.vertical_unit if is_height else "")
+    if not stated or not feature.unit or same_unit(stated, feature.unit):
+        return raster
+    _check_unit(feature, stated, raster.path.name)
+    return raster.in_unit(plain_unit(feature.unit, "m"), number, given=plain_unit(stated, "m"))
+
+
+def _check_unit(feature: Feature, stated: str, source: str) -> None:
+    if stated and feature.unit and not _conversion_exists(stated, feature.unit):
+        raise InputError(
+            f"The model takes {feature.name} in {feature.unit}, and {source} gives it in {stated}. "
+            f"Give a raster in {feature.unit}."
+        )
+
+
+def _conversion_exists(stated: str, target: str) -> bool:
+    stated, target = plain_unit(stated, "m"), plain_unit(target, "m")
+    is_known = units.parse(target) is not None
+    return same_unit(stated, target) or (is_known and bool(units.find_conversion(stated, target)))
