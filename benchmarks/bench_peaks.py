@@ -12,8 +12,8 @@ from benchmarks.validate_peaks import Rows, mopex_events
 from floodxai.io.vectors import read_layer
 from floodxai.peaks.event_table import choose_predictors, read_training_events
 from floodxai.peaks.paper_search import INNER_FOLDS, paper_search
-from floodxai.terrain.dem import read_dem
 from floodxai.terrain.flow import route
+from floodxai.terrain.reading import read_dem
 
 PAPER_TRIALS, PAPER_REPEATS, TIMED_TRIALS = 50, 40, 25
 

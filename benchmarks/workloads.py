@@ -17,8 +17,8 @@ from benchmarks.support import shared
 from floodxai.io.rasters import create_raster, open_raster
 from floodxai.samples import roads as road_sample
 from floodxai.samples.mechanisms import BASINS, simulate
-from floodxai.terrain.dem import read_dem
 from floodxai.terrain.flow import route
+from floodxai.terrain.reading import read_dem
 
 Jobs = list[tuple[str, str, dict[str, Any]]]
 

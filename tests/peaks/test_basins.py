@@ -9,8 +9,8 @@ from rasterio.crs import CRS
 import floodxai
 from floodxai.io.grid import Grid
 from floodxai.io.vectors import read_layer
-from floodxai.peaks.basins import delineate
 from floodxai.runtime.errors import InputError
+from floodxai.terrain.basins import delineate
 from floodxai.terrain.dem import Dem
 from floodxai.terrain.flow import route
 

@@ -8,12 +8,12 @@ from scipy import ndimage, sparse
 
 import floodxai
 from floodxai.runtime import feedback
-from floodxai.terrain import proximity, wetness
-from floodxai.terrain.dem import read_dem
-from floodxai.terrain.depressions import edge_cells, fill_depressions
-from floodxai.terrain.drainage import DrainageInputs, find_drainage
+from floodxai.terrain import proximity, reading
+from floodxai.terrain.dem import edge_cells
+from floodxai.terrain.drainage import Rivers, find_drainage
 from floodxai.terrain.factors import FACTORS, compute_factors
-from floodxai.terrain.flow import OUTLET, offsets, route
+from floodxai.terrain.flow import OUTLET, fill_depressions, offsets, route
+from floodxai.terrain.reading import read_dem
 from tests.rasters import NORTH, WEST, dem_of, load, save, save_layer, utm_grid
 
 
@@ -39,7 +39,10 @@ def test_filling_equals_morphological_reconstruction(z):
 
 @given(rough_ground())
 def test_all_water_reaches_an_edge_and_never_climbs(z):
-    flow, exits = route(dem_of(z)), edge_cells(z)
+    dem = dem_of(z)
+    flow, exits = route(dem), dem.exits()
+    with dem.bridged() as whole:
+        z = whole.elevation.copy()
     ground, outlets = np.flatnonzero(~np.isnan(z)), flow.direction == OUTLET
     assert sorted(flow.order) == list(ground)
     assert exits[outlets].all()
@@ -78,7 +81,7 @@ def test_depth_to_water_equals_dijkstra():
         cost = 10 * length * (slope.flat[a.ravel()] + slope.flat[b.ravel()]) / 2
         graph[a.ravel(), b.ravel()] = np.nan_to_num(cost, nan=1e9)
     exact = sparse.csgraph.dijkstra(graph.tocsr(), False, cell[water], min_only=True)
-    ours = wetness.depth_to_water(dem_of(slope), slope, water, np.empty(0, int))
+    ours = proximity.depth_to_water(dem_of(slope), slope, water, np.empty(0, int))
     ground = ~np.isnan(slope)
     assert ours[ground] == pytest.approx(exact[ground.ravel()], abs=0.01)
 
@@ -94,7 +97,7 @@ def valley(dam=False):
 
 def test_height_above_and_distance_to_the_river_of_a_valley():
     dem = valley()
-    inputs = DrainageInputs(river_area_km2=5)
+    inputs = Rivers(area_km2=5)
     hand, distance = compute_factors(dem, ["hand", "river_distance"], inputs)
     across = np.abs(np.arange(301) - 150)
     assert hand[300] == pytest.approx(0.3 * across, abs=1e-3)
@@ -103,7 +106,7 @@ def test_height_above_and_distance_to_the_river_of_a_valley():
 
 def test_an_entering_river_is_suspected_and_is_no_headwater():
     with feedback.recording() as journal:
-        drainage = find_drainage(valley(), DrainageInputs())
+        drainage = find_drainage(valley(), Rivers())
     assert "Rivers seem to enter" in journal.warnings[0]
     assert drainage.area_km2[40, 150] > 10 + 0.9e-3 * 301 * 40
 
@@ -112,7 +115,7 @@ def test_a_real_headwater_is_not_suspected():
     rows, cols = np.indices((600, 301))
     z = 100 - 0.01 * rows + 0.3 * np.maximum(np.abs(cols - 150), 150 - rows)
     with feedback.recording() as journal:
-        find_drainage(dem_of(z, utm_grid(z.shape, 30)), DrainageInputs())
+        find_drainage(dem_of(z, utm_grid(z.shape, 30)), Rivers())
     assert journal.warnings == []
 
 
@@ -120,7 +123,9 @@ def test_a_given_inflow_passes_a_dam_instead_of_draining_back(tmp_path):
     entry = shapely.Point(WEST + 150.5 * 30 + 40, NORTH + 20)
     points = save_layer(tmp_path / "in.gpkg", [entry], Area_KM2=[7000])
     with feedback.recording() as journal:
-        drainage = find_drainage(valley(dam=True), DrainageInputs(inflows=points))
+        dem = valley(dam=True)
+        inflows = reading.read_inflows(points, "area_km2", dem)
+        drainage = find_drainage(dem, Rivers(inflows_km2=inflows))
     assert drainage.area_km2[-1, 150] == pytest.approx(7000 + 600 * 301 * 0.9e-3, rel=0.005)
     assert journal.warnings == []
 
@@ -130,7 +135,9 @@ def test_a_mapped_river_is_a_river_from_the_edge_on(tmp_path):
     line = save_layer(tmp_path / "r.gpkg", [shapely.LineString([(x, NORTH + 900), (x, 4_900_000)])])
     with feedback.recording() as journal:
         names = ["river_distance", "distance_10km2"]
-        mapped, large = compute_factors(valley(dam=True), names, DrainageInputs(rivers=line))
+        dem = valley(dam=True)
+        rivers = Rivers(mapped_cells=reading.read_rivers(line, dem))
+        mapped, large = compute_factors(dem, names, rivers)
     assert "Mapped rivers enter" in journal.warnings[0]
     assert (mapped[:, 150] == 0).all()
     assert large[20:, 150].max() < 100
@@ -139,7 +146,7 @@ def test_a_mapped_river_is_a_river_from_the_edge_on(tmp_path):
 def test_calgarys_bow_and_elbow_are_suspected(shared):
     dem = read_dem(shared / "calgary_2013/dem.tif")
     with feedback.recording() as journal:
-        area = find_drainage(dem, DrainageInputs()).area_km2
+        area = find_drainage(dem, Rivers()).area_km2
     assert "Rivers seem to enter" in journal.warnings[0]
     bow_below_the_edge, elbow_below_the_dam = area[640:700, 150:170], area[1200:1260, 780:860]
     assert np.nanmax(bow_below_the_edge) > 10

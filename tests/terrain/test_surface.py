@@ -6,9 +6,9 @@ from affine import Affine
 from rasterio.crs import CRS
 
 from floodxai.io.grid import Grid
-from floodxai.terrain import relief, surface
-from floodxai.terrain.dem import read_dem
+from floodxai.terrain import surface
 from floodxai.terrain.factors import compute_factors
+from floodxai.terrain.reading import read_dem
 from tests.rasters import dem_of, load, save, utm_grid
 
 ROWS, COLS = np.indices((41, 41))
@@ -84,9 +84,11 @@ def test_flow_indices_on_a_hillside_follow_their_formulas():
 def test_relative_elevation_at_a_coarse_scale_is_close_to_the_exact_one():
     rows, cols = np.indices((300, 300))
     dem = dem_of(0.1 * np.abs(cols - 150) + 0 * rows)
-    assert relief.above_lowest(dem, 500)[150, 120:180] == pytest.approx(dem.elevation[150, 120:180])
-    assert relief.above_mean(dem, 500)[150, 150] == pytest.approx(-2.5, abs=0.3)
-    assert relief.above_mean(dem, 500)[150, 70] == pytest.approx(0, abs=0.01)
+    assert surface.above_lowest(dem, 500)[150, 120:180] == pytest.approx(
+        dem.elevation[150, 120:180]
+    )
+    assert surface.above_mean(dem, 500)[150, 150] == pytest.approx(-2.5, abs=0.3)
+    assert surface.above_mean(dem, 500)[150, 70] == pytest.approx(0, abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["slope", "aspect", "TPI", "TRI"])

@@ -4,14 +4,16 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from scipy import ndimage
 
 from floodxai.io.rasters import open_raster
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.memory import require_memory
-from floodxai.terrain.dem import BYTES_PER_CELL, MAX_CELLS
-from floodxai.terrain.depressions import COL_STEP, ROW_STEP
+from floodxai.terrain.basins import Basins
+from floodxai.terrain.dem import COL_STEP, ROW_STEP
 from floodxai.terrain.flow import NO_GROUND, OUTLET, Flow
+from floodxai.terrain.reading import check_routable
+from floodxai.terrain.voids import find_voids
 
 Coding = Literal["esri", "north-clockwise", "taudem", "grass", "saga", "whitebox", "ldd"]
 
@@ -26,16 +28,15 @@ CODES: dict[Coding, tuple[tuple[int, ...], tuple[int, ...]]] = {
     "ldd": ((6, 3, 2, 1, 4, 7, 8, 9), (0, 5, 255)),
 }
 _TOLERATED_SHARE = 0.002
+_TOLERATED_LOSS = 0.05
+# Directions say nothing of height, so all the ground counts as well above the sea.
+_INLAND_M = np.float32(1000)
 
 
 def read_d8(path: Path, coding: Coding) -> Flow:
     raster = open_raster(path, "D8 grid")
-    grid, advice = raster.grid, "Clip it to the basins."
-    if grid.cells > MAX_CELLS:
-        raise InputError(
-            f"The D8 grid has {grid.cells:,} cells; the limit is {MAX_CELLS:,}. {advice}"
-        )
-    require_memory(grid.cells * BYTES_PER_CELL, f"A D8 grid of {grid.cells:,} cells", advice)
+    grid = raster.grid
+    check_routable(grid, "D8 grid", "Clip it to the basins.")
     if grid.transform.a < 0 or grid.transform.e > 0:
         raise InputError(f"{path.name} is stored upside down or mirrored. Warp it to north-up.")
     values = raster.read()[0]
@@ -60,6 +61,28 @@ def read_d8(path: Path, coding: Coding) -> Flow:
         )
     feedback.drop("D8 cells", looping, "flow goes round in a circle")
     return flow
+
+
+def swallowed_basins(basins: Basins, flow: Flow, upstream_km2: np.ndarray) -> np.ndarray:
+    """Which basins begin at a void in the directions, in which a river of some size has ended.
+
+    Without heights there is no telling where that river comes out again.
+    """
+    in_void = np.zeros(flow.grid.shape, bool)
+    no_ground = flow.direction == NO_GROUND
+    in_void.flat[find_voids(np.where(no_ground, np.float32(np.nan), _INLAND_M)).cells] = True
+    if not in_void.any():
+        return np.zeros(len(basins.outlet_cells), bool)
+    with_banks = ndimage.maximum_filter(in_void, 3)
+    void, count = ndimage.label(with_banks, np.ones((3, 3)))
+    ends = np.flatnonzero(with_banks & (flow.direction == OUTLET))
+    largest_km2 = np.zeros(count + 1)
+    np.maximum.at(largest_km2, void.flat[ends], upstream_km2.flat[ends])
+    beside = void.flat[basins.cells]
+    # A basin that itself drains into the void lies above it, and has lost nothing.
+    drains_into = flow.first_downstream(void, np.zeros_like(in_void)).flat[basins.cells]
+    lost_km2 = basins.largest(np.where(beside == drains_into, 0, largest_km2[beside]))
+    return lost_km2 > _TOLERATED_LOSS * basins.area_km2
 
 
 def _stop_at_edges(direction: np.ndarray) -> None:

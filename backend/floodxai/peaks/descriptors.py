@@ -11,12 +11,11 @@ from rasterio.windows import Window
 from floodxai.io.aligning import align
 from floodxai.io.grid import Grid
 from floodxai.io.rasters import Raster
-from floodxai.peaks.basins import Basins, step_lengths_km
 from floodxai.peaks.columns import AREA
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.terrain.dem import Dem
-from floodxai.terrain.depressions import edge_cells
+from floodxai.terrain.basins import Basins, step_lengths_km
+from floodxai.terrain.dem import Dem, edge_cells
 from floodxai.terrain.flow import Flow
 from floodxai.terrain.surface import gradient
 

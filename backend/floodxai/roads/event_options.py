@@ -10,7 +10,7 @@ from floodxai.roads.rain_files import RainUnit
 from floodxai.roads.tide import LengthUnit
 from floodxai.runtime import parameters as declare
 from floodxai.terrain import options
-from floodxai.terrain.dem import ElevationUnit
+from floodxai.terrain.options import ElevationUnit
 
 _DAYS = factors.PICKED_DAYS
 _ZONE = "If it differs from the time zone, and the file does not state it."

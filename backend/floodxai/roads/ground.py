@@ -12,8 +12,7 @@ from floodxai.roads.footprints import Footprints
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.terrain.dem import Dem
-from floodxai.terrain.depressions import edge_cells
-from floodxai.terrain.drainage import Drainage, DrainageInputs
+from floodxai.terrain.drainage import Drainage, Rivers
 from floodxai.terrain.factors import FACTORS, Terrain
 from floodxai.terrain.flow import route
 
@@ -36,7 +35,7 @@ def mapped_water(path: Path, dem: Dem) -> np.ndarray:
 
 def find_sea(dem: Dem, sea_level_m: float) -> np.ndarray:
     """Ground at or below sea level that is joined to the edge of the DEM, and low shores."""
-    edge, low = edge_cells(dem.elevation), dem.elevation <= sea_level_m
+    edge, low = dem.exits(), dem.elevation <= sea_level_m
     patches, count = ndimage.label(low, np.ones((3, 3)))
     open_to_the_edge = np.bincount(patches[edge & low], minlength=count + 1) > 0
     shore = edge & (dem.elevation <= sea_level_m + SHORE_HEIGHT_M)
@@ -54,12 +53,12 @@ def terrain_factors(
     outlets = find_sea(dem, sea_level_m) if water is None else water
     if water is None:
         _check_sea(footprints.median(footprints.values(outlets)), sea_level_m)
-    flow = route(dem, edge_cells(dem.elevation) | outlets)
+    flow = route(dem, dem.exits() | outlets)
     feedback.advance(0.5)
     area_km2 = flow.upstream_area_km2()
     if water is None and outlets.any():
         water = outlets | (area_km2 >= STREAM_AREA_KM2)
-    terrain = Terrain(dem, DrainageInputs())
+    terrain = Terrain(dem, Rivers())
     # Streets drain into pipes, so rivers that enter the DEM are not sought.
     water_cells = None if water is None else np.flatnonzero(water)
     terrain.drainage = Drainage(flow, area_km2, STREAM_AREA_KM2, water_cells)

@@ -12,7 +12,7 @@ from scipy import ndimage
 from floodxai.io.grid import Grid
 from floodxai.io.rasters import create_raster
 from floodxai.io.tables import write_table
-from floodxai.peaks.basins import Basins, delineate
+from floodxai.terrain.basins import Basins, delineate
 from floodxai.terrain.dem import Dem
 from floodxai.terrain.flow import OUTLET, Flow, route
 

@@ -26,8 +26,7 @@ from floodxai.samples import roads_town
 from floodxai.samples.roads_weather import GAUGES, START, Weather
 from floodxai.series.time import HOUR, Clock
 from floodxai.terrain.dem import Dem
-from floodxai.terrain.depressions import fill_depressions
-from floodxai.terrain.flow import route
+from floodxai.terrain.flow import fill_depressions, route
 
 _SOIL_MEMORY_H = 72
 _TIDE_LOSS_PER_M = 0.00015

@@ -7,7 +7,7 @@ from pydantic import field_validator
 
 from floodxai.runtime import parameters as declare
 from floodxai.terrain import options
-from floodxai.terrain.dem import ElevationUnit
+from floodxai.terrain.options import ElevationUnit
 
 
 class ModelParameter(declare.Parameters):

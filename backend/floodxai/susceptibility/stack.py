@@ -19,8 +19,8 @@ from floodxai.runtime import feedback, workspace
 from floodxai.runtime.errors import InputError
 from floodxai.susceptibility.parameters import FactorParameters
 from floodxai.terrain import options
-from floodxai.terrain.dem import open_dem, read_dem
 from floodxai.terrain.factors import FACTORS, compute_factors, in_fastest_order
+from floodxai.terrain.reading import open_dem, read_dem
 
 MAX_FACTORS = 200
 
@@ -122,9 +122,9 @@ def open_stack(
     if p.dem and derived:
         with feedback.step("Deriving terrain factors", *progress):
             dem = read_dem(p.dem, p.elevation_unit)
-            inputs = options.drainage_inputs(p, river_area_km2)
-            terrain = workspace.name_for(dem.elevation, grid.definition(), inputs.contents())
-            grids = spool(partial(compute_factors, dem, inputs=inputs), derived, grid, terrain)
+            rivers = options.read_rivers(p, dem, river_area_km2)
+            terrain = workspace.name_for(dem.elevation, grid.definition(), rivers)
+            grids = spool(partial(compute_factors, dem, rivers=rivers), derived, grid, terrain)
     sources = [band_of[f.name] or grids[derived.index(f.name)] for f in features]
     return Stack(grid, features, sources, terrain)
 

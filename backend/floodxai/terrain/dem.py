@@ -1,71 +1,74 @@
-"""Reads a DEM as metres, with NaN wherever there is no ground."""
+"""A DEM in memory: metres on a grid, with NaN wherever there is no ground."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from floodxai.io.grid import Grid
-from floodxai.io.rasters import Raster, open_raster
-from floodxai.runtime import feedback
-from floodxai.runtime.errors import InputError
-from floodxai.runtime.memory import require_memory
-
-# "auto", or any unit of length.
-ElevationUnit = str
+from floodxai.runtime import executor, feedback
+from floodxai.terrain.voids import NO_VOIDS, Voids, find_voids
 
 BYTES_PER_CELL = 20
 MAX_CELLS = 2_000_000_000
-LAND_RANGE_M = (-500.0, 9000.0)
+
+# The eight neighbours, clockwise from east; (k + 4) % 8 is the opposite of k.
+ROW_STEP = np.array([0, 1, 1, 1, 0, -1, -1, -1])
+COL_STEP = np.array([1, 1, 0, -1, -1, -1, 0, 1])
+
+_CELLS_PER_BAND = 2**19
 
 
 @dataclass(frozen=True)
 class Dem:
+    """``elevation`` is a contiguous float32 array of the grid's shape."""
+
     grid: Grid
     elevation: np.ndarray
+    is_bridged: bool = field(default=False, kw_only=True)
+
+    @cached_property
+    def voids(self) -> Voids:
+        """The nodata that water crosses. The rest is the sea or the outside of a clip."""
+        return NO_VOIDS if self.is_bridged else find_voids(self.elevation)
+
+    @contextmanager
+    def bridged(self) -> Iterator["Dem"]:
+        """This DEM with its voids filled in, for routing.
+
+        The elevations are lent rather than copied, which would not fit in ``BYTES_PER_CELL``.
+        """
+        cells, levels = self.voids
+        self.elevation.flat[cells] = levels
+        try:
+            yield Dem(self.grid, self.elevation, is_bridged=True)
+        finally:
+            self.elevation.flat[cells] = np.nan
+
+    def exits(self) -> np.ndarray:
+        """True where water can leave: beside the border, the sea or the outside of a clip."""
+        with self.bridged() as whole:
+            return edge_cells(whole.elevation)
+
+    def without_voids(self, values: np.ndarray) -> np.ndarray:
+        """Blank, in place, what was worked out for the voids."""
+        values.flat[self.voids.cells] = np.nan
+        return values
 
 
-def open_dem(path: Path) -> Raster:
-    """Describe a DEM, and refuse one that cannot be routed here."""
-    raster = open_raster(path, "DEM")
-    grid = raster.grid
-    advice = "Clip it, or resample it to larger cells."
-    if grid.cells > MAX_CELLS:
-        raise InputError(f"The DEM has {grid.cells:,} cells; the limit is {MAX_CELLS:,}. {advice}")
-    require_memory(grid.cells * BYTES_PER_CELL, f"A DEM of {grid.cells:,} cells", advice)
-    if min(grid.shape) < 3:
-        raise InputError(f"The DEM has {grid.width} by {grid.height} cells; it needs 3 each way.")
-    return raster
+def edge_cells(elevation: np.ndarray) -> np.ndarray:
+    """True on ground beside the grid's border or beside nodata."""
+    missing = np.pad(np.isnan(elevation), 1, constant_values=True)
+    near = missing[:-2] | missing[1:-1] | missing[2:]
+    return (near[:, :-2] | near[:, 1:-1] | near[:, 2:]) & ~missing[1:-1, 1:-1]
 
 
-def read_dem(path: Path, unit: ElevationUnit = "auto") -> Dem:
-    raster = open_dem(path).in_metres(given=unit, option="--elevation-unit")
-    elevation = raster.read()[0]
-    impossible = (elevation < LAND_RANGE_M[0]) | (elevation > LAND_RANGE_M[1])
-    why = "below -500 m or above 9,000 m, so taken for undeclared nodata"
-    feedback.drop("DEM cells", np.count_nonzero(impossible), why)
-    elevation[impossible] = np.nan
-    _blank_fill_value(elevation)
-    if np.isnan(elevation).all():
-        raise InputError(f"The DEM ({path.name}) has no cells with an elevation in metres or feet.")
-    return Dem(raster.grid, elevation)
-
-
-def _blank_fill_value(elevation: np.ndarray) -> None:
-    """Zeros that fill much of the border are sea or the outside of a clip, declared or not."""
-    sides = elevation[0], elevation[-1], elevation[:, 0], elevation[:, -1]
-    if np.mean(np.concatenate(sides) == 0) < 0.2:
-        return
-    zero = elevation == 0
-    if not 0.02 < zero.mean() < 1:
-        return
-    from scipy import ndimage
-
-    border = np.ones(zero.shape, bool)
-    border[1:-1, 1:-1] = False
-    outside = ndimage.binary_propagation(zero & border, mask=zero)
-    elevation[outside] = np.nan
-    feedback.warn(
-        f"{outside.mean():.0%} of the DEM is exactly 0 and joined to its border. Those cells were "
-        "taken for sea or undeclared nodata, and left out."
-    )
+def over_rows(kernel: Callable[..., None], grid: Grid, *arguments: Any) -> None:
+    """Call ``kernel(top, bottom, *arguments)`` until every row is covered."""
+    rows = max(1, _CELLS_PER_BAND // grid.width)
+    bands = [(top, min(top + rows, grid.height)) for top in range(0, grid.height, rows)]
+    with feedback.step("", 0, 0):
+        list(executor.map_threads(lambda band: kernel(*band, *arguments), bands))

@@ -1,43 +1,49 @@
-"""The drainage of a DEM: its flow, the area behind each cell, and its rivers."""
+"""The drainage of a DEM: its flow, the area behind each cell, and its rivers.
 
-from dataclasses import dataclass
-from pathlib import Path
+A river that enters across the edge of a clipped DEM would pass for a headwater, and is sought.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import ndimage
 
-from floodxai.io.burning import burn
 from floodxai.io.grid import Grid
 from floodxai.runtime import feedback
-from floodxai.runtime.errors import InputError
-from floodxai.terrain import inflows
+from floodxai.terrain import surface
 from floodxai.terrain.dem import Dem
-from floodxai.terrain.depressions import edge_cells
 from floodxai.terrain.flow import Flow, route
 
 # What a river is taken to bring across the edge when its real catchment is not given.
 ASSUMED_INFLOW_KM2 = 10.0
 _PLACES_NAMED = 5
 
+VALLEY_RADIUS_M = 1000.0
+MIN_VALLEY_DEPTH_M = 1.0
+# Over one radius, a river's floor falls by less than this share of its valley's depth.
+MAX_FALL_SHARE = 0.5
+# A dam or a bridge may stand this share of the valley's depth above the floor.
+MAX_BARRIER_SHARE = 0.5
+MIN_RUN_RADII = 3
+_SEARCH_RADII = 8
+_MAX_CANDIDATES = 500
+_EIGHT_WAYS = np.ones((3, 3), bool)
+
 
 @dataclass(frozen=True)
-class DrainageInputs:
-    """What the user knows about the rivers. ``inflows`` are points with an area in km²."""
+class Rivers:
+    """What is known about the rivers. Cells are flat numbers on the DEM's grid.
 
-    rivers: Path | None = None
-    river_area_km2: float = 1.0
-    inflows: Path | None = None
-    inflow_area_column: str = "area_km2"
+    Attributes:
+        area_km2: The catchment at which a stream counts as a river.
+        mapped_cells: The cells of mapped rivers, which then stand in place of those streams.
+        inflows_km2: The catchment that enters the DEM at each of some cells.
+    """
 
-    def contents(self) -> list[object]:
-        """All that the drainage depends on here, wherever the layers are stored."""
-        found: list[object] = [self.river_area_km2, self.inflow_area_column]
-        for role, path in (("rivers", self.rivers), ("inflows", self.inflows)):
-            if path:
-                from floodxai.io.tables import read_table
-
-                layer = read_table(path, {})
-                found += [role, str(getattr(layer, "crs", "")), layer.to_csv()]
-        return found
+    area_km2: float = 1.0
+    mapped_cells: np.ndarray | None = None
+    inflows_km2: Mapping[int, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -66,40 +72,41 @@ class Drainage:
         return channels
 
 
-def find_drainage(dem: Dem, inputs: DrainageInputs) -> Drainage:
-    exits = edge_cells(dem.elevation)
-    edge = np.flatnonzero(exits)
-    reach = inflows.valley_radius_cells(dem.grid)
-    entering = _given_inflows(dem, inputs) if inputs.inflows else {}
-    mapped = None
-    if inputs.rivers:
-        rivers = _mapped_rivers(dem, inputs.rivers)
-        mapped = np.flatnonzero(rivers)
-        new = _away_from(inflows.mapped_entries(dem, rivers, edge), entering, dem.grid, reach)
-        entering |= dict.fromkeys(new, ASSUMED_INFLOW_KM2)
-        _tell(new, dem.grid, "Mapped rivers enter")
-        del rivers
-    # A river that is known to come in here must not drain straight back out.
-    for cell in entering:
-        exits[inflows.around(cell, reach // 2, dem.grid.width)] = False
-    exits.flat[edge[dem.elevation.ravel()[edge].argmin()]] = True
-    flow = route(dem, exits)
-    del exits
-    suspects = inflows.suspected_entries(dem, flow, edge)
+def find_drainage(dem: Dem, rivers: Rivers) -> Drainage:
+    """Route the flow, and add the catchments of rivers that enter: given, mapped or suspected."""
+    with dem.bridged() as whole:
+        exits = whole.exits()
+        edge, reach = np.flatnonzero(exits), valley_radius_cells(dem.grid)
+        entering = dict(rivers.inflows_km2)
+        if rivers.mapped_cells is not None:
+            mapped = _mapped_entries(whole, rivers.mapped_cells, edge)
+            new = _away_from(mapped, entering, dem.grid, reach)
+            entering |= dict.fromkeys(new, ASSUMED_INFLOW_KM2)
+            _warn_of_entries(new, dem.grid, "Mapped rivers enter")
+        # A river that is known to come in here must not drain straight back out.
+        for cell in entering:
+            exits[_around(cell, reach // 2, dem.grid.width)] = False
+        lowest_exit = edge[whole.elevation.ravel()[edge].argmin()]
+        exits.flat[lowest_exit] = True
+        flow = route(whole, exits)
+        del exits
+        suspects = _suspected_entries(whole, flow, edge)
     new = _away_from(list(suspects), entering, dem.grid, 2 * reach)
     entering |= {suspects[cell]: ASSUMED_INFLOW_KM2 for cell in new}
-    _tell(new, dem.grid, "Rivers seem to enter")
-    return Drainage(flow, flow.upstream_area_km2(entering), inputs.river_area_km2, mapped)
+    _warn_of_entries(new, dem.grid, "Rivers seem to enter")
+    return Drainage(flow, flow.upstream_area_km2(entering), rivers.area_km2, rivers.mapped_cells)
 
 
 def _away_from(cells: list[int], known: dict[int, float], grid: Grid, reach: int) -> list[int]:
-    rows, cols = np.divmod(np.array(list(known), int), grid.width)
-    return [
-        c for c in cells if (np.hypot(rows - c // grid.width, cols - c % grid.width) > reach).all()
-    ]
+    others = np.array(list(known), int)
+    return [cell for cell in cells if (_cells_apart(cell, others, grid.width) > reach).all()]
 
 
-def _tell(cells: list[int], grid: Grid, opening: str) -> None:
+def _cells_apart(first: int | np.ndarray, second: int | np.ndarray, width: int) -> np.ndarray:
+    return np.hypot(first // width - second // width, first % width - second % width)
+
+
+def _warn_of_entries(cells: list[int], grid: Grid, opening: str) -> None:
     if not cells:
         return
     x, y = grid.centres(*np.divmod(np.array(cells[:_PLACES_NAMED]), grid.width))
@@ -114,39 +121,89 @@ def _tell(cells: list[int], grid: Grid, opening: str) -> None:
     )
 
 
-def _mapped_rivers(dem: Dem, path: Path) -> np.ndarray:
-    from floodxai.io.vectors import read_vector
-
-    layer = read_vector(path, "river layer", ["line", "polygon"], dem.grid.crs)
-    rivers = burn(layer.geometry.to_numpy(), dem.grid) & ~np.isnan(dem.elevation)
-    if not rivers.any():
-        raise InputError(f"No river of {path.name} lies on the DEM. Check both layers' CRS.")
-    return rivers
+def valley_radius_cells(grid: Grid) -> int:
+    """Wide enough to span a valley, and small beside the DEM."""
+    spanning = max(VALLEY_RADIUS_M / grid.cell_size_m, 20)
+    small_beside_dem = min(grid.shape) / 15
+    return int(max(2, min(spanning, small_beside_dem)))
 
 
-def _given_inflows(dem: Dem, inputs: DrainageInputs) -> dict[int, float]:
-    """Each point's area, at the lowest ground close to it."""
-    from floodxai.io.points import as_points
-    from floodxai.io.tables import Column, read_table
-    from floodxai.io.vectors import clean_geometry
+def _suspected_entries(dem: Dem, flow: Flow, edge: np.ndarray) -> dict[int, int]:
+    """Where the floor of a gentle valley crosses the edge and drains far inwards.
 
-    path = Path(inputs.inflows or "")
-    table = read_table(path, {"area_km2": Column("number", inputs.inflow_area_column, unit="km²")})
-    points = clean_geometry(
-        as_points(table, path.name), f"inflow layer ({path.name})", ["point"], dem.grid.crs
-    )
-    places = points.geometry.representative_point()
-    cols, rows = np.floor(~dem.grid.transform @ (places.x.to_numpy(), places.y.to_numpy()))
-    snap = max(2, inflows.valley_radius_cells(dem.grid) // 5)
-    entering: dict[int, float] = {}
-    for number, (row, col, area) in enumerate(zip(rows, cols, points["area_km2"], strict=True), 1):
-        if not area > 0:
-            raise InputError(f"Inflow point {number} of {path.name} needs an area above 0 km².")
-        top, left = max(int(row) - snap, 0), max(int(col) - snap, 0)
-        near = dem.elevation[top : max(int(row) + snap + 1, 0), left : max(int(col) + snap + 1, 0)]
-        if np.isnan(near).all():
-            raise InputError(f"Inflow point {number} of {path.name} is not on the DEM.")
-        down, across = np.unravel_index(np.nanargmin(near), near.shape)
-        cell = int((top + down) * dem.grid.width + left + across)
-        entering[cell] = entering.get(cell, 0) + area
-    return entering
+    Maps the flat cell of each crossing to the first cell whose water does run inwards. The crossing
+    itself may drain back over the edge, on a flat reach or behind a dam.
+    """
+    reach = valley_radius_cells(dem.grid)
+    depth = -surface.above_mean(dem, reach * dem.grid.cell_size_m).ravel()[edge]
+    above_floor = surface.above_lowest(dem, reach * dem.grid.cell_size_m).ravel()[edge]
+    on_floor = (depth >= MIN_VALLEY_DEPTH_M) & (above_floor <= MAX_FALL_SHARE * depth)
+    cells, depth = edge[on_floor], depth[on_floor]
+    starts = {
+        int(cells[i]): _inward_start(dem, flow, cells[i], MAX_BARRIER_SHARE * depth[i], reach)
+        for i in _spread_out(cells, -depth, dem.grid.width, 2 * reach)
+    }
+    return {cell: start for cell, start in starts.items() if start is not None}
+
+
+def _mapped_entries(dem: Dem, river_cells: np.ndarray, edge: np.ndarray) -> list[int]:
+    """The flat cells at which mapped rivers come in.
+
+    A connected network leaves by its lowest crossing of the edge, and enters by higher ones.
+    """
+    rivers = np.zeros(dem.grid.shape, bool)
+    rivers.flat[river_cells] = True
+    network = ndimage.label(rivers, _EIGHT_WAYS)[0]
+    crossings = edge[rivers.ravel()[edge]]
+    heights, owners = dem.elevation.ravel()[crossings], network.ravel()[crossings]
+    del network, rivers
+    reach = valley_radius_cells(dem.grid)
+    entries = []
+    for i in _spread_out(crossings, heights, dem.grid.width, reach):
+        same_network = np.flatnonzero(owners == owners[i])
+        lowest = same_network[heights[same_network].argmin()]
+        apart = _cells_apart(crossings[i], crossings[lowest], dem.grid.width)
+        if heights[i] > heights[lowest] and apart > MIN_RUN_RADII * reach:
+            entries.append(int(crossings[i]))
+    return entries
+
+
+def _around(cell: int, reach: int, width: int) -> tuple[slice, slice]:
+    row, col = divmod(int(cell), width)
+    return np.s_[max(row - reach, 0) : row + reach + 1, max(col - reach, 0) : col + reach + 1]
+
+
+def _spread_out(cells: np.ndarray, rank: np.ndarray, width: int, gap: int) -> list[int]:
+    """Positions of cells more than ``gap`` apart, taking the lowest ranks first."""
+    left = np.argsort(rank, kind="stable")
+    kept: list[int] = []
+    while len(left) and len(kept) < _MAX_CANDIDATES:
+        kept.append(left[0])
+        left = left[_cells_apart(cells[left], cells[left[0]], width) > gap]
+    return kept
+
+
+def _inward_start(dem: Dem, flow: Flow, cell: int, barrier_m: float, reach: int) -> int | None:
+    """The closest low cell behind a crossing whose water runs far inwards and downhill."""
+    width, level = dem.grid.width, dem.elevation.flat[cell]
+    row, col = divmod(cell, width)
+    window = _around(cell, _SEARCH_RADII * reach, width)
+    top, left = window[0].start, window[1].start
+    # On fine grids every few cells will do; the lattice passes through the crossing itself.
+    step = max(1, reach // 30)
+    top, left = top + (row - top) % step, left + (col - left) % step
+    near = dem.elevation[top : window[0].stop : step, left : window[1].stop : step]
+    pools = ndimage.label(near <= level + barrier_m, _EIGHT_WAYS)[0]
+    own_pool = pools == pools[(row - top) // step, (col - left) // step]
+    rows, cols = np.nonzero(own_pool & (near <= level))
+    rows, cols = rows * step + top, cols * step + left
+    nearest_first = np.argsort(np.hypot(rows - row, cols - col), kind="stable")
+    # Every close cell is tried, and ever fewer of the far ones.
+    tried = np.unique(np.geomspace(1, len(rows), 40).astype(int) - 1)
+    for index in nearest_first[tried]:
+        start = int(rows[index] * width + cols[index])
+        outlet = int(flow.path(start)[-1])
+        run = _cells_apart(np.array([cell, start]), outlet, width).min()
+        if run > MIN_RUN_RADII * reach and dem.elevation.flat[outlet] < level - barrier_m:
+            return start
+    return None

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from affine import Affine
+from rasterio.crs import CRS
 
+from floodxai.io.grid import Grid
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.terrain import proximity, relief, surface, wetness
-from floodxai.terrain.dem import Dem
-from floodxai.terrain.drainage import Drainage, DrainageInputs, find_drainage
+from floodxai.terrain import proximity, surface
+from floodxai.terrain.dem import Dem, over_rows
+from floodxai.terrain.drainage import Drainage, Rivers, find_drainage
 from floodxai.terrain.flow import OUTLET
-from floodxai.terrain.rows import over_rows
 
 STREAM_AREAS_KM2 = (0.1, 10, 100)
 RELIEF_RADII_M = (300, 1000, 3000, 10000)
@@ -26,13 +28,13 @@ MIN_GRADIENT = 1e-3
 class Terrain:
     """A DEM, and its drainage once a factor has asked for it."""
 
-    def __init__(self, dem: Dem, inputs: DrainageInputs) -> None:
-        self.dem, self._inputs = dem, inputs
+    def __init__(self, dem: Dem, rivers: Rivers) -> None:
+        self.dem, self._rivers = dem, rivers
 
     @cached_property
     def drainage(self) -> Drainage:
         feedback.say("Routing flow")
-        return find_drainage(self.dem, self._inputs)
+        return find_drainage(self.dem, self._rivers)
 
     def slope(self) -> np.ndarray:
         slope = surface.gradient(self.dem)
@@ -41,7 +43,9 @@ class Terrain:
     def flow_index(self, formula: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
         """A formula of the catchment area for each metre of contour, and of the gradient."""
         area, index = self.drainage.area_km2, surface.gradient(self.dem)
-        per_metre = (1e6 / np.sqrt(np.multiply(*self.dem.grid.spacing_m))).astype(np.float32)
+        width, height = self.dem.grid.spacing_m
+        contour_m = np.sqrt(width * height)
+        per_metre = (1e6 / contour_m).astype(np.float32)
 
         def band(top: int, bottom: int) -> None:
             rows = slice(top, bottom)
@@ -52,12 +56,14 @@ class Terrain:
 
     def height_above(self, streams: np.ndarray) -> np.ndarray:
         """Along the flow path (Rennó et al. 2008, doi:10.1016/j.rse.2008.03.018)."""
-        base = self.drainage.flow.first_downstream(self.dem.elevation, streams)
+        with self.dem.bridged() as whole:
+            base = self.drainage.flow.first_downstream(whole.elevation, streams)
         return np.subtract(self.dem.elevation, base, out=base)
 
     def height_above_nearest(self, streams: np.ndarray) -> np.ndarray:
         """Above the closest stream cell, which a flood reaches whichever way the ground drains."""
-        base = proximity.value_at_nearest(streams, self.dem.grid, self.dem.elevation)
+        with self.dem.bridged() as whole:
+            base = proximity.value_at_nearest(streams, whole.grid, whole.elevation)
         return np.subtract(self.dem.elevation, base, out=base)
 
     def distance_to(self, streams: np.ndarray) -> np.ndarray:
@@ -70,7 +76,9 @@ class Terrain:
         rivers = self.drainage.rivers()
         # Its two grids do not fit beside the routing, which a later factor would make anew.
         del self.drainage
-        return wetness.depth_to_water(self.dem, surface.gradient(self.dem), rivers, outlets)
+        with self.dem.bridged() as whole:
+            depth = proximity.depth_to_water(whole, surface.gradient(whole), rivers, outlets)
+        return self.dem.without_voids(depth)
 
 
 @dataclass(frozen=True)
@@ -126,14 +134,14 @@ def _relief_factors(radius: int) -> list[Factor]:
             f"Height above the mean {within}",
             "m",
             _RELIEF,
-            lambda t: relief.above_mean(t.dem, radius),
+            lambda t: surface.above_mean(t.dem, radius),
         ),
         Factor(
             f"above_lowest_{radius}m",
             f"Height above the lowest {within}",
             "m",
             _RELIEF,
-            lambda t: relief.above_lowest(t.dem, radius),
+            lambda t: surface.above_lowest(t.dem, radius),
         ),
     ]
 
@@ -186,16 +194,66 @@ PAPER_FACTORS = tuple(factor.name for factor in _PAPER)
 
 
 def in_fastest_order(names: Sequence[str]) -> list[str]:
+    """Depth to water last, since it lets go of the flow routing."""
     return sorted(names, key=lambda name: name == "depth_to_water")
 
 
 def compute_factors(
-    dem: Dem, names: Sequence[str], inputs: DrainageInputs | None = None
+    dem: Dem, names: Sequence[str], rivers: Rivers | None = None
 ) -> Iterator[np.ndarray]:
     """Yield each named factor as a float32 grid. Drop one before asking for the next."""
     if unknown := [name for name in names if name not in FACTORS]:
         raise InputError(f"{unknown[0]} is no terrain factor. They are: {', '.join(FACTORS)}.")
-    terrain = Terrain(dem, inputs or DrainageInputs())
+    terrain = Terrain(dem, rivers or Rivers())
     for done, name in enumerate(names):
         feedback.advance(done / len(names))
         yield FACTORS[name].compute(terrain)
+
+
+def factors_of(
+    elevation: np.ndarray,
+    cells: float | Grid,
+    names: Sequence[str] = tuple(FACTORS),
+    *,
+    river_area_km2: float = 1.0,
+) -> dict[str, np.ndarray]:
+    """The flood conditioning factors of an array of elevations.
+
+    Slope and aspect follow Horn (1981, doi:10.1109/PROC.1981.11918), the wetness index Beven and
+    Kirkby (1979, doi:10.1080/02626667909491834), and the height above rivers Rennó et al. (2008,
+    doi:10.1016/j.rse.2008.03.018).
+
+    Args:
+        elevation: Metres as (row, column), masked or NaN where there is no ground.
+        cells: The side of a cell in metres, with the first row in the north; or the array's grid.
+        names: Keys of ``FACTORS``. By default, all.
+        river_area_km2: The catchment at which a stream counts as a river.
+
+    Returns:
+        A float32 array for each name, in the unit that ``FACTORS`` gives.
+
+    Example:
+        >>> rising_east = np.tile(np.arange(5) * 10.0, (5, 1))
+        >>> found = factors_of(rising_east, 10, ["slope", "aspect"])
+        >>> print(found["slope"][2, 2], found["aspect"][2, 2])
+        45.0 270.0
+    """
+    ground = np.ma.array(elevation, np.float32, copy=True, order="C").filled(np.nan)
+    if ground.ndim != 2 or min(ground.shape) < 3 or not np.isfinite(ground).any():
+        raise InputError("The elevations must be a grid of at least 3 by 3, with some ground.")
+    ground[np.isinf(ground)] = np.nan
+    grid = cells if isinstance(cells, Grid) else _local_grid(cells, *ground.shape)
+    if grid.shape != ground.shape:
+        raise InputError(f"The elevations are {ground.shape} cells, and the grid {grid.shape}.")
+    order = in_fastest_order(names)
+    factors = compute_factors(Dem(grid, ground), order, Rivers(area_km2=river_area_km2))
+    found = dict(zip(order, factors, strict=True))
+    return {name: found[name] for name in names}
+
+
+def _local_grid(cell_m: float, height: int, width: int) -> Grid:
+    """Square cells about the origin of a projection that is true to scale there."""
+    if not cell_m > 0:
+        raise InputError(f"The side of a cell must be above 0 m, not {cell_m}.")
+    transform = Affine.scale(cell_m, -cell_m) @ Affine.translation(-width / 2, -height / 2)
+    return Grid(CRS.from_proj4("+proj=aeqd +datum=WGS84"), transform, height, width)

@@ -1,4 +1,4 @@
-"""D8 flow routing within 20 bytes a cell."""
+"""Depression filling and D8 flow routing, within 20 bytes a cell."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,15 +7,13 @@ import numpy as np
 from numba import njit
 
 from floodxai.io.grid import Grid
-from floodxai.terrain import heap
-from floodxai.terrain.dem import Dem
-from floodxai.terrain.depressions import COL_STEP, ROW_STEP, edge_cells, fill_depressions
-from floodxai.terrain.rows import over_rows
+from floodxai.terrain.dem import COL_STEP, ROW_STEP, Dem, over_rows
 
 # A direction is 0 to 7, clockwise from east (see ROW_STEP and COL_STEP), or one of these.
 OUTLET = 8
 NO_GROUND = 9
 _FLAT = 10
+_CELL_BITS = 0xFFFFFFFF
 
 
 @dataclass(frozen=True)
@@ -64,19 +62,124 @@ def offsets(width: int) -> np.ndarray:
 
 
 def route(dem: Dem, exits: np.ndarray | None = None) -> Flow:
-    """Steepest descent on the filled DEM. Water leaves at ``exits``: by default, any edge.
+    """D8 flow: steepest descent on the filled DEM (O'Callaghan and Mark 1984,
+    doi:10.1016/S0734-189X(84)80011-0).
 
     Across a filled depression it follows the real valley bottom, so that a river keeps its course
-    behind a bridge or a dam. Across a true flat it takes the shortest way out.
+    behind a bridge or a dam. Across a true flat it takes the shortest way out. It crosses voids,
+    whose cells count towards the area below them.
+
+    Args:
+        dem: The ground.
+        exits: True where water may leave. By default ``dem.exits()``.
     """
-    exits = edge_cells(dem.elevation) if exits is None else exits
-    filled = fill_depressions(dem.elevation, exits)
-    direction = np.empty(dem.grid.shape, np.uint8)
-    over_rows(_steepest, dem.grid, filled, exits, *dem.grid.spacing_m, direction)
-    del exits
-    _cross_flats(dem.elevation.ravel(), filled.ravel(), direction.ravel(), dem.grid.width)
-    del filled
+    with dem.bridged() as whole:
+        ground = whole.elevation
+        exits = whole.exits() if exits is None else exits
+        filled = fill_depressions(ground, exits)
+        direction = np.empty(dem.grid.shape, np.uint8)
+        over_rows(_steepest, dem.grid, filled, exits, *dem.grid.spacing_m, direction)
+        del exits
+        _cross_flats(ground.ravel(), filled.ravel(), direction.ravel(), dem.grid.width)
+        del filled
     return Flow.from_directions(dem.grid, direction)
+
+
+def fill_depressions(elevation: np.ndarray, exits: np.ndarray) -> np.ndarray:
+    """The lowest surface at or above the ground from which every cell drains to an exit.
+
+    This is Priority-Flood in which slopes bypass the priority queue (Zhou et al. 2016,
+    doi:10.1016/j.cageo.2016.02.021).
+
+    Args:
+        elevation: Float32 heights, with NaN where there is no ground.
+        exits: True where water can leave.
+
+    Example:
+        >>> pit = np.array([[5, 5, 5], [5, 1, 3], [5, 5, 5]], np.float32)
+        >>> print(fill_depressions(pit, exits=pit == 3)[1])
+        [5. 3. 3.]
+    """
+    # A finished rim spares the kernel any test for the border.
+    filled, done = np.pad(elevation, 1), np.pad(exits, 1)
+    starts = np.flatnonzero(done)
+    done |= np.pad(np.isnan(elevation), 1, constant_values=True)
+    _flood(filled.ravel(), done.ravel(), starts, filled.shape[1])
+    del done
+    return filled[1:-1, 1:-1].copy()
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _heap_entry(float_bits: int, cell: int) -> np.int64:
+    """An entry of a binary min-heap: a float32, given as its bits, above a cell number."""
+    key = np.int64(float_bits)
+    # Among negative floats, larger bits mean a smaller number, so those are inverted.
+    inverted_if_negative = key ^ ((key >> 31) & 0x7FFFFFFF)
+    return inverted_if_negative << 32 | cell
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _heap_push(heap: np.ndarray, size: int, item: int) -> int:
+    """Return the new size. The caller makes sure that there is room."""
+    child = size
+    while child and heap[(child - 1) >> 1] > item:
+        heap[child] = heap[(child - 1) >> 1]
+        child = (child - 1) >> 1
+    heap[child] = item
+    return size + 1
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _heap_pop(heap: np.ndarray, size: int) -> int:
+    """Remove and return the smallest entry; the caller then lowers its size by one."""
+    top, last = heap[0], heap[size - 1]
+    parent, child = 0, 1
+    while child < size - 1:
+        child += heap[child + 1] < heap[child]
+        if heap[child] >= last:
+            break
+        heap[parent] = heap[child]
+        parent, child = child, 2 * child + 1
+    heap[parent] = last
+    return top
+
+
+@njit(cache=True, nogil=True)
+def _flood(z: np.ndarray, done: np.ndarray, exits: np.ndarray, width: int) -> None:
+    # Untouched pages of these buffers take no memory, and the fronts are short.
+    spills = np.empty(len(z), np.int64)
+    queue = np.empty(len(z), np.int32)
+    bits, offsets = z.view(np.int32), ROW_STEP * width + COL_STEP
+    waiting = 0
+    for cell in exits:
+        waiting = _heap_push(spills, waiting, _heap_entry(bits[cell], cell))
+    while waiting:
+        queue[0] = _heap_pop(spills, waiting) & _CELL_BITS
+        waiting -= 1
+        level, head, tail, blocked = z[queue[0]], 0, 1, 0
+        while head < tail:
+            cell = queue[head]
+            head += 1
+            height, may_spill = z[cell], False
+            for k in range(8):
+                other = np.uint32(cell + offsets[k])
+                if done[other]:
+                    continue
+                if z[other] < height and height > level:
+                    may_spill = True
+                else:
+                    z[other], done[other] = max(z[other], height), True
+                    queue[tail] = other
+                    tail += 1
+            if may_spill:
+                queue[blocked] = cell
+                blocked += 1
+        # Most of those lower neighbours have been reached from elsewhere by now.
+        for cell in queue[:blocked]:
+            for k in range(8):
+                if not done[np.uint32(cell + offsets[k])]:
+                    waiting = _heap_push(spills, waiting, _heap_entry(bits[cell], cell))
+                    break
 
 
 @njit(cache=True, nogil=True)
@@ -127,7 +230,7 @@ def _cross_flats(ground: np.ndarray, z: np.ndarray, direction: np.ndarray, width
                     break
     while head < tail or waiting:
         if waiting:
-            cell = heap.pop(submerged, waiting) & heap.CELL_BITS
+            cell = _heap_pop(submerged, waiting) & _CELL_BITS
             waiting -= 1
         else:
             cell = queue[head]
@@ -140,7 +243,7 @@ def _cross_flats(ground: np.ndarray, z: np.ndarray, direction: np.ndarray, width
             if on_grid and direction[other] == _FLAT and z[other] == z[cell]:
                 direction[other] = (k + 4) % 8
                 if ground[other] < z[other] and ground[other] != ground[cell]:
-                    waiting = heap.push(submerged, waiting, heap.entry(bits[other], other))
+                    waiting = _heap_push(submerged, waiting, _heap_entry(bits[other], other))
                 else:
                     queue[tail] = other
                     tail += 1

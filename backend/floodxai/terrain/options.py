@@ -4,7 +4,12 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from floodxai.runtime import parameters as declare
-from floodxai.terrain.drainage import DrainageInputs
+from floodxai.terrain import reading
+from floodxai.terrain.dem import Dem
+from floodxai.terrain.drainage import Rivers
+
+# "auto", or any unit of length.
+ElevationUnit = str
 
 
 def dem(default: Any = ...) -> Any:
@@ -47,5 +52,10 @@ class _RiverParameters(Protocol):
     inflow_area_column: str
 
 
-def drainage_inputs(p: _RiverParameters, river_area_km2: float) -> DrainageInputs:
-    return DrainageInputs(p.rivers, river_area_km2, p.inflows, p.inflow_area_column)
+def read_rivers(p: _RiverParameters, dem: Dem, area_km2: float) -> Rivers:
+    """What the river parameters say, as cells of the DEM."""
+    return Rivers(
+        area_km2=area_km2,
+        mapped_cells=reading.read_rivers(p.rivers, dem) if p.rivers else None,
+        inflows_km2=reading.read_inflows(p.inflows, p.inflow_area_column, dem) if p.inflows else {},
+    )

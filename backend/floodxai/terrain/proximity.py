@@ -1,12 +1,16 @@
-"""The nearest target cell in a straight line."""
+"""How far each cell is from water: in a straight line, or by the least climbing."""
 
 import numpy as np
 from numba import njit
 
 from floodxai.io.grid import Grid
-from floodxai.terrain.rows import over_rows
+from floodxai.terrain.dem import Dem, over_rows
 
 _NONE = -(2**30)
+_SETTLED_M = np.float32(1e-3)
+_TILE = 62
+# A tile with a rim of its neighbours' cells.
+_SIDE = _TILE + 2
 
 
 def distance_to(targets: np.ndarray, grid: Grid) -> np.ndarray:
@@ -16,6 +20,22 @@ def distance_to(targets: np.ndarray, grid: Grid) -> np.ndarray:
 
 def value_at_nearest(targets: np.ndarray, grid: Grid, values: np.ndarray) -> np.ndarray:
     return _nearest(targets, grid, values)
+
+
+def depth_to_water(
+    dem: Dem, gradient: np.ndarray, water: np.ndarray, outlets: np.ndarray
+) -> np.ndarray:
+    """Metres of slope accumulated along the cheapest path to water (Murphy et al. 2007,
+    doi:10.1672/0277-5212(2007)27[846:MWACOT]2.0.CO;2). Ground that nodata cuts off
+    from all water takes its ``outlets``, given as flat cells, instead.
+    """
+    depth = np.where(water, np.float32(0), np.float32(np.inf))
+    _sweep_until_settled(depth, gradient, *dem.grid.spacing_m)
+    if len(cut_off := outlets[np.isinf(depth.flat[outlets])]):
+        depth.flat[cut_off] = 0
+        _sweep_until_settled(depth, gradient, *dem.grid.spacing_m)
+    depth[np.isnan(gradient)] = np.nan
+    return depth
 
 
 def _nearest(targets: np.ndarray, grid: Grid, values: np.ndarray) -> np.ndarray:
@@ -84,3 +104,79 @@ def _nearest_in_row(
             else:
                 across, down = col - cols[own], (row - rows[own]) * stretch
                 result[row, col] = dx[row] * np.sqrt(across * across + down * down)
+
+
+@njit(cache=True, nogil=True)
+def _sweep_until_settled(
+    depth: np.ndarray, slope: np.ndarray, dx: np.ndarray, dy: np.ndarray
+) -> None:
+    """Settle one tile at a time in the cache, and again whenever a neighbour has lowered it."""
+    height, width = depth.shape
+    pending = np.ones((-(-height // _TILE) + 2, -(-width // _TILE) + 2), np.bool_)
+    tile, cost = np.empty((2, _SIDE, _SIDE), np.float32), np.empty((2, _SIDE, _SIDE), np.float32)
+    step = 1
+    while pending[1:-1, 1:-1].any():
+        for i in np.arange(1, pending.shape[0] - 1)[::step]:
+            for j in np.arange(1, pending.shape[1] - 1)[::step]:
+                if not pending[i, j]:
+                    continue
+                top, left = max((i - 1) * _TILE - 1, 0), max((j - 1) * _TILE - 1, 0)
+                rows, cols = min(i * _TILE + 1, height) - top, min(j * _TILE + 1, width) - left
+                tile[0], cost[0] = np.inf, np.inf
+                for row in range(rows):
+                    for col in range(cols):
+                        half = slope[top + row, left + col] / np.float32(2)
+                        tile[0, row, col] = depth[top + row, left + col]
+                        cost[0, row, col] = half if half == half else np.float32(np.inf)
+                _settle(tile, cost, dx[top + rows // 2], dy[top + rows // 2])
+                for row in range(rows):
+                    down = -1 if row < 2 else 1 if row >= rows - 2 else 0
+                    for col in range(cols):
+                        if tile[0, row, col] < depth[top + row, left + col] - _SETTLED_M:
+                            depth[top + row, left + col] = tile[0, row, col]
+                            across = -1 if col < 2 else 1 if col >= cols - 2 else 0
+                            pending[i + down, j] = pending[i, j + across] = True
+                            pending[i + down, j + across] = True
+                pending[i, j] = False
+        step = -step
+
+
+@njit(cache=True, nogil=True)
+def _settle(tile: np.ndarray, cost: np.ndarray, dx: float, dy: float) -> None:
+    """Sweep along columns, then along rows in a transposed copy, so that both run as vectors."""
+    diagonal = np.float32(np.hypot(dx, dy))
+    _transpose(cost[0], cost[1])
+    moved = True
+    while moved:
+        moved = _sweep(tile[0], cost[0], np.float32(dy), diagonal)
+        _transpose(tile[0], tile[1])
+        moved |= _sweep(tile[1], cost[1], np.float32(dx), diagonal)
+        _transpose(tile[1], tile[0])
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _transpose(source: np.ndarray, target: np.ndarray) -> None:
+    for row in range(_SIDE):
+        for col in range(_SIDE):
+            target[row, col] = source[col, row]
+
+
+@njit(cache=True, nogil=True)
+def _sweep(depth: np.ndarray, cost: np.ndarray, straight: float, diagonal: float) -> bool:
+    """Carry depths down the rows and back up; say whether any fell."""
+    last, last_cost = np.full(_SIDE + 2, np.inf, np.float32), np.zeros(_SIDE + 2, np.float32)
+    fallen = 0
+    for visit in range(2 * _SIDE - 1):
+        row = np.uint32(min(visit, 2 * _SIDE - 2 - visit))
+        for col in range(_SIDE):
+            own, before = cost[row, col], depth[row, col]
+            best = last[col + 1] + (own + last_cost[col + 1]) * straight
+            left = last[col] + (own + last_cost[col]) * diagonal
+            right = last[col + 2] + (own + last_cost[col + 2]) * diagonal
+            best = left if left < best else best
+            best = right if right < best else best
+            fallen += best < before - _SETTLED_M
+            depth[row, col] = best if best < before else before
+        for col in range(_SIDE):
+            last[col + 1], last_cost[col + 1] = depth[row, col], cost[row, col]
+    return fallen > 0

@@ -1,27 +1,35 @@
-"""Factors of a cell's 3 x 3 neighbourhood. Slope, aspect, TPI and TRI equal GDAL's.
+"""The shape of the ground around each cell, from its eight neighbours to a whole plain.
 
-Beside nodata and the border the ground is continued as a plane, so edges have no false cliffs.
+Slope, aspect, TPI and TRI equal GDAL's. Beside nodata and the border the ground is continued as a
+plane, so edges have no false cliffs. A wide neighbourhood is summarised on a coarser grid, four to
+seven blocks to its radius, so the cost does not grow with the radius.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 from numba import njit
+from scipy import ndimage
 
-from floodxai.terrain.dem import Dem
-from floodxai.terrain.depressions import COL_STEP, ROW_STEP
-from floodxai.terrain.rows import over_rows
+from floodxai.terrain.dem import COL_STEP, ROW_STEP, Dem, over_rows
 
 FLAT_ASPECT = -1.0
 
 # Takes the rise to each of the eight neighbours as (8, row, column), and the cell's size.
 _Formula = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 _CELLS_IN_CACHE = 2**15
+_BLOCKS_PER_RADIUS = 4
+_EAST, _SOUTH_EAST, _SOUTH, _SOUTH_WEST, _WEST, _NORTH_WEST, _NORTH, _NORTH_EAST = range(8)
 
 
 def gradient(dem: Dem) -> np.ndarray:
     """The tangent of the slope, by Horn's method."""
-    return _evaluate(dem, lambda *cell: np.sqrt(np.add(*np.square(_horn(*cell)))))
+
+    def formula(*cell: np.ndarray) -> np.ndarray:
+        along_row, down_column = _horn(*cell)
+        return np.sqrt(along_row * along_row + down_column * down_column)
+
+    return _evaluate(dem, formula)
 
 
 def aspect(dem: Dem) -> np.ndarray:
@@ -39,7 +47,13 @@ def aspect(dem: Dem) -> np.ndarray:
 
 def curvature(dem: Dem) -> np.ndarray:
     """Zevenbergen and Thorne's total curvature per 100 m: positive on crests, as in ArcGIS."""
-    return _evaluate(dem, lambda r, dx, dy: -100 * ((r[0] + r[4]) / dx**2 + (r[2] + r[6]) / dy**2))
+
+    def formula(rise: np.ndarray, dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
+        along_row = (rise[_EAST] + rise[_WEST]) / dx**2
+        down_column = (rise[_SOUTH] + rise[_NORTH]) / dy**2
+        return -100 * (along_row + down_column)
+
+    return _evaluate(dem, formula)
 
 
 def position_index(dem: Dem) -> np.ndarray:
@@ -63,11 +77,33 @@ def convergence_index(dem: Dem) -> np.ndarray:
     return index
 
 
+def above_mean(dem: Dem, radius_m: float) -> np.ndarray:
+    """Height above the mean of the square that reaches ``radius_m`` each way."""
+    block, size = _scale(dem, radius_m)
+    total, count = _block_sums(dem.elevation, *block)
+    for summed in (total, count):
+        ndimage.uniform_filter(summed, size, output=summed, mode="constant")
+    with np.errstate(invalid="ignore", divide="ignore"):
+        total /= count
+    del count
+    return _above(dem, total, block)
+
+
+def above_lowest(dem: Dem, radius_m: float) -> np.ndarray:
+    """Height above the lowest ground of the square that reaches ``radius_m`` each way."""
+    block, size = _scale(dem, radius_m)
+    lowest = _block_minima(dem.elevation, *block)
+    ndimage.minimum_filter(lowest, size, output=lowest, mode="nearest")
+    return _above(dem, lowest, block)
+
+
 def _horn(rise: np.ndarray, dx: np.ndarray, dy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    falling, rising = rise[1] - rise[5], rise[7] - rise[3]
+    """The gradient along a row and down a column."""
+    to_south_east = rise[_SOUTH_EAST] - rise[_NORTH_WEST]
+    to_north_east = rise[_NORTH_EAST] - rise[_SOUTH_WEST]
     return (
-        (2 * (rise[0] - rise[4]) + falling + rising) / (8 * dx),
-        (2 * (rise[2] - rise[6]) + falling - rising) / (8 * dy),
+        (2 * (rise[_EAST] - rise[_WEST]) + to_south_east + to_north_east) / (8 * dx),
+        (2 * (rise[_SOUTH] - rise[_NORTH]) + to_south_east - to_north_east) / (8 * dy),
     )
 
 
@@ -89,10 +125,11 @@ def _evaluate(dem: Dem, formula: _Formula) -> np.ndarray:
 def _rises(z: np.ndarray, top: int, bottom: int) -> np.ndarray:
     height, width = z.shape
     rises = np.empty((8, bottom - top, width), np.float32)
-    known = np.empty(width, np.float32)
+    summed = np.empty(width, np.float32)
     for row in range(top, bottom):
         line = row - top
-        known[:] = 0
+        # A sum is NaN wherever a neighbour is missing.
+        summed[:] = 0
         for k in range(8):
             rises[k, line, 0] = rises[k, line, width - 1] = np.nan
             if 0 <= row + ROW_STEP[k] < height:
@@ -104,9 +141,9 @@ def _rises(z: np.ndarray, top: int, bottom: int) -> np.ndarray:
             else:
                 rises[k, line] = np.nan
             for col in range(width):
-                known[col] += rises[k, line, col]
+                summed[col] += rises[k, line, col]
         for col in range(width):
-            if np.isnan(known[col]) and not np.isnan(z[row, col]):
+            if np.isnan(summed[col]) and not np.isnan(z[row, col]):
                 _continue_as_plane(rises[:, line, col])
     return rises
 
@@ -129,7 +166,7 @@ def _convergence(
     turn, right_angle = np.float32(360), np.float32(90)
     for row in range(top, bottom):
         for col in range(width):
-            index[row, col] = 0 * aspects[row, col]
+            index[row, col] = np.nan if np.isnan(aspects[row, col]) else 0
         for k in range(8):
             if 0 <= row + ROW_STEP[k] < height:
                 first, last = max(0, -COL_STEP[k]), width - max(0, COL_STEP[k])
@@ -143,3 +180,70 @@ def _convergence(
                     away = (min(angle, turn - angle) - right_angle) * np.float32(100 / 90 / 8)
                     # Flat and missing neighbours are neutral.
                     sums[i] += away if there[i] >= 0 else np.float32(0)
+
+
+def _scale(dem: Dem, radius_m: float) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The block and the filter, in cells and in blocks, as (rows, columns)."""
+    width, height = (float(size.mean()) for size in dem.grid.spacing_m)
+    radii = radius_m / height, radius_m / width
+    down, across = (max(1, int(radius / _BLOCKS_PER_RADIUS)) for radius in radii)
+    rows, cols = (2 * max(1, round(r / b)) + 1 for r, b in zip(radii, (down, across), strict=True))
+    return (down, across), (rows, cols)
+
+
+def _above(dem: Dem, coarse: np.ndarray, block: tuple[int, int]) -> np.ndarray:
+    if block == (1, 1):
+        return np.subtract(dem.elevation, coarse, out=coarse)
+    result = np.empty_like(dem.elevation)
+    over_rows(_subtract_interpolated, dem.grid, dem.elevation, coarse, *block, result)
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _block_sums(z: np.ndarray, down: int, across: int) -> tuple[np.ndarray, np.ndarray]:
+    shape = -(-z.shape[0] // down), -(-z.shape[1] // across)
+    total, count = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    for i in range(shape[0]):
+        for j in range(shape[1]):
+            summed, cells = 0.0, 0
+            for row in range(i * down, min((i + 1) * down, z.shape[0])):
+                for value in z[row, j * across : (j + 1) * across]:
+                    if not np.isnan(value):
+                        summed, cells = summed + value, cells + 1
+            total[i, j], count[i, j] = summed, cells
+    return total, count
+
+
+@njit(cache=True, nogil=True)
+def _block_minima(z: np.ndarray, down: int, across: int) -> np.ndarray:
+    lowest = np.full((-(-z.shape[0] // down), -(-z.shape[1] // across)), np.inf, np.float32)
+    block_of = np.arange(z.shape[1]) // across
+    for row in range(z.shape[0]):
+        line = lowest[row // down]
+        for col in range(z.shape[1]):
+            if z[row, col] < line[block_of[col]]:
+                line[block_of[col]] = z[row, col]
+    return lowest
+
+
+@njit(cache=True, nogil=True)
+def _subtract_interpolated(
+    top: int,
+    bottom: int,
+    z: np.ndarray,
+    coarse: np.ndarray,
+    down: int,
+    across: int,
+    result: np.ndarray,
+) -> None:
+    last_row, last_col = coarse.shape[0] - 1, coarse.shape[1] - 1
+    positions = np.clip((np.arange(z.shape[1]) + 0.5) / across - 0.5, 0, last_col)
+    left = positions.astype(np.uint32)
+    right, share = np.minimum(left + 1, last_col).astype(np.uint32), positions - left
+    for row in range(top, bottom):
+        position = min(max((row + 0.5) / down - 0.5, 0), last_row)
+        upper, lower = coarse[int(position)], coarse[min(int(position) + 1, last_row)]
+        line = upper + (lower - upper) * (position - int(position))
+        for col in range(z.shape[1]):
+            first = line[left[col]]
+            result[row, col] = z[row, col] - (first + (line[right[col]] - first) * share[col])

@@ -9,9 +9,8 @@ from floodxai.io.rasters import create_raster, open_raster
 from floodxai.io.styles import Ramp
 from floodxai.io.tables import write_table
 from floodxai.peaks import basins_report, descriptors
-from floodxai.peaks.basins import Basins, delineate
 from floodxai.peaks.columns import AREA
-from floodxai.peaks.d8 import Coding, read_d8
+from floodxai.peaks.d8 import Coding, read_d8, swallowed_basins
 from floodxai.peaks.outlets import STATED_AREA, read_outlets, snap_outlets
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -20,8 +19,12 @@ from floodxai.runtime.memory import require_memory
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.table import column_names
-from floodxai.terrain.dem import Dem, ElevationUnit, read_dem
+from floodxai.terrain import options
+from floodxai.terrain.basins import Basins, delineate
+from floodxai.terrain.dem import Dem
 from floodxai.terrain.flow import Flow, route
+from floodxai.terrain.options import ElevationUnit
+from floodxai.terrain.reading import read_dem
 
 _BYTES_PER_CELL, _BYTES_PER_BASIN_CELL = 32, 60
 
@@ -71,9 +74,7 @@ class Parameters(declare.Reported):
         unit="km²",
         minimum=1e-6,
     )
-    elevation_unit: ElevationUnit = declare.option(
-        "Elevation unit", "By default, what the DEM states.", "auto"
-    )
+    elevation_unit: ElevationUnit = options.elevation_unit()
     jobs: int | None = declare.jobs()
     output: Path = declare.table_output("Basins", "A polygon per outlet, with its descriptors.")
     flow_distance_output: Path | None = declare.raster_output(
@@ -114,6 +115,12 @@ def basin_descriptors(p: Parameters) -> Result:
         measured = descriptors.network_descriptors(basins, flow, upstream_km2, river_km2)
         as_stated = np.abs(measured[AREA] / outlets[STATED_AREA].to_numpy() - 1) < 0.05
         measured["may_be_cut_off"] &= ~as_stated
+        if p.d8 and (swallowed := swallowed_basins(basins, flow, upstream_km2) & ~as_stated).any():
+            raise InputError(
+                f"A river ends in nodata inside {p.d8.name}, just above the basin of "
+                f"{outlets['site'][swallowed].iloc[0]}. Give the DEM without --d8, or fill the "
+                "gap. If the basin does begin there, state its area in the outlets."
+            )
         if dem:
             measured |= descriptors.relief_descriptors(basins, dem, measured)
         measured |= descriptors.raster_means(basins, rasters, ["site", "geometry", *measured])
@@ -123,6 +130,8 @@ def basin_descriptors(p: Parameters) -> Result:
     table = _table(outlets, pd.DataFrame(measured), basins)
     write_table(table, p.output, basins_report.style(table))
     if p.flow_distance_output:
+        if dem and not p.d8:
+            dem.without_voids(basins.distance_km)
         _write_distance(p.flow_distance_output, basins)
     return basins_report.result(table, points)
 

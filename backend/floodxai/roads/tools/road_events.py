@@ -17,7 +17,7 @@ from floodxai.runtime import feedback
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.time import Clock, parse_zone
-from floodxai.terrain.dem import read_dem
+from floodxai.terrain.reading import read_dem
 
 
 @tool(

@@ -12,7 +12,8 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.terrain import options
-from floodxai.terrain.dem import ElevationUnit, read_dem
+from floodxai.terrain.options import ElevationUnit
+from floodxai.terrain.reading import read_dem
 
 
 class Parameters(declare.Reported):

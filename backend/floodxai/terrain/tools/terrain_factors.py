@@ -10,8 +10,9 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.terrain import options
-from floodxai.terrain.dem import ElevationUnit, read_dem
 from floodxai.terrain.factors import FACTORS, compute_factors, in_fastest_order
+from floodxai.terrain.options import ElevationUnit
+from floodxai.terrain.reading import read_dem
 
 
 class Parameters(declare.Parameters):
@@ -39,7 +40,7 @@ def terrain_factors(p: Parameters) -> Result:
     with feedback.step("Reading the DEM", 0, 0.05):
         dem = read_dem(p.dem, p.elevation_unit)
     order = in_fastest_order(names)
-    factors = compute_factors(dem, order, options.drainage_inputs(p, p.river_area))
+    factors = compute_factors(dem, order, options.read_rivers(p, dem, p.river_area))
     bands = {name: FACTORS[name].unit for name in names}
     with (
         feedback.step("Computing factors", 0.05, 1),

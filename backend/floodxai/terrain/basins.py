@@ -10,7 +10,7 @@ from rasterio import features
 from rasterio.windows import Window
 
 from floodxai.io.grid import Grid
-from floodxai.terrain.depressions import COL_STEP, ROW_STEP
+from floodxai.terrain.dem import COL_STEP, ROW_STEP
 from floodxai.terrain.flow import OUTLET, Flow, offsets
 
 
