@@ -65,7 +65,7 @@ test-windows: .venv/.dev
 test-floors: .venv/.dev
 	$(BIN)/pytest -m slow tests/floors
 
-# Needs only torch, timm, NumPy, pandas and pytest in $(PYTHON), so it runs on a bare GPU machine.
+# Needs only torch, timm, NumPy, pandas, lazy-loader and pytest in $(PYTHON), as on a bare GPU machine.
 gpu:
 	PYTHONPATH=backend $(PYTHON) -m pytest --confcutdir tests/gpu tests/gpu
 	PYTHONPATH=backend $(PYTHON) -m benchmarks.gpu

@@ -16,7 +16,7 @@ from floodxai import InputError
 from floodxai.explain.methods import shap_values
 from floodxai.learn import learners, model_file, scaling, scores
 from floodxai.learn.model import pack
-from floodxai.learn.model_file import Card, load_model, save_model
+from floodxai.learn.model_file import Card, read_model_file, save_model
 from floodxai.learn.validation import SpatialBlocks
 from floodxai.runtime import executor
 
@@ -43,7 +43,7 @@ def test_a_model_learns_reloads_and_repeats_exactly(tmp_path, learner):
     for name in ("a", "b"):
         save_model(tmp_path / f"{name}.fxai", CARD, {"m": (model := fit(learner, GAPPY))})
     assert (tmp_path / "a.fxai").read_bytes() == (tmp_path / "b.fxai").read_bytes()
-    reloaded = load_model(tmp_path / "a.fxai", "test").models["m"]
+    reloaded = read_model_file(tmp_path / "a.fxai", "test").models["m"]
     assert np.array_equal(reloaded.predict(GAPPY), model.predict(GAPPY))
     assert scores.auc(Y, reloaded.predict(GAPPY)) > 0.88
     found = shap_values(reloaded, GAPPY[:200], background=X[:16])
@@ -89,12 +89,12 @@ def rewritten(saved, folder, name, change):
 def test_a_newer_a_foreign_and_an_oversized_model_are_refused(saved, tmp_path, monkeypatch):
     newer = json.dumps({"format_version": 2, "anything": "else"})
     with pytest.raises(InputError, match="Update Flood XAI"):
-        load_model(rewritten(saved, tmp_path, "card.json", lambda _: newer), "test")
+        read_model_file(rewritten(saved, tmp_path, "card.json", lambda _: newer), "test")
     with pytest.raises(InputError, match="needs a roads model"):
-        load_model(saved, "roads")
+        read_model_file(saved, "roads")
     monkeypatch.setattr(model_file, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to"):
-        load_model(saved, "test")
+        read_model_file(saved, "test")
 
 
 def test_a_model_that_unpacks_to_a_vast_list_is_refused_within_a_memory_cap(saved, tmp_path):
@@ -105,27 +105,27 @@ def test_a_model_that_unpacks_to_a_vast_list_is_refused_within_a_memory_cap(save
     script = (
         "import pathlib, resource, sys, psutil;"
         "import floodxai.learn.forest, floodxai.learn.oblivious;"
-        "from floodxai.learn.model_file import load_model;"
+        "from floodxai.learn.model_file import read_model_file;"
         "cap = psutil.Process().memory_info().vms + 2**29;"
         "resource.setrlimit(resource.RLIMIT_AS, (cap, cap));"
-        "load_model(pathlib.Path(sys.argv[1]), 'test')"
+        "read_model_file(pathlib.Path(sys.argv[1]), 'test')"
     )
     done = subprocess.run([sys.executable, "-c", script, tmp_path / "m.fxai"], capture_output=True)
     assert b"unpacks to over 50 times its size" in done.stderr
 
 
 def test_an_index_outside_a_tree_is_refused(saved, tmp_path):
-    arrays = load_model(saved, "test").models["trees"].arrays
+    arrays = read_model_file(saved, "test").models["trees"].arrays
     arrays["left"][0] = 10**6
     with pytest.raises(InputError, match="points outside its tree"):
-        load_model(
+        read_model_file(
             rewritten(saved, tmp_path, "weights/0.safetensors", lambda _: pack(arrays)), "test"
         )
     stray = rewritten(
         saved, tmp_path, "weights/1.json", lambda b: b.replace(b'index":2', b'index":9')
     )
     with pytest.raises(InputError, match="a split has no feature"):
-        load_model(stray, "test")
+        read_model_file(stray, "test")
 
 
 @given(st.floats(0, 0.999))
@@ -133,7 +133,7 @@ def test_a_truncated_model_is_refused(saved, tmp_path_factory, share):
     cut = tmp_path_factory.mktemp("cut") / "m.fxai"
     cut.write_bytes(saved.read_bytes()[: int(share * saved.stat().st_size)])
     with pytest.raises(InputError, match="damaged"):
-        load_model(cut, "test")
+        read_model_file(cut, "test")
 
 
 @given(st.integers(0, 1000))

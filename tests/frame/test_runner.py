@@ -1,4 +1,3 @@
-import inspect
 import json
 import os
 import resource
@@ -14,9 +13,8 @@ import pyogrio
 import pytest
 import shapely
 
-import floodxai
 from floodxai import InputError
-from floodxai.app import manifest, runner
+from floodxai.app import runner
 from floodxai.io.tables import write_table
 from floodxai.runtime import executor
 from floodxai.runtime import parameters as declare
@@ -107,14 +105,6 @@ def test_a_geopackage_keeps_its_other_layers(tmp_path):
 def test_bad_arguments_read_as_sentences(tmp_path, arguments, message):
     with pytest.raises(InputError, match=message):
         run(**{"output": tmp_path / "o.csv"} | arguments)
-
-
-def test_every_tool_is_a_documented_function():
-    for entry in manifest.tools():
-        function = getattr(floodxai, entry["id"])
-        declared = [parameter["name"] for parameter in entry["parameters"]]
-        assert list(inspect.signature(function).parameters) == [*declared, "progress"]
-        assert function.__doc__.startswith(entry["help"])
 
 
 def test_help_imports_no_numerical_library():

@@ -4,8 +4,8 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-# What pip brings with torch, timm, NumPy, pandas and pytest.
-PRESENT = {"numpy", "pandas", "jinja2", "safetensors", "filelock"}
+# What pip brings with torch, timm, NumPy, pandas, lazy-loader and pytest.
+PRESENT = {"numpy", "pandas", "jinja2", "safetensors", "filelock", "lazy-loader"}
 MODULES = {"scikit-learn": "sklearn", "xgboost-cpu": "xgboost"}
 
 

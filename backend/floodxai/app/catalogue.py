@@ -13,6 +13,11 @@ from floodxai.runtime.result import plain
 from floodxai.runtime.tool import Tool
 
 _PACKAGE_ORDER = "samples system terrain susceptibility roads series mechanisms peaks onset".split()  # noqa: SIM905
+_FRAME_NAMES = {
+    "floodxai.runtime.errors": ("FloodXAIError", "FloodXAIWarning", "InputError"),
+    "floodxai.app.results": ("ToolResult",),
+    "floodxai.learn.model_file": ("TrainedModel", "load_model"),
+}
 
 
 def discover() -> list[Tool]:
@@ -21,6 +26,14 @@ def discover() -> list[Tool]:
         for package in _PACKAGE_ORDER
         for file in sorted(Path(__file__).parents[1].glob(f"{package}/tools/[a-z]*.py"))
     ]
+
+
+def exports() -> dict[str, str]:
+    """The public names beside the tools: those of the frame, and what each package exports."""
+    names = {name: module for module, held in _FRAME_NAMES.items() for name in held}
+    for module in (f"floodxai.{package}" for package in ("learn", "explain", *_PACKAGE_ORDER)):
+        names |= dict.fromkeys(getattr(import_module(module), "__all__", ()), module)
+    return dict(sorted(names.items()))
 
 
 def manifest_text(tools: list[Tool]) -> str:
@@ -33,12 +46,17 @@ def manifest_text(tools: list[Tool]) -> str:
             "group": tool.group,
             "tags": tool.tags,
             "help": tool.help,
+            "source": tool.source,
+            "example": tool.example,
             "results": tool.results,
             "parameters": tool.declarations,
         }
         for tool in tools
     ]
-    return json.dumps({"tools": plain(entries)}, indent=1, ensure_ascii=False) + "\n"
+    return (
+        json.dumps({"tools": plain(entries), "exports": exports()}, indent=1, ensure_ascii=False)
+        + "\n"
+    )
 
 
 def reference_text(tools: list[Tool]) -> str:
@@ -50,6 +68,7 @@ def reference_text(tools: list[Tool]) -> str:
     ]
     for tool in tools:
         lines += ["", f"## {tool.name}", "", tool.help, ""]
+        lines += [f"Source: {tool.source}", ""] if tool.source else []
         lines += ["| option | default | meaning |", "|---|---|---|"]
         lines += [_reference_row(declaration) for declaration in tool.declarations]
         if tool.results:

@@ -1,22 +1,33 @@
 """Runs a tool the same way for Python, the command line and QGIS."""
 
-import inspect
+import atexit
+import shlex
+import shutil
+import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from floodxai.app import manifest
+from floodxai.app.results import OnDemand, RasterOnDisk, ToolResult
+from floodxai.io import frames
 from floodxai.io.geopackage import is_geopackage, layer_name
 from floodxai.io.inputs import InputData
-from floodxai.io.paths import matches, sidecar, split_layer, with_layer
-from floodxai.io.staging import staging
+from floodxai.io.outputs import write_tables
+from floodxai.io.paths import all_matches, only_match, sidecar, split_layer, with_layer
+from floodxai.io.staging import Staging, scratch_folder, staging
 from floodxai.runtime import cluster, executor, feedback, workspace
 from floodxai.runtime.environment import own_environment
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import InMemory, Input
 from floodxai.runtime.parameters import Parameters, Reported
-from floodxai.runtime.result import Result, in_sentence
+from floodxai.runtime.result import Result, plain
 from floodxai.runtime.tool import Tool
+
+Declaration = Mapping[str, Any]
 
 
 def load_tool(name: str) -> Tool:
@@ -27,11 +38,21 @@ def load_tool(name: str) -> Tool:
     raise InputError(f"This backend has no tool called {name}. Update it to match the plugin.")
 
 
-def run(tool: Tool, arguments: Mapping[str, Any], listener: feedback.Listener) -> Result:
-    given = tool.parse(arguments)
+def run(
+    tool: Tool,
+    arguments: Mapping[str, Any],
+    listener: feedback.Listener,
+    *,
+    needs_outputs: bool = True,
+) -> ToolResult[Any]:
+    """Check the arguments, call the tool, and publish what it made, whole or not at all.
+
+    Unless it ``needs_outputs``, an output without a path is only returned.
+    """
+    given = tool.parse(arguments, needs_outputs=needs_outputs)
     inputs = _inputs(tool, given)
     destinations = _destinations(tool, given)
-    input_data = InputData(_paths(inputs))
+    input_data = InputData(path for path in _flat(inputs) if isinstance(path, Path))
     _check_destinations(tool, destinations, input_data)
     with (
         own_environment(),
@@ -40,96 +61,151 @@ def run(tool: Tool, arguments: Mapping[str, Any], listener: feedback.Listener) -
         cluster.connected(getattr(given, "scheduler", None)),
         workspace.opened(getattr(given, "work_folder", None)),
         staging(input_data) as area,
+        ExitStack() as temporary,
     ):
         staged = {name: area.redirect(path) for name, path in destinations.items()}
         wants_report = isinstance(given, Reported) and not given.no_report
         if wants_report and staged and "report" not in staged:
             staged["report"] = sidecar(next(iter(staged.values())), "_report.html")
-        with feedback.step("", 0, 0.95):
-            result = tool.function(given.model_copy(update={**inputs, **staged}))
-        result.warnings, result.dropped = journal.warnings, journal.dropped
-        result.outputs = {
-            name: str(area.destination(path))
-            for name, path in staged.items()
-            if name == "report" or split_layer(path)[0].exists()
-        }
-        result.layers = {label: area.destination(path) for label, path in result.layers.items()}
+        stand_ins = _stand_ins(tool, inputs, staged, temporary)
+        with feedback.step("", 0, 0.9):
+            found = tool.function(given.model_copy(update=inputs | staged | stand_ins))
+        with feedback.step("", 0.9, 0.95):
+            write_tables(found.tables, staged)
+            if found.model is not None and "model_output" in staged:
+                found.model.save(staged["model_output"])
+        settings = _settings(tool, given)
+        result: ToolResult[Any] = ToolResult(
+            label=tool.label,
+            found=found,
+            settings=settings,
+            command=_command(tool, given, settings),
+            warnings=journal.warnings,
+            dropped=journal.dropped,
+            outputs={
+                name: str(area.destination(path))
+                for name, path in staged.items()
+                if name == "report" or split_layer(path)[0].exists()
+            },
+            layers={n: area.destination(p) for n, p in found.layers.items() if area.holds(p)},
+            rasters=_rasters(tool, found, staged | stand_ins, area),
+        )
         if "report" in staged:
-            from floodxai.report.page import write_report
+            from floodxai.report.page import render
 
             with feedback.step("Writing the report", 0.95, 1):
-                write_report(staged["report"], tool, given, result)
+                staged["report"].write_text(render(result), encoding="utf-8")
         feedback.advance(1)
     return result
 
 
-def as_function(name: str) -> Callable[..., Result]:
-    """The tool as a Python function with keyword arguments, a signature and a docstring."""
-    tool = load_tool(name)
-
-    def function(*, progress: feedback.Listener | None = None, **arguments: Any) -> Result:
-        return run(tool, arguments, progress or (lambda event: None))
-
-    keyword, empty = inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.empty
-    keywords = [
-        inspect.Parameter(d["name"], keyword, default=empty if d["required"] else d["default"])
-        for d in tool.declarations
-    ]
-    keywords.append(inspect.Parameter("progress", keyword, default=None))
-    described = [f"{d['name']}: {d['help']}" for d in tool.declarations]
-    described.append("progress: Called with each progress event, message and warning, as a dict.")
-    function.__name__ = function.__qualname__ = tool.function.__name__
-    function.__doc__ = tool.help + "\n\n" + "\n".join(described)
-    function.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    return function
-
-
 def _inputs(tool: Tool, given: Parameters) -> dict[str, Any]:
-    """The input paths with wildcards expanded, and absolute so that none is taken for a URL."""
+    """The inputs, with wildcards expanded and paths absolute so that none is taken for a URL."""
+
+    def each(source: Input, label: str) -> list[Any]:
+        return [source] if isinstance(source, InMemory) else all_matches(source, label)
+
+    def one(source: Input, label: str) -> Input:
+        return source if isinstance(source, InMemory) else only_match(source, label)
+
     return {
-        d["name"]: [match for path in value for match in _matches(path, d["label"])]
+        d["name"]: [match for source in value for match in each(source, d["label"])]
         if d["multiple"]
-        else _only_match(value, d["label"])
+        else one(value, d["label"])
         for d in tool.declarations
         if d["type"] == "path" and not d["output"] and (value := getattr(given, d["name"]))
     }
 
 
-def _matches(path: Path, label: str) -> list[Path]:
-    try:
-        return matches(path.expanduser().absolute())
-    except InputError as error:
-        raise InputError(f"{label}: {in_sentence(str(error))}") from None
+def _flat(values: Mapping[str, Any]) -> list[Any]:
+    return [v for value in values.values() for v in (value if isinstance(value, list) else [value])]
 
 
-def _only_match(path: Path, label: str) -> Path:
-    first, *others = _matches(path, label)
-    if others:
-        raise InputError(
-            f"{label} takes one file, but {path.name} matches {len(others) + 1}, such as "
-            f"{first.name} and {others[0].name}. Name one."
-        )
-    return first
+def _stand_ins(
+    tool: Tool, inputs: Mapping[str, Any], staged: Mapping[str, Path], temporary: ExitStack
+) -> dict[str, Any]:
+    """Temporary files for rasters that come or go as arrays, since tools work window by window."""
+
+    def as_file(source: Input, kind: str) -> Input:
+        is_raster = kind == "raster" or frames.is_array(getattr(source, "data", None))
+        if isinstance(source, Path) or not is_raster:
+            return source
+        return frames.raster_file(source, temporary.enter_context(scratch_folder()))
+
+    files: dict[str, Any] = {}
+    for d in tool.declarations:
+        name, kind = d["name"], d["kind"]
+        if kind in ("raster", "layer") and (value := inputs.get(name)):
+            files[name] = (
+                [as_file(v, kind) for v in value] if d["multiple"] else as_file(value, kind)
+            )
+        elif kind == "raster_output" and d["required"] and name not in staged:
+            files[name] = temporary.enter_context(scratch_folder()) / f"{name}.tif"
+    return files
 
 
-def _paths(inputs: dict[str, Any]) -> list[Path]:
-    return [p for value in inputs.values() for p in (value if isinstance(value, list) else [value])]
+def _rasters(
+    tool: Tool, found: Result, paths: Mapping[str, Any], area: Staging
+) -> Mapping[str, Any]:
+    """Those that have no destination are read now, before their files go."""
+    outputs = [d["name"] for d in tool.declarations if d["kind"] == "raster_output"]
+    files = {name.removesuffix("_output"): paths[name] for name in outputs if name in paths}
+    makers: dict[str, Callable[[], Any]] = {}
+    for name, path in (files | found.rasters).items():
+        if area.holds(path) and path.exists():
+            makers[name] = RasterOnDisk(area.destination(path), workspace.file_stamp(path)[1:3])
+        elif path.exists():
+            makers[name] = partial(_same, frames.read_array(path))
+    return OnDemand(makers)
+
+
+def _same(value: Any) -> Any:
+    return value
 
 
 def _destinations(tool: Tool, given: Parameters) -> dict[str, Path]:
-    destinations = {
-        d["name"]: _resolved(path)
-        for d in tool.declarations
-        if d["output"] and (path := getattr(given, d["name"]))
-    }
+    destinations = {}
+    for d in (d for d in tool.declarations if d["output"]):
+        if path := getattr(given, d["name"]):
+            file, layer = split_layer(path)
+            destinations[d["name"]] = with_layer(file.expanduser().resolve(), layer)
+        elif d["kind"] == "folder_output":
+            destinations[d["name"]] = _folder_until_exit()
     if isinstance(given, Reported) and given.no_report:
         destinations.pop("report", None)
     return destinations
 
 
-def _resolved(output: Path) -> Path:
-    file, layer = split_layer(output)
-    return with_layer(file.expanduser().resolve(), layer)
+def _folder_until_exit() -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="floodxai-")).resolve()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder / "output"
+
+
+def _settings(tool: Tool, given: Parameters) -> list[tuple[Declaration, Any]]:
+    settings = [(d, plain(getattr(given, d["name"]))) for d in tool.declarations]
+    return [(d, value) for d, value in settings if value not in (None, [])]
+
+
+def _command(tool: Tool, given: Parameters, settings: list[tuple[Declaration, Any]]) -> str:
+    """The command that repeats the run, or nothing if only Python could have asked for it."""
+    lacks_output = any(
+        d["required"] and getattr(given, d["name"]) is None for d in tool.declarations
+    )
+    if lacks_output or any(isinstance(value, InMemory) for value in _flat(dict(given))):
+        return ""
+    words = ["floodxai", tool.name]
+    for declaration, value in settings:
+        flag, values = manifest.flag(declaration["name"]), _flat({"": value})
+        if "estimator" in declaration and not set(values) <= set(declaration["choices"]):
+            return ""
+        if value == declaration["default"]:
+            continue
+        if isinstance(value, bool):
+            words.append(flag if value else f"--no-{flag[2:]}")
+        else:
+            words += [flag, *map(str, values)]
+    return shlex.join(words)
 
 
 def _check_destinations(tool: Tool, destinations: dict[str, Path], inputs: InputData) -> None:

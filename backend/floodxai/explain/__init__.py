@@ -1,5 +1,5 @@
 """Explanations: how much each feature adds to a prediction."""
 
-from floodxai.explain.explanation import Explanation
+import lazy_loader
 
-__all__ = ["Explanation"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

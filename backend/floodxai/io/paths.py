@@ -5,9 +5,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
+from itertools import chain
 from pathlib import Path
+from typing import Any, TypeVar
 
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import InMemory, Input
+from floodxai.runtime.result import in_sentence
+
+Source = TypeVar("Source", bound=Input)
 
 _LAYER_MARK = "|layername="
 _WILDCARDS = "*?["
@@ -15,7 +21,8 @@ _WILDCARDS = "*?["
 _HIDDEN_PREFIXES = (".", "~$")
 
 
-def split_layer(path: Path) -> tuple[Path, str | None]:
+def split_layer(path: Input) -> tuple[Path, str | None]:
+    """The file and the layer. An object in memory has only its name."""
     file, _, layer = str(path).partition(_LAYER_MARK)
     return Path(file), layer or None
 
@@ -42,18 +49,19 @@ def sidecar(path: Path, ending: str) -> Path:
 
 
 def expand(
-    paths: Iterable[Path], *, endings: Sequence[str] = (), recursive: bool = True
-) -> dict[Path, bool]:
+    paths: Iterable[Source], *, endings: Sequence[str] = (), recursive: bool = True
+) -> dict[Source | Path, bool]:
     """Each file that the paths mean, once and in order, and whether it was only found in a folder.
 
     A file that is named, or matched by a wildcard, is taken whatever its ending, and keeps its
     layer. A folder gives those of its files that have one of the lower-case ``endings``, if any
     are given, and are not hidden. A reader may pass over a file that was only found, but should
-    refuse one that was named.
+    refuse one that was named. An object in memory counts as a file that was named.
     """
-    files: dict[Path, bool] = {}
-    for path in (match for pattern in paths for match in matches(pattern)):
-        if not path.is_dir():
+    files: dict[Any, bool] = {}
+    named: list[Sequence[Input]] = [matches(p) if isinstance(p, Path) else [p] for p in paths]
+    for path in chain.from_iterable(named):
+        if isinstance(path, InMemory) or not path.is_dir():
             files[path] = False
             continue
         inside = [
@@ -88,6 +96,24 @@ def matches(path: Path) -> list[Path]:
     if not found:
         raise InputError(f"There is no file that matches {file}.")
     return [with_layer(match, layer) for match in found]
+
+
+def all_matches(path: Path, label: str) -> list[Path]:
+    """As ``matches``, made absolute, for the input that ``label`` names in messages."""
+    try:
+        return matches(path.expanduser().absolute())
+    except InputError as error:
+        raise InputError(f"{label}: {in_sentence(str(error))}") from None
+
+
+def only_match(path: Path, label: str) -> Path:
+    first, *others = all_matches(path, label)
+    if others:
+        raise InputError(
+            f"{label} takes one file, but {path.name} matches {len(others) + 1}, such as "
+            f"{first.name} and {others[0].name}. Name one."
+        )
+    return first
 
 
 def _visible(folder: Path, pattern: str) -> list[Path]:

@@ -58,6 +58,10 @@ class Staging:
             if staged.is_relative_to(folder)
         )
 
+    def holds(self, path: Path) -> bool:
+        """Whether a file that is being written has a destination."""
+        return any(path.is_relative_to(folder) for folder in self.folders.values())
+
     def sidecar(self, staged: Path, ending: str) -> Path:
         """A side file's usual name, unless a file that is not ours to replace has it.
 
@@ -186,7 +190,7 @@ def staging(inputs: InputData | None = None) -> Iterator[Staging]:
 def final_path(staged: Path) -> Path:
     """Where a file that is being written will end up."""
     area = _current.get()
-    return area.destination(staged) if area else staged
+    return area.destination(staged) if area and area.holds(staged) else staged
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from floodxai.io.styles import Categories, Ranges
 from floodxai.io.vectors import read_layer
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 
 TEXT_EXTENSIONS = (".csv", ".tsv", ".txt", ".tab", ".dat", ".gz")
 
@@ -57,8 +58,8 @@ class Column:
         return bool(self.source) and name_key(self.source) != name_key(key)
 
 
-def open_table(path: Path, expected: Collection[str] = ()) -> Cells:
-    """The cells of a CSV file, a spreadsheet, Parquet or a vector layer.
+def open_table(path: Input, expected: Collection[str] = ()) -> Cells:
+    """The cells of a CSV file, a spreadsheet, Parquet, a vector layer or a DataFrame.
 
     ``expected`` column names tell the header from a title, and the right sheet from others.
     """
@@ -75,7 +76,7 @@ def open_table(path: Path, expected: Collection[str] = ()) -> Cells:
     return cells
 
 
-def read_table(path: Path, columns: Mapping[str, Column]) -> pd.DataFrame:
+def read_table(path: Input, columns: Mapping[str, Column]) -> pd.DataFrame:
     """Read a table as people save it; see ``open_table`` and ``read_columns``."""
     expected = [name for key, column in columns.items() for name in column.names(key)]
     return read_columns(open_table(path, expected), columns)

@@ -12,16 +12,20 @@ import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
+from floodxai.io.frames import frame_of
 from floodxai.io.paths import split_layer
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import InMemory, Input
 from floodxai.runtime.parameters import Geometry
 
 DIMENSIONS = {"point": 0, "line": 1, "polygon": 2}
 
 
-def read_layer(path: Path) -> pd.DataFrame:
+def read_layer(path: Input) -> pd.DataFrame:
     """A layer as it is stored; a GeoDataFrame if it has geometry."""
+    if isinstance(path, InMemory):
+        return _flattened(frame_of(path))
     file, layer = split_layer(path)
     if file.suffix.lower() == ".parquet":
         return _read_parquet(file)
@@ -33,6 +37,12 @@ def read_layer(path: Path) -> pd.DataFrame:
             )
     except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
         raise InputError(f"{file.name} cannot be read as a layer: {error}") from None
+
+
+def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
+    if isinstance(frame, geopandas.GeoDataFrame) and frame.has_z.any():
+        return frame.set_geometry(frame.force_2d())
+    return frame
 
 
 def _read_parquet(file: Path) -> pd.DataFrame:
@@ -60,7 +70,7 @@ def _only_layer(file: Path) -> str:
 
 
 def read_vector(
-    path: Path, what: str, geometry: Sequence[Geometry], crs: Any = None
+    path: Input, what: str, geometry: Sequence[Geometry], crs: Any = None
 ) -> geopandas.GeoDataFrame:
     """A layer with valid geometries of the given kinds, reprojected to ``crs`` if one is given."""
     return clean_geometry(read_layer(path), f"{what} ({path.name})", geometry, crs)

@@ -1,20 +1,27 @@
 """The ``.fxai`` model file: a zip of a JSON card and weights that run no code."""
 
+import tempfile
 import zipfile
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from html import escape
 from importlib import import_module, metadata
+from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import SafetensorError
 
+from floodxai.io.frames import as_input
+from floodxai.io.paths import only_match
 from floodxai.learn.model import Model, Scale
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import plain
+from floodxai.runtime.session import library_call
 from floodxai.version import VERSION
 
 FORMAT_VERSION = 1
@@ -35,14 +42,24 @@ KINDS = {
     "svm": ("smooth", "SupportVectors", "safetensors"),
     "network": ("network", "Network", "safetensors"),
 }
+# The class of each workflow's models, which its package exports.
+MODEL_CLASSES = {
+    "susceptibility": "SusceptibilityModel",
+    "roads": "RoadModel",
+    "mechanisms": "MechanismModel",
+    "peaks": "PeakModel",
+    "onset": "OnsetModel",
+}
 _LIBRARIES = ("numpy", "scikit-learn", "catboost", "xgboost-cpu", "lightgbm", "torch", "timm")
 
 
-class _Record(BaseModel):
+class Record(BaseModel):
+    """Base of all that a card holds. It is the file's schema, so no dialog's parameters are one."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Feature(_Record):
+class Feature(Record):
     """A model input, with its range in the training data, or its class codes."""
 
     name: str
@@ -68,13 +85,13 @@ class Feature(_Record):
         return (values < self.minimum - slack) | (values > self.maximum + slack)
 
 
-class Stored(_Record):
+class Stored(Record):
     kind: str
     scale: Scale
     width: int
 
 
-class Card(_Record):
+class Card(Record):
     """What a model is for and how far it can be trusted. ``details`` belong to the workflow."""
 
     workflow: str
@@ -103,6 +120,122 @@ class ModelFile:
             raise damaged(self.path, f"its details are invalid at {_place(error)}") from None
 
 
+class TrainedModel(ABC, Generic[Details]):
+    """A workflow's trained model, as ``result.model`` and ``floodxai.load_model`` give it.
+
+    It is checked whenever it is made, so one that loads is whole. It can be pickled, but only
+    ``save`` gives a file that is safe to share and that later releases open.
+
+    Args:
+        card: What the model is for, its features, and how it scored on held-out data.
+        details: What the workflow needs beside the weights.
+        weights: The fitted learners, by name.
+
+    Example:
+        >>> import floodxai
+        >>> model = floodxai.train_road_model(table="sample/roads/road_events.csv", folds=2).model
+        >>> model.save("roads.fxai")
+        >>> floodxai.load_model("roads.fxai").card.scores == model.card.scores
+        True
+    """
+
+    workflow: ClassVar[str]
+    details_type: ClassVar[type[BaseModel]]
+
+    def __init__(self, card: Card, details: Details, weights: Mapping[str, Model]) -> None:
+        self.card, self.details, self.weights = card, details, dict(weights)
+        self.check()
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise ValueError, with a reason such as "it has no classifier", unless the parts fit."""
+
+    @abstractmethod
+    def predict(self, *data: Any, **options: Any) -> Any:
+        """What the workflow's tool gives for new data, through the same checks."""
+
+    @abstractmethod
+    def explain(self, *data: Any, **options: Any) -> Any:
+        """An ``Explanation`` of those predictions."""
+
+    @property
+    def features(self) -> list[Feature]:
+        """The inputs, with their units and their ranges in the training data."""
+        return self.card.features
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a ``.fxai`` file, whole or not at all. Equal models give equal bytes."""
+        path = Path(path).expanduser()
+        if path.suffix.lower() != ".fxai":
+            raise InputError(f"{path.name} must end in .fxai.")
+        card = self.card.model_copy(update={"details": self.details.model_dump()})
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".floodxai-", dir=path.parent) as folder:
+            save_model(part := Path(folder, path.name), card, self.weights)
+            part.replace(path)
+
+    @classmethod
+    def load(cls, source: object) -> Self:
+        """The model in a file, which must be this workflow's. A model is returned as it is."""
+        source = as_input(source, "trained_model")
+        if isinstance(source, Path):
+            return cls._of(read_model_file(source, cls.workflow))
+        if not isinstance(source.data, cls):
+            kind = type(source.data).__name__
+            raise InputError(f"{source.name} must be a path or a {cls.__name__}, not a {kind}.")
+        return source.data
+
+    @classmethod
+    def _of(cls, file: ModelFile) -> Self:
+        details: Any = file.details(cls.details_type)
+        try:
+            return cls(file.card, details, file.models)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise damaged(file.path, str(error)) from None
+
+    def __repr__(self) -> str:
+        count = len(self.features)
+        return f"<{type(self).__name__}: {self.card.learner} on {count} features>"
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        scores = pd.Series(self.card.scores, dtype=float).to_frame("Score").to_html()
+        features = pd.DataFrame([feature.model_dump() for feature in self.features])
+        return (
+            f"<p>{escape(repr(self)[1:-1])}</p><p>Validation: {escape(self.card.validation)}</p>"
+            f"{scores}{features.dropna(axis=1, how='all').to_html(index=False)}"
+        )
+
+
+def load_model(path: str | PathLike[str]) -> Any:
+    """Open a model of any workflow. Nothing in the file is run, so it may be a stranger's.
+
+    Args:
+        path: A ``.fxai`` file of this or an earlier release.
+
+    Returns:
+        The workflow's ``TrainedModel``, such as a ``RoadModel``.
+
+    Raises:
+        InputError: The file is damaged, or from a later release.
+
+    Example:
+        >>> import floodxai
+        >>> table = "sample/roads/road_events.csv"
+        >>> _ = floodxai.train_road_model(table=table, folds=2, model_output="roads.fxai")
+        >>> floodxai.load_model("roads.fxai")
+        <RoadModel: lightgbm on 9 features>
+    """
+    with library_call():
+        file = read_model_file(only_match(Path(path), "The model"))
+        if (workflow := file.card.workflow) not in MODEL_CLASSES:
+            raise InputError(f"{file.path.name} is a {workflow} model. Update Flood XAI.")
+        return getattr(import_module(f"floodxai.{workflow}"), MODEL_CLASSES[workflow])._of(file)
+
+
 def save_model(path: Path, card: Card, models: Mapping[str, Model]) -> None:
     """Write the file. Equal models give equal bytes."""
     stored = {name: Stored(kind=m.kind, scale=m.scale, width=m.width) for name, m in models.items()}
@@ -114,10 +247,16 @@ def save_model(path: Path, card: Card, models: Mapping[str, Model]) -> None:
         members[_member_name(index, model.kind)] = model.to_bytes()
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+            # A member that shrinks further than loading allows is stored as it is.
+            is_suspect = len(content) > _HARMLESS_BYTES and (
+                len(content) > _MAX_SHRINKAGE / 2 * len(zlib.compress(content, 1))
+            )
+            packing = zipfile.ZIP_STORED if is_suspect else zipfile.ZIP_DEFLATED
+            archive.writestr(zipfile.ZipInfo(name), content, packing, compresslevel=1)
+        _check_size(archive, path.name)
 
 
-def load_model(path: Path, workflow: str) -> ModelFile:
+def read_model_file(path: Path, workflow: str | None = None) -> ModelFile:
     """Read and check a model file, from anyone. Nothing in it is run or extracted."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -145,13 +284,17 @@ def _place(error: ValidationError) -> str:
     return ".".join(map(str, error.errors()[0]["loc"])) or "the start"
 
 
-def _read_card(archive: zipfile.ZipFile, name: str, workflow: str) -> Card:
+def _check_size(archive: zipfile.ZipFile, name: str) -> None:
     unpacked = sum(member.file_size for member in archive.infolist())
     if unpacked > MAX_UNPACKED_BYTES or archive.getinfo("card.json").file_size > MAX_CARD_BYTES:
         raise InputError(
             f"{name} unpacks to {unpacked >> 20:,} MiB. A model may take "
             f"{MAX_UNPACKED_BYTES >> 20:,} MiB, and its card {MAX_CARD_BYTES >> 20} MiB."
         )
+
+
+def _read_card(archive: zipfile.ZipFile, name: str, workflow: str | None) -> Card:
+    _check_size(archive, name)
     content = _read_member(archive, "card.json")
     if (version := _Versioned.model_validate_json(content).format_version) > FORMAT_VERSION:
         raise InputError(
@@ -159,7 +302,7 @@ def _read_card(archive: zipfile.ZipFile, name: str, workflow: str) -> Card:
             "Update Flood XAI."
         )
     card = Card.model_validate_json(content)
-    if card.workflow != workflow:
+    if workflow and card.workflow != workflow:
         raise InputError(f"{name} is a {card.workflow} model; this tool needs a {workflow} model.")
     return card
 

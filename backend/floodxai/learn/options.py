@@ -43,17 +43,16 @@ def learner(
 
 
 class TakesEstimators(declare.Parameters):
-    """Base for tools with ``learner`` or ``learners``. Their ``model_output`` may be None."""
+    """Base for tools with ``learner`` or ``learners``."""
 
     @model_validator(mode="before")
     @classmethod
     def _estimators_are_not_saved(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
         chosen = given.get("learners", given.get("learner"))
-        if not any(map(_is_estimator, chosen if isinstance(chosen, list | tuple) else [chosen])):
-            return given
-        if given.get("model_output"):
+        choices = chosen if isinstance(chosen, list | tuple) else [chosen]
+        if given.get("model_output") and any(map(_is_estimator, choices)):
             raise ValueError(learners.NOT_SAVED + " Leave out model_output.")
-        return {**given, "model_output": None}
+        return given
 
 
 def _is_estimator(choice: object) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from floodxai.learn.model_file import Card, load_model, save_model
+from floodxai.learn.model_file import Card, read_model_file, save_model
 from floodxai.mechanisms.clusters import Clusters
 from floodxai.mechanisms.legend import FEATURES
 from floodxai.runtime.errors import InputError
@@ -44,7 +44,7 @@ def save_clusters(
 
 
 def load_clusters(path: Path, recent_days: int) -> Clusters:
-    details = load_model(path, WORKFLOW).details(_Details)
+    details = read_model_file(path, WORKFLOW).details(_Details)
     if details.recent_days != recent_days:
         raise InputError(
             f"The centroids in {path.name} count {details.recent_days} days as recent, and these "

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from floodxai.explain.lime import Quartiles
-from floodxai.learn.model_file import damaged, load_model
+from floodxai.learn.model_file import damaged, read_model_file
 from floodxai.onset.calibration import Calibration
 from floodxai.onset.fitting import Fitted, Mode
 from floodxai.onset.normals import Gauge
@@ -76,7 +76,7 @@ class Forecaster:
 
 
 def load_forecaster(path: Path) -> Forecaster:
-    file = load_model(path, WORKFLOW)
+    file = read_model_file(path, WORKFLOW)
     details = file.details(Details)
     if details.mode != "forecast":
         raise InputError(

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from floodxai.explain.lime import Quartiles
-from floodxai.learn.model_file import Card, damaged, load_model, save_model
+from floodxai.learn.model_file import Card, damaged, read_model_file, save_model
 from floodxai.peaks.columns import AREA, feature
 from floodxai.peaks.event_table import Resolution
 from floodxai.peaks.interval import Interval, Typical
@@ -91,7 +91,7 @@ def save(
 
 
 def load(path: Path) -> StoredPeaks:
-    file = load_model(path, WORKFLOW)
+    file = read_model_file(path, WORKFLOW)
     details = file.details(Details)
     names = [entry.name for entry in file.card.features]
     main = details.variants.get("main")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from floodxai.explain.lime import Quartiles
 from floodxai.learn.model import Model
-from floodxai.learn.model_file import Card, damaged, load_model, save_model
+from floodxai.learn.model_file import Card, damaged, read_model_file, save_model
 from floodxai.roads import factors
 from floodxai.roads.table import Label
 from floodxai.roads.training import Examples
@@ -51,7 +51,7 @@ class RoadModel:
 
 
 def load_road_model(path: Path) -> RoadModel:
-    stored = load_model(path, WORKFLOW)
+    stored = read_model_file(path, WORKFLOW)
     details = stored.details(Details)
     features, classifier = stored.card.features, stored.models.get("classifier")
     if [feature.name for feature in features] != factors.NAMES:

@@ -15,6 +15,10 @@ class InputError(FloodXAIError, ValueError):
     exit_status = 2
 
 
+class FloodXAIWarning(UserWarning):
+    """Something limits the result. The report repeats it."""
+
+
 _EXTRAS = {
     "deep": ("deep-learning", ("torch", "timm")),
     "cluster": ("cluster", ("distributed",)),

@@ -1,6 +1,6 @@
 """The one way to run work side by side. ``jobs`` is the whole budget of workers times threads.
 
-Tasks run outside the caller's feedback journal: they return what the user should be told.
+A task's warnings and dropped inputs reach the caller, wherever it runs.
 joblib and threadpoolctl load on demand, because the GPU tests run where only torch is installed.
 """
 
@@ -65,9 +65,10 @@ def map_threads(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Itera
     Only two results for each worker are held at a time, which bounds the memory of raster windows.
     """
     workers, share = _split_budget(len(items))
-    libraries = _limit_libraries.get()
+    libraries, join_run = _limit_libraries.get(), feedback.for_thread()
 
     def run(item: Item) -> Outcome:
+        join_run()
         _threads.set(share)
         _limit_libraries.set(libraries)
         return task(item)
@@ -123,7 +124,7 @@ def _in_processes(
         try:
             for outcome in pool(run(task, share, item) for item in items[done:]):
                 done, deaths = done + 1, 0
-                yield outcome
+                yield _with_notes_told(outcome)
             return
         except BrokenExecutor:
             deaths += 1
@@ -132,7 +133,8 @@ def _in_processes(
 
 
 def _on_cluster(task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-    return _with_progress(cluster.run(partial(_run_in_worker, task, 1), items), len(items))
+    outcomes = cluster.run(partial(_run_in_worker, task, 1), items)
+    return _with_progress(map(_with_notes_told, outcomes), len(items))
 
 
 def _limited(count: int | None, kind: str | None = None) -> AbstractContextManager[Any]:
@@ -153,9 +155,17 @@ def _split_budget(tasks: int) -> tuple[int, int]:
     return workers, threads() // workers
 
 
-def _run_in_worker(task: Callable[[Item], Outcome], share: int, item: Item) -> Outcome:
-    with budget(share):
-        return task(item)
+def _run_in_worker(
+    task: Callable[[Item], Outcome], share: int, item: Item
+) -> tuple[Outcome, list[list[Any]]]:
+    with budget(share), feedback.recording():
+        return task(item), feedback.notes()
+
+
+def _with_notes_told(returned: tuple[Outcome, list[list[Any]]]) -> Outcome:
+    outcome, notes = returned
+    feedback.repeat(notes)
+    return outcome
 
 
 def _with_progress(outcomes: Iterator[Outcome], total: int) -> Iterator[Outcome]:

@@ -1,13 +1,18 @@
 """Progress, warnings and dropped inputs, reported from anywhere inside a run.
 
-Outside a run these calls do nothing, so the science can be used and tested on its own.
+Outside a run they go to ``warnings`` and ``logging``, so the science can be used on its own.
 """
 
+import logging
+import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any, SupportsInt
+
+from floodxai.runtime.errors import FloodXAIWarning
 
 Event = dict[str, Any]
 Listener = Callable[[Event], None]
@@ -32,6 +37,7 @@ class Journal:
 
 
 _journal: ContextVar[Journal | None] = ContextVar("journal", default=None)
+_PASSED_THROUGH = ("floodxai.", "contextlib")
 
 
 @contextmanager
@@ -44,9 +50,35 @@ def recording(listener: Listener = lambda event: None) -> Iterator[Journal]:
         _journal.reset(token)
 
 
+def is_recording() -> bool:
+    return _journal.get() is not None
+
+
+def for_thread() -> Callable[[], object]:
+    """A function that another thread calls, to send its warnings and drops to this run."""
+    journal = _journal.get()
+    # Progress is the calling thread's to report.
+    return lambda: _journal.set(journal and replace(journal, percent=100))
+
+
+def to_python(event: Event) -> None:
+    """The listener of calls from Python."""
+    if event["type"] == "message":
+        logging.getLogger("floodxai").info("%s", event["text"])
+    elif event["type"] == "warning":
+        frame, level = sys._getframe(), 1
+        # The warning names the caller's line, not one of ours.
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith(_PASSED_THROUGH):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(event["text"], FloodXAIWarning, stacklevel=level)
+
+
+def _current() -> Journal:
+    return _journal.get() or Journal(to_python)
+
+
 def emit(event: Event) -> None:
-    if journal := _journal.get():
-        journal.listener(event)
+    _current().listener(event)
 
 
 def say(text: str) -> None:
@@ -55,23 +87,22 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     """Tell the user something that limits the result. It is repeated in the report."""
-    journal = _journal.get()
-    if journal and text not in journal.warnings:
+    if text not in (journal := _current()).warnings:
         journal.warnings.append(text)
         emit({"type": "warning", "text": text})
 
 
 def drop(what: str, count: SupportsInt, why: str) -> None:
     """Record inputs that were left out: ``drop("flood points", 3, "outside the DEM")``."""
-    journal, dropped = _journal.get(), Dropped(what, int(count), why)
-    if journal and dropped.count and dropped not in journal.dropped:
+    journal, dropped = _current(), Dropped(what, int(count), why)
+    if dropped.count and dropped not in journal.dropped:
         journal.dropped.append(dropped)
         say(f"Left out {what} ({dropped.count:,}): {why}.")
 
 
 def notes() -> list[list[Any]]:
     """The warnings and drops so far, as JSON can hold them."""
-    journal = _journal.get() or Journal(lambda event: None)
+    journal = _current()
     return [[text] for text in journal.warnings] + [list(astuple(d)) for d in journal.dropped]
 
 
@@ -97,7 +128,7 @@ def advance(fraction: float) -> None:
 @contextmanager
 def step(label: str, start: float, end: float) -> Iterator[None]:
     """Run a named part that fills ``start`` to ``end`` (0 to 1) of the enclosing step."""
-    journal = _journal.get() or Journal(lambda event: None)
+    journal = _current()
     low, high = outer = journal.span
     journal.span = (low + start * (high - low), low + end * (high - low))
     if label:

@@ -32,6 +32,9 @@ def _field(
     limits: dict[str, Any] | None = None,
     **details: Any,
 ) -> Any:
+    if kind.endswith("_output") and default is ...:
+        # Only Python may leave it out, so the tool checks that itself.
+        default, details["required"] = None, True
     extra = {"kind": kind, "advanced": advanced, **{k: v for k, v in details.items() if v}}
     return Field(default, title=label, description=help, json_schema_extra=extra, **(limits or {}))
 

@@ -1,12 +1,10 @@
-"""The one object from which a run's report, tables and printed result all come."""
+"""What a tool returns: the one object from which its outputs and its report all come."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-from floodxai.runtime.feedback import Dropped
 
 
 @dataclass(frozen=True)
@@ -34,52 +32,29 @@ class Section:
     parts: Sequence[str | Figure | Table]
 
 
-@dataclass(repr=False)
-class Result(Mapping[str, Any]):
-    """What a tool found. Values and output paths read as ``result["auc"]`` or ``result.auc``.
+@dataclass
+class Result:
+    """What a tool found and made. The runner writes it.
 
-    A tool sets the first five fields. ``attributions`` says that its sections show some, and
-    ``layers`` names any layers that it wrote beside its outputs, for QGIS to load with them.
+    Attributes:
+        finding: The result in a sentence or two.
+        values: Scores and counts, in anything that ``plain`` can convert.
+        sections: The report. A figure may be drawn after the run, so it holds data and no path.
+        attributions: Whether the sections show some.
+        tables: An ``io.outputs.TableOutput`` for each table output, by the parameter's name.
+        model: The trained model, which is saved if ``model_output`` is given.
+        rasters: Rasters that the tool wrote beside its outputs, by the name that Python shows.
+        layers: Those of them that QGIS should load, by their label.
     """
 
     finding: str
-    values_: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
     sections: Sequence[Section] = ()
     attributions: bool = False
+    tables: Mapping[str, Any] = field(default_factory=dict)
+    model: Any = None
+    rasters: dict[str, Path] = field(default_factory=dict)
     layers: dict[str, Path] = field(default_factory=dict)
-    outputs: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    dropped: list[Dropped] = field(default_factory=list)
-
-    def as_dict(self) -> dict[str, Any]:
-        """Everything but the report's sections, in plain JSON types."""
-        return plain(
-            {
-                "finding": self.finding,
-                **self.values_,
-                **self.outputs,
-                **({"layers": self.layers} if self.layers else {}),
-                "warnings": self.warnings,
-                "dropped": [asdict(entry) for entry in self.dropped],
-            }
-        )
-
-    def __getitem__(self, key: str) -> Any:
-        return self.as_dict()[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.as_dict())
-
-    def __len__(self) -> int:
-        return len(self.as_dict())
-
-    def __getattr__(self, name: str) -> Any:
-        if "values_" in self.__dict__ and name in self:
-            return self[name]
-        raise AttributeError(name)
-
-    def __repr__(self) -> str:
-        return f"Result({self.finding!r})"
 
 
 def in_sentence(label: str) -> str:

@@ -1,8 +1,12 @@
 """A tool: one function, its parameters, and what the user should know about it."""
 
+import difflib
 import inspect
+import os
+import re
+import textwrap
 import types
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -13,6 +17,7 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import InMemory, Input
 from floodxai.runtime.parameters import Parameters, Reported
 from floodxai.runtime.result import Result, in_sentence
 
@@ -40,8 +45,19 @@ class Tool:
 
     @property
     def help(self) -> str:
-        paragraphs = (inspect.getdoc(self.function) or "").split("\n\n")
-        return "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
+        return "\n\n".join(" ".join(text.split()) for text in self._section("").split("\n\n"))
+
+    @property
+    def source(self) -> str:
+        return " ".join(self._section("Source").split())
+
+    @property
+    def example(self) -> str:
+        return textwrap.dedent(self._section("Example")).strip()
+
+    def _section(self, title: str) -> str:
+        parts = re.split(r"\n\n(Source|Example):\n", inspect.getdoc(self.function) or "")
+        return dict(zip(["", *parts[1::2]], parts[::2], strict=True)).get(title, "")
 
     @cached_property
     def parameters(self) -> type[Parameters]:
@@ -58,20 +74,25 @@ class Tool:
             raise TypeError(f"{self.name}: a column must be of a table or a vector layer")
         return sorted(described, key=lambda d: (d["output"], d["name"] in Reported.model_fields))
 
-    def parse(self, arguments: Mapping[str, Any]) -> Parameters:
+    def parse(self, arguments: Mapping[str, Any], *, needs_outputs: bool = True) -> Parameters:
         """Check the arguments. None means unset, and one value may stand for a list of one."""
-        lists = {d["name"] for d in self.declarations if d["multiple"]}
-        given = {
-            name: [value]
-            if name in lists and isinstance(value, str | Path | int | float)
-            else value
-            for name, value in arguments.items()
-            if value is not None
-        }
+        given = {name: value for name, value in arguments.items() if value is not None}
+        objects = {}
+        for d in (d for d in self.declarations if d["name"] in given):
+            name, is_input = d["name"], d["type"] == "path" and not d["output"]
+            if d["multiple"] and _is_one(given[name], is_input):
+                given[name] = [given[name]]
+            if d["kind"] == "folder" and isinstance(given[name], os.PathLike):
+                given[name] = os.fspath(given[name])
+            if is_input and (sources := _with_objects(given[name], name, d["multiple"])):
+                objects[name], given[name] = sources, [name] if d["multiple"] else name
         try:
-            parsed = self.parameters(**given)
+            parsed = self.parameters(**given).model_copy(update=objects)
         except ValidationError as error:
             raise InputError(" ".join(map(self._sentence, error.errors()))) from None
+        for d in self.declarations:
+            if needs_outputs and d["required"] and d["name"] not in given:
+                raise InputError(f"{self.name} needs a value for {d['name']}.")
         labels = {d["name"]: d["label"].partition(" (")[0] for d in self.declarations}
         for d in self.declarations:
             if "needs" in d and getattr(parsed, d["name"]) and not getattr(parsed, d["needs"]):
@@ -88,7 +109,9 @@ class Tool:
         if problem["type"] == "missing":
             return f"{self.name} needs a value for {name}."
         if problem["type"] == "extra_forbidden":
-            return f"{self.name} has no setting called {name}."
+            alike = difflib.get_close_matches(name, self.parameters.model_fields, n=1)
+            advice = f" Did you mean {alike[0]}?" if alike else ""
+            return f"{self.name} has no setting called {name}.{advice}"
         reason = (
             str(problem["msg"]).removeprefix("Value error, ").replace("Input should", "it must")
         )
@@ -100,10 +123,32 @@ def tool(
 ) -> Callable[[Callable[[Any], Result]], Tool]:
     """Declare a tool. The function's name is the tool's, and its docstring is the help.
 
-    Output paths reach the function already redirected to a staging folder, so it simply writes
-    them. ``results`` labels the numbers in the result that QGIS models can use.
+    The docstring ends with the sections ``Source:`` and ``Example:``, for Python. The function
+    returns its tables and its model. It writes only rasters, whose paths reach it already
+    redirected to a staging folder. ``results`` labels the numbers that QGIS models can use.
     """
     return lambda function: Tool(function, label, group, tags, results or {})
+
+
+def _is_one(value: object, is_input: bool) -> bool:
+    if is_input:
+        return not isinstance(value, list | tuple | Iterator)
+    return isinstance(value, str | int | float)
+
+
+def _with_objects(value: Any, name: str, multiple: bool) -> Input | list[Input]:
+    """An input's value, with whatever is not a path marked as being in memory."""
+
+    def source(item: Any, called: str) -> Input:
+        if isinstance(item, str | os.PathLike):
+            return Path(item)
+        return item if isinstance(item, InMemory) else InMemory(item, called)
+
+    if not multiple:
+        return source(value, name)
+    items = list(value)
+    numbers = [f"_{index + 1}" if len(items) > 1 else "" for index in range(len(items))]
+    return [source(item, name + number) for item, number in zip(items, numbers, strict=True)]
 
 
 def _first_of_union(annotation: Any) -> Any:

@@ -4,6 +4,7 @@ A folder is named by a hash of all that its content depends on, the backend's ow
 so stale work is never found. It is removed when the run ends, unless the run was interrupted.
 """
 
+import atexit
 import shutil
 import time
 import uuid
@@ -61,9 +62,18 @@ _current: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
 @contextmanager
 def opened(parent: str | None = None) -> Iterator[Workspace]:
     """The workspace of a run, under ``parent`` or else in the user's cache."""
+    with _removed_at_end(parent) as space:
+        token = _current.set(space)
+        try:
+            yield space
+        finally:
+            _current.reset(token)
+
+
+@contextmanager
+def _removed_at_end(parent: str | None) -> Iterator[Workspace]:
     with ExitStack() as locks:
         space, interrupted = Workspace(parent, locks), True
-        token = _current.set(space)
         try:
             yield space
             interrupted = False
@@ -71,16 +81,20 @@ def opened(parent: str | None = None) -> Iterator[Workspace]:
             interrupted = False
             raise
         finally:
-            _current.reset(token)
             for folder in () if interrupted else space.claimed.values():
                 _remove(folder)
 
 
 def current() -> Workspace:
-    space = _current.get()
-    if space is None:
-        raise RuntimeError("no workspace is open")
-    return space
+    """The workspace of this run, or outside any, one that lasts until Python ends."""
+    return _current.get() or _until_exit()
+
+
+@cache
+def _until_exit() -> Workspace:
+    ending = ExitStack()
+    atexit.register(ending.close)
+    return ending.enter_context(_removed_at_end(None))
 
 
 def name_for(*contents: object) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta, timezone, tzinfo
-from pathlib import Path
 
 import pandas as pd
 
@@ -13,6 +12,7 @@ from floodxai.io.cells import Cells, bare_key, blank_missing_words, name_key
 from floodxai.io.tables import open_table
 from floodxai.io.timestamps import ZONE_HOURS, Timestamps, dates_from_parts, to_timestamps
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.series.time import DAY, Clock, StatedZone, zone_in
 
 TIME_NAMES = ("datetime", "timestamp", "dt", "validtime", "date", "time")
@@ -56,7 +56,7 @@ class Log:
         return placed.dropna()
 
 
-def read_log(path: Path, time_column: str | None = None, expected: Collection[str] = ()) -> Log:
+def read_log(path: Input, time_column: str | None = None, expected: Collection[str] = ()) -> Log:
     """Open a timed table. ``expected`` are other columns that help to find its header."""
     names = [*([time_column] if time_column else []), *TIME_NAMES, *DATE_PARTS, *expected]
     cells = open_table(path, names)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.series.logs import read_log
 from floodxai.series.readings import Layout, readings_of, tidy, with_mean_temperature
 from floodxai.series.screening import check_water_balance, report_gaps
@@ -44,7 +45,7 @@ def column_names(parameters: declare.Parameters) -> dict[str, str]:
 
 
 def read_series(
-    path: Path,
+    path: Input,
     required: Sequence[str] = (),
     optional: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from floodxai.learn.devices import pick_device
 from floodxai.learn.learners import LEARNERS
-from floodxai.learn.model_file import Card, Feature, damaged, load_model, save_model
+from floodxai.learn.model_file import Card, Feature, damaged, read_model_file, save_model
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.parameters import Device
@@ -88,7 +88,7 @@ class Trained:
 
 
 def load_trained(path: Path, device: Device) -> Trained:
-    file = load_model(path, WORKFLOW)
+    file = read_model_file(path, WORKFLOW)
     features = file.card.features
     details = file.details(Details)
     if len(details.maps) != len(file.models) or file.card.learner not in LEARNERS or not features:

@@ -1,0 +1,1808 @@
+"""Generated from the tools' declarations by `make manifest`."""
+
+import datetime
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import pandas as pd
+import xarray as xr
+
+from floodxai.learn.learners import Estimator
+from floodxai.app.results import ToolResult as ToolResult
+from floodxai.explain import Explanation as Explanation
+from floodxai.explain import shap_values as shap_values
+from floodxai.learn import SpatialBlocks as SpatialBlocks
+from floodxai.learn import group_folds as group_folds
+from floodxai.learn.model_file import TrainedModel as TrainedModel
+from floodxai.learn.model_file import load_model as load_model
+from floodxai.runtime.errors import FloodXAIError as FloodXAIError
+from floodxai.runtime.errors import FloodXAIWarning as FloodXAIWarning
+from floodxai.runtime.errors import InputError as InputError
+
+__version__: str
+
+_Item = TypeVar("_Item")
+_OneOrMore: TypeAlias = _Item | Sequence[_Item]
+_Path: TypeAlias = str | PathLike[str]
+_Table: TypeAlias = _Path | pd.DataFrame
+_Raster: TypeAlias = _Path | xr.DataArray | xr.Dataset
+
+def sample_data(
+    *,
+    workflows: _OneOrMore[Literal['susceptibility', 'roads', 'mechanisms', 'peaks', 'onset']] | None = ...,
+    seed: int | None = 0,
+    output: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Writes simulated inputs for every workflow.
+
+    Nothing in them was measured, and they describe no real place. README.txt lists the files.
+
+    Args:
+        workflows: Only these. By default, all. Choices: susceptibility, roads, mechanisms, peaks,
+            onset.
+        seed: The same seed gives the same result on the CPU.
+        output: Gets a folder for each workflow.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``.
+    """
+
+def doctor(
+    *,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Loads every library, and lists their versions and the devices that networks can use.
+
+    A library that only one learner needs costs only that learner if it does not load.
+
+    Args:
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``.
+    """
+
+def terrain_factors(
+    *,
+    dem: _Raster,
+    rivers: _Table | None = None,
+    factors: _OneOrMore[Literal['elevation', 'slope', 'aspect', 'curvature', 'convergence', 'tpi', 'tri', 'spi', 'sti', 'twi', 'river_distance', 'hand', 'depth_to_water', 'hand_0_1km2', 'distance_0_1km2', 'hand_10km2', 'distance_10km2', 'hand_100km2', 'distance_100km2', 'above_main_river', 'above_mean_300m', 'above_lowest_300m', 'above_mean_1000m', 'above_lowest_1000m', 'above_mean_3000m', 'above_lowest_3000m', 'above_mean_10000m', 'above_lowest_10000m']] | None = ...,
+    river_area: float | None = 1.0,
+    inflows: _Table | None = None,
+    inflow_area_column: str | None = 'area_km2',
+    elevation_unit: str | None = 'auto',
+    jobs: int | None = None,
+    output: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Derives flood conditioning factors from a DEM.
+
+    Slope, aspect, curvature, convergence, TPI, TRI, SPI, STI, TWI and depth to water; height above
+    and distance to drainage at several stream sizes; and relative elevation at several scales.
+
+    Args:
+        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
+            a GeoDataFrame.
+        factors: Only these factors. By default, all. Choices: elevation, slope, aspect, curvature,
+            convergence, tpi, tri, spi, sti, twi, river_distance, hand, depth_to_water, hand_0_1km2,
+            distance_0_1km2, hand_10km2, distance_10km2, hand_100km2, distance_100km2,
+            above_main_river, above_mean_300m, above_lowest_300m, above_mean_1000m,
+            above_lowest_1000m, above_mean_3000m, above_lowest_3000m, above_mean_10000m,
+            above_lowest_10000m.
+        river_area: The catchment at which a stream counts as a river. In km².
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
+            or a GeoDataFrame.
+        inflow_area_column: The area in km².
+        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
+            DEM states, else metres; a grid in feet must have it stated or set.
+        jobs: How many cores to use. By default, all.
+        output: One named band for each factor.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``raster``.
+    """
+
+def apply_susceptibility(
+    *,
+    trained_model: _Path | TrainedModel[Any],
+    dem: _Raster | None = None,
+    rivers: _Table | None = None,
+    extra_factors: _OneOrMore[_Raster] | None = ...,
+    class_factors: _OneOrMore[_Raster] | None = ...,
+    factor_stack: _Raster | None = None,
+    inflows: _Table | None = None,
+    inflow_area_column: str | None = 'area_km2',
+    elevation_unit: str | None = 'auto',
+    work_folder: _Path | None = None,
+    inventory: _Table | _Raster | None = None,
+    surveyed_area: _Table | None = None,
+    permanent_water: _Table | _Raster | None = None,
+    flood_values: _OneOrMore[str] | None = ...,
+    dry_values: _OneOrMore[str] | None = ...,
+    label_column: str | None = None,
+    all_flooded: bool | None = False,
+    device: Literal['auto', 'cpu', 'cuda', 'mps'] | None = 'auto',
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    classes_output: _Path | None = None,
+    unfamiliar_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Maps another area with a trained susceptibility model.
+
+    The model keeps its class breaks, and marks terrain unlike any that it has seen. Give extra
+    factors under the file names that it was trained with. An inventory is optional: it measures how
+    well the model does here.
+
+    Args:
+        trained_model: A model file from map-susceptibility or compare-learners. A path or the
+            model.
+        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
+            a GeoDataFrame.
+        extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
+            NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
+        class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
+            a DataArray.
+        factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
+            DataArray.
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
+            or a GeoDataFrame.
+        inflow_area_column: The area in km².
+        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
+            DEM states, else metres; a grid in feet must have it stated or set.
+        work_folder: Where a long run keeps what it needs to resume. By default, your cache folder.
+        inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
+            DataArray.
+        surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
+            path or a GeoDataFrame.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They
+            count as neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        flood_values: The codes or words for flooded. By default, 1 or yes.
+        dry_values: The codes or words for dry. By default, 0 or no.
+        label_column: The column of those codes, if the features are both flooded and dry.
+        all_flooded: No column of the inventory marks dry places.
+        device: Where networks run: auto takes CUDA, then MPS, then the CPU. Choices: auto, cpu,
+            cuda, mps.
+        jobs: How many cores to use. By default, all.
+        scheduler: The address of a Dask scheduler, such as tcp://host:8786, to share out the work.
+        no_report: Do not write the report.
+        output: Band 1 is the score from 0 to 1, band 2 its class from 1 to 5, and band 3 is 1 where
+            the terrain is unlike the training data.
+        classes_output: The five classes as a layer of their own.
+        unfamiliar_output: The cells outside the model's area of applicability.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``raster``, ``rasters["classes"]``,
+        ``rasters["unfamiliar"]``, ``unfamiliar_share``, ``auc``.
+    """
+
+def compare_learners(
+    *,
+    dem: _Raster | None = None,
+    inventory: _Table | _Raster | None = None,
+    surveyed_area: _Table | None = None,
+    permanent_water: _Table | _Raster | None = None,
+    flood_values: _OneOrMore[str] | None = ...,
+    dry_values: _OneOrMore[str] | None = ...,
+    label_column: str | None = None,
+    all_flooded: bool | None = False,
+    rivers: _Table | None = None,
+    extra_factors: _OneOrMore[_Raster] | None = ...,
+    class_factors: _OneOrMore[_Raster] | None = ...,
+    factor_stack: _Raster | None = None,
+    inflows: _Table | None = None,
+    inflow_area_column: str | None = 'area_km2',
+    elevation_unit: str | None = 'auto',
+    work_folder: _Path | None = None,
+    factors: _OneOrMore[str] | None = ...,
+    screening: _Table | None = None,
+    class_names: _OneOrMore[str] | None = ...,
+    river_area: float | None = 1.0,
+    device: Literal['auto', 'cpu', 'cuda', 'mps'] | None = 'auto',
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    samples: int | None = 20000,
+    seed: int | None = 0,
+    table: _Table | None = None,
+    x_column: str | None = None,
+    y_column: str | None = None,
+    preset: Literal['default', 'paper'] | None = 'default',
+    epochs: int | None = None,
+    blocks: int | None = 5,
+    folds: int | None = 5,
+    buffer: float | None = None,
+    learners: _OneOrMore[Literal['catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm', 'logistic-regression', 'mlp', 'svm', 'dnn', 'cnn', 'swin'] | Estimator] | None = ...,
+    trials: int | None = 0,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    model_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[Any]:
+    """Tests several learners on the same spatial folds, and saves the winner as a model.
+
+    Give a DEM with a flood inventory, or a ready table of samples with coordinates.
+
+    Args:
+        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
+            DataArray.
+        surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
+            path or a GeoDataFrame.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They
+            count as neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        flood_values: The codes or words for flooded. By default, 1 or yes.
+        dry_values: The codes or words for dry. By default, 0 or no.
+        label_column: The column of those codes, if the features are both flooded and dry.
+        all_flooded: No column of the inventory marks dry places.
+        rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
+            a GeoDataFrame.
+        extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
+            NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
+        class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
+            a DataArray.
+        factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
+            DataArray.
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
+            or a GeoDataFrame.
+        inflow_area_column: The area in km².
+        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
+            DEM states, else metres; a grid in feet must have it stated or set.
+        work_folder: Where a long run keeps what it needs to resume. By default, your cache folder.
+        factors: Use only these. By default, all but absolute elevation.
+        screening: Use the factors that this table from screen-factors recommends. A path or a
+            DataFrame.
+        class_names: Bands of the stack, or columns of the table, that hold class codes.
+        river_area: The catchment at which a stream counts as a river. In km².
+        device: Where networks run: auto takes CUDA, then MPS, then the CPU. Choices: auto, cpu,
+            cuda, mps.
+        jobs: How many cores to use. By default, all.
+        scheduler: The address of a Dask scheduler, such as tcp://host:8786, to share out the work.
+        samples: The most flooded cells, and the most dry cells, to draw.
+        seed: The same seed gives the same result on the CPU.
+        table: Ready samples with coordinates, a label and a numeric column for each factor, in
+            place of the DEM and the inventory. A path or a DataFrame.
+        x_column: Longitude or easting.
+        y_column: Latitude or northing.
+        preset: Paper takes the settings of the paper's Table 2. Choices: default, paper.
+        epochs: The most that a network trains for. By default, the preset's.
+        blocks: Validation cuts the area into this many blocks each way.
+        folds: Each holds out some blocks.
+        buffer: The gap between training and test cells. By default, a twentieth of a block. In m.
+        learners: The networks need the deep-learning extra, and cnn and swin need rasters. In
+            Python it may be a scikit-learn estimator, which is validated but cannot be saved.
+            Choices: catboost, extra-trees, random-forest, xgboost, lightgbm, logistic-regression,
+            mlp, svm, dnn, cnn, swin.
+        trials: Settings to try for each learner inside each fold; each costs three fits. 0 is no
+            tuning.
+        no_report: Do not write the report.
+        output: A row for each learner, the best first.
+        model_output: The trained model, for later use.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``model``, ``auc``.
+    """
+
+def explain_susceptibility(
+    *,
+    trained_model: _Path | TrainedModel[Any],
+    dem: _Raster | None = None,
+    rivers: _Table | None = None,
+    extra_factors: _OneOrMore[_Raster] | None = ...,
+    class_factors: _OneOrMore[_Raster] | None = ...,
+    factor_stack: _Raster | None = None,
+    inflows: _Table | None = None,
+    inflow_area_column: str | None = 'area_km2',
+    elevation_unit: str | None = 'auto',
+    work_folder: _Path | None = None,
+    inventory: _Table | _Raster | None = None,
+    surveyed_area: _Table | None = None,
+    permanent_water: _Table | _Raster | None = None,
+    flood_values: _OneOrMore[str] | None = ...,
+    dry_values: _OneOrMore[str] | None = ...,
+    label_column: str | None = None,
+    all_flooded: bool | None = False,
+    device: Literal['auto', 'cpu', 'cuda', 'mps'] | None = 'auto',
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    grouping: Literal['family', 'correlation', 'none'] | None = 'family',
+    groups: _OneOrMore[str] | None = ...,
+    group_bands: bool | None = False,
+    step: int | None = None,
+    explain_with: Literal['floodxai', 'shap', 'lime'] | None = 'floodxai',
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    dominant_output: _Path | None = None,
+    jackknife_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Says for every cell which factors make it susceptible.
+
+    Give the model and the rasters of the area. With the inventory too, it retrains the model
+    without each cause in turn, which is the paper's jackknife.
+
+    Args:
+        trained_model: A model file from map-susceptibility or compare-learners. A path or the
+            model.
+        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
+            a GeoDataFrame.
+        extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
+            NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
+        class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
+            a DataArray.
+        factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
+            DataArray.
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
+            or a GeoDataFrame.
+        inflow_area_column: The area in km².
+        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
+            DEM states, else metres; a grid in feet must have it stated or set.
+        work_folder: Where a long run keeps what it needs to resume. By default, your cache folder.
+        inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
+            DataArray.
+        surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
+            path or a GeoDataFrame.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They
+            count as neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        flood_values: The codes or words for flooded. By default, 1 or yes.
+        dry_values: The codes or words for dry. By default, 0 or no.
+        label_column: The column of those codes, if the features are both flooded and dry.
+        all_flooded: No column of the inventory marks dry places.
+        device: Where networks run: auto takes CUDA, then MPS, then the CPU. Choices: auto, cpu,
+            cuda, mps.
+        jobs: How many cores to use. By default, all.
+        scheduler: The address of a Dask scheduler, such as tcp://host:8786, to share out the work.
+        grouping: Which factors read as one cause in the dominant map, the jackknife and the report:
+            those of one family, those with a rank correlation of 0.7 or more, or none. Choices:
+            family, correlation, none.
+        groups: Each written as Name=factor+factor.
+        group_bands: Write a band a cause, not a factor.
+        step: Explain every n-th cell each way. By default every cell, but from 10,000 to 1,000,000
+            for the learners that are slow to explain, and as many as shap or lime may take.
+        explain_with: floodxai is the fast way. shap and lime run that published package itself, so
+            that you can cite it, on at most 5,000 rows or cells. lime needs the extra of its name.
+            Choices: floodxai, shap, lime.
+        no_report: Do not write the report.
+        output: A band for each factor, and a last one with the base value.
+        dominant_output: What raises each cell's score most. By default, beside the main output.
+        jackknife_output: The AUC without each cause. It needs the inventory.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``tables["jackknife"]``, ``raster``, ``rasters["dominant"]``.
+    """
+
+def flood_extent(
+    *,
+    before: _OneOrMore[_Raster],
+    after: _OneOrMore[_Raster],
+    index: Literal['ndwi', 'sdwi'] | None = 'ndwi',
+    bands: _OneOrMore[int] | None = ...,
+    threshold: float | None = None,
+    min_cells: int | None = 8,
+    jobs: int | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Outlines the water that appeared between two satellite images.
+
+    Use it to check a recorded flood or to make an inventory. Mask clouds and their shadows as
+    nodata first.
+
+    Args:
+        before: Green then near infrared, or VV then VH: two rasters, or one with both bands. A path
+            or a DataArray.
+        after: The same bands. Its grid is used. A path or a DataArray.
+        index: NDWI for optical images, SDWI for Sentinel-1 in decibels or power. Choices: ndwi,
+            sdwi.
+        bands: The two to use, if an image has more.
+        threshold: Water lies above this index. By default, Otsu's threshold.
+        min_cells: Smaller ones are speckle. In cells.
+        jobs: How many cores to use. By default, all.
+        no_report: Do not write the report.
+        output: Polygons of new water, with their areas.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``flooded_km2``, ``threshold``.
+    """
+
+def map_susceptibility(
+    *,
+    dem: _Raster | None = None,
+    inventory: _Table | _Raster,
+    surveyed_area: _Table | None = None,
+    permanent_water: _Table | _Raster | None = None,
+    flood_values: _OneOrMore[str] | None = ...,
+    dry_values: _OneOrMore[str] | None = ...,
+    label_column: str | None = None,
+    all_flooded: bool | None = False,
+    rivers: _Table | None = None,
+    extra_factors: _OneOrMore[_Raster] | None = ...,
+    class_factors: _OneOrMore[_Raster] | None = ...,
+    factor_stack: _Raster | None = None,
+    inflows: _Table | None = None,
+    inflow_area_column: str | None = 'area_km2',
+    elevation_unit: str | None = 'auto',
+    work_folder: _Path | None = None,
+    factors: _OneOrMore[str] | None = ...,
+    screening: _Table | None = None,
+    class_names: _OneOrMore[str] | None = ...,
+    river_area: float | None = 1.0,
+    type_column: str | None = None,
+    device: Literal['auto', 'cpu', 'cuda', 'mps'] | None = 'auto',
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    samples: int | None = 20000,
+    seed: int | None = 0,
+    preset: Literal['default', 'paper'] | None = 'default',
+    epochs: int | None = None,
+    blocks: int | None = 5,
+    folds: int | None = 5,
+    buffer: float | None = None,
+    learner: Literal['catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm', 'logistic-regression', 'mlp', 'svm', 'dnn', 'cnn', 'swin'] | Estimator | None = 'catboost',
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    classes_output: _Path | None = None,
+    unfamiliar_output: _Path | None = None,
+    model_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[Any]:
+    """Learns from past floods which terrain is prone to flooding, and maps it.
+
+    Give a DEM and a flood inventory. The map scores every cell from 0 to 1 on the DEM's grid, and
+    the report says how well that score finds floods in blocks of land held out of training.
+
+    Args:
+        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
+            DataArray.
+        surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
+            path or a GeoDataFrame.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They
+            count as neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        flood_values: The codes or words for flooded. By default, 1 or yes.
+        dry_values: The codes or words for dry. By default, 0 or no.
+        label_column: The column of those codes, if the features are both flooded and dry.
+        all_flooded: No column of the inventory marks dry places.
+        rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
+            a GeoDataFrame.
+        extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
+            NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
+        class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
+            a DataArray.
+        factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
+            DataArray.
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
+            or a GeoDataFrame.
+        inflow_area_column: The area in km².
+        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
+            DEM states, else metres; a grid in feet must have it stated or set.
+        work_folder: Where a long run keeps what it needs to resume. By default, your cache folder.
+        factors: Use only these. By default, all but absolute elevation.
+        screening: Use the factors that this table from screen-factors recommends. A path or a
+            DataFrame.
+        class_names: Bands of the stack, or columns of the table, that hold class codes.
+        river_area: The catchment at which a stream counts as a river. In km².
+        type_column: Each type in this column of the inventory gets its own map.
+        device: Where networks run: auto takes CUDA, then MPS, then the CPU. Choices: auto, cpu,
+            cuda, mps.
+        jobs: How many cores to use. By default, all.
+        scheduler: The address of a Dask scheduler, such as tcp://host:8786, to share out the work.
+        samples: The most flooded cells, and the most dry cells, to draw.
+        seed: The same seed gives the same result on the CPU.
+        preset: Paper takes the settings of the paper's Table 2. Choices: default, paper.
+        epochs: The most that a network trains for. By default, the preset's.
+        blocks: Validation cuts the area into this many blocks each way.
+        folds: Each holds out some blocks.
+        buffer: The gap between training and test cells. By default, a twentieth of a block. In m.
+        learner: The networks (dnn, cnn, swin) need the deep-learning extra. In Python it may be a
+            scikit-learn estimator, which is validated but cannot be saved. Choices: catboost,
+            extra-trees, random-forest, xgboost, lightgbm, logistic-regression, mlp, svm, dnn, cnn,
+            swin.
+        no_report: Do not write the report.
+        output: Band 1 is the score from 0 to 1, band 2 its class from 1 to 5, and band 3 is 1 where
+            the terrain is unlike the training data.
+        classes_output: The five classes as a layer of their own.
+        unfamiliar_output: The cells outside the model's area of applicability.
+        model_output: The trained model, for later use.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``raster``, ``rasters["classes"]``,
+        ``rasters["unfamiliar"]``, ``model``, ``auc``, ``baseline_auc``, ``unfamiliar_share``.
+    """
+
+def screen_factors(
+    *,
+    dem: _Raster | None = None,
+    inventory: _Table | _Raster | None = None,
+    surveyed_area: _Table | None = None,
+    permanent_water: _Table | _Raster | None = None,
+    flood_values: _OneOrMore[str] | None = ...,
+    dry_values: _OneOrMore[str] | None = ...,
+    label_column: str | None = None,
+    all_flooded: bool | None = False,
+    rivers: _Table | None = None,
+    extra_factors: _OneOrMore[_Raster] | None = ...,
+    class_factors: _OneOrMore[_Raster] | None = ...,
+    factor_stack: _Raster | None = None,
+    inflows: _Table | None = None,
+    inflow_area_column: str | None = 'area_km2',
+    elevation_unit: str | None = 'auto',
+    work_folder: _Path | None = None,
+    factors: _OneOrMore[str] | None = ...,
+    screening: _Table | None = None,
+    class_names: _OneOrMore[str] | None = ...,
+    river_area: float | None = 1.0,
+    samples: int | None = 20000,
+    seed: int | None = 0,
+    table: _Table | None = None,
+    x_column: str | None = None,
+    y_column: str | None = None,
+    vif_limit: float | None = 9.0,
+    neighbours: int | None = 10,
+    jobs: int | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Finds factors that repeat each other or say little about floods, and recommends a set.
+
+    It gives each factor's variance inflation (VIF), its ReliefF weight and its rank correlations.
+
+    Args:
+        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
+            DataArray.
+        surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
+            path or a GeoDataFrame.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They
+            count as neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        flood_values: The codes or words for flooded. By default, 1 or yes.
+        dry_values: The codes or words for dry. By default, 0 or no.
+        label_column: The column of those codes, if the features are both flooded and dry.
+        all_flooded: No column of the inventory marks dry places.
+        rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
+            a GeoDataFrame.
+        extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
+            NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
+        class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
+            a DataArray.
+        factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
+            DataArray.
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
+            or a GeoDataFrame.
+        inflow_area_column: The area in km².
+        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
+            DEM states, else metres; a grid in feet must have it stated or set.
+        work_folder: Where a long run keeps what it needs to resume. By default, your cache folder.
+        factors: Use only these. By default, all but absolute elevation.
+        screening: Use the factors that this table from screen-factors recommends. A path or a
+            DataFrame.
+        class_names: Bands of the stack, or columns of the table, that hold class codes.
+        river_area: The catchment at which a stream counts as a river. In km².
+        samples: The most flooded cells, and the most dry cells, to draw.
+        seed: The same seed gives the same result on the CPU.
+        table: Ready samples with coordinates, a label and a numeric column for each factor, in
+            place of the DEM and the inventory. A path or a DataFrame.
+        x_column: Longitude or easting.
+        y_column: Latitude or northing.
+        vif_limit: A higher VIF is flagged.
+        neighbours: How many of each class a sample is compared with.
+        jobs: How many cores to use. By default, all.
+        no_report: Do not write the report.
+        output: A row for each factor. The mapping tool accepts it as its screening.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``.
+    """
+
+def susceptibility_hotspots(
+    *,
+    susceptibility: _Raster,
+    zones: _Table,
+    neighbours: int | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Finds clusters of zones with high or low susceptibility, by Getis-Ord Gi*.
+
+    Significance is corrected for testing many zones at once, by the false discovery rate.
+
+    Args:
+        susceptibility: A map; its first band is used. A path or a DataArray.
+        zones: Districts, townships or a grid. A path or a GeoDataFrame.
+        neighbours: Use this many nearest zones. By default, the zones that touch.
+        no_report: Do not write the report.
+        output: The zones with their mean score, Gi* z-score, p, corrected p and class.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``hot_spots``, ``cold_spots``.
+    """
+
+def attribute_roads(
+    *,
+    trained_model: _Path | TrainedModel[Any],
+    table: _Table,
+    event: _OneOrMore[str] | None = ...,
+    explainer: Literal['shap', 'lime'] | None = 'shap',
+    explain_with: Literal['floodxai', 'shap', 'lime'] | None = 'floodxai',
+    compare: bool | None = False,
+    segments: _Table | None = None,
+    threshold: float | None = None,
+    seed: int | None = 0,
+    jobs: int | None = None,
+    segment_column: str | None = 'segment',
+    event_column: str | None = 'event',
+    depth_column: str | None = 'depth',
+    max_1hr_column: str | None = 'Max_1HR',
+    max_1hr_2_column: str | None = 'Max_1HR_2',
+    max_1hr_72_column: str | None = 'Max_1HR_72',
+    rh_count_column: str | None = 'RH_Count',
+    max_1td_column: str | None = 'Max_1TD',
+    td_count_column: str | None = 'TD_Count',
+    ev_column: str | None = 'EV',
+    dtw_column: str | None = 'DTW',
+    twi_column: str | None = 'TWI',
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    streets_output: _Path | None = None,
+    outcomes_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Predicts which road segments flood, and whether rain or tide is the driver.
+
+    The driver is that of the rain or tide factor with the largest positive contribution. A flood is
+    compound if the model predicts none without the rain, and none with a calm tide. Segments with a
+    missing factor, such as bridges, are marked as not assessed. Inputs beyond the training range
+    are flagged.
+
+    Args:
+        trained_model: A model file from train-road-model. A path or the model.
+        table: From road-events: a forecast, or past events. A path or a DataFrame.
+        event: Only these. By default, all.
+        explainer: SHAP names the driver more reliably than LIME. Choices: shap, lime.
+        explain_with: floodxai is the fast way. shap and lime run that published package itself, so
+            that you can cite it, on at most 5,000 rows or cells. lime needs the extra of its name.
+            Choices: floodxai, shap, lime.
+        compare: Add the other's driver, and map both in the report.
+        segments: Gives lines and street names to a table without them. A path or a DataFrame.
+        threshold: The probability from which a segment is flooded. By default, the model's.
+        seed: The same seed gives the same result on the CPU.
+        jobs: How many cores to use. By default, all.
+        segment_column: The segment's id.
+        event_column: The event's name.
+        depth_column: The greatest depth of water, in metres.
+        max_1hr_column: Peak hourly rain, in mm.
+        max_1hr_2_column: Rain in the 2 hours before.
+        max_1hr_72_column: Rain in the 72 hours before.
+        rh_count_column: Hours of rain.
+        max_1td_column: Peak tide, in metres.
+        td_count_column: Hours of high tide.
+        ev_column: Elevation, in metres.
+        dtw_column: Depth to water, in centimetres.
+        twi_column: Topographic wetness index.
+        no_report: Do not write the report.
+        output: Each segment's flooding and its driver.
+        streets_output: Each event's flooded streets, the worst first.
+        outcomes_output: TP, FP, TN or FN, if the table has labels.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["streets"]``, ``tables["outcomes"]``,
+        ``flooded``, ``flooded_km``, ``rain_km``, ``tide_km``.
+    """
+
+def road_events(
+    *,
+    segments: _Table | None = None,
+    rain: _OneOrMore[_Table | _Raster] | None = ...,
+    gauges: _Table | None = None,
+    tide: _OneOrMore[_Table | _Raster] | None = ...,
+    events: _Table | None = None,
+    time_zone: str | None = None,
+    rain_unit: Literal['auto', 'mm', 'inch', 'mm/h', 'inch/h'] | None = 'auto',
+    tide_unit: Literal['auto', 'metre', 'cm', 'mm', 'foot'] | None = 'auto',
+    tide_offset: _OneOrMore[float] | None = ...,
+    rain_scale: float | None = 1.0,
+    sea_level_rise: float | None = 0.0,
+    earlier_rain: float | None = None,
+    depth_rasters: _OneOrMore[_Raster] | None = ...,
+    level_rasters: _OneOrMore[_Raster] | None = ...,
+    dem: _Raster | None = None,
+    depth_table: _Table | None = None,
+    flood_reports: _Table | None = None,
+    hourly_tables: _OneOrMore[_Table | _Raster] | None = ...,
+    flood_depth: float | None = 0.3,
+    high_tide: float | None = 0.8,
+    rain_days: int | None = 16,
+    tide_days: int | None = 10,
+    quiet_days: int | None = 4,
+    quiet_is_dry: bool | None = False,
+    rain_stamp: Literal['end', 'start'] | None = 'end',
+    rain_time_zone: str | None = None,
+    tide_time_zone: str | None = None,
+    rain_column: str | None = None,
+    tide_column: str | None = None,
+    segment_column: str | None = 'segment',
+    gauge_column: str | None = None,
+    report_time_column: str | None = None,
+    report_distance: float | None = 30.0,
+    report_delay: float | None = 24.0,
+    depth_unit: Literal['auto', 'metre', 'cm', 'mm', 'foot'] | None = 'auto',
+    elevation_unit: str | None = 'auto',
+    jobs: int | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    events_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Works out the nine rain, tide and terrain factors for each road segment and event.
+
+    For a forecast, give the segments, one rain series and one tide curve. To train a model, give
+    long series and one source of labels; the top rain days, the top tide days and some quiet ones
+    are picked, unless you list the events.
+
+    Rain is interpolated from the gauges that were working in each hour. An event with an hour that
+    no gauge saw, or with a gap in the tide, is left out.
+
+    Args:
+        segments: From segment-roads. A path or a DataFrame.
+        rain: Times and rain at any step: one series, or several gauges told apart by a gauge
+            column, a column each, or the files' names.
+        gauges: Ids with points, or with longitude and latitude. Not needed for one series. A path
+            or a DataFrame.
+        tide: Times and water levels at one place.
+        events: A date, or a start and an end, and optionally an event name. Without it, series of
+            up to a week are one forecast, and from longer ones days are picked. A path or a
+            DataFrame.
+        time_zone: Of the events, and of times that state none: UTC, UTC-5 or America/New_York.
+            Needed only if the files' clocks differ.
+        rain_unit: Auto takes the unit in the header, else mm per step. Choices: auto, mm, inch,
+            mm/h, inch/h.
+        tide_unit: Auto takes the unit in the header, else metres. Choices: auto, metre, cm, mm,
+            foot.
+        tide_offset: Added to the tide to reach the DEM's datum: one value, or one for each tide
+            file. In m.
+        rain_scale: Multiplies all rain.
+        sea_level_rise: Added to every tide level. In m.
+        earlier_rain: What fell in the three days before a forecast's rain series starts. In mm.
+        depth_rasters: Each with its event's name or date in its file name. A path or a DataArray.
+        level_rasters: Named like depth rasters. They need the DEM. A path or a DataArray.
+        dem: The ground under the water-level rasters. A path or a DataArray.
+        depth_table: Rows of segment, time or event, and depth. A path or a DataFrame.
+        flood_reports: Points, or longitude and latitude, each with a time. A path or a DataFrame.
+        hourly_tables: In place of rain, tide and labels: FID_, DateTime, RH, HR_2, HR_72, TD_HR,
+            w_depth, ELV, DTW and TWI.
+        flood_depth: From this depth a road is flooded. In m.
+        high_tide: Hours above it are counted; in the DEM's datum. In m.
+        rain_days: Top rain days to pick.
+        tide_days: Top tide days to pick.
+        quiet_days: Calm days to pick.
+        quiet_is_dry: Give depth 0 to quiet days that have no depths.
+        rain_stamp: Whether a reading's time is the end or the start of its step. Choices: end,
+            start.
+        rain_time_zone: If it differs from the time zone, and the file does not state it.
+        tide_time_zone: If it differs from the time zone, and the file does not state it.
+        rain_column: By default, rain, precipitation or the only numbers.
+        tide_column: By default, tide, verified, level or the only numbers.
+        segment_column: The id.
+        gauge_column: By default, gauge, site, station, code or id.
+        report_time_column: By default, datetime, date or time.
+        report_distance: How far from its segment a report may lie. In m.
+        report_delay: How long after its event a report may come. In h.
+        depth_unit: Of depths and water levels. Auto takes the stated unit, else metres. Choices:
+            auto, metre, cm, mm, foot.
+        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
+            DEM states, else metres; a grid in feet must have it stated or set.
+        jobs: How many cores to use. By default, all.
+        no_report: Do not write the report.
+        output: A row for each segment and event.
+        events_output: The events with their times, rain and tide.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["events"]``, ``event_count``, ``rows``.
+    """
+
+def segment_roads(
+    *,
+    roads: _Table,
+    dem: _Raster,
+    water: _Table | None = None,
+    street_column: str | None = None,
+    bridge_columns: _OneOrMore[str] | None = ...,
+    bridge_values: _OneOrMore[str] | None = ...,
+    length: float | None = 50.0,
+    width: float | None = 7.2,
+    sea_level: float | None = 0.0,
+    highest_ground: float | None = None,
+    elevation_unit: str | None = 'auto',
+    jobs: int | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Cuts roads into segments, each with its elevation, wetness index and depth to water.
+
+    A segment keeps its road's attributes. Its id comes from its position, so it stays the same when
+    other roads are added, removed or reordered. Bridges and tunnels get no terrain factors, because
+    a bare-earth DEM does not show their level; later maps mark them as not assessed.
+
+    Args:
+        roads: Centre lines, in any CRS. A path or a GeoDataFrame.
+        dem: Bare-earth elevation, in any CRS. A path or a DataArray.
+        water: Shores and rivers, for depth to water. By default, the DEM's sea and streams. A path
+            or a GeoDataFrame.
+        street_column: By default, street or name.
+        bridge_columns: They mark roads that are not on the ground. By default, bridge and tunnel.
+        bridge_values: By default, anything but empty, no, false, F or 0.
+        length: Each road is cut into equal pieces as close to this as can be. In m.
+        width: The width over which rasters are read, and areas are counted. In m.
+        sea_level: In the DEM's datum. Lower ground open to the edge is sea. In m.
+        highest_ground: Higher cells, such as buildings, are left out. In m.
+        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
+            DEM states, else metres; a grid in feet must have it stated or set.
+        jobs: How many cores to use. By default, all.
+        no_report: Do not write the report.
+        output: A line for each, with its terrain factors.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``segments``, ``length_km``.
+    """
+
+def train_road_model(
+    *,
+    table: _Table,
+    learner: Literal['catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm', 'logistic-regression', 'mlp', 'svm', 'dnn'] | Estimator | None = None,
+    preset: Literal['default', 'paper'] | None = 'default',
+    flood_depth: float | None = None,
+    tune: bool | None = False,
+    trials: int | None = None,
+    folds: int | None = 5,
+    max_rows: int | None = 100000,
+    seed: int | None = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    segment_column: str | None = 'segment',
+    event_column: str | None = 'event',
+    depth_column: str | None = 'depth',
+    max_1hr_column: str | None = 'Max_1HR',
+    max_1hr_2_column: str | None = 'Max_1HR_2',
+    max_1hr_72_column: str | None = 'Max_1HR_72',
+    rh_count_column: str | None = 'RH_Count',
+    max_1td_column: str | None = 'Max_1TD',
+    td_count_column: str | None = 'TD_Count',
+    ev_column: str | None = 'EV',
+    dtw_column: str | None = 'DTW',
+    twi_column: str | None = 'TWI',
+    no_report: bool | None = False,
+    model_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[Any]:
+    """Learns which road segments flood from the rain, tide and terrain of past events.
+
+    The default is gradient boosting in which no rain or tide factor can lower the probability as it
+    rises. Scores come from whole events that the model had not seen, at the real share of flooded
+    segments. The threshold with the best F1 on the training events is stored with the model, which
+    is fitted to all events.
+
+    Args:
+        table: From road-events, with labels. A path or a DataFrame.
+        learner: By default lightgbm, which is monotone in rain and tide; with the paper's preset,
+            random-forest. In Python it may be a scikit-learn estimator, which is validated but
+            cannot be saved. Choices: catboost, extra-trees, random-forest, xgboost, lightgbm,
+            logistic-regression, mlp, svm, dnn.
+        preset: paper takes the paper's settings, balanced classes, and alternate events for
+            testing. Choices: default, paper.
+        flood_depth: From this depth a road is flooded. By default the table's own, else 0.3. In m.
+        tune: Search the learner's grid on half of the events, and test on the rest.
+        trials: How many points of the grid to try. By default, all.
+        folds: Groups of events to hold out in turn.
+        max_rows: Larger tables are sampled for fitting. Scores use every row.
+        seed: The same seed gives the same result on the CPU.
+        jobs: How many cores to use. By default, all.
+        scheduler: The address of a Dask scheduler, such as tcp://host:8786, to share out the work.
+        segment_column: The segment's id.
+        event_column: The event's name.
+        depth_column: The greatest depth of water, in metres.
+        max_1hr_column: Peak hourly rain, in mm.
+        max_1hr_2_column: Rain in the 2 hours before.
+        max_1hr_72_column: Rain in the 72 hours before.
+        rh_count_column: Hours of rain.
+        max_1td_column: Peak tide, in metres.
+        td_count_column: Hours of high tide.
+        ev_column: Elevation, in metres.
+        dtw_column: Depth to water, in centimetres.
+        twi_column: Topographic wetness index.
+        no_report: Do not write the report.
+        model_output: The trained model, for later use.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``model``, ``auc``, ``average_precision``, ``f1``.
+    """
+
+def catchment_weather(
+    *,
+    grids: _OneOrMore[_Table | _Raster],
+    catchments: _Table,
+    site_column: str | None = None,
+    series: _Table | None = None,
+    min_cover: float | None = 0.8,
+    precipitation_variable: str | None = None,
+    temperature_variable: str | None = None,
+    radiation_variable: str | None = None,
+    precipitation_unit: str | None = None,
+    temperature_unit: str | None = None,
+    radiation_unit: str | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    sites_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Averages gridded weather over catchments, day by day, and joins their discharge.
+
+    Each cell counts by the area that the catchment covers of it. Units are converted, finer steps
+    become days, and temperature is the middle of the day's extremes where the grids have no mean.
+
+    Args:
+        grids: NetCDF files or folders, with daily or finer steps.
+        catchments: Their outlines. A path or a GeoDataFrame.
+        site_column: The catchments' id. By default site, gauge_id or the like.
+        series: A series table, whose discharge, runoff, level and ice codes are joined. A path or a
+            DataFrame.
+        min_cover: A day needs values over this share of a catchment.
+        precipitation_variable: Its name in the files, if that is not a usual one.
+        temperature_variable: Its name in the files, if that is not a usual one.
+        radiation_variable: Its name in the files, if that is not a usual one.
+        precipitation_unit: Replaces the unit that the files state.
+        temperature_unit: Replaces the unit that the files state.
+        radiation_unit: Replaces the unit that the files state.
+        no_report: Do not write the report.
+        output: A row per catchment and day.
+        sites_output: The catchments with their position, area and cover.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["sites"]``, ``sites``, ``rows``.
+    """
+
+def import_series(
+    *,
+    files: _OneOrMore[_Table | _Raster],
+    site: str | None = None,
+    only_sites: _OneOrMore[str] | None = ...,
+    keep_times: bool | None = False,
+    prefer_first: bool | None = False,
+    forcing: Literal['daymet', 'maurer', 'maurer_extended', 'nldas', 'nldas_extended'] | None = 'daymet',
+    ice_codes: _Table | None = None,
+    site_column: str | None = None,
+    date_column: str | None = None,
+    precipitation_column: str | None = None,
+    temperature_column: str | None = None,
+    radiation_column: str | None = None,
+    discharge_column: str | None = None,
+    runoff_column: str | None = None,
+    level_column: str | None = None,
+    ice_code_column: str | None = None,
+    precipitation_unit: str | None = None,
+    temperature_unit: str | None = None,
+    radiation_unit: str | None = None,
+    discharge_unit: str | None = None,
+    runoff_unit: str | None = None,
+    level_unit: str | None = None,
+    time_zone: str | None = None,
+    precipitation_stamp: Literal['end', 'start'] | None = 'end',
+    precipitation_totals: Literal['auto', 'step', 'running'] | None = 'auto',
+    missing_values: _OneOrMore[float] | None = ...,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    sites_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Reads files as agencies deliver them into one series table, and converts their units.
+
+    It knows GRDC, USGS RDB and JSON, CAMELS-US and -GB, Caravan CSV and NetCDF, MOPEX, HYDAT CSV
+    and SQLite, NASA POWER, AIS GMVO Form 14, and plain tables. Sentinels, words such as Ice and
+    impossible values become gaps, which are counted per site. Ice symbols become the states stable
+    ice, breakup, jam, frozen and dry.
+
+    Args:
+        files: Series in any mix of formats, and lists of sites. Files may be .gz.
+        site: The id for files that hold none. By default, the file's name.
+        only_sites: By default, all.
+        keep_times: Keep steps finer than a day, instead of making daily values.
+        prefer_first: Where files disagree, take the first instead of stopping.
+        forcing: The product to take where there are several. Choices: daymet, maurer,
+            maurer_extended, nldas, nldas_extended.
+        ice_codes: Your own meanings, as columns code and state (stable_ice, breakup, jam, frozen,
+            dry, or empty). A path or a DataFrame.
+        site_column: For plain tables: the column with the site, if it has another name.
+        date_column: For plain tables: the column with the date, if it has another name.
+        precipitation_column: For plain tables: the column with the precipitation, if it has another
+            name.
+        temperature_column: For plain tables: the column with the temperature, if it has another
+            name.
+        radiation_column: For plain tables: the column with the radiation, if it has another name.
+        discharge_column: For plain tables: the column with the discharge, if it has another name.
+        runoff_column: For plain tables: the column with the runoff, if it has another name.
+        level_column: For plain tables: the column with the level, if it has another name.
+        ice_code_column: For plain tables: the column with the ice code, if it has another name.
+        precipitation_unit: For plain tables, if not mm: 0.1mm, cm, m, in, mm/h, kg/m2/s.
+        temperature_unit: For plain tables, if not °C: K, F, 0.1C.
+        radiation_unit: For plain tables, if not MJ/m²: W/m2, kWh/m2, J/m2.
+        discharge_unit: For plain tables, if not m³/s: cfs, l/s, megalitres/d.
+        runoff_unit: For plain tables, if not mm/day: mm/h, m/d, in/d.
+        level_unit: For plain tables, if not cm: mm, m, ft.
+        time_zone: Where days begin, and the zone of times that state none: America/New_York, or
+            UTC-5.
+        precipitation_stamp: Whether a time ends or starts the step of its amount. A date always
+            covers its day. Choices: end, start.
+        precipitation_totals: Whether each value is the amount of its step or a running total. auto
+            obeys the header. Choices: auto, step, running.
+        missing_values: For plain tables: numbers that mean a gap, besides -999 and its like.
+        no_report: Do not write the report.
+        output: A row per site and date.
+        sites_output: What the files say about each site, and the counts of its values and gaps.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["sites"]``, ``sites``, ``rows``.
+    """
+
+def cluster_mechanisms(
+    *,
+    site_id_column: str | None = 'site',
+    latitude_column: str | None = 'latitude',
+    longitude_column: str | None = 'longitude',
+    area_column: str | None = 'area_km2',
+    clusters: int | None = 3,
+    trained_model: _Path | TrainedModel[Any] | None = None,
+    seed: int | None = 0,
+    events: _Table,
+    sites: _Table | None = None,
+    jobs: int | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    events_output: _Path | None = None,
+    model_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[Any]:
+    """Clusters saved floods again, or assigns them to saved centroids, without retraining.
+
+    Use it to try another number of clusters, to cluster one region or several runs together, or to
+    classify new catchments as an earlier study did.
+
+    Args:
+        site_id_column: The id that the series use.
+        latitude_column: Degrees north, if the sites have no geometry.
+        longitude_column: Degrees east, if the sites have no geometry.
+        area_column: In km², unless it states a unit.
+        clusters: How many clusters k-means forms. Each is named from its centroid, so two may be
+            one mechanism.
+        trained_model: Assign the floods to the centroids of an earlier run, and form no new
+            clusters. A path or the model.
+        seed: The same seed gives the same result on the CPU.
+        events: From flood-mechanisms: all, some, or merged runs. A path or a DataFrame.
+        sites: Catchment outlines, to map in place of points. A path or a DataFrame.
+        jobs: How many cores to use. By default, all.
+        no_report: Do not write the report.
+        output: A row per catchment: its NSE, its shares and its dominant mechanism, or the mixture.
+        events_output: The floods with their new mechanisms.
+        model_output: The clusters' centroids, to classify other floods alike.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["events"]``, ``model``, ``catchments``,
+        ``floods``, ``share_recent_precipitation``, ``share_antecedent_precipitation``,
+        ``share_snowmelt``.
+    """
+
+def flood_mechanisms(
+    *,
+    series: _Table,
+    site_column: str | None = 'site',
+    date_column: str | None = 'date',
+    precipitation_column: str | None = 'precipitation',
+    temperature_column: str | None = 'temperature',
+    discharge_column: str | None = 'discharge',
+    runoff_column: str | None = 'runoff',
+    site_id_column: str | None = 'site',
+    latitude_column: str | None = 'latitude',
+    longitude_column: str | None = 'longitude',
+    area_column: str | None = 'area_km2',
+    clusters: int | None = 3,
+    trained_model: _Path | TrainedModel[Any] | None = None,
+    seed: int | None = 0,
+    sites: _Table,
+    year_start_month: int | None = 1,
+    min_years: float | None = 20,
+    min_nse: float | None = 0.5,
+    recent_days: int | None = 7,
+    preset: Literal['default', 'paper'] | None = 'default',
+    folds: int | None = 10,
+    training_steps: int | None = 300,
+    device: Literal['auto', 'cpu', 'cuda', 'mps'] | None = 'auto',
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    work_folder: _Path | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    events: _Path | None = None,
+    daily_output: _Path | None = None,
+    model_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[Any]:
+    """Finds what caused each annual flood: recent rain, earlier rain, or snowmelt.
+
+    For each catchment, ten LSTMs learn daily discharge from precipitation, temperature and day
+    length, and each is tested on years that it never saw. Integrated gradients split every annual
+    maximum among these drivers, and k-means groups the floods. Method: Jiang et al. 2022.
+
+    Args:
+        series: A row per site and date, as import-series writes. A path or a DataFrame.
+        site_column: The site's id.
+        date_column: The date.
+        precipitation_column: The column with precipitation, in mm unless it states a unit.
+        temperature_column: The column with temperature, in °C unless it states a unit.
+        discharge_column: The column with discharge, in m³/s unless it states a unit.
+        runoff_column: The column with runoff, in mm/day unless it states a unit.
+        site_id_column: The id that the series use.
+        latitude_column: Degrees north, if the sites have no geometry.
+        longitude_column: Degrees east, if the sites have no geometry.
+        area_column: In km², unless it states a unit.
+        clusters: How many clusters k-means forms. Each is named from its centroid, so two may be
+            one mechanism.
+        trained_model: Assign the floods to the centroids of an earlier run, and form no new
+            clusters. A path or the model.
+        seed: The same seed gives the same result on the CPU.
+        sites: Gauges or catchments. Their latitude gives day length. A path or a DataFrame.
+        year_start_month: 1 for calendar years, 10 for water years from October. A year is named for
+            its end.
+        min_years: Shorter records are left out. In years.
+        min_nse: Catchments whose mean test NSE is not above this are left out.
+        recent_days: The days up to the peak that count as recent. In days.
+        preset: paper is the authors' training, which takes half an hour a catchment. Choices:
+            default, paper.
+        folds: One network is trained for each.
+        training_steps: For each network of the default preset.
+        device: Where networks run: auto takes CUDA, then MPS, then the CPU. Choices: auto, cpu,
+            cuda, mps.
+        jobs: How many cores to use. By default, all.
+        scheduler: The address of a Dask scheduler, such as tcp://host:8786, to share out the work.
+        work_folder: Where a long run keeps what it needs to resume. By default, your cache folder.
+        no_report: Do not write the report.
+        output: A row per catchment: its NSE, its shares and its dominant mechanism, or the mixture.
+        events: A row per flood, for cluster-mechanisms and mechanism-trends. By default it is
+            written beside the main output, ending in _events.csv.
+        daily_output: A row per flood and each of its 180 days, for the explanation panel. By
+            default it is written beside the main output, ending in _daily.gpkg.
+        model_output: The clusters' centroids, to classify other floods alike.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["events"]``, ``tables["daily"]``,
+        ``model``, ``median_nse``, ``catchments``, ``floods``, ``share_recent_precipitation``,
+        ``share_antecedent_precipitation``, ``share_snowmelt``.
+    """
+
+def mechanism_trends(
+    *,
+    site_id_column: str | None = 'site',
+    latitude_column: str | None = 'latitude',
+    longitude_column: str | None = 'longitude',
+    area_column: str | None = 'area_km2',
+    events: _Table,
+    sites: _Table | None = None,
+    regions: _Table | None = None,
+    region_column: str | None = 'region',
+    split_year: int | None = None,
+    min_period_years: int | None = 15,
+    window_years: int | None = 20,
+    min_window_floods: int | None = 10,
+    preset: Literal['default', 'paper'] | None = 'default',
+    seed: int | None = 0,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    yearly_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Tests whether the causes of floods are changing, in each catchment and pooled.
+
+    Gives Theil-Sen slopes and Hamed-Rao Mann-Kendall tests of each mechanism's share, the shifts of
+    regime and flood season between two periods, and regional series beside their drivers. The
+    tests' false-alarm rate is measured on shuffled years and reported.
+
+    Args:
+        site_id_column: The id that the series use.
+        latitude_column: Degrees north, if the sites have no geometry.
+        longitude_column: Degrees east, if the sites have no geometry.
+        area_column: In km², unless it states a unit.
+        events: From flood-mechanisms or cluster-mechanisms. A path or a DataFrame.
+        sites: Catchment outlines, to map in place of points. A path or a DataFrame.
+        regions: Polygons, or a table of site and region. Each region gets its own series. A path or
+            a DataFrame.
+        region_column: The region's name.
+        split_year: By default, the floods' middle year.
+        min_period_years: Catchments with fewer are not compared.
+        window_years: For shares over time. In years.
+        min_window_floods: Windows with fewer give no share.
+        preset: paper tests the overlapping windows, and finds many trends that are not there.
+            Choices: default, paper.
+        seed: The same seed gives the same result on the CPU.
+        no_report: Do not write the report.
+        output: A row per catchment: slopes, p values, regimes and flood season.
+        yearly_output: A row per region and year, with the drivers.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["yearly"]``, ``catchments_changed``,
+        ``slope_recent_precipitation``, ``slope_antecedent_precipitation``, ``slope_snowmelt``.
+    """
+
+def basin_descriptors(
+    *,
+    outlets: _Table,
+    dem: _Raster | None = None,
+    d8: _Raster | None = None,
+    d8_coding: Literal['esri', 'north-clockwise', 'taudem', 'grass', 'saga', 'whitebox', 'ldd'] | None = None,
+    rasters: _OneOrMore[_Raster] | None = ...,
+    site_column: str | None = 'site',
+    area_column: str | None = 'area_km2',
+    x_column: str | None = None,
+    y_column: str | None = None,
+    snap_distance: float | None = None,
+    river_area: float | None = None,
+    elevation_unit: str | None = 'auto',
+    jobs: int | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    flow_distance_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Delineates the basin above each outlet, and measures its size, shape, drainage and relief.
+
+    An outlet moves to the nearby cell that best fits its stated area, or else to the nearest river.
+    With a D8 grid and no DEM, the relief descriptors are left out. Describe gauged and ungauged
+    basins with the same grid and settings, since slope and drainage density depend on them.
+
+    Args:
+        outlets: Points, or a table with latitude and longitude, or with x and y in the grid's
+            reference system. Other columns are carried over. A path or a DataFrame.
+        dem: It must cover the whole of each basin. A path or a DataArray.
+        d8: Flow directions to use in place of the DEM's own. A path or a DataArray.
+        d8_coding: esri: 1 east, 2 south-east to 128, as in HydroSHEDS and MERIT. north-clockwise: 1
+            north to 8 north-west. ldd: PCRaster's keypad. The others are those programs' own.
+            Choices: esri, north-clockwise, taudem, grass, saga, whitebox, ldd.
+        rasters: Such as soil, curve number or climate: a column per band. A path or a DataArray.
+        site_column: The outlet's id.
+        area_column: The stated area in km², which picks the right river.
+        x_column: In a table, if not longitude, easting or x.
+        y_column: In a table, if not latitude, northing or y.
+        snap_distance: How far an outlet may move. By default 500 m or 3 cells, whichever is more.
+            In m.
+        river_area: For snapping and drainage density. By default 1 km² or 5 cells, whichever is
+            more. In km².
+        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
+            DEM states, else metres; a grid in feet must have it stated or set.
+        jobs: How many cores to use. By default, all.
+        no_report: Do not write the report.
+        output: A polygon per outlet, with its descriptors.
+        flow_distance_output: In km along the flow, for the rain moments of flood-events.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``rasters["flow_distance"]``, ``basins``.
+    """
+
+def flood_events(
+    *,
+    sites: _Table,
+    series: _Table | None = None,
+    site_column: str | None = 'site',
+    date_column: str | None = 'date',
+    precipitation_column: str | None = 'precipitation',
+    temperature_column: str | None = 'temperature',
+    discharge_column: str | None = 'discharge',
+    runoff_column: str | None = 'runoff',
+    site_id_column: str | None = 'site',
+    latitude_column: str | None = 'latitude',
+    longitude_column: str | None = 'longitude',
+    area_column: str | None = 'area_km2',
+    level_column: str | None = 'level',
+    rain_grids: _OneOrMore[_Table | _Raster] | None = ...,
+    rain_unit: str | None = None,
+    flow_distance: _Raster | None = None,
+    design_depth: _OneOrMore[float] | None = ...,
+    design_duration: _OneOrMore[float] | None = ...,
+    design_shape: Literal['triangular', 'uniform'] | None = 'triangular',
+    rain_step: int | None = None,
+    quantile: float | None = 0.99,
+    stage_column: str | None = None,
+    threshold_column: str | None = None,
+    screens: bool | None = True,
+    regulated_column: str | None = None,
+    snow_column: str | None = None,
+    storms_only: bool | None = False,
+    storms_per_year: float | None = 3,
+    preset: Literal['default', 'paper'] | None = 'default',
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Builds a row for each flood or storm, with its rain and its basin's attributes.
+
+    With discharge, a flood is a spell above the gauge's threshold, and the rows train a peak model.
+    Without, the same rows come from the rain record or from a design depth and duration, ready for
+    predict-peaks. Rain grids add the spatial moments of each storm.
+
+    Args:
+        sites: A row per basin with its area and attributes, as basin-descriptors writes. A path or
+            a DataFrame.
+        series: Daily or finer discharge (or runoff), basin-mean precipitation and temperature. A
+            site without discharge gets rows for its largest storms. A path or a DataFrame.
+        site_column: The site's id.
+        date_column: The date.
+        precipitation_column: The column with precipitation, in mm unless it states a unit.
+        temperature_column: The column with temperature, in °C unless it states a unit.
+        discharge_column: The column with discharge, in m³/s unless it states a unit.
+        runoff_column: The column with runoff, in mm/day unless it states a unit.
+        site_id_column: The id that the series use.
+        latitude_column: Degrees north, if the sites have no geometry.
+        longitude_column: Degrees east, if the sites have no geometry.
+        area_column: In km², unless it states a unit.
+        level_column: The column with level, in cm unless it states a unit.
+        rain_grids: NetCDF files, GeoTIFFs with the end of their step in the name, or folders or tar
+            archives of them. They replace the series' precipitation, and the sites must be
+            polygons.
+        rain_unit: Such as mm, 0.1mm, mm/h or m. By default, the files' own.
+        flow_distance: From basin-descriptors. With rain grids, it adds its moments. A path or a
+            DataArray.
+        design_depth: Build a row per site for each of these basin-mean storms, in place of recorded
+            ones. In mm.
+        design_duration: One for all depths, or one for each. In h.
+        design_shape: Whether the rain peaks halfway or falls evenly. Choices: triangular, uniform.
+        rain_step: Add rain up to steps of this length, which must match the model's. By default the
+            record's own step, and 24 hours without a record. In h.
+        quantile: Of each gauge's discharge, where the sites give no action stage or threshold.
+        stage_column: In cm, or the unit that it states. By default action_stage.
+        threshold_column: In m³/s, or the unit that it states. By default threshold.
+        screens: Leave out regulated sites, and the cold half-year of basins with over 20% snow.
+        regulated_column: Yes or no. By default regulated.
+        snow_column: By default snow_frac or frac_snow, else from the series.
+        storms_only: Treat every site as ungauged, and list its largest storms.
+        storms_per_year: How many to list without discharge.
+        preset: paper ends each rain window at the observed peak, which an ungauged basin lacks.
+            Choices: default, paper.
+        no_report: Do not write the report.
+        output: A row per flood or storm.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``events``, ``sites``.
+    """
+
+def predict_peaks(
+    *,
+    trained_model: _Path | TrainedModel[Any],
+    table: _Table,
+    site_column: str | None = 'site',
+    area_column: str | None = 'area_km2',
+    explain_with: Literal['floodxai', 'shap', 'lime'] | None = 'floodxai',
+    jobs: int | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Predicts each storm's peak, with a 90% interval and what drives it.
+
+    The interval was calibrated on held-out basins, and does not hold for rows flagged as outside
+    the training range. Predictions hold given that a flood occurs, and a model of daily data gives
+    daily-mean peaks.
+
+    Args:
+        trained_model: A model file from train-peak-model. A path or the model.
+        table: A row per basin and storm, as flood-events writes. A path or a DataFrame.
+        site_column: The basin's id.
+        area_column: In km², unless it states a unit.
+        explain_with: floodxai is the fast way. shap and lime run that published package itself, so
+            that you can cite it, on at most 5,000 rows or cells. lime needs the extra of its name.
+            Choices: floodxai, shap, lime.
+        jobs: How many cores to use. By default, all.
+        no_report: Do not write the report.
+        output: The rows, with their peaks and reasons.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``rows``, ``outside_range``.
+    """
+
+def train_peak_model(
+    *,
+    table: _Table,
+    basins: _Table | None = None,
+    site_column: str | None = 'site',
+    area_column: str | None = 'area_km2',
+    peak_column: str | None = 'peak',
+    group_column: str | None = 'basin_group',
+    basin_id_column: str | None = 'site',
+    predictors: _OneOrMore[str] | None = ...,
+    exclude: _OneOrMore[str] | None = ...,
+    learner: Literal['catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm'] | Estimator | None = 'xgboost',
+    preset: Literal['default', 'paper'] | None = 'default',
+    prune: bool | None = False,
+    folds: int | None = 5,
+    trials: int | None = 50,
+    repeats: int | None = 40,
+    seed: int | None = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    no_report: bool | None = False,
+    model_output: _Path | None = None,
+    errors_output: _Path | None = None,
+    held_out_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[Any]:
+    """Learns flood peaks from gauged basins, for use in ungauged ones.
+
+    Scores and the 90% interval come from basins that were held out whole, nested ones together. The
+    report adds the paper's random split, an area-only baseline, importance, conditional bias,
+    accumulated local effects, SHAP and a map of errors.
+
+    Args:
+        table: A row per flood, as flood-events writes. A path or a DataFrame.
+        basins: They show which basins are nested, and carry the map of errors. A path or a
+            GeoDataFrame.
+        site_column: The basin's id.
+        area_column: In km², unless it states a unit.
+        peak_column: In m³/s, unless it states a unit.
+        group_column: Basins with the same value are held out together. Without it or polygons,
+            those whose gauges are near one another are.
+        basin_id_column: The id that the events use.
+        predictors: Besides the area. By default every numeric column, except ids and those that
+            come from discharge, by their name or by how closely they follow the peak.
+        exclude: Whatever an ungauged basin will not have.
+        learner: With the three boosters, more rain never lowers a peak. In Python it may be a
+            scikit-learn estimator, which is validated but cannot be saved. Choices: catboost,
+            extra-trees, random-forest, xgboost, lightgbm.
+        preset: paper searches 8,040 models of the raw peak, which can take hours. Choices: default,
+            paper.
+        prune: It needs only the predictors of mean importance or more.
+        folds: Of held-out basins.
+        trials: In each repeat of the paper preset.
+        repeats: Of the paper preset.
+        seed: The same seed gives the same result on the CPU.
+        jobs: How many cores to use. By default, all.
+        scheduler: The address of a Dask scheduler, such as tcp://host:8786, to share out the work.
+        no_report: Do not write the report.
+        model_output: The trained model, for later use.
+        errors_output: Each basin's median error when it was held out.
+        held_out_output: Each flood's peak, predicted without its basin.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``tables["errors"]``, ``tables["held_out"]``, ``model``,
+        ``r2``, ``median_ape``, ``coverage``, ``random_split_r2``.
+    """
+
+def forecast_onset(
+    *,
+    trained_model: _Path | TrainedModel[Any],
+    series: _Table,
+    site_column: str | None = 'site',
+    date_column: str | None = 'date',
+    precipitation_column: str | None = 'precipitation',
+    temperature_column: str | None = 'temperature',
+    discharge_column: str | None = 'discharge',
+    runoff_column: str | None = 'runoff',
+    site_id_column: str | None = 'site',
+    latitude_column: str | None = 'latitude',
+    longitude_column: str | None = 'longitude',
+    area_column: str | None = 'area_km2',
+    sites: _Table | None = None,
+    level_column: str | None = 'level',
+    radiation_column: str | None = 'radiation',
+    ice_code_column: str | None = 'ice_code',
+    river_column: str | None = 'river',
+    issue_date: datetime.date | str,
+    weather_forecast: _Table | None = None,
+    explain_with: Literal['floodxai', 'shap', 'lime'] | None = 'floodxai',
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Gives each gauge's onset date with a 90% interval and its reasons, or that it has started.
+
+    The series should reach back to 1 September, for the snowpack. A gauge that the model was not
+    trained on also needs at least four earlier springs.
+
+    Args:
+        trained_model: A model file from train-onset-model, in forecast mode. A path or the model.
+        series: A row per site and date, as import-series writes. A path or a DataFrame.
+        site_column: The site's id.
+        date_column: The date.
+        precipitation_column: The column with precipitation, in mm unless it states a unit.
+        temperature_column: The column with temperature, in °C unless it states a unit.
+        discharge_column: The column with discharge, in m³/s unless it states a unit.
+        runoff_column: The column with runoff, in mm/day unless it states a unit.
+        site_id_column: The id that the series use.
+        latitude_column: Degrees north, if the sites have no geometry.
+        longitude_column: Degrees east, if the sites have no geometry.
+        area_column: In km², unless it states a unit.
+        sites: The gauges' positions, for the map, and optionally their rivers. A path or a
+            DataFrame.
+        level_column: The column with level, in cm unless it states a unit.
+        radiation_column: The column with radiation, in MJ/m² unless it states a unit.
+        ice_code_column: River states, or Form 14 or HYDAT symbols.
+        river_column: The river's name.
+        issue_date: No observation after this day is used.
+        weather_forecast: Site, date, temperature and precipitation for up to 14 days after the
+            issue date. Without a site column it holds for every gauge. A path or a DataFrame.
+        explain_with: floodxai is the fast way. shap and lime run that published package itself, so
+            that you can cite it, on at most 5,000 rows or cells. lime needs the extra of its name.
+            Choices: floodxai, shap, lime.
+        no_report: Do not write the report.
+        output: A row per gauge; a map if sites are given.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``gauges``, ``started``.
+    """
+
+def onset_table(
+    *,
+    series: _Table,
+    site_column: str | None = 'site',
+    date_column: str | None = 'date',
+    precipitation_column: str | None = 'precipitation',
+    temperature_column: str | None = 'temperature',
+    discharge_column: str | None = 'discharge',
+    runoff_column: str | None = 'runoff',
+    site_id_column: str | None = 'site',
+    latitude_column: str | None = 'latitude',
+    longitude_column: str | None = 'longitude',
+    area_column: str | None = 'area_km2',
+    sites: _Table | None = None,
+    level_column: str | None = 'level',
+    radiation_column: str | None = 'radiation',
+    ice_code_column: str | None = 'ice_code',
+    river_column: str | None = 'river',
+    winter_start: int | None = 1,
+    winter_end: int | None = 90,
+    search_start: int | None = 90,
+    search_end: int | None = 220,
+    smoothing_days: int | None = 5,
+    rise_fraction: float | None = 0.15,
+    slope_days: int | None = 5,
+    min_slope: float | None = 0.02,
+    gain_days: int | None = 5,
+    min_gain: float | None = 1.0,
+    slope_fraction: float | None = 0.0002,
+    gain_fraction: float | None = 0.01,
+    breakup_lead_days: int | None = 3,
+    min_coverage: float | None = 0.5,
+    longest_gap_days: int | None = 7,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    sites_output: _Path | None = None,
+    daily_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Finds the day on which each gauge started its spring rise, year by year.
+
+    It uses level, or discharge where there is none, and ice codes where there are any. The table
+    also has the predictors of the paper, and says why a year has no onset.
+
+    Args:
+        series: A row per site and date, as import-series writes. A path or a DataFrame.
+        site_column: The site's id.
+        date_column: The date.
+        precipitation_column: The column with precipitation, in mm unless it states a unit.
+        temperature_column: The column with temperature, in °C unless it states a unit.
+        discharge_column: The column with discharge, in m³/s unless it states a unit.
+        runoff_column: The column with runoff, in mm/day unless it states a unit.
+        site_id_column: The id that the series use.
+        latitude_column: Degrees north, if the sites have no geometry.
+        longitude_column: Degrees east, if the sites have no geometry.
+        area_column: In km², unless it states a unit.
+        sites: The gauges' positions, for the map, and optionally their rivers. A path or a
+            DataFrame.
+        level_column: The column with level, in cm unless it states a unit.
+        radiation_column: The column with radiation, in MJ/m² unless it states a unit.
+        ice_code_column: River states, or Form 14 or HYDAT symbols.
+        river_column: The river's name.
+        winter_start: The winter median starts here. In day of year.
+        winter_end: The winter median ends here. In day of year.
+        search_start: The search starts here. In day of year.
+        search_end: The search ends here. In day of year.
+        smoothing_days: The width of the centred mean; odd. In days.
+        rise_fraction: The river must be this share of the year's amplitude above its winter median.
+        slope_days: The slope is the mean of this many changes, up to the day. In days.
+        min_slope: For levels. In cm/day.
+        gain_days: The gain is over this many following days. In days.
+        min_gain: For levels. In cm.
+        slope_fraction: A share of the amplitude per day.
+        gain_fraction: A share of the amplitude.
+        breakup_lead_days: The onset is at most this long before the first breakup day. In days.
+        min_coverage: A year needs readings on this share of the days searched.
+        longest_gap_days: A rise that begins in a longer gap has no known day. In days.
+        no_report: Do not write the report.
+        output: A row per site and year.
+        sites_output: A row per site, styled by its median onset.
+        daily_output: The completed and smoothed days behind each onset.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["sites"]``, ``tables["daily"]``,
+        ``onsets``, ``median_day``.
+    """
+
+def train_onset_model(
+    *,
+    series: _Table,
+    site_column: str | None = 'site',
+    date_column: str | None = 'date',
+    precipitation_column: str | None = 'precipitation',
+    temperature_column: str | None = 'temperature',
+    discharge_column: str | None = 'discharge',
+    runoff_column: str | None = 'runoff',
+    site_id_column: str | None = 'site',
+    latitude_column: str | None = 'latitude',
+    longitude_column: str | None = 'longitude',
+    area_column: str | None = 'area_km2',
+    sites: _Table | None = None,
+    level_column: str | None = 'level',
+    radiation_column: str | None = 'radiation',
+    ice_code_column: str | None = 'ice_code',
+    river_column: str | None = 'river',
+    winter_start: int | None = 1,
+    winter_end: int | None = 90,
+    search_start: int | None = 90,
+    search_end: int | None = 220,
+    smoothing_days: int | None = 5,
+    rise_fraction: float | None = 0.15,
+    slope_days: int | None = 5,
+    min_slope: float | None = 0.02,
+    gain_days: int | None = 5,
+    min_gain: float | None = 1.0,
+    slope_fraction: float | None = 0.0002,
+    gain_fraction: float | None = 0.01,
+    breakup_lead_days: int | None = 3,
+    min_coverage: float | None = 0.5,
+    longest_gap_days: int | None = 7,
+    mode: Literal['forecast', 'hindcast', 'paper'] | None = 'forecast',
+    learner: Literal['catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm'] | Estimator | None = 'catboost',
+    compare: bool | None = True,
+    folds: int | None = 5,
+    seed: int | None = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    no_report: bool | None = False,
+    model_output: _Path | None = None,
+    errors_output: _Path | None = None,
+    held_out_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[Any]:
+    """Learns when gauges start their spring rise, and shows why.
+
+    CatBoost, extra trees, random forest, XGBoost and LightGBM are compared on held-out years,
+    beside each gauge's climatology. The report gives errors by fold, gauge and river, SHAP values
+    and partial dependence, and for a forecast its skill at fixed issue dates.
+
+    Args:
+        series: A row per site and date, as import-series writes. A path or a DataFrame.
+        site_column: The site's id.
+        date_column: The date.
+        precipitation_column: The column with precipitation, in mm unless it states a unit.
+        temperature_column: The column with temperature, in °C unless it states a unit.
+        discharge_column: The column with discharge, in m³/s unless it states a unit.
+        runoff_column: The column with runoff, in mm/day unless it states a unit.
+        site_id_column: The id that the series use.
+        latitude_column: Degrees north, if the sites have no geometry.
+        longitude_column: Degrees east, if the sites have no geometry.
+        area_column: In km², unless it states a unit.
+        sites: The gauges' positions, for the map, and optionally their rivers. A path or a
+            DataFrame.
+        level_column: The column with level, in cm unless it states a unit.
+        radiation_column: The column with radiation, in MJ/m² unless it states a unit.
+        ice_code_column: River states, or Form 14 or HYDAT symbols.
+        river_column: The river's name.
+        winter_start: The winter median starts here. In day of year.
+        winter_end: The winter median ends here. In day of year.
+        search_start: The search starts here. In day of year.
+        search_end: The search ends here. In day of year.
+        smoothing_days: The width of the centred mean; odd. In days.
+        rise_fraction: The river must be this share of the year's amplitude above its winter median.
+        slope_days: The slope is the mean of this many changes, up to the day. In days.
+        min_slope: For levels. In cm/day.
+        gain_days: The gain is over this many following days. In days.
+        min_gain: For levels. In cm.
+        slope_fraction: A share of the amplitude per day.
+        gain_fraction: A share of the amplitude.
+        breakup_lead_days: The onset is at most this long before the first breakup day. In days.
+        min_coverage: A year needs readings on this share of the days searched.
+        longest_gap_days: A rise that begins in a longer gap has no known day. In days.
+        mode: forecast uses only what is known on the issue date. hindcast uses the whole spring's
+            weather, to ask what controls onset. paper uses the paper's predictors, which hold the
+            answer. Only a forecast model can forecast. Choices: forecast, hindcast, paper.
+        learner: The one that is kept and explained. In Python it may be a scikit-learn estimator,
+            which is validated but cannot be saved. Choices: catboost, extra-trees, random-forest,
+            xgboost, lightgbm.
+        compare: Also score the others.
+        folds: Each holds out whole years.
+        seed: The same seed gives the same result on the CPU.
+        jobs: How many cores to use. By default, all.
+        scheduler: The address of a Dask scheduler, such as tcp://host:8786, to share out the work.
+        no_report: Do not write the report.
+        model_output: The trained model, for later use.
+        errors_output: Held-out scores beside climatology's; a map if sites are given.
+        held_out_output: Each station-year's prediction and its reasons.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``tables["errors"]``, ``tables["held_out"]``, ``model``,
+        ``mae``, ``climatology_mae``, ``rmse``, ``r2``.
+    """

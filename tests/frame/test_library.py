@@ -1,0 +1,167 @@
+"""The package as a library: typed functions, objects in and out, and no lasting side effect."""
+
+import inspect
+import logging
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pandas as pd
+import pytest
+import rioxarray
+import shapely
+import xarray as xr
+
+import floodxai
+from floodxai import FloodXAIError, FloodXAIWarning, InputError
+from floodxai.app import api, manifest, runner
+from floodxai.io.frames import with_index_of
+from floodxai.io.outputs import TableOutput
+from floodxai.io.tables import Column, read_table
+from floodxai.runtime import executor, feedback
+from floodxai.runtime import parameters as declare
+from floodxai.runtime.inputs import InMemory, Input
+from floodxai.runtime.result import Figure, Result, Section
+from floodxai.runtime.tool import tool
+
+
+class Parameters(declare.Reported):
+    table: Input = declare.table("Floods", "A row for each flood.")
+    output: Path = declare.table_output("Peaks", "In m³/s.")
+    largest_output: Path | None = declare.table_output("Largest", "One row.", None)
+
+
+@tool("Peaks", group="Tests")
+def peaks(p: Parameters) -> Result:
+    """Reads peaks."""
+    rows = read_table(p.table, {"peak": Column("number", unit="m³/s")})
+    feedback.warn("Few <floods>.")
+    feedback.say("Read them.")
+    figure = Figure("The peaks.", lambda canvas: canvas.subplots().plot(rows["peak"]))
+    tables = {
+        "output": TableOutput(rows),
+        "largest_output": TableOutput(lambda: rows.nlargest(1, "peak")),
+    }
+    return Result("Two floods.", {"count": len(rows)}, [Section("Peaks", [figure])], tables=tables)
+
+
+@pytest.fixture
+def call(monkeypatch):
+    monkeypatch.setattr(runner, "load_tool", lambda name: peaks)
+    return api.as_function(manifest.tools()[0])
+
+
+FLOODS = pd.DataFrame({"Peak (l/s)": [1000, 3000]}, pd.Index(["a", "b"], name="site"))
+
+
+def test_a_frame_goes_through_the_checks_of_a_file_and_nothing_is_written(
+    call, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    before = FLOODS.copy()
+    result = call(table=FLOODS)
+    assert result.table[["site", "peak"]].to_dict("list") == {"site": ["a", "b"], "peak": [1, 3]}
+    assert result.tables["largest"]["site"].tolist() == ["b"]
+    assert [figure.get_label() for figure in result.figures] == ["The peaks."]
+    assert list(tmp_path.iterdir()) == []
+    pd.testing.assert_frame_equal(FLOODS, before)
+    with pytest.raises(InputError, match="table has no column called peak"):
+        call(table=FLOODS.set_axis(["size"], axis=1))
+    with pytest.raises(InputError, match="must be a path or a DataFrame, not ndarray"):
+        call(table=np.ones(3))
+
+
+def test_warnings_and_messages_use_pythons_own_channels(call, caplog):
+    with caplog.at_level(logging.INFO, "floodxai"), pytest.warns(FloodXAIWarning) as seen:
+        call(table=FLOODS)
+    assert [(str(w.message), w.filename) for w in seen] == [("Few <floods>.", __file__)]
+    assert "Read them." in caplog.messages
+
+
+@pytest.mark.parametrize("mapper", [executor.map_threads, executor.map_processes])
+def test_a_warning_in_a_task_reaches_the_run(mapper):
+    with feedback.recording() as journal, executor.budget(2):
+        list(mapper(feedback.warn, ["One.", "Two."]))
+    assert sorted(journal.warnings) == ["One.", "Two."]
+
+
+def test_a_result_shows_itself_and_survives_pickling(call):
+    result = pickle.loads(pickle.dumps(call(table=FLOODS)))
+    shown = result._repr_html_()
+    assert "Two floods." in shown and "Few &lt;floods&gt;." in shown and "<img" in shown
+    assert "<style" not in shown
+    assert (result.count, len(result.tables["largest"])) == (2, 1)
+    with pytest.raises(AttributeError, match=r"has no raster. It has: finding, count"):
+        _ = result.raster
+
+
+def test_rows_go_back_to_the_callers_index():
+    frame = pd.DataFrame({"peak": [5, 1, 3]}, [30, 10, 20])
+    rows = read_table(source := InMemory(frame, "table"), {}).sort_values("peak")
+    pd.testing.assert_frame_equal(with_index_of(source, rows), frame)
+
+
+def test_any_geometry_column_and_index_of_dates_will_do():
+    points = geopandas.GeoSeries([shapely.Point(1, 2, 3)], crs=4326, name="shape")
+    frame = geopandas.GeoDataFrame(points, geometry="shape").set_axis(
+        pd.to_datetime(["2020-01-01"])
+    )
+    rows = read_table(InMemory(frame, "table"), {"date": Column("date")})
+    assert (rows.geometry.name, rows.geometry.iloc[0]) == ("geometry", shapely.Point(1, 2))
+    assert rows["date"].iloc[0] == pd.Timestamp("2020-01-01")
+
+
+def test_an_array_gives_the_raster_of_its_file(sample, tmp_path):
+    path, wanted = sample("susceptibility") / "dem.tif", ["slope", "elevation"]
+    written = floodxai.terrain_factors(dem=path, factors=wanted, output=tmp_path / "f.tif")
+    dem = rioxarray.open_rasterio(path)
+    in_feet = (dem.where(dem != dem.rio.nodata) / 0.3048).assign_attrs(units="ft")
+    for array in (dem, in_feet.squeeze().sortby("y").transpose("x", "y")):
+        found = floodxai.terrain_factors(dem=array, factors=wanted).raster
+        assert found["band"].values.tolist() == wanted and found.rio.crs == dem.rio.crs
+        xr.testing.assert_allclose(found, written.raster, atol=2e-3)
+    again = floodxai.terrain_factors(dem=found.sel(band="elevation"), factors="slope").raster
+    np.testing.assert_allclose(again, found.sel(band="slope"), atol=1e-5)
+
+
+def test_an_array_must_know_where_it_is():
+    bare = xr.DataArray(np.ones((4, 4)), {"y": np.arange(4.0), "x": np.arange(4.0)})
+    with pytest.raises(InputError, match="no coordinate reference system"):
+        floodxai.terrain_factors(dem=bare)
+
+
+def test_a_raster_that_was_replaced_is_not_passed_off_as_this_runs(sample, tmp_path):
+    job = {"dem": sample("susceptibility") / "dem.tif", "output": tmp_path / "f.tif"}
+    first = floodxai.terrain_factors(**job, factors="slope")
+    floodxai.terrain_factors(**job, factors="elevation")
+    with pytest.raises(FloodXAIError, match="has changed"):
+        _ = first.raster
+
+
+@pytest.mark.parametrize("entry", manifest.tools(), ids=lambda entry: entry["id"])
+def test_every_tool_is_a_real_documented_function(entry):
+    function = vars(floodxai)[entry["id"]]
+    declared = [parameter["name"] for parameter in entry["parameters"]]
+    assert pickle.loads(pickle.dumps(function)) is function
+    assert list(inspect.signature(function).parameters) == [*declared, "progress"]
+    assert function.__doc__.startswith(entry["help"])
+
+
+def test_mypy_rejects_a_misspelt_argument_and_a_wrong_choice(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import floodxai\n"
+        "floodxai.map_susceptibility(dem='dem.tif', inventory='floods.gpkg')\n"
+        "floodxai.map_susceptibility(dem='dem.tif', inventory='floods.gpkg', sampels=9)\n"
+        "floodxai.terrain_factors(dem='dem.tif', factors=['slop'])\n"
+    )
+    # Reading the libraries' own types would take a minute, and the stub's are enough.
+    settings = "[mypy]\nfollow_imports = skip\n[mypy-floodxai]\nfollow_imports = normal\n"
+    (tmp_path / "mypy.ini").write_text(settings)
+    command = [sys.executable, "-m", "mypy", script]
+    said = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path).stdout
+    errors = [line for line in said.splitlines() if ": error:" in line]
+    assert [line.split(":")[1] for line in errors] == ["3", "4"], said
+    assert 'Unexpected keyword argument "sampels"' in errors[0]
