@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 import floodxai
 from floodxai import InputError
 from floodxai.onset.paper_predictors import weather_predictors
+from floodxai.onset.reports.treemap import squarify
 from floodxai.onset.rule import Rule, find_onsets
 from floodxai.onset.station_years import station_years
-from floodxai.onset.treemap import squarify
 from floodxai.series.snow import banded_pack
 
 

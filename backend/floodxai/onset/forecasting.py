@@ -204,3 +204,16 @@ def _started(model: Forecaster, about: pd.DataFrame) -> pd.DataFrame:
     days = pd.DataFrame({"predicted": day, "low": day + low, "high": day + high})
     reason = "The rise has started. Its day is final only once the year's peak is known."
     return days.clip(rule.search_start, rule.search_end).round().assign(reasons=reason)
+
+
+def outlook(table: pd.DataFrame) -> np.ndarray:
+    """How soon each gauge's rise comes, in the few words that a map can show."""
+    ahead = table["days_ahead"].to_numpy(float, na_value=np.nan)
+    classes = {
+        "started": table["started"],
+        "within a week": ahead <= 7,
+        "within 2 weeks": ahead <= 14,
+        "within 4 weeks": ahead <= 28,
+        "later": ahead > 28,
+    }
+    return np.select(list(classes.values()), list(classes), "none")

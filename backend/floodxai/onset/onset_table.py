@@ -54,3 +54,10 @@ def daily_table(years: StationYears, onsets: Onsets) -> pd.DataFrame:
             "is_onset": day + 1 == onsets.day[row],
         }
     )
+
+
+def by_gauge(table: pd.DataFrame) -> pd.DataFrame:
+    """The count and the range of each gauge's onsets."""
+    days = table["onset_day"].astype(float).groupby(table["site"])
+    summary = days.agg(onsets="count", median_day="median", earliest_day="min", latest_day="max")
+    return summary.assign(early_rises=table.groupby("site")["early_rise"].sum()).reset_index()

@@ -77,6 +77,11 @@ def panels(figure: Any, layers: Mapping[str, Any], style: Style, legend_title: s
     return row
 
 
+def as_points(layer: Any) -> Any:
+    """The layer with a point for each feature, since a map of many gauges hides a small basin."""
+    return layer.set_geometry(layer.representative_point())
+
+
 def mark(axes: Any, points: Any, names: Sequence[str] = (), **look: Any) -> None:
     """Add a GeoSeries of points to a map, with their names. ``look`` goes to ``scatter``."""
     x, y = points.x.to_numpy(), points.y.to_numpy()
@@ -190,7 +195,8 @@ def _frame(axes: Any, crs: Any, bounds: Bounds) -> None:
     axes.spines[:].set(visible=True, color="#999999")
     axes.tick_params(labelsize=7, color="#999999")
     axes.locator_params(nbins=4)
-    axes.ticklabel_format(style="plain", useOffset=False)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(lambda coordinate, _: f"{coordinate:.10g}")
     if not crs or not (crs.is_geographic or crs.is_projected):
         return
     metres_east, metres_north, unit = _ground_scale(crs, bounds)

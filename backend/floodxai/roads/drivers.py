@@ -92,3 +92,15 @@ def outcomes(flooded: pd.Series, observed: np.ndarray) -> pd.Series:
     """TP, FP, FN or TN; empty where the prediction or the observation is."""
     codes = 2 * flooded.astype(float) + observed
     return codes.map({0.0: "TN", 1.0: "FN", 2.0: "FP", 3.0: "TP"}).astype("str")
+
+
+def status(verdict: pd.DataFrame) -> pd.Series:
+    """Each row's verdict as one class: dry, not assessed, or its driver and whether compound."""
+    compound = (verdict["compound"].fillna(0) == 1) & (verdict["driver"] != "undetermined")
+    named = verdict["driver"].mask(compound, verdict["driver"] + ", compound").fillna("dry")
+    return named.mask(verdict["flooded"].isna(), "not assessed")
+
+
+def cross_count(first: pd.Series, second: pd.Series) -> pd.DataFrame:
+    """Flooded rows by the driver that each of two explainers names."""
+    return pd.crosstab(first, second).reindex(index=DRIVERS, columns=DRIVERS, fill_value=0)

@@ -9,7 +9,9 @@ import pandas as pd
 
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.io.timestamps import Timestamps, to_timestamps
+from floodxai.roads import factors
 from floodxai.roads.rain import Rain
+from floodxai.roads.table import observed
 from floodxai.roads.tide import Tide
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
@@ -180,3 +182,16 @@ def _daily_peaks(rain: Rain, tide: Tide, clock: Clock) -> pd.DataFrame:
     gaps = days.isna().any(axis=1)
     feedback.drop("days to pick events from", gaps.iloc[1:-1].sum(), "a gap in the rain or tide")
     return days[~gaps]
+
+
+def summarise(rows: pd.DataFrame, events: Sequence[Event], flood_depth_m: float) -> pd.DataFrame:
+    """A row for each event: its times, its mean factors, and how many segments flooded."""
+    weather = [name for name in factors.RAIN_NAMES + factors.TIDE_NAMES if name in rows]
+    means = rows.groupby("event", sort=False)[weather].mean().round(3)
+    label, flooded = observed(rows, flood_depth_m)
+    if label:
+        means["flooded"] = (
+            pd.Series(flooded).groupby(rows["event"]).sum(min_count=1).astype("Int64")
+        )
+    means = means.reset_index()
+    return events_table(events).merge(means, how="right") if events else means

@@ -8,8 +8,9 @@ import pandas as pd
 
 from floodxai.io.rasters import create_raster
 from floodxai.io.tables import write_table
-from floodxai.roads import factors, maps, table
+from floodxai.roads import factors, table
 from floodxai.roads.events import events_table
+from floodxai.roads.reports import styles
 from floodxai.samples.roads_floods import Simulation, simulate
 
 FILES = {
@@ -47,7 +48,9 @@ def write(folder: Path, seed: int, size: float = 1.0) -> None:
     tables["forecast_rain"], tables["forecast_tide"] = weather.forecast()
     for name, rows in tables.items():
         write_table(rows, folder / f"{name}.csv")
-    write_table(town.segments, folder / "segments.gpkg", maps.elevation_style(town.segments["EV"]))
+    write_table(
+        town.segments, folder / "segments.gpkg", styles.elevation_style(town.segments["EV"])
+    )
     write_table(_reports(town, seed), folder / "flood_reports.gpkg")
     _write_depths(folder / "depths", town)
 

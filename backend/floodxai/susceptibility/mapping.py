@@ -6,20 +6,20 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from rasterio.windows import Window
 
 from floodxai.io.paths import sidecar
+from floodxai.io.preview import Preview, thinned
 from floodxai.io.rasters import create_raster
 from floodxai.io.styles import Categories, Ranges
 from floodxai.runtime import executor, feedback
 from floodxai.runtime.checkpoints import resumable
 from floodxai.susceptibility import classes
 from floodxai.susceptibility.parameters import MapOutputs
-from floodxai.susceptibility.preview import Preview, thinned
-from floodxai.susceptibility.sampling import report_gaps
+from floodxai.susceptibility.sampling import Samples, report_gaps
 from floodxai.susceptibility.scorer import Block
 from floodxai.susceptibility.shift import check_shift
 from floodxai.susceptibility.stack import Stack, factor_name
@@ -31,7 +31,7 @@ _UNFAMILIAR_SHARE_WARNED = 0.1
 _SURVEYED_CELLS = 20_000
 
 _CLASS_STYLE = Categories(list(zip(range(1, 6), classes.COLOURS, classes.NAMES, strict=True)))
-_UNFAMILIAR_STYLE = Categories(
+UNFAMILIAR_STYLE = Categories(
     [(0, "transparent", "Like the training data"), (1, UNFAMILIAR_COLOUR, "Unlike it")]
 )
 
@@ -95,7 +95,9 @@ def draw_maps(
     complete, gaps, surveyed = 0, np.zeros(len(stack.features), int), []
     with ExitStack() as files:
         writers = [
-            files.enter_context(create_raster(each.path, grid, BANDS, style=_style(each.trained)))
+            files.enter_context(
+                create_raster(each.path, grid, BANDS, style=score_style(each.trained))
+            )
             for each in drawn
         ]
         own_layers = {
@@ -104,7 +106,7 @@ def draw_maps(
             )
             for band, name, path, style in (
                 (1, "class", outputs.classes_output, _CLASS_STYLE),
-                (2, "unfamiliar", outputs.unfamiliar_output, _UNFAMILIAR_STYLE),
+                (2, "unfamiliar", outputs.unfamiliar_output, UNFAMILIAR_STYLE),
             )
             if path
         }
@@ -160,9 +162,30 @@ def _areas(bands: np.ndarray, cell_km2: np.ndarray) -> np.ndarray:
     return np.bincount(kind.ravel(), cell_km2.repeat(kind.shape[1]), 12)[2:].reshape(5, 2)
 
 
-def _style(trained: TrainedMap) -> Ranges:
+def score_style(trained: TrainedMap) -> Ranges:
     edges = [0, *trained.details.breaks, 1]
     labels = [
         f"{name} ({edges[i]:.2f} to {edges[i + 1]:.2f})" for i, name in enumerate(classes.NAMES)
     ]
     return Ranges(edges, classes.COLOURS, labels)
+
+
+def flood_shares(drawn: DrawnMap, samples: Samples, score: np.ndarray) -> np.ndarray:
+    """Each class's share of the flooded samples."""
+    found = classes.classify(score[samples.y == 1], drawn.trained.details.breaks).astype(int)
+    return np.bincount(found, minlength=6)[1:] / len(found)
+
+
+def class_rows(drawn: DrawnMap, floods: np.ndarray | None) -> list[dict[str, Any]]:
+    edges = [0, *drawn.trained.details.breaks, 1]
+    return [
+        {
+            "class": name,
+            "from": edges[index],
+            "to": edges[index + 1],
+            "area_km2": drawn.area_km2[index].sum(),
+            "area_share": drawn.class_shares[index],
+            **({} if floods is None else {"flood_share": floods[index]}),
+        }
+        for index, name in enumerate(classes.NAMES)
+    ]

@@ -13,6 +13,7 @@ from floodxai.explain import packages
 from floodxai.explain.attributions import save_legend, stored_names
 from floodxai.io.grid import Grid
 from floodxai.io.paths import sidecar
+from floodxai.io.preview import Preview, thinned
 from floodxai.io.rasters import create_raster
 from floodxai.io.styles import Categories, Ramp, save_raster_style
 from floodxai.learn.model import logistic
@@ -22,7 +23,6 @@ from floodxai.runtime import executor
 from floodxai.runtime.checkpoints import resumable
 from floodxai.susceptibility.attribution import FactorExplainer
 from floodxai.susceptibility.causes import Cause, sum_by_cause
-from floodxai.susceptibility.preview import Preview, thinned
 from floodxai.susceptibility.scorer import Block
 from floodxai.susceptibility.stack import Stack, factor_name
 from floodxai.susceptibility.trained import TrainedMap
@@ -37,7 +37,7 @@ _MOST_CELLS = {
     "lightgbm": 1_000_000,
 }
 _CAUSE_COLOURS = (*PALETTE[:-1], "#332288", "#882255", "#999933")
-_OTHER_COLOUR = "#999999"
+OTHER_COLOUR = "#999999"
 _DIVERGING = ("#b35806", "#f1a340", "#f7f7f7", "#67a9cf", "#2166ac")
 _MOST_KEPT_CELLS = 40_000
 
@@ -67,7 +67,7 @@ class WhyMap:
     @property
     def colours(self) -> list[str]:
         """By code. The causes that dominate most often get colours of their own."""
-        colours = [_OTHER_COLOUR] * len(self.causes)
+        colours = [OTHER_COLOUR] * len(self.causes)
         for cause, colour in zip(
             np.argsort(-self.dominated[1:], kind="stable"), _CAUSE_COLOURS, strict=False
         ):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from floodxai.mechanisms.regimes import COLOURS, REGIMES, label
-from floodxai.mechanisms.reports.drawing import EDGE
+from floodxai.report.theme import INK
 
 _BAR_WIDTH, _GAP_SHARE = 0.04, 0.05
 
@@ -38,20 +38,9 @@ def _draw_bars(axes: Any, counts: pd.Series, gap: float, left: bool) -> dict[str
     tops = (counts + gap).cumsum() - counts - gap
     middle, outwards = (-_BAR_WIDTH / 2, -1) if left else (1 + _BAR_WIDTH / 2, 1)
     for regime, count in counts.items():
-        axes.bar(
-            middle,
-            count,
-            _BAR_WIDTH,
-            tops[regime],
-            color=COLOURS[str(regime)],
-            edgecolor=EDGE,
-            linewidth=0.4,
-        )
-        axes.text(
-            middle + outwards * _BAR_WIDTH,
-            tops[regime] + count / 2,
-            f"{label(str(regime))} ({count})",
-            ha="right" if left else "left",
-            va="center",
-        )
+        top, colour = tops[regime], COLOURS[str(regime)]
+        axes.bar(middle, count, _BAR_WIDTH, top, color=colour, edgecolor=INK, linewidth=0.4)
+        beside = middle + outwards * _BAR_WIDTH, top + count / 2
+        text = f"{label(str(regime))} ({count})"
+        axes.text(*beside, text, ha="right" if left else "left", va="center")
     return {str(regime): float(top) for regime, top in tops.items()}

@@ -4,7 +4,7 @@ from floodxai.io.tables import Column
 from floodxai.mechanisms import classification, contributions
 from floodxai.mechanisms.cluster_file import load_clusters
 from floodxai.mechanisms.event_table import places_of, read_events
-from floodxai.mechanisms.reports import cluster_sections
+from floodxai.mechanisms.reports import cluster_report
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result
@@ -63,8 +63,8 @@ def cluster_mechanisms(p: Parameters) -> Result:
     )
     classified.save(p.events_output, p.model_output, p.seed)
     sections = [
-        cluster_sections.overview(sites, classified),
-        cluster_sections.clusters(classified),
-        cluster_sections.catchments(sites),
+        cluster_report.overview(sites, classified),
+        cluster_report.clusters(classified),
+        cluster_report.catchments(sites),
     ]
     return Result(classified.finding(), classified.values(), sections, attributions=True)

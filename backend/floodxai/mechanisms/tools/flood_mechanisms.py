@@ -9,7 +9,7 @@ from floodxai.mechanisms import batches, classification, ensemble, floods, regim
 from floodxai.mechanisms.catchment import FLOWS
 from floodxai.mechanisms.cluster_file import load_clusters
 from floodxai.mechanisms.event_table import POSITION
-from floodxai.mechanisms.reports import cluster_sections, network_sections
+from floodxai.mechanisms.reports import cluster_report, network_report
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.result import Result
@@ -136,9 +136,7 @@ def flood_mechanisms(p: Parameters) -> Result:
             finding := f"No flood was classified. Every catchment is left out: {reasons}."
         )
         values = {"median_nse": median_nse, "catchments": 0, "floods": 0}
-        return Result(
-            f"{finding} {skill}", values, [network_sections.skill(sites, None, p.min_nse)]
-        )
+        return Result(f"{finding} {skill}", values, [network_report.skill(sites, None, p.min_nse)])
     with feedback.step("Clustering the floods", 0.96, 1):
         classified = classification.classify(found.events().join(positions, on="site"), p, saved)
         per_site = found.sites[["nse"]].join(
@@ -162,10 +160,10 @@ def flood_mechanisms(p: Parameters) -> Result:
         "max_completeness_error": classified.events["completeness_error"].max(),
     }
     sections = [
-        cluster_sections.overview(sites, classified),
-        network_sections.examples(found, classified),
-        network_sections.skill(sites, classified.events, p.min_nse),
-        cluster_sections.clusters(classified),
-        cluster_sections.catchments(sites),
+        cluster_report.overview(sites, classified),
+        network_report.examples(found, classified),
+        network_report.skill(sites, classified.events, p.min_nse),
+        cluster_report.clusters(classified),
+        cluster_report.catchments(sites),
     ]
     return Result(f"{classified.finding()} {skill}", values, sections, attributions=True)

@@ -7,7 +7,7 @@ import pandas as pd
 from floodxai.io.tables import write_table
 from floodxai.mechanisms import classification, periods, regimes, regions, seasonality, trends
 from floodxai.mechanisms.event_table import places_of, read_classified
-from floodxai.mechanisms.reports import trend_sections
+from floodxai.mechanisms.reports import trend_report
 from floodxai.mechanisms.trend_tests import MIN_VALUES
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -118,7 +118,7 @@ def mechanism_trends(p: Parameters) -> Result:
         [grid.count(axis=1).rename("floods"), shifts, seasonality.seasons(events)]
     )
     sites = classification.site_table(places, per_site)
-    write_table(sites, p.output, trend_sections.CHANGE_STYLE)
+    write_table(sites, p.output, trend_report.CHANGE_STYLE)
     if p.yearly_output:
         write_table(pd.concat([region.table() for region in series]), p.yearly_output)
     overall = series[0].trends
@@ -132,12 +132,12 @@ def mechanism_trends(p: Parameters) -> Result:
         "false_alarm_rates": alarms,
     }
     sections = [
-        trend_sections.pooled(series[0], rules),
-        trend_sections.catchments(sites, alarms),
-        trend_sections.shifts(events, shifts, split_year),
-        trend_sections.drivers(series, rules),
+        trend_report.pooled(series[0], rules),
+        trend_report.catchments(sites, alarms),
+        trend_report.shifts(events, shifts, split_year),
+        trend_report.drivers(series, rules),
     ]
-    return Result(trend_sections.finding(series[0], changes["change"]), values, sections)
+    return Result(trend_report.finding(series[0], changes["change"]), values, sections)
 
 
 def _check(p: Parameters, years: pd.Series) -> None:

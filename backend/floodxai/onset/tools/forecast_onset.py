@@ -8,9 +8,9 @@ from floodxai.explain import packages
 from floodxai.explain.attributions import save_legend
 from floodxai.io.paths import split_layer
 from floodxai.io.tables import write_table
-from floodxai.onset import forecast_report, styles
-from floodxai.onset.forecasting import forecast
+from floodxai.onset.forecasting import forecast, outlook
 from floodxai.onset.inputs import OnsetInput, on_map, read_gauges, read_years
+from floodxai.onset.reports import forecast_report, styles
 from floodxai.onset.stored import load_forecaster
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -59,7 +59,7 @@ def forecast_onset(p: Parameters) -> Result:
     weather = _read_weather(p.weather_forecast, record.site) if p.weather_forecast else None
     made = forecast(model, record, p.issue_date, weather, p.explain_with)
     table = made.table
-    table.insert(table.columns.get_loc("days_ahead"), "outlook", styles.outlook(table))
+    table.insert(table.columns.get_loc("days_ahead"), "outlook", outlook(table))
     write_table(on_map(table, read_gauges(p, record)), p.output, styles.OUTLOOK)
     save_legend(
         p.output, made.features, "value", packages.credited("Onset (day of year)", p.explain_with)

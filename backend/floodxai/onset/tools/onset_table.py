@@ -3,10 +3,13 @@ from pathlib import Path
 import numpy as np
 
 from floodxai.io.tables import write_table
-from floodxai.onset import styles, table_report
 from floodxai.onset.inputs import OnsetInput, on_map, read_gauges, read_years
-from floodxai.onset.onset_table import daily_table, yearly_table
+from floodxai.onset.onset_table import by_gauge, daily_table, yearly_table
+from floodxai.onset.reports import styles, table_report
 from floodxai.onset.rule import Rule, find_onsets
+from floodxai.report.words import (
+    day_name,
+)
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.result import Result
@@ -39,19 +42,17 @@ def onset_table(p: Parameters) -> Result:
     gauges, onsets = read_gauges(p, years), find_onsets(years, rule)
     table = yearly_table(years, onsets, rule, gauges)
     days = onsets.day[np.isfinite(onsets.day)]
-    by_gauge = table_report.by_gauge(table)
-    style = styles.onset_style(days, "onset_day") if days.size else None
+    summary = by_gauge(table)
+    style = styles.onset_style(days, "onset_day")
     write_table(on_map(table, gauges), p.output, style)
     if p.sites_output:
-        style = styles.onset_style(by_gauge["median_day"], "median_day") if days.size else None
-        write_table(on_map(by_gauge, gauges), p.sites_output, style)
+        style = styles.onset_style(summary["median_day"], "median_day")
+        write_table(on_map(summary, gauges), p.sites_output, style)
     if p.daily_output:
         write_table(daily_table(years, onsets), p.daily_output)
     finding = f"{len(days):,} of {len(table):,} station-years have an onset."
     if days.size:
-        finding += (
-            f" The median is day {np.median(days):.0f} ({styles.day_label(np.median(days))})."
-        )
+        finding += f" The median is day {np.median(days):.0f} ({day_name(np.median(days))})."
     if (early := int(onsets.early_rise[np.isfinite(onsets.day)].sum())) > 0.2 * len(days):
         feedback.warn(
             f"In {early:,} of them the river was already high before day {rule.search_start}. "

@@ -11,13 +11,14 @@ from floodxai.learn import options as learning
 from floodxai.learn.intervals import error_bounds
 from floodxai.learn.model_file import Card, save_model
 from floodxai.learn.validation import group_folds
-from floodxai.onset import problems, skill, stored, styles, training_report
+from floodxai.onset import problems, skill, stored
 from floodxai.onset.fitting import Mode
 from floodxai.onset.inputs import OnsetInput, on_map, read_gauges, read_years
 from floodxai.onset.normals import describe_gauges
 from floodxai.onset.predictors import describe
+from floodxai.onset.reports import styles, training_report
+from floodxai.onset.reports.forecast_report import issue_date_section
 from floodxai.onset.rule import Onsets, Rule, find_onsets
-from floodxai.onset.skill_report import issue_date_section
 from floodxai.onset.station_years import StationYears
 from floodxai.onset.training import Trained, train
 from floodxai.runtime import feedback

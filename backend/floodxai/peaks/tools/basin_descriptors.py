@@ -8,10 +8,11 @@ from floodxai.io.points import WGS84
 from floodxai.io.rasters import create_raster, open_raster
 from floodxai.io.styles import Ramp
 from floodxai.io.tables import write_table
-from floodxai.peaks import basins_report, descriptors
+from floodxai.peaks import descriptors
 from floodxai.peaks.columns import AREA
 from floodxai.peaks.d8 import Coding, read_d8, swallowed_basins
 from floodxai.peaks.outlets import STATED_AREA, read_outlets, snap_outlets
+from floodxai.peaks.reports import events_report
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
@@ -128,12 +129,12 @@ def basin_descriptors(p: Parameters) -> Result:
     points = geopandas.GeoSeries.from_xy(x, y, crs=grid.crs.to_wkt())
     measured |= {"latitude": points.to_crs(WGS84).y, "longitude": points.to_crs(WGS84).x}
     table = _table(outlets, pd.DataFrame(measured), basins)
-    write_table(table, p.output, basins_report.style(table))
+    write_table(table, p.output, events_report.size_style(table, AREA, "km²"))
     if p.flow_distance_output:
         if dem and not p.d8:
             dem.without_voids(basins.distance_km)
         _write_distance(p.flow_distance_output, basins)
-    return basins_report.result(table, points)
+    return events_report.basins_result(table, points)
 
 
 def _read_terrain(p: Parameters) -> tuple[Flow, Dem | None]:

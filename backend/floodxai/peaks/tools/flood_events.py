@@ -10,12 +10,13 @@ from floodxai.io.missing import NEGATIVE_FILL_VALUES
 from floodxai.io.paths import split_layer
 from floodxai.io.rasters import open_raster
 from floodxai.io.tables import Column, write_table
-from floodxai.peaks import events_report, nesting
+from floodxai.peaks import nesting
 from floodxai.peaks.columns import AREA, descriptor_columns
 from floodxai.peaks.event_table import check_peaks
 from floodxai.peaks.events import Rules, build_events
 from floodxai.peaks.gridded_rain import GriddedRain
 from floodxai.peaks.rain_files import open_rain
+from floodxai.peaks.reports import events_report
 from floodxai.peaks.site_records import SiteRecord, common_step, split_by_site
 from floodxai.peaks.storms import Shape
 from floodxai.runtime import feedback
@@ -170,7 +171,7 @@ def flood_events(p: Parameters) -> Result:
     if "peak" in events:
         check_peaks(events, "the series")
     write_table(events, p.output)
-    return events_report.result(events, rules)
+    return events_report.events_result(events, rules)
 
 
 def _read_sites(p: Parameters) -> geopandas.GeoDataFrame:

@@ -9,9 +9,10 @@ from floodxai.explain.explanation import PREFIX
 from floodxai.io.paths import split_layer
 from floodxai.io.points import has_geometry
 from floodxai.io.tables import Column, read_table, write_table
-from floodxai.peaks import event_table, figures, prediction_report, stored
+from floodxai.peaks import event_table, stored
 from floodxai.peaks.columns import AREA, FROM_A_RECORD, predictor_columns
 from floodxai.peaks.prediction import check_resolution, predict
+from floodxai.peaks.reports import events_report, prediction_report
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
@@ -63,7 +64,7 @@ def predict_peaks(p: Parameters) -> Result:
     table = table[[*leading, *table.columns.drop(leading)]]
     if not has_geometry(table) and has_geometry(placed := with_points(table, "the table")):
         table = table.set_geometry(placed.geometry.values)
-    style = figures.size_classes(table["predicted_peak"], "predicted_peak", "m³/s")
+    style = events_report.size_style(table, "predicted_peak", "m³/s")
     write_table(table, p.output, style)
     explains = (
         "natural logarithm of the peak in m³/s" if model.models["main"].trend else "peak in m³/s"

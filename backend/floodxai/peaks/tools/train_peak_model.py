@@ -8,12 +8,13 @@ import pandas as pd
 from floodxai.io.tables import write_table
 from floodxai.learn import learners
 from floodxai.learn import options as learning
-from floodxai.peaks import event_table, stored, training_report
+from floodxai.peaks import event_table, stored
 from floodxai.peaks.columns import AREA, BASIN_GROUP
 from floodxai.peaks.event_table import Resolution
 from floodxai.peaks.gauges import gauges_of
 from floodxai.peaks.model import DEFAULT_SETTINGS, Recipe
 from floodxai.peaks.paper_search import paper_search
+from floodxai.peaks.reports import training_report
 from floodxai.peaks.scoring import errors_by_basin
 from floodxai.peaks.training import HeldOut, train
 from floodxai.runtime import feedback

@@ -7,8 +7,9 @@ import pandas as pd
 from floodxai.explain import packages
 from floodxai.explain.attributions import save_legend
 from floodxai.io.tables import write_table
-from floodxai.roads import driver_report, drivers, factors, maps, table, totals
+from floodxai.roads import drivers, factors, table, totals
 from floodxai.roads.drivers import Explainer
+from floodxai.roads.reports import driver_report, styles
 from floodxai.roads.road_model import RoadModel, load_road_model
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -94,7 +95,7 @@ def attribute_roads(p: Parameters) -> Result:
             contributions = drivers.explain(model, x[assessed[wet]], other, p.seed).contributions
         verdict[f"driver_{other}"] = pd.Series(drivers.dominant(contributions)[0], wet, "str")
     verdict = verdict.set_axis(assessed).reindex(rows.index)
-    verdict["status"] = maps.status(verdict)
+    verdict["status"] = drivers.status(verdict)
     verdict["predicts"] = "floods" if model.details.label == "depth" else "reports"
     label, observed = table.observed(rows, model.details.flood_depth_m)
     if label:
@@ -132,7 +133,7 @@ def _read_rows(p: Parameters, model: RoadModel) -> pd.DataFrame:
 
 
 def _write(p: Parameters, mapped: pd.DataFrame, model: RoadModel, scale: str) -> None:
-    write_table(mapped, p.output, maps.DRIVERS)
+    write_table(mapped, p.output, styles.DRIVERS)
     explains = "Flooding" if model.details.label == "depth" else "A flood report"
     method = (
         p.explainer.upper() if p.explain_with == "floodxai" else packages.credit(p.explain_with)
@@ -143,4 +144,4 @@ def _write(p: Parameters, mapped: pd.DataFrame, model: RoadModel, scale: str) ->
     if p.outcomes_output and "outcome" in mapped:
         names = ("segment", "event", "outcome", "probability", *table.LABELS, "street", "geometry")
         scored = mapped.loc[mapped["outcome"].notna(), [n for n in names if n in mapped]]
-        write_table(scored, p.outcomes_output, maps.OUTCOMES)
+        write_table(scored, p.outcomes_output, styles.OUTCOMES)

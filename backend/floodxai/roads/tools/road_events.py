@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from floodxai.io.tables import write_table
-from floodxai.roads import depths, event_report, events, factors, maps, table
+from floodxai.roads import depths, events, factors, table
 from floodxai.roads.event_factors import factors_by_event
 from floodxai.roads.event_options import EventOptions
 from floodxai.roads.events import Event
@@ -12,6 +12,7 @@ from floodxai.roads.flood_reports import reported_segments
 from floodxai.roads.hourly_table import read_hourly_tables
 from floodxai.roads.logs import TABLE_ENDINGS, files_in
 from floodxai.roads.rain_files import MILLIMETRES, RainFormat, read_gauges, read_rain
+from floodxai.roads.reports import event_report, styles
 from floodxai.roads.tide import METRES, TideFormat, read_tide
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Result
@@ -50,11 +51,17 @@ def road_events(p: EventOptions) -> Result:
             rows = _from_rasters_alone(p, segments)
     rows = table.in_order(rows.assign(flood_depth_m=p.flood_depth, high_tide_m=p.high_tide))
     with feedback.step("Writing the table", 0.8, 1):
-        write_table(rows, p.output, maps.events_style(rows, p.flood_depth))
-    summary = event_report.summary(rows, used, p.flood_depth)
+        write_table(rows, p.output, styles.events_style(rows, p.flood_depth))
+    summary = events.summarise(rows, used, p.flood_depth)
     if p.events_output:
         write_table(summary, p.events_output)
-    return event_report.result(rows, summary, p)
+    return event_report.result(
+        rows,
+        summary,
+        flood_depth_m=p.flood_depth,
+        rain_scale=p.rain_scale,
+        sea_level_rise_m=p.sea_level_rise,
+    )
 
 
 def _from_series(

@@ -4,9 +4,10 @@ import numpy as np
 
 from floodxai.io.tables import write_table
 from floodxai.io.vectors import read_vector
-from floodxai.roads import factors, ground, maps, road_attributes
+from floodxai.roads import factors, ground, road_attributes
 from floodxai.roads.cutting import cut_roads
 from floodxai.roads.footprints import Footprints
+from floodxai.roads.reports import event_report, styles
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.result import Result
@@ -107,7 +108,7 @@ def segment_roads(p: Parameters) -> Result:
         )
     copied = [name for name in attributes if name == "street" and attributes[name].equals(streets)]
     segments = road_attributes.with_attributes(segments, attributes.drop(columns=copied))
-    write_table(segments, p.output, maps.elevation_style(segments["EV"]))
+    write_table(segments, p.output, styles.elevation_style(segments["EV"]))
     length_km = segments["length_m"].sum() / 1000
     return Result(
         f"Cut {length_km:,.1f} km of road into {len(segments):,} segments, of which "
@@ -118,5 +119,5 @@ def segment_roads(p: Parameters) -> Result:
             "bridges_and_tunnels": off_ground.sum(),
             "off_dem": off_dem.sum(),
         },
-        [maps.terrain_section(segments)],
+        [event_report.terrain_section(segments)],
     )

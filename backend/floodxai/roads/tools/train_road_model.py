@@ -6,8 +6,10 @@ import pandas as pd
 from floodxai.learn import learners
 from floodxai.learn import options as learning
 from floodxai.learn.model_file import Card
-from floodxai.roads import factors, presets, road_model, table, training, training_report
+from floodxai.roads import factors, presets, road_model, table, training
+from floodxai.roads.assessment import Assessment
 from floodxai.roads.presets import Preset
+from floodxai.roads.reports import training_report
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
@@ -102,7 +104,7 @@ def train_road_model(p: Parameters) -> Result:
             validation = training.cross_validate(examples, recipe, p.folds)
     with feedback.step("Fitting to all events", 0.8, 1):
         classifier = validation.recipe.fit(examples)
-    assessment = training_report.Assessment(examples, validation, rows["segment"], list(names))
+    assessment = Assessment(examples, validation, rows["segment"], list(names))
     card = Card(
         workflow=road_model.WORKFLOW,
         learner=learners.find(recipe.learner).name,

@@ -5,11 +5,12 @@ from floodxai.learn.scores import classification_scores
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Result, Section, Table
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import map_report, sampling
 from floodxai.susceptibility import parameters as shared
+from floodxai.susceptibility import sampling
 from floodxai.susceptibility.evaluation import FLOOD_THRESHOLD
 from floodxai.susceptibility.inventory import read_inventory
-from floodxai.susceptibility.mapping import draw_maps, type_layers
+from floodxai.susceptibility.mapping import class_rows, draw_maps, flood_shares, type_layers
+from floodxai.susceptibility.reports import map_report
 from floodxai.susceptibility.stack import reference_grid
 from floodxai.susceptibility.trained import load_trained, open_stack_for
 
@@ -55,9 +56,9 @@ def apply_susceptibility(p: Parameters) -> Result:
         samples = sampling.draw_samples(stack, complete, inventory.labels, _TEST_SAMPLES, 0)
         score = trained.maps[0].scorer.score_samples(samples)
         values = classification_scores(samples.y, score, score >= FLOOD_THRESHOLD, samples.weight)
-        floods = map_report.flood_shares(drawn[0], samples, score)
+        floods = flood_shares(drawn[0], samples, score)
         tests.append(map_report.score_row("This area's inventory", values))
-    rows = [map_report.class_rows(each, floods if each is drawn[0] else None) for each in drawn]
+    rows = [class_rows(each, floods if each is drawn[0] else None) for each in drawn]
     sections = [map_report.map_section(*pair, "Floods") for pair in zip(drawn, rows, strict=True)]
     learner = learners.label(trained.card.learner)
     origin = f"The model is {learner}, validated on {trained.card.validation}."

@@ -8,11 +8,10 @@ import pandas as pd
 from floodxai.io.tables import write_table
 from floodxai.learn import options as learning
 from floodxai.learn.learners import Choice, find, label, that_load
-from floodxai.report import charts
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.result import Figure, Result, Section, Table, in_sentence
+from floodxai.runtime.result import Result, in_sentence
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import parameters as shared
 from floodxai.susceptibility.evaluation import (
@@ -21,8 +20,8 @@ from floodxai.susceptibility.evaluation import (
     design_folds,
     naive_baseline,
 )
-from floodxai.susceptibility.map_report import SCORE_HEADINGS
 from floodxai.susceptibility.recipes import Recipe
+from floodxai.susceptibility.reports import map_report
 from floodxai.susceptibility.source import open_samples
 from floodxai.susceptibility.training import assemble, complete_map
 from floodxai.susceptibility.tuning import tuned_fit
@@ -95,7 +94,7 @@ def compare_learners(p: Parameters) -> Result:
     ) + (f" Its lead over {' and '.join(rivals)} could be chance." if rivals else "")
     values = {"winner": winner, "auc": best.auc, "baseline_auc": baseline.auc, "learners": rows}
     named = {label(name): each for name, each in tested.items()} | {"Baseline": baseline}
-    return Result(finding, values, [_section(rows, named)])
+    return Result(finding, values, [map_report.comparison_section(rows, named)])
 
 
 def _row(learner: str, evaluation: Evaluation, best: Evaluation, seconds: float) -> dict[str, Any]:
@@ -103,33 +102,3 @@ def _row(learner: str, evaluation: Evaluation, best: Evaluation, seconds: float)
     gap_low, gap_high = np.quantile(best.resampled_aucs - evaluation.resampled_aucs, [0.025, 0.975])
     spread = {"auc_low": low, "auc_high": high, "gap_low": gap_low, "gap_high": gap_high}
     return {"learner": learner, **evaluation.scores, **spread, "seconds": round(seconds, 1)}
-
-
-def _section(rows: list[dict[str, Any]], tested: dict[str, Evaluation]) -> Section:
-    def draw(figure: Any) -> None:
-        left, right = figure.subplots(1, 2)
-        charts.roc_curves(left, {name: each.ranking.roc() for name, each in tested.items()})
-        for position, each in enumerate(tested.values()):
-            right.plot(each.interval, [position] * 2, color=f"C{position}")
-            right.plot(each.auc, position, "o", color=f"C{position}")
-        right.set_yticks(range(len(tested)), list(tested))
-        right.set(xlabel="AUC, with its 95% interval", ylim=(len(tested) - 0.5, -0.5))
-
-    table = [
-        {
-            "Learner": label(row["learner"]),
-            **{heading: row[key] for key, heading in SCORE_HEADINGS.items()},
-            "AUC behind the best": f"{row['gap_low']:.3f} to {row['gap_high']:.3f}",
-            "Seconds": row["seconds"],
-        }
-        for row in rows
-    ]
-    return Section(
-        "The learners",
-        [
-            f"All were tested on the same {tested['Baseline'].design.describe()}. The winner was "
-            "picked on those folds, so its score is a little optimistic.",
-            Table("Intervals are 95%, from resampling whole blocks.", table),
-            Figure("ROC curves and AUC of held-out samples.", draw, (8, 3.8)),
-        ],
-    )

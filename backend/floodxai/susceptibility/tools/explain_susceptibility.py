@@ -18,11 +18,11 @@ from floodxai.susceptibility.inventory import Inventory, read_inventory
 from floodxai.susceptibility.jackknife import jackknife
 from floodxai.susceptibility.mapping import type_paths
 from floodxai.susceptibility.recipes import Recipe
+from floodxai.susceptibility.reports.factor_report import why_section
 from floodxai.susceptibility.shift import check_shift
 from floodxai.susceptibility.stack import Stack, reference_grid
 from floodxai.susceptibility.trained import Trained, load_trained, open_stack_for
 from floodxai.susceptibility.why_map import WhyMap, coarser, default_step, write_why_map
-from floodxai.susceptibility.why_report import why_section
 
 
 class Parameters(

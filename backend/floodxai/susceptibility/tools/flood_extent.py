@@ -6,19 +6,18 @@ import numpy as np
 import shapely
 from rasterio import features
 
+from floodxai.io.preview import Preview
 from floodxai.io.styles import Categories
 from floodxai.io.tables import write_table
-from floodxai.report.theme import BLUE, ORANGE, SKY
+from floodxai.report.theme import BLUE
 from floodxai.runtime import executor, feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.memory import require_memory
-from floodxai.runtime.result import Figure, Result, Section
+from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import water
-from floodxai.susceptibility.preview import Preview, add_legend
-
-_KINDS = {"Land": "#f0ede4", "Water before": SKY, "New water": ORANGE}
+from floodxai.susceptibility.reports.area_report import water_section
 
 
 class Parameters(declare.Reported):
@@ -81,7 +80,8 @@ def flood_extent(p: Parameters) -> Result:
         for window, both in zip(windows, executor.map_threads(indices, windows), strict=True):
             was, now = both > threshold
             new[window.toslices()] = now & ~was
-            preview.add(was + 2 * (now & ~was) + 0 * both[:1], window)
+            kind = np.select([np.isnan(both[0]), was, now], [np.nan, 1, 2], 0)
+            preview.add(kind[None], window)
     if p.min_cells > 1:
         new &= features.sieve(new, min(p.min_cells, grid.cells - 1))
     outlines = [
@@ -90,25 +90,13 @@ def flood_extent(p: Parameters) -> Result:
     floods = geopandas.GeoDataFrame(geometry=geopandas.GeoSeries(outlines, crs=grid.crs))
     floods["area_km2"] = floods.to_crs("EPSG:6933").area / 1e6
     write_table(floods, p.output, Categories([(None, BLUE, "New water")], "area_km2"))
-
-    def draw(figure: Any) -> None:
-        left, right = figure.subplots(1, 2)
-        for own, label in zip(counts, ("Before", "After"), strict=True):
-            left.stairs(own, edges, label=label)
-        left.axvline(threshold, color="black", linestyle="--", linewidth=1)
-        left.set(xlabel=p.index.upper(), ylabel="Cells")
-        left.legend()
-        preview.draw(right, preview.bands[0], list(_KINDS.values()))
-        add_legend(figure, list(_KINDS.values()), list(_KINDS))
-
     area = float(floods["area_km2"].sum())
     finding = (
         f"{area:,.2f} km² of new water appeared, in {len(floods):,} patches. Water is where "
         f"{p.index.upper()} is above {threshold:.2f}."
     )
-    figure = Figure("The index with its threshold, and the water before speckle is removed.", draw)
     values = {"flooded_km2": area, "patches": len(floods), "threshold": threshold}
-    return Result(finding, values, [Section("Water", [figure])])
+    return Result(finding, values, [water_section(p.index, counts, edges, threshold, preview)])
 
 
 def _otsu_or_zero(counts: np.ndarray, edges: np.ndarray) -> float:

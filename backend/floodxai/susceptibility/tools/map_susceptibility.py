@@ -10,13 +10,20 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result, Section, in_sentence
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import map_report, sampling
 from floodxai.susceptibility import parameters as shared
+from floodxai.susceptibility import sampling
 from floodxai.susceptibility.choice import chosen_factors
 from floodxai.susceptibility.evaluation import design_folds
 from floodxai.susceptibility.inventory import Inventory, read_inventory
-from floodxai.susceptibility.mapping import DrawnMap, draw_maps, type_layers
+from floodxai.susceptibility.mapping import (
+    DrawnMap,
+    class_rows,
+    draw_maps,
+    flood_shares,
+    type_layers,
+)
 from floodxai.susceptibility.recipes import Recipe
+from floodxai.susceptibility.reports import map_report
 from floodxai.susceptibility.stack import Stack, open_stack, reference_grid
 from floodxai.susceptibility.training import Study, assemble, study_floods
 
@@ -108,8 +115,8 @@ def _result(
     sections: list[Section] = []
     for study, each in zip(studies, drawn, strict=True):
         evaluation = study.evaluation
-        floods = map_report.flood_shares(each, evaluation.samples, evaluation.score)
-        rows = map_report.class_rows(each, floods)
+        floods = flood_shares(each, evaluation.samples, evaluation.score)
+        rows = class_rows(each, floods)
         names = [feature.name for feature in evaluation.samples.features]
         summaries.append(
             {

@@ -1,19 +1,18 @@
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from floodxai.io.tables import write_table
-from floodxai.report import charts
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.result import Figure, Result, Section, Table
+from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import parameters as shared
 from floodxai.susceptibility import screening
 from floodxai.susceptibility.evaluation import FEWEST_OF_A_CLASS
+from floodxai.susceptibility.reports.factor_report import screening_section
 from floodxai.susceptibility.source import open_samples
 
 
@@ -76,47 +75,7 @@ def screen_factors(p: Parameters) -> Result:
         f"The recommended set has {len(recommended)}: {', '.join(recommended)}."
     )
     names = [feature.name for feature in features if feature.classes is None]
-    sections = _sections(table, names, correlation[~is_class][:, ~is_class])
+    sections = [screening_section(table, names, correlation[~is_class][:, ~is_class])]
     return Result(
         finding, {"recommended": recommended, "factors": table.to_dict("records")}, sections
     )
-
-
-def _sections(table: pd.DataFrame, names: list[str], correlation: np.ndarray) -> list[Section]:
-    def heat_map(figure: Any) -> None:
-        axes = figure.subplots()
-        figure.colorbar(axes.imshow(correlation, cmap="RdBu_r", vmin=-1, vmax=1), shrink=0.6)
-        axes.set_xticks(range(len(names)), names, rotation=90)
-        axes.set_yticks(range(len(names)), names)
-
-    def bars(figure: Any) -> None:
-        weights = dict(zip(table["factor"], table["relieff"], strict=True))
-        charts.ranked_bars(figure.subplots(), weights, "ReliefF weight", most=40)
-
-    headings = [
-        "Factor",
-        "VIF",
-        "Collinear",
-        "ReliefF",
-        "Most like",
-        "Correlation",
-        "Keep",
-        "Why not",
-    ]
-    rows = table.set_axis(headings, axis=1).to_dict("records")
-    parts: list[Any] = [
-        "The screening saw every sample, so a map validated on the same floods with this set "
-        "scores a little better than it should. Trees lose little to collinear factors; the set "
-        "matters most for reading importances.",
-        Table("Class factors have no VIF or correlation.", rows),
-        Figure(
-            "How well each factor separates flooded from dry neighbours.",
-            bars,
-            (8, 1 + 0.18 * min(len(table), 40)),
-        ),
-    ]
-    return [
-        Section(
-            "The factors", parts + [Figure("Rank correlations.", heat_map, (8, 7))] * bool(names)
-        )
-    ]

@@ -1,20 +1,18 @@
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from floodxai.io.rasters import open_raster
-from floodxai.io.styles import Categories
 from floodxai.io.tables import write_table
 from floodxai.io.vectors import read_vector
 from floodxai.io.zonal import zonal_means
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.result import Figure, Result, Section, Table
+from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import hotspots
-from floodxai.susceptibility.preview import add_legend
+from floodxai.susceptibility.reports.area_report import HOTSPOT_STYLE, hotspot_section
 
 FEWEST_ZONES, ADVISED_ZONES = 8, 30
 _ADDED_COLUMNS = ("susceptibility", "gi_z", "gi_p", "gi_q", "gi_bin", "hotspot")
@@ -64,34 +62,12 @@ def susceptibility_hotspots(p: Parameters) -> Result:
     links = hotspots.neighbourhoods(shapes.to_numpy(), raster.grid.cell_size_m / 2, p.neighbours)
     zones["gi_z"] = hotspots.gi_star(zones["susceptibility"].to_numpy(), links)
     zones["gi_p"], zones["gi_q"], zones["gi_bin"] = hotspots.significance(zones["gi_z"].to_numpy())
-    labels, colours = (np.array(part) for part in zip(*hotspots.CLASSES, strict=True))
+    labels = np.array([label for label, _ in hotspots.CLASSES])
     zones["hotspot"] = labels[zones["gi_bin"] + 3]
-    entries = [(label, colour, label) for label, colour in reversed(hotspots.CLASSES)]
-    write_table(zones, p.output, Categories(entries, "hotspot"))
-
-    def draw(figure: Any) -> None:
-        axes = figure.subplots()
-        shapes.plot(ax=axes, color=colours[zones["gi_bin"] + 3], edgecolor="#777777", linewidth=0.3)
-        axes.set_axis_off()
-        add_legend(figure, list(colours[::-1]), list(labels[::-1]))
-
+    write_table(zones, p.output, HOTSPOT_STYLE)
     hot, cold = int((zones["gi_bin"] >= 2).sum()), int((zones["gi_bin"] <= -2).sum())
-    name = zones.select_dtypes("str").columns[0]
-    headings = {
-        name: name.capitalize(),
-        "susceptibility": "Mean score",
-        "gi_z": "z",
-        "gi_q": "Corrected p",
-    }
-    hottest = zones.nlargest(15, "gi_z")[list(headings)].rename(columns=headings)
-    parts: list[Any] = [
-        Figure(
-            "A hot spot is a zone whose neighbourhood, itself included, scores high.", draw, (8, 5)
-        ),
-        Table("The zones with the highest z-scores.", hottest.to_dict("records")),
-    ]
     finding = (
         f"Of {len(zones):,} zones, {hot:,} are hot spots and {cold:,} are cold spots at 95% "
         "confidence, after controlling false discoveries."
     )
-    return Result(finding, {"hot_spots": hot, "cold_spots": cold}, [Section("Hot spots", parts)])
+    return Result(finding, {"hot_spots": hot, "cold_spots": cold}, [hotspot_section(zones)])

@@ -7,34 +7,29 @@ import numpy as np
 import pandas as pd
 
 from floodxai.explain.explanation import PREFIX
+from floodxai.io.styles import Ramp
 from floodxai.mechanisms import contributions, legend
 from floodxai.mechanisms.catchment import Catchment
 from floodxai.mechanisms.classification import Classification
 from floodxai.mechanisms.network import DRIVERS, WINDOW_DAYS
 from floodxai.mechanisms.regimes import COLOURS, MECHANISMS, label
-from floodxai.mechanisms.reports import drawing
+from floodxai.mechanisms.reports.cluster_report import can_map
 from floodxai.mechanisms.study import Study
-from floodxai.report.theme import BLUE, GREY, RED
+from floodxai.report import charts, maps
+from floodxai.report.theme import BLUE, GREY, INK, RED
 from floodxai.runtime.result import Figure, Section, Table
 
 
 def skill(sites: pd.DataFrame, events: pd.DataFrame | None, min_nse: float) -> Section:
     modelled = sites.dropna(subset="nse")
+    scores = {"LSTM": modelled["nse"], "Mean for the week of the year": modelled["baseline_nse"]}
     rows = [
-        {
-            "Predictor": name,
-            "Median NSE": scores.median(),
-            "Lowest": scores.min(),
-            "Highest": scores.max(),
-        }
-        for name, scores in (
-            ("LSTM", modelled["nse"]),
-            ("Mean for the week of the year", modelled["baseline_nse"]),
-        )
+        {"Predictor": name, "Median NSE": nse.median(), "Lowest": nse.min(), "Highest": nse.max()}
+        for name, nse in scores.items()
     ]
     caption = "A catchment's NSE is the mean over its folds, each a run of held-out years."
     parts: list[str | Figure | Table] = [Table(caption, rows)]
-    if drawing.can_map(modelled):
+    if can_map(modelled):
         caption = "Test NSE. The dotted line is the limit; values below 0 are drawn at 0."
         parts.append(Figure(caption, partial(_draw_skill, modelled, min_nse), (9.5, 3.2)))
     if events is not None:
@@ -69,67 +64,54 @@ def examples(found: Study, classified: Classification) -> Section:
             continue
         patterns = own[contributions.SCALED_COLUMNS]
         miss = (own["simulated_peak"] / own["observed_peak"] - 1).abs()
-        flood = own.loc[((patterns - patterns.mean()).abs().sum(axis=1) + miss).idxmin()]
+        oddness = (patterns - patterns.mean()).abs().sum(axis=1)
+        flood = own.loc[(oddness + miss).idxmin()]
         daily = found.daily(flood["site"])
-        parts.append(
-            Figure(
-                f"{label(name)}: {flood['site']} on {flood['date']:%Y-%m-%d}. Observed "
-                f"{flood['observed_peak']:,.1f} {flood['unit']}, simulated "
-                f"{flood['simulated_peak']:,.1f}.",
-                partial(
-                    _draw_flood,
-                    flood,
-                    daily[daily["date"] == flood["date"]],
-                    found.catchments[flood["site"]],
-                ),
-                (10, 3.6),
-            )
+        caption = (
+            f"{label(name)}: {flood['site']} on {flood['date']:%Y-%m-%d}. Observed "
+            f"{flood['observed_peak']:,.1f} {flood['unit']}, simulated "
+            f"{flood['simulated_peak']:,.1f}."
         )
+        days, catchment = daily[daily["date"] == flood["date"]], found.catchments[flood["site"]]
+        parts.append(Figure(caption, partial(draw_flood, flood, days, catchment), (10, 3.6)))
     return Section("A typical flood of each kind", parts)
 
 
 def _draw_skill(sites: pd.DataFrame, min_nse: float, figure: Any) -> None:
     where, spread = figure.subplots(1, 2, width_ratios=[2, 1])
-    figure.colorbar(drawing.dots(where, sites, 25, c=sites["nse"], vmin=0, vmax=1), label="NSE")
-    drawing.frame_map(where, sites)
+    maps.draw(where, maps.as_points(sites), Ramp(0, 1, column="nse"), legend_title="NSE")
     spread.ecdf(sites["nse"].clip(lower=0), color=BLUE, label="LSTM")
     spread.ecdf(sites["baseline_nse"].clip(lower=0), color=GREY, label="Weekly mean")
-    spread.axvline(min_nse, color=drawing.EDGE, linestyle=":", linewidth=1)
+    spread.axvline(min_nse, color=INK, linestyle=":", linewidth=1)
     spread.set(xlabel="NSE", ylabel="Share of catchments", xlim=(-0.02, 1))
     figure.legend(loc="outside lower right", ncols=2)
 
 
 def _draw_peaks(events: pd.DataFrame, figure: Any) -> None:
     titles = {"held_out_peak": "The network that never saw it", "simulated_peak": "All networks"}
-    observed, unit = events["observed_peak"], ", ".join(events["unit"].unique())
-    span = np.array([observed.min() / 2, observed.max() * 1.5])
-    opacity = float(np.clip(600 / len(events), 0.2, 0.9))
-    for axes, column in zip(figure.subplots(1, 2, sharey=True), titles, strict=True):
-        shown = events[column].clip(lower=span[0])
-        axes.scatter(
-            observed, shown, 8, events["mechanism"].map(COLOURS), alpha=opacity, linewidths=0
-        )
-        for factor, dashes in ((1, "-"), (0.5, ":"), (1.5, ":")):
-            axes.plot(span, factor * span, dashes, color=drawing.EDGE, linewidth=0.8)
-        axes.set(xscale="log", yscale="log", title=titles[column], xlabel=f"Observed ({unit})")
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter("")
-    figure.axes[0].set_ylabel(f"Simulated ({unit})")
+    observed, colours = events["observed_peak"], events["mechanism"].map(COLOURS)
+    what = f"peak ({', '.join(events['unit'].unique())})"
+    for axes, column in zip(figure.subplots(1, 2), titles, strict=True):
+        # A network can simulate a peak below zero, which a logarithmic axis cannot show.
+        simulated = events[column].clip(lower=observed.min() / 2)
+        charts.against_observed(axes, observed, simulated, what, colour=colours)
+        ends = np.array(axes.get_xlim())
+        axes.plot(ends, np.outer(ends, [0.5, 1.5]), ":", color=INK, linewidth=0.8)
+        axes.set(title=titles[column], ylabel=f"Simulated {what}")
 
 
-def _draw_flood(flood: pd.Series, daily: pd.DataFrame, catchment: Catchment, figure: Any) -> None:
+def draw_flood(flood: pd.Series, daily: pd.DataFrame, catchment: Catchment, figure: Any) -> None:
     panels = figure.subplot_mosaic(
         [["flow", "sums"], ["weather", "sums"], ["heat", "sums"]], width_ratios=[4, 1]
     )
     days, peak = -daily["days_before"].to_numpy(), catchment.dates.get_loc(flood["date"])
-    panels["flow"].plot(days, catchment.discharge[peak + days], color=drawing.EDGE, linewidth=1)
+    panels["flow"].plot(days, catchment.discharge[peak + days], color=INK, linewidth=1)
     panels["flow"].set_ylabel(f"Discharge\n({flood['unit']})")
     panels["weather"].bar(days, daily["precipitation"], 1, color=BLUE)
     panels["weather"].set_ylabel("Precipitation\n(mm)", color=BLUE)
-    warmth = panels["weather"].twinx()
-    warmth.plot(days, daily["temperature"], color=RED, linewidth=0.8)
-    warmth.set_ylabel("°C", color=RED)
+    temperature = panels["weather"].twinx()
+    temperature.plot(days, daily["temperature"], color=RED, linewidth=0.8)
+    temperature.set_ylabel("°C", color=RED)
     scores = daily[[PREFIX + name for name in DRIVERS]].to_numpy().T
     # The last days would otherwise take the whole colour scale.
     limit, edges = np.quantile(np.abs(scores), 0.99), (0.5 - WINDOW_DAYS, 0.5)

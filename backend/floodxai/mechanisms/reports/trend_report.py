@@ -1,11 +1,15 @@
-"""Report sections of mechanism-trends."""
+"""What mechanism-trends tells its user."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from floodxai.io.styles import Categories
+from floodxai.io.styles import Categories, Ramp
+from floodxai.mechanisms import seasonality
+from floodxai.mechanisms.catchment import YEAR_DAYS
 from floodxai.mechanisms.regimes import (
     ANTECEDENT,
     COLOURS,
@@ -16,10 +20,16 @@ from floodxai.mechanisms.regimes import (
     label,
 )
 from floodxai.mechanisms.regions import DRIVERS, Region
-from floodxai.mechanisms.reports import drawing, sankey, trend_figures
+from floodxai.mechanisms.reports import sankey
+from floodxai.mechanisms.reports.cluster_report import can_map
 from floodxai.mechanisms.trend_tests import ALPHA
 from floodxai.mechanisms.trends import NO_CHANGE, POINTS_PER_DECADE, Rules
-from floodxai.report import theme
+from floodxai.report import charts, maps, theme
+from floodxai.report.theme import INK
+from floodxai.report.words import (
+    p_value,
+    with_unit,
+)
 from floodxai.runtime.result import Figure, Section, Table
 from floodxai.runtime.words import listed
 
@@ -46,7 +56,7 @@ def finding(everywhere: Region, changes: pd.Series) -> str:
             rate = abs(POINTS_PER_DECADE * trend.slope)
             by = f" by {rate:.1f} points a decade" if rate >= 0.05 else ""
             way = "rose" if trend.z > 0 else "fell"
-            moves.append(f"{label(name).lower()} {way}{by} ({trend_figures.p_text(trend.p)})")
+            moves.append(f"{label(name).lower()} {way}{by} ({p_value(trend.p)})")
     span = f"From {everywhere.yearly.index[0]} to {everywhere.yearly.index[-1]}"
     if moves:
         sentence = f"{span}, the share of floods from {listed(moves)}."
@@ -67,26 +77,22 @@ def pooled(everywhere: Region, rules: Rules) -> Section:
         caption += " Shares are adjusted for which catchments have a flood in that year."
     return Section(
         "All catchments together",
-        [Figure(caption, partial(trend_figures.pooled, everywhere), (10, 3))],
+        [Figure(caption, partial(_draw_pooled, everywhere), (10, 3))],
     )
 
 
 def catchments(sites: pd.DataFrame, alarms: Mapping[str, Mapping[str, float]]) -> Section:
     parts: list[str | Figure | Table] = []
     tested = sites.dropna(subset="change")
-    if drawing.can_map(tested):
+    if can_map(tested):
         caption = "Slopes of the moving windows' shares. A black ring marks p < 0.05."
-        parts.append(Figure(caption, partial(trend_figures.slopes, tested), (10, 2.8)))
+        parts.append(Figure(caption, partial(_draw_slopes, maps.as_points(tested)), (10, 3)))
     names = {value: text for value, _, text in CHANGE_STYLE.entries}
-    changed = [
-        {
-            "Site": site["site"],
-            "Change": names[site["change"]],
-            "Points a decade": site[f"slope_{site['change'][5:]}"],
-            "p": site[f"p_{site['change'][5:]}"],
-        }
-        for site in tested[tested["change"] != NO_CHANGE].to_dict("records")
-    ]
+    changed = []
+    for site in tested[tested["change"] != NO_CHANGE].to_dict("records"):
+        _, mechanism = site["change"].split("_", maxsplit=1)
+        trend = {"Points a decade": site[f"slope_{mechanism}"], "p": site[f"p_{mechanism}"]}
+        changed.append({"Site": site["site"], "Change": names[site["change"]], **trend})
     rates = [
         {
             "Test": name,
@@ -127,7 +133,7 @@ def shifts(events: pd.DataFrame, compared: pd.DataFrame, split_year: int) -> Sec
             Figure(
                 "Each mechanism's floods by month. An arrow points to the mean date, and is longer "
                 "the more the floods are concentrated.",
-                partial(trend_figures.seasons, own, split_year),
+                partial(_draw_seasons, own, split_year),
                 (9, 4),
             ),
         ],
@@ -139,7 +145,7 @@ def drivers(regions: Sequence[Region], rules: Rules) -> Section:
     rows = [
         {
             "Region": region.name,
-            "Series": f"{names[key][0]} ({names[key][1]})",
+            "Series": with_unit(*names[key]),
             "Per decade": trend.slope * (POINTS_PER_DECADE if key in MECHANISMS else 10),
             "p": trend.p,
         }
@@ -149,7 +155,7 @@ def drivers(regions: Sequence[Region], rules: Rules) -> Section:
     figures = [
         Figure(
             f"{region.name} ({region.sites:,}): means over {rules.window_years} years.",
-            partial(trend_figures.region_series, region),
+            partial(_draw_region_series, region),
             (10, 2.5),
         )
         for region in regions[:MAX_DRAWN_REGIONS]
@@ -160,3 +166,71 @@ def drivers(regions: Sequence[Region], rules: Rules) -> Section:
         "equator. The prior 30 days end a week before each flood."
     )
     return Section("Mechanisms and their drivers", [*figures, Table(caption, rows)])
+
+
+def _draw_pooled(region: Region, figure: Any) -> None:
+    years = region.yearly.index.to_numpy()
+    for axes, name in zip(figure.subplots(1, 3), MECHANISMS, strict=True):
+        share, trend = region.yearly[name].clip(0, 1), region.trends[name]
+        margin = 1.96 * np.sqrt(share * (1 - share) / region.floods)
+        band = (100 * (share + side * margin).clip(0, 1) for side in (-1, 1))
+        axes.fill_between(years, *band, color=COLOURS[name], alpha=0.2, linewidth=0)
+        axes.plot(years, 100 * share, ".-", color=COLOURS[name], linewidth=0.8, markersize=3)
+        line = trend.slope * years + (share - trend.slope * years).median()
+        axes.plot(years, 100 * line, "--", color=INK)
+        test = p_value(trend.p)
+        if np.isfinite(trend.slope):
+            test = f"{POINTS_PER_DECADE * trend.slope:+.1f} points a decade, {test}"
+        axes.set_title(f"{label(name)}\n{test}")
+    figure.axes[0].set_ylabel("% of floods")
+
+
+def _draw_slopes(sites: pd.DataFrame, figure: Any) -> None:
+    limit = max(sites.filter(like="slope_").abs().quantile(0.98).max(), 1)
+    layers = {label(name): sites.assign(slope=sites[f"slope_{name}"]) for name in MECHANISMS}
+    style = Ramp(-limit, limit, ("#542788", "#f7f7f7", "#b35806"), "slope")
+    panels = maps.panels(figure, layers, style, legend_title="Points a decade")
+    for axes, name in zip(panels, MECHANISMS, strict=True):
+        significant = sites.geometry[sites[f"p_{name}"] < ALPHA]
+        maps.mark(axes, significant, s=90, facecolors="none", edgecolors="black")
+
+
+def _draw_seasons(events: pd.DataFrame, split_year: int, figure: Any) -> None:
+    names = [name for name in MECHANISMS if (events["mechanism"] == name).any()]
+    panels = figure.subplots(1, len(names), subplot_kw={"projection": "polar"}, squeeze=False)[0]
+    events = events.assign(late=events["year"] >= split_year)
+    means, months = seasonality.seasons(events, ["mechanism", "late"]), np.arange(12) * np.pi / 6
+    periods = {
+        False: (theme.GREY, f"Before {split_year}"),
+        True: (theme.RED, f"Since {split_year}"),
+    }
+    for axes, name in zip(panels, names, strict=True):
+        own = events[events["mechanism"] == name]
+        shares = pd.crosstab(own["date"].dt.month, own["late"], normalize="columns")
+        shares = shares.reindex(range(1, 13), fill_value=0) / shares.to_numpy().max()
+        for late, heights in shares.items():
+            colour, (day, length) = periods[bool(late)][0], means.loc[(name, late)]
+            axes.bar(months, heights, np.pi / 6, align="edge", color=colour, alpha=0.35)
+            arrow = {"arrowstyle": "->", "color": colour, "linewidth": 1.8}
+            axes.annotate("", (day / YEAR_DAYS * 2 * np.pi, length), (0, 0), arrowprops=arrow)
+        axes.set(theta_zero_location="N", theta_direction=-1)
+        axes.set(title=label(name), yticks=[], ylim=(0, 1.05))
+        axes.set_xticks(months + np.pi / 12, charts.MONTH_INITIALS)
+        axes.grid(False)
+    keys = [
+        panels[0].plot([], [], color=colour, label=text)[0] for colour, text in periods.values()
+    ]
+    figure.legend(handles=keys, loc="outside lower center", ncols=2)
+
+
+def _draw_region_series(region: Region, figure: Any) -> None:
+    present = [name for name in DRIVERS if name in region.smoothed]
+    shares, *others = figure.subplots(1, 1 + len(present), squeeze=False, sharex=True)[0]
+    for name in MECHANISMS:
+        shares.plot(100 * region.smoothed[name].clip(0, 1), color=COLOURS[name], label=label(name))
+    shares.set_title("% of floods")
+    shares.locator_params("x", integer=True, nbins=4)
+    for axes, name in zip(others, present, strict=True):
+        axes.plot(region.smoothed[name], color=INK)
+        axes.set_title(f"{with_unit(*DRIVERS[name])}\n{p_value(region.trends[name].p)}")
+    figure.legend(loc="outside lower center", ncols=3)

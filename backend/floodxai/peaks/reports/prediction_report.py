@@ -6,16 +6,26 @@ import numpy as np
 import pandas as pd
 
 from floodxai.explain.explanation import BASE, PREFIX
-from floodxai.peaks import figures
-from floodxai.peaks.figures import short_number
 from floodxai.peaks.scoring import peak_scores
 from floodxai.peaks.stored import StoredPeaks
 from floodxai.report import charts
 from floodxai.report.theme import BLUE, ORANGE
+from floodxai.report.words import (
+    frame_table,
+)
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Figure, Result, Section, Table
+from floodxai.runtime.words import short_number
 
 _MOST_BARS, _MOST_ROWS, _MOST_REASONS = 25, 50, 10
+_HEADINGS = {
+    "row_name": "Storm",
+    "predicted_peak": "Peak",
+    "peak_low": "Low",
+    "peak_high": "High",
+    "main_contributions": "Main contributions",
+    "outside_predictors": "Outside the range",
+}
 
 
 def result(table: pd.DataFrame, model: StoredPeaks) -> Result:
@@ -32,18 +42,13 @@ def result(table: pd.DataFrame, model: StoredPeaks) -> Result:
     )
     values: dict[str, Any] = {"rows": len(rows), "outside_range": int(rows["outside_range"].sum())}
     shown = largest[:_MOST_BARS]
-    parts: list[str | Figure | Table] = [
-        Figure(
-            "The largest peaks and their 90% intervals; in orange if outside the training range.",
-            lambda figure: _intervals(figure.subplots(), shown),
-            (8, 1.1 + 0.22 * len(shown)),
+    ranked = "The largest peaks and their 90% intervals; in orange if outside the training range."
+    parts: list[Figure | Table] = [
+        charts.on_axes(ranked, charts.size_for(len(shown)), _intervals, shown),
+        charts.on_axes(
+            f"What drives the peak of {top['row_name']}.", (8, 3.2), _reasons, top, model
         ),
-        Figure(
-            f"What drives the peak of {top['row_name']}.",
-            lambda figure: _reasons(figure.subplots(), top, model),
-            (8, 3.2),
-        ),
-        Table("The largest peaks, in m³/s.", [_table_row(row) for _, row in largest.iterrows()]),
+        frame_table("The largest peaks, in m³/s.", largest, _HEADINGS),
     ]
     sections = [Section("Peaks", parts), Section("The model", [_about(model), *_fallbacks(rows)])]
     if "peak" in rows and len(gauged := rows[rows["peak"] > 0]) > 1:
@@ -78,23 +83,11 @@ def _name(row: pd.Series) -> str:
     return ", ".join(word[:40] for word in words) or f"row {row.name}"
 
 
-def _table_row(row: pd.Series) -> dict[str, Any]:
-    return {
-        "Storm": row["row_name"],
-        "Peak": row["predicted_peak"],
-        "Low": row["peak_low"],
-        "High": row["peak_high"],
-        "Main contributions": row["main_contributions"],
-        "Outside the range": row["outside_predictors"],
-    }
-
-
 def _intervals(axes: Any, rows: pd.DataFrame) -> None:
-    colours, places = np.where(rows["outside_range"], ORANGE, BLUE), -np.arange(len(rows))
-    axes.hlines(places, rows["peak_low"], rows["peak_high"], colors=colours, linewidth=2, alpha=0.5)
-    axes.scatter(rows["predicted_peak"], places, c=colours, zorder=3)
-    axes.set_yticks(places, list(rows["row_name"]))
-    axes.set(xlabel="Peak (m³/s)", xlim=(0, None), ylim=(0.3 - len(rows), 0.7))
+    low, peak, high = rows["peak_low"], rows["predicted_peak"], rows["peak_high"]
+    colours = np.where(rows["outside_range"], ORANGE, BLUE)
+    charts.intervals(axes, list(rows["row_name"]), low, peak, high, colours)
+    axes.set(xlabel="Peak (m³/s)", xlim=(0, None))
 
 
 def _reasons(axes: Any, row: pd.Series, model: StoredPeaks) -> None:
@@ -126,9 +119,8 @@ def _against_observed(rows: pd.DataFrame) -> tuple[dict[str, float], Section]:
         f"{scores['median_ape']:.0f}%, and {scores['coverage']:.0f}% are inside their interval. "
         "This is a test only if these basins were not in training."
     )
-    plot = Figure(
-        "Predicted against observed peaks.",
-        lambda f: figures.against_observed(f.subplots(), observed, predicted, "peak (m³/s)"),
-        (5, 4.5),
+    caption = "Predicted against observed peaks."
+    plot = charts.on_axes(
+        caption, (5, 4.5), charts.against_observed, observed, predicted, "peak (m³/s)"
     )
     return scores, Section("Against the observed peaks", [text, plot])

@@ -1,14 +1,17 @@
-"""What road-events tells its user."""
+"""What segment-roads and road-events tell their user."""
 
-from collections.abc import Sequence
 from typing import Any
 
+import geopandas
 import pandas as pd
 
-from floodxai.report.theme import BLUE
-from floodxai.roads import factors, table
-from floodxai.roads.event_options import EventOptions
-from floodxai.roads.events import Event, events_table
+from floodxai.io.styles import Ranges
+from floodxai.report import charts, maps
+from floodxai.report.theme import BLUE, RED
+from floodxai.report.words import (
+    frame_table,
+)
+from floodxai.roads import factors
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Figure, Result, Section, Table
 
@@ -30,20 +33,36 @@ _HEADINGS = {
 }
 
 
-def summary(rows: pd.DataFrame, events: Sequence[Event], flood_depth_m: float) -> pd.DataFrame:
-    """A row for each event: its times, its mean factors, and how many segments flooded."""
-    weather = [name for name in factors.RAIN_NAMES + factors.TIDE_NAMES if name in rows]
-    means = rows.groupby("event", sort=False)[weather].mean().round(3)
-    label, flooded = table.observed(rows, flood_depth_m)
-    if label:
-        means["flooded"] = (
-            pd.Series(flooded).groupby(rows["event"]).sum(min_count=1).astype("Int64")
-        )
-    means = means.reset_index()
-    return events_table(events).merge(means, how="right") if events else means
+def terrain_section(segments: geopandas.GeoDataFrame) -> Section:
+    def draw(figure: Any) -> None:
+        for axes, feature in zip(figure.subplots(1, 3), factors.TERRAIN, strict=True):
+            style = Ranges.by_quantile(segments[feature.name], feature.name, feature.unit)
+            maps.draw(axes, segments, style, title=feature.label, legend="below", missing=RED)
+            axes.label_outer()
+
+    ranges = [
+        {
+            "Factor": f"{feature.label} ({feature.name})",
+            "Unit": feature.unit,
+            "Lowest": segments[feature.name].min(),
+            "Median": segments[feature.name].median(),
+            "Highest": segments[feature.name].max(),
+        }
+        for feature in factors.TERRAIN
+    ]
+    caption = "Each colour holds about a fifth of the segments. Red ones have no terrain factors."
+    table = Table("Medians over each segment's width.", ranges)
+    return Section("Terrain factors", [Figure(caption, draw, (9, 4.4)), table])
 
 
-def result(rows: pd.DataFrame, events: pd.DataFrame, p: EventOptions) -> Result:
+def result(
+    rows: pd.DataFrame,
+    events: pd.DataFrame,
+    *,
+    flood_depth_m: float,
+    rain_scale: float,
+    sea_level_rise_m: float,
+) -> Result:
     finding = f"{len(events)} events on {rows['segment'].nunique():,} segments."
     if len(events) == 1 and "Max_1HR" in events:
         only = events.iloc[0]
@@ -52,36 +71,33 @@ def result(rows: pd.DataFrame, events: pd.DataFrame, p: EventOptions) -> Result:
             f"One event{span}, with up to {only['Max_1HR']:.1f} mm of rain in an hour and a peak "
             f"tide of {only['Max_1TD']:.2f} m."
         )
-    if p.is_what_if:
-        finding += f" What if: rain × {p.rain_scale:g}, sea level {p.sea_level_rise:+g} m."
+    if rain_scale != 1 or sea_level_rise_m != 0:
+        finding += f" What if: rain × {rain_scale:g}, sea level {sea_level_rise_m:+g} m."
     values: dict[str, Any] = {"event_count": len(events), "rows": len(rows)}
     if "flooded" in events:
         values["flooded"] = events["flooded"].sum()
-        was = "was reported" if p.flood_reports else f"had {p.flood_depth:g} m of water or more"
+        was = "was reported" if "reported" in rows else f"had {flood_depth_m:g} m of water or more"
         finding += f" A segment {was} {values['flooded']:,} times."
-    _warn(rows, events, p)
-    shown = events[[name for name in _HEADINGS if name in events]].rename(columns=_HEADINGS)
-    records = shown.astype(object).where(shown.notna(), None).to_dict("records")
-    parts: list[Figure | Table] = [Table("Rain is the mean over the segments.", records)]
+    _warn(rows, events)
+    parts: list[Figure | Table] = [
+        frame_table("Rain is the mean over the segments.", events, _HEADINGS)
+    ]
     if len(events) > 1 and "Max_1HR" in events:
         caption = "The events' rain and tide. A model knows little outside this cloud."
-        parts.insert(0, Figure(caption, lambda figure: _cloud(figure.subplots(), events)))
+        parts.insert(0, charts.on_axes(caption, (8, 4), _cloud, events))
     return Result(finding, values, [Section("Events", parts)])
 
 
-def _warn(rows: pd.DataFrame, events: pd.DataFrame, p: EventOptions) -> None:
-    if p.flood_reports:
+def _warn(rows: pd.DataFrame, events: pd.DataFrame) -> None:
+    if "reported" in rows:
         feedback.warn(REPORTS_CAVEAT)
     if "flooded" in events and len(blank := events["event"][events["flooded"].isna()]):
         feedback.warn(
             f"{len(blank)} events have no labels, such as {blank.iloc[0]}, and will not be used in "
             "training. If they are quiet days on which nothing flooded, set 'Quiet days are dry'."
         )
-    if (
-        "Max_1TD" in rows
-        and len(events) > 1
-        and (drowned := (rows["EV"] < rows["Max_1TD"].min()).mean()) > 0.25
-    ):
+    drowned = (rows["EV"] < rows["Max_1TD"].min()).mean() if "Max_1TD" in rows else 0
+    if len(events) > 1 and drowned > 0.25:
         feedback.warn(
             f"The tide is above {drowned:.0%} of the roads in every event. Check its unit, and "
             "that its offset brings it to the DEM's datum."

@@ -5,20 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from floodxai.onset.onset_table import by_gauge
 from floodxai.onset.rule import Onsets, Rule
 from floodxai.onset.station_years import StationYears
-from floodxai.onset.styles import day_label
+from floodxai.report import charts
 from floodxai.report.theme import BLUE, GREY, ORANGE, SKY
+from floodxai.report.words import (
+    day_name,
+)
 from floodxai.runtime.result import Figure, Section, Table
 from floodxai.series.variables import VARIABLES
 
 _EXAMPLES = 6
-
-
-def by_gauge(table: pd.DataFrame) -> pd.DataFrame:
-    days = table["onset_day"].astype(float).groupby(table["site"])
-    summary = days.agg(onsets="count", median_day="median", earliest_day="min", latest_day="max")
-    return summary.assign(early_rises=table.groupby("site")["early_rise"].sum()).reset_index()
 
 
 def sections(table: pd.DataFrame, years: StationYears, onsets: Onsets, rule: Rule) -> list[Section]:
@@ -62,11 +60,11 @@ def _draw_examples(
     figure: Any, table: pd.DataFrame, years: StationYears, onsets: Onsets, rule: Rule
 ) -> None:
     ordered = np.argsort(onsets.day, kind="stable")[: np.isfinite(onsets.day).sum()]
-    chosen = ordered[np.unique(np.linspace(0.02, 0.98, _EXAMPLES) * len(ordered) // 1).astype(int)]
+    ranks = (np.linspace(0.02, 0.98, _EXAMPLES) * len(ordered)).astype(int)
+    chosen = ordered[np.unique(ranks)]
     first, last = max(rule.search_start - 45, 1), rule.search_end
     days = np.arange(first, last + 1)
-    for index, row in enumerate(chosen):
-        axes = figure.add_subplot(2, _EXAMPLES // 2, index + 1)
+    for axes, row in zip(charts.panel_grid(figure, len(chosen)), chosen, strict=True):
         ice = years.days("stable_ice", first, last)[row]
         axes.fill_between(
             days, 0, 1, where=ice, color=SKY, alpha=0.2, lw=0, transform=axes.get_xaxis_transform()
@@ -84,6 +82,6 @@ def _draw_years(figure: Any, table: pd.DataFrame) -> None:
     axes, days = figure.subplots(), table["onset_day"].astype(float)
     axes.plot(table["year"], days, ".", color=SKY, markersize=4)
     axes.plot(days.groupby(table["year"]).median(), "o-", color=BLUE, markersize=3)
-    axes.yaxis.set_major_formatter(lambda day, _: day_label(day))
+    axes.yaxis.set_major_formatter(lambda day, _: day_name(day))
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     axes.ticklabel_format(axis="x", useOffset=False)

@@ -1,23 +1,45 @@
-"""The result and report of flood-events."""
+"""What basin-descriptors and flood-events tell their user."""
 
 from typing import Any
 
+import geopandas
 import pandas as pd
 
+from floodxai.io.styles import Ranges
 from floodxai.peaks.columns import AREA, RAIN_STEP
 from floodxai.peaks.event_table import Resolution
 from floodxai.peaks.events import Rules
-from floodxai.peaks.figures import plain_log_axes
-from floodxai.report.theme import BLUE
+from floodxai.peaks.outlets import STATED_AREA
+from floodxai.report import charts, maps
+from floodxai.report.theme import BLUE, RED
+from floodxai.report.words import (
+    frame_table,
+)
+from floodxai.runtime import feedback
 from floodxai.runtime.result import Figure, Result, Section, Table
+from floodxai.runtime.words import counted, short_number, some_of
+
+_BASIN_HEADINGS = {
+    "site": "Site",
+    AREA: "Area (km²)",
+    STATED_AREA: "Stated (km²)",
+    "snapped_m": "Moved (m)",
+    "river_length_km": "River length (km)",
+    "shape_factor": "Shape factor",
+    "drainage_density": "Drainage density (km/km²)",
+    "relief_m": "Relief (m)",
+    "slope_percent": "Slope (%)",
+}
+_MOST_LABELS = 25
+_BLUES = ("#deebf7", "#b3d3e8", "#6baed6", "#3182bd", "#08519c")
 
 
-def result(events: pd.DataFrame, rules: Rules) -> Result:
+def events_result(events: pd.DataFrame, rules: Rules) -> Result:
     floods = int(events["peak"].count()) if "peak" in events else 0
     storms, sites = len(events) - floods, events["site"].nunique()
     kind = "design storm" if rules.designs else "storm"
-    counts = [_count(n, word) for n, word in ((floods, "flood"), (storms, kind)) if n]
-    finding = f"Built {' and '.join(counts)} at {_count(sites, 'site')}."
+    counts = [counted(n, word) for n, word in ((floods, "flood"), (storms, kind)) if n]
+    finding = f"Built {' and '.join(counts)} at {counted(sites, 'site')}."
     if floods and max(Resolution.of(events).discharge_steps_h) >= 24:
         finding += " Daily data give daily-mean peaks."
     if storms:
@@ -29,10 +51,6 @@ def result(events: pd.DataFrame, rules: Rules) -> Result:
     parts.append(Table("The rows of each site.", _by_site(events)))
     values = {"events": len(events), "sites": sites, "floods": floods}
     return Result(finding, values, [Section("Events", parts)])
-
-
-def _count(number: int, word: str) -> str:
-    return f"{number:,} {word}{'s' * (number != 1)}"
 
 
 def _windows(events: pd.DataFrame, rules: Rules) -> str:
@@ -51,9 +69,9 @@ def _windows(events: pd.DataFrame, rules: Rules) -> str:
 def _overview(figure: Any, events: pd.DataFrame) -> None:
     floods = events[events["peak"].notna() & (events["rain_mm"] > 0)]
     rain, lag = figure.subplots(1, 2)
-    rain.scatter(floods["rain_mm"], floods["peak"] / floods[AREA], s=8, alpha=0.4, linewidths=0)
+    charts.dots(rain, floods["rain_mm"], floods["peak"] / floods[AREA])
     rain.set(xlabel="Storm rain (mm)", ylabel="Peak per area (m³/s per km²)")
-    plain_log_axes(rain)
+    charts.log_axes(rain)
     lag.hist(floods["lag_h"].clip(upper=floods["lag_h"].quantile(0.99)), 25, color=BLUE)
     lag.set(xlabel="Observed lag (h)", ylabel="Floods")
 
@@ -69,3 +87,30 @@ def _by_site(events: pd.DataFrame) -> list[dict[str, Any]]:
     present = {heading: how for heading, how in summaries.items() if how[0] in events}
     by_site = pd.DataFrame(events).groupby("site").agg(**present)
     return by_site.rename_axis("Site").reset_index().to_dict("records")
+
+
+def size_style(table: pd.DataFrame, column: str, unit: str) -> Ranges | None:
+    return Ranges.by_quantile(table[column], column, unit, _BLUES)
+
+
+def basins_result(basins: geopandas.GeoDataFrame, outlets: geopandas.GeoSeries) -> Result:
+    if len(cut := basins["site"][basins["may_be_cut_off"]]):
+        feedback.warn(
+            f"{len(cut)} of the basins reach the edge of the grid or its nodata, and may be cut "
+            f"off: {some_of(cut)}. The column may_be_cut_off marks them."
+        )
+    largest, smallest = map(short_number, basins[AREA].iloc[[0, -1]])
+    finding = (
+        f"Delineated {len(basins):,} basins of {smallest} to {largest} km²."
+        if len(basins) > 1
+        else f"Delineated a basin of {largest} km²."
+    )
+    drawn = charts.on_axes("The basins and their outlets.", (8, 5.5), _basin_map, basins, outlets)
+    table = frame_table("The main descriptors; the layer has them all.", basins, _BASIN_HEADINGS)
+    return Result(finding, {"basins": len(basins)}, [Section("Basins", [drawn, table])])
+
+
+def _basin_map(axes: Any, basins: geopandas.GeoDataFrame, outlets: geopandas.GeoSeries) -> None:
+    maps.draw(axes, basins, size_style(basins, AREA, "km²"), legend_title="Area")
+    names = list(basins["site"]) if len(basins) <= _MOST_LABELS else []
+    maps.mark(axes, outlets.loc[basins.index], names, s=14, color=RED, edgecolors="white")

@@ -1,20 +1,24 @@
 """The result and report of train-peak-model."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import geopandas
 import numpy as np
 import pandas as pd
 
+from floodxai.explain.effects import accumulated_local_effects
 from floodxai.io.styles import Ranges
-from floodxai.peaks import figures
-from floodxai.peaks import training_figures as draw
-from floodxai.peaks.columns import BASIN_GROUP, group_of
+from floodxai.peaks.columns import AREA, BASIN_GROUP, feature, group_of
 from floodxai.peaks.event_table import Resolution
+from floodxai.peaks.model import PeakModel, thinned
 from floodxai.peaks.paper_search import ALLOWED_LOSS, Search
-from floodxai.peaks.training import Trained, above_mean
+from floodxai.peaks.scoring import BIAS_BINS, conditional_bias
+from floodxai.peaks.training import HeldOut, Trained, above_mean
+from floodxai.report import charts, maps
+from floodxai.report.theme import GREY, PALETTE
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Figure, Result, Section, Table
 
@@ -121,7 +125,7 @@ def _skill(
             ),
             Figure(
                 "Peaks of held-out basins. Per area, the differences in size no longer help.",
-                lambda figure: draw.scatter(figure, events, trained.held_out["main"]),
+                partial(_draw_peaks, events, trained.held_out["main"]),
             ),
         ],
     )
@@ -130,18 +134,19 @@ def _skill(
 def _errors(
     trained: Trained, events: pd.DataFrame, gauges: geopandas.GeoDataFrame, names: list[str]
 ) -> Section:
-    error_map = Figure(
-        "The median error of each basin when it was held out.",
-        lambda figure: figures.class_map(figure.subplots(), gauges, ERROR_STYLE, "Predictions are"),
-        (8, 4.5),
-    )
-    bias = Figure(
+    caption = (
         "Conditional bias on held-out basins: red is too low, and blue too high. A blank is a "
-        "tenth that tied values leave empty.",
-        lambda figure: draw.bias(figure, events, trained.held_out["main"], names),
-        (8, 1.2 + 0.2 * len(names)),
+        "tenth that tied values leave empty."
     )
-    return Section("Where it errs", [*[error_map] * bool(gauges.geometry.notna().any()), bias])
+    size = charts.size_for(len(names))
+    parts = [charts.on_axes(caption, size, _draw_bias, events, trained.held_out["main"], names)]
+    if gauges.geometry.notna().any():
+        caption = "The median error of each basin when it was held out."
+        error_map = partial(
+            maps.draw, layer=gauges, style=ERROR_STYLE, legend_title="Predictions are"
+        )
+        parts.insert(0, charts.on_axes(caption, (8, 4.5), error_map))
+    return Section("Where it errs", parts)
 
 
 def _drivers(trained: Trained, events: pd.DataFrame, shares: pd.Series) -> Section:
@@ -151,29 +156,24 @@ def _drivers(trained: Trained, events: pd.DataFrame, shares: pd.Series) -> Secti
     by_group.columns = ["Predictors", "Importance (%)", "Median per predictor (%)"]
     by_group = by_group.sort_values("Importance (%)", ascending=False).rename_axis("Group")
     repeats = f"{trained.importance.shape[1]} {'repeats' if trained.search else 'folds'}"
-    return Section(
-        "What drives the peak",
-        [
-            Figure(
-                f"Importance: the mean of {repeats}, and a line for their range. The pruned model "
-                f"keeps the {len(above_mean(shares))} predictors that reach the mean.",
-                lambda figure: draw.importance(figure, trained.importance, ranked),
-                (8, 1.5 + 0.19 * len(ranked)),
-            ),
-            Table("Importance by group.", by_group.reset_index().to_dict("records")),
-            Figure(
-                "Accumulated local effects of the strongest predictors, with a dot at every fifth "
-                "percentile. Predictors that move together share their effect.",
-                lambda figure: draw.local_effects(figure, events, model, strongest),
-                (8, 2.1 * math.ceil(len(strongest) / 3)),
-            ),
-            Figure(
-                "SHAP values: each dot is one flood.",
-                lambda figure: draw.beeswarm(figure, events, model),
-                (8, 1.5 + 0.25 * min(len(model.predictors), 15)),
-            ),
-        ],
+    importance = (
+        f"Importance: the mean of {repeats}, and a line for their range. The pruned model "
+        f"keeps the {len(above_mean(shares))} predictors that reach the mean."
     )
+    effects = (
+        "Accumulated local effects of the strongest predictors, with a dot at every fifth "
+        "percentile. Predictors that move together share their effect."
+    )
+    bars_size = charts.size_for(len(ranked))
+    effects_size = (8, 2.1 * math.ceil(len(strongest) / 3))
+    swarm_size = charts.size_for(min(len(model.predictors), charts.MOST_SWARM_ROWS))
+    parts: list[Figure | Table] = [
+        charts.on_axes(importance, bars_size, _draw_importance, trained.importance, ranked),
+        Table("Importance by group.", by_group.reset_index().to_dict("records")),
+        Figure(effects, partial(_draw_effects, events, model, strongest), effects_size),
+        charts.on_axes("SHAP values: each dot is one flood.", swarm_size, _swarm, events, model),
+    ]
+    return Section("What drives the peak", parts)
 
 
 def _search(search: Search) -> Section:
@@ -192,3 +192,62 @@ def _search(search: Search) -> Section:
         "The saved model has its settings, and was fitted on all events."
     )
     return Section("The paper's search", [Table(caption, rows)])
+
+
+def _draw_peaks(events: pd.DataFrame, held_out: HeldOut, figure: Any) -> None:
+    peaks, per_area = figure.subplots(1, 2)
+    observed, predicted, area = held_out.observed, held_out.predicted, events[AREA].to_numpy()
+    charts.against_observed(peaks, observed, predicted, "peak (m³/s)")
+    charts.against_observed(per_area, observed / area, predicted / area, "peak (m³/s per km²)")
+
+
+def _draw_importance(axes: Any, shares: pd.DataFrame, names: Sequence[str]) -> None:
+    percent = 100 * shares.loc[list(names)[::-1]]
+    groups, rows = np.array([group_of(name) for name in percent.index]), np.arange(len(percent))
+    for colour, group in zip(PALETTE, dict.fromkeys(groups[::-1]), strict=False):
+        own = groups == group
+        axes.barh(rows[own], percent.mean(axis=1)[own], color=colour, label=group)
+    axes.hlines(rows, percent.min(axis=1), percent.max(axis=1), color="#222222", linewidth=1)
+    axes.axvline(100 / len(shares), color=GREY, linestyle=":", label="Mean importance")
+    axes.set_yticks(rows, [feature(name).label for name in percent.index])
+    axes.set(xlabel="Share of the mean absolute SHAP value (%)")
+    axes.margins(y=0.01)
+    axes.legend(loc="lower right")
+
+
+def _draw_bias(axes: Any, events: pd.DataFrame, held_out: HeldOut, names: Sequence[str]) -> None:
+    peaks = held_out.observed, held_out.predicted
+    table = np.array([conditional_bias(events[name].to_numpy(float), *peaks) for name in names])
+    extent = (0, 100, len(names) - 0.5, -0.5)
+    image = axes.imshow(table, cmap="RdBu", vmin=-60, vmax=60, aspect="auto", extent=extent)
+    for row, tenth in np.argwhere(np.isfinite(table)):
+        percent = round(table[row, tenth])
+        style = {"color": "white" if abs(percent) > 35 else "black", "fontsize": 7}
+        across = (tenth + 0.5) * 100 / BIAS_BINS
+        axes.text(across, row, percent, ha="center", va="center", in_layout=False, **style)
+    axes.set_yticks(range(len(names)), [feature(name).label for name in names])
+    axes.set(xlabel="Percentile of the predictor")
+    axes.figure.colorbar(image, aspect=40, label="Mean relative error (%)", extend="both")
+
+
+def _draw_effects(
+    events: pd.DataFrame, model: PeakModel, names: Sequence[str], figure: Any
+) -> None:
+    x = model.matrix(thinned(events, charts.MAX_POINTS))
+    effect, no_effect = (
+        ("Factor on the peak", 1) if model.trend else ("Change in the peak (m³/s)", 0)
+    )
+    panels = charts.effect_panels(figure, [feature(name) for name in names], effect, no_effect)
+    for axes, name in zip(panels, names, strict=True):
+        found = accumulated_local_effects(model.margin, x, model.predictors.index(name))
+        axes.plot(found.edges, np.exp(found.effect) if model.trend else found.effect, marker=".")
+    if model.trend:
+        charts.log_axes(panels[0], "y")
+
+
+def _swarm(axes: Any, events: pd.DataFrame, model: PeakModel) -> None:
+    rows = thinned(events, charts.MAX_POINTS)
+    scale = "the natural logarithm of the peak" if model.trend else "the peak (m³/s)"
+    labels = [feature(name).label for name in model.predictors]
+    contributions = model.explain(rows).contributions
+    charts.beeswarm(axes, contributions, model.matrix(rows), labels, f"Contribution to {scale}")

@@ -1,18 +1,32 @@
 """Report sections on the mechanisms and the clusters behind them."""
 
+import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from floodxai.io.styles import Ramp
 from floodxai.mechanisms import contributions, legend, regimes
 from floodxai.mechanisms.classification import Classification
 from floodxai.mechanisms.clusters import BOUNDARY_GAP, MIN_SNOWFALL_MM
 from floodxai.mechanisms.regimes import COLOURS, MECHANISMS, label
-from floodxai.mechanisms.reports import drawing
-from floodxai.report.theme import BLUE, RED
+from floodxai.report import charts, maps
+from floodxai.report.theme import BLUE, INK, RED
+from floodxai.report.words import (
+    day_name,
+)
 from floodxai.runtime.result import Figure, Section, Table
+
+# A map of fewer catchments says less than their table.
+_MIN_MAPPED_SITES = 3
+_SHARE_STYLE = Ramp(0, 100, ("#fcfbfd", "#9e9ac8", "#3f007d"), "share")
+
+
+def can_map(sites: pd.DataFrame) -> bool:
+    return sites["longitude"].count() >= _MIN_MAPPED_SITES
 
 
 def overview(sites: pd.DataFrame, classified: Classification) -> Section:
@@ -40,18 +54,12 @@ def overview(sites: pd.DataFrame, classified: Classification) -> Section:
             rows,
         ),
     ]
-    if drawing.can_map(sites):
-        lead = regimes.DOMINANT_LEAD_POINTS
-        parts += [
-            Figure(
-                f"A mechanism dominates where its share leads the next by over {lead} points.",
-                partial(_draw_regimes, sites),
-                (9, 4.4),
-            ),
-            Figure(
-                "Each mechanism's share of the floods.", partial(_draw_shares, sites), (10, 2.6)
-            ),
-        ]
+    if can_map(sites):
+        sites, lead = maps.as_points(sites), regimes.DOMINANT_LEAD_POINTS
+        caption = f"A mechanism dominates where its share leads the next by over {lead} points."
+        parts.append(charts.on_axes(caption, (9, 4.4), _draw_regimes, sites))
+        caption = "Each mechanism's share of the floods."
+        parts.append(Figure(caption, partial(_draw_shares, sites), (10, 3)))
     else:
         parts.append(Figure("The annual floods.", partial(_draw_floods, events), (9, 3)))
     caption = "The season and the weather of each mechanism's floods."
@@ -61,7 +69,7 @@ def overview(sites: pd.DataFrame, classified: Classification) -> Section:
 
 
 def clusters(classified: Classification) -> Section:
-    rows = -(-len(classified.clusters.centroids) // 4)
+    rows = math.ceil(len(classified.clusters.centroids) / 4)
     parts: list[str | Figure | Table] = [
         Figure(
             "Centroids, with one standard deviation. A flood's six contributions are scaled so "
@@ -86,34 +94,26 @@ def catchments(sites: pd.DataFrame) -> Section:
             "Floods": int(site["floods"]),
             "Regime": label(site["regime"]),
             **{f"{label(n).split()[0]} (%)": round(100 * site[f"share_{n}"]) for n in MECHANISMS},
-            "Mean date": drawing.day_name(site["mean_flood_day"]),
+            "Mean date": day_name(site["mean_flood_day"]),
         }
         for site in sites.dropna(subset="regime").to_dict("records")
     ]
     return Section("Catchments", [Table("The catchments that were classified.", rows)])
 
 
-def _draw_regimes(sites: pd.DataFrame, figure: Any) -> None:
-    axes = figure.subplots()
-    if len(left_out := sites[sites["regime"].isna()]):
-        name = f"Left out ({len(left_out)})"
-        drawing.dots(axes, left_out, 20, color=regimes.LEFT_OUT_COLOUR, label=name)
-    for regime, colour in COLOURS.items():
-        if len(own := sites[sites["regime"] == regime]):
-            drawing.dots(axes, own, color=colour, label=f"{label(regime)} ({len(own)})")
-    drawing.frame_map(axes, sites)
-    figure.legend(loc="outside lower center", ncols=3)
+def _draw_regimes(axes: Any, sites: pd.DataFrame) -> None:
+    style = regimes.style("regime")
+    counts = np.bincount(style.class_of(sites["regime"]), minlength=len(style.entries))
+    entries = [
+        (regime, colour, f"{name} ({count})")
+        for (regime, colour, name), count in zip(style.entries, counts, strict=True)
+    ]
+    maps.draw(axes, sites, replace(style, entries=entries))
 
 
 def _draw_shares(sites: pd.DataFrame, figure: Any) -> None:
-    panels, sites = figure.subplots(1, 3), sites.dropna(subset="regime")
-    for axes, name in zip(panels, MECHANISMS, strict=True):
-        shown = drawing.dots(
-            axes, sites, 18, c=100 * sites[f"share_{name}"], cmap="Purples", vmin=0, vmax=100
-        )
-        axes.set_title(label(name))
-        drawing.frame_map(axes, sites)
-    figure.colorbar(shown, ax=panels, label="% of floods")
+    layers = {label(name): sites.assign(share=100 * sites[f"share_{name}"]) for name in MECHANISMS}
+    maps.panels(figure, layers, _SHARE_STYLE, legend_title="% of floods")
 
 
 def _draw_floods(events: pd.DataFrame, figure: Any) -> None:
@@ -138,24 +138,18 @@ def _draw_climate(events: pd.DataFrame, figure: Any) -> None:
         color=[COLOURS[name] for name in names],
         label=[label(name) for name in names],
     )
-    drawing.month_ticks(season.xaxis)
+    season.set_xticks((np.arange(12) + 0.5) * 366 / 12, charts.MONTH_INITIALS)
     season.set_ylabel("Floods")
-    colours = events["mechanism"].map(COLOURS)
-    opacity = float(np.clip(600 / len(events), 0.2, 0.9))
     rain = events.get("precipitation_recent", pd.Series(np.nan, events.index))
-    weather.scatter(events["snowfall"], rain, 10, colours, alpha=opacity, linewidths=0)
+    charts.dots(weather, events["snowfall"], rain, events["mechanism"].map(COLOURS))
     weather.set(xlabel="Snowfall in 180 days (mm)", ylabel="Recent precipitation (mm)")
     figure.legend(loc="outside lower center", ncols=3)
 
 
 def _draw_centroids(classified: Classification, figure: Any) -> None:
     found, events = classified.clusters, classified.events
-    count = len(found.centroids)
-    panels = figure.subplots(-(-count // 4), min(count, 4), sharex=True, sharey=True, squeeze=False)
-    for index, axes in enumerate(panels.flat):
-        if index >= count:
-            axes.set_axis_off()
-            continue
+    panels = charts.panel_grid(figure, len(found.centroids), columns=4, sharex=True, sharey=True)
+    for index, axes in enumerate(panels):
         own, name = events[events["cluster"].eq(index + 1).fillna(False)], found.mechanisms[index]
         axes.barh(
             [feature.label for feature in legend.FEATURES],
@@ -164,9 +158,9 @@ def _draw_centroids(classified: Classification, figure: Any) -> None:
             color=COLOURS[name],
             error_kw={"linewidth": 0.8},
         )
-        axes.axvline(0, color=drawing.EDGE, linewidth=0.6)
+        axes.axvline(0, color=INK, linewidth=0.6)
         axes.set_title(f"{index + 1}. {label(name)}\n{len(own):,} floods")
-    panels[0, 0].invert_yaxis()
+    panels[0].invert_yaxis()
 
 
 def _draw_silhouettes(classified: Classification, figure: Any) -> None:

@@ -1,20 +1,35 @@
 """What attribute-roads tells its user."""
 
-from typing import Any
+from functools import partial
 
 import geopandas
 import numpy as np
 import pandas as pd
 
 from floodxai.io.styles import Categories
-from floodxai.learn.scores import classification_scores
-from floodxai.roads import drivers, factors, maps, presets, table, totals
+from floodxai.report import maps
+from floodxai.report.words import (
+    frame_table,
+    score_cells,
+)
+from floodxai.roads import assessment, drivers, factors, presets, table, totals
+from floodxai.roads.reports import styles
+from floodxai.roads.reports.training_report import SCORES, warn_about
 from floodxai.roads.road_model import RoadModel
-from floodxai.roads.training_report import SCORE_HEADINGS, warn_about
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Figure, Result, Section, Table
 
 _STREETS_SHOWN = 20
+_STREET_HEADINGS = {
+    "rank": "Rank",
+    "street": "Street",
+    "driver": "Main driver",
+    "flooded_m": "Flooded (m)",
+    "rain_m": "By rain (m)",
+    "tide_m": "By tide (m)",
+    "compound_m": "Compound (m)",
+}
+_CAUSED = {"rain": "by rain", "tide": "by tide", "undetermined": "undetermined"}
 # Above their range these make a flood worse than any that the model has seen.
 _WEATHER = factors.RAIN_NAMES + factors.TIDE_NAMES
 
@@ -40,9 +55,13 @@ def result(model: RoadModel, mapped: pd.DataFrame, explainer: str) -> Result:
     if "street" in mapped and len(streets):
         sections.append(_streets(streets, worst))
     if other := next((name for name in ("lime", "shap") if f"driver_{name}" in mapped), None):
-        sections.append(_comparison(mapped, shown, explainer, other, values))
-    if "outcome" in mapped and mapped["outcome"].notna().any():
-        sections.append(_against_labels(model, mapped, shown, values))
+        wet = mapped[mapped["driver"].notna()]
+        values["agreement"] = (wet["driver"] == wet[f"driver_{other}"]).mean()
+        sections.append(_comparison(wet, shown, explainer, other, values["agreement"]))
+    if "outcome" in mapped and len(scored := mapped[mapped["outcome"].notna()]):
+        scores = assessment.against_labels(scored)
+        values |= scores
+        sections.append(_against_labels(model, scored, shown, scores))
     sections.append(_about(model, explainer))
     finding = _finding(model, events.loc[worst], streets, len(events), worst)
     if unassessed := shown["flooded"].isna().sum():
@@ -59,9 +78,7 @@ def _finding(
     opening = f"In {name}, the worst of {count} events, " if count > 1 else ""
     shares = ", ".join(
         f"{event[f'{driver}_m'] / 1000:,.1f} km {phrase}"
-        for driver, phrase in zip(
-            drivers.DRIVERS, ("by rain", "by tide", "undetermined"), strict=True
-        )
+        for driver, phrase in _CAUSED.items()
         if event[f"{driver}_m"]
     )
     finding = (
@@ -79,27 +96,28 @@ def _warn_beyond_range(model: RoadModel, mapped: pd.DataFrame) -> None:
     x = table.factor_matrix(mapped[mapped["flooded"].notna()])
     for feature, values in zip(model.card.features, x.T, strict=True):
         outside = values[feature.outside(values)]
-        for sign, word, limit in ((1, "above", feature.maximum), (-1, "below", feature.minimum)):
-            if count := (np.sign(outside - limit) == sign).sum():
-                farthest = f"{sign * (sign * values).max():.4g} {feature.unit}".rstrip()
-                worse = sign > 0 and feature.name in _WEATHER
-                feedback.warn(
-                    f"{feature.label} is {word} the training range on {count:,} rows: {farthest} "
-                    f"against {limit:.4g}.{' Flooding may be worse than shown.' * worse}"
-                )
+        above, below = outside[outside > feature.maximum], outside[outside < feature.minimum]
+        sides = (
+            ("above", above, np.max, feature.maximum),
+            ("below", below, np.min, feature.minimum),
+        )
+        for word, beyond, extreme, limit in sides:
+            if not beyond.size:
+                continue
+            farthest = f"{extreme(beyond):.4g} {feature.unit}".rstrip()
+            worse = word == "above" and feature.name in _WEATHER
+            feedback.warn(
+                f"{feature.label} is {word} the training range on {beyond.size:,} rows: {farthest} "
+                f"against {limit:.4g}.{' Flooding may be worse than shown.' if worse else ''}"
+            )
 
 
 def _map(caption: str, style: Categories, panels: dict[str, pd.DataFrame]) -> list[Figure]:
     if not all(isinstance(rows, geopandas.GeoDataFrame) for rows in panels.values()):
         return []
 
-    def draw(figure: Any) -> None:
-        grid = figure.subplots(1, len(panels), squeeze=False)[0]
-        for axes, (title, rows) in zip(grid, panels.items(), strict=True):
-            maps.draw_classes(axes, rows, style, title)
-        maps.legend_below(figure, style)
-
-    return [Figure(caption, draw, (8, 6.2 if len(panels) == 1 else 4))]
+    size = (8, 6.2 if len(panels) == 1 else 4.2)
+    return [Figure(caption, partial(maps.panels, layers=panels, style=style), size)]
 
 
 def _extent(shown: pd.DataFrame, events: pd.DataFrame, worst: str) -> Section:
@@ -113,7 +131,7 @@ def _extent(shown: pd.DataFrame, events: pd.DataFrame, worst: str) -> Section:
         for name in (*drivers.DRIVERS, "flooded")
     ]
     parts: list[Figure | Table] = [
-        *_map(f"Flooded roads by driver: {worst}.", maps.DRIVERS, {"": shown}),
+        *_map(f"Flooded roads by driver: {worst}.", styles.DRIVERS, {"": shown}),
         Table(f"Flooded road by driver: {worst}.", by_driver),
     ]
     if len(events) > 1:
@@ -134,74 +152,49 @@ def _extent(shown: pd.DataFrame, events: pd.DataFrame, worst: str) -> Section:
 
 
 def _streets(streets: pd.DataFrame, worst: str) -> Section:
-    rows = [
-        {
-            "Rank": street.rank,
-            "Street": street.street,
-            "Main driver": street.driver,
-            "Flooded (m)": round(street.flooded_m),
-            "By rain (m)": round(street.rain_m),
-            "By tide (m)": round(street.tide_m),
-            "Compound (m)": round(street.compound_m),
-        }
-        for street in streets.head(_STREETS_SHOWN).itertuples()
-    ]
-    caption = f"{len(rows)} of the {len(streets)} flooded streets: {worst}."
-    return Section("Streets", [Table(caption, rows)])
+    shown = streets.head(_STREETS_SHOWN)
+    shown = shown.assign(**shown.filter(regex="_m$").round().astype(int))
+    caption = f"{len(shown)} of the {len(streets)} flooded streets: {worst}."
+    return Section("Streets", [frame_table(caption, shown, _STREET_HEADINGS)])
 
 
 def _comparison(
-    mapped: pd.DataFrame, shown: pd.DataFrame, first: str, second: str, values: dict[str, Any]
+    wet: pd.DataFrame, shown: pd.DataFrame, first: str, second: str, agreement: float
 ) -> Section:
-    wet = mapped[mapped["driver"].notna()]
     columns = {first.upper(): "driver", second.upper(): f"driver_{second}"}
-    values["agreement"] = (wet["driver"] == wet[f"driver_{second}"]).mean()
     panels = {
         title: shown.assign(status=shown[column].fillna(shown["status"]))
         for title, column in columns.items()
     }
-    rows = [
-        {
-            "": f"{first.upper()}: {a}",
-            **{
-                f"{second.upper()}: {b}": int(
-                    ((wet["driver"] == a) & (wet[f"driver_{second}"] == b)).sum()
-                )
-                for b in drivers.DRIVERS
-            },
-        }
-        for a in drivers.DRIVERS
-    ]
-    agreement = f"They name the same driver for {values['agreement']:.0%} of the flooded segments."
+    counts = drivers.cross_count(wet["driver"], wet[f"driver_{second}"])
+    counts = counts.add_prefix(f"{first.upper()}: ", axis=0).add_prefix(f"{second.upper()}: ")
+    rows = counts.rename_axis("").reset_index().to_dict("records")
+    text = f"They name the same driver for {agreement:.0%} of the flooded segments."
     return Section(
         "SHAP and LIME",
         [
-            agreement if len(wet) else "Nothing floods, so there are no drivers to compare.",
-            *_map(f"The driver by each explainer: {shown['event'].iloc[0]}.", maps.DRIVERS, panels),
+            text if len(wet) else "Nothing floods, so there are no drivers to compare.",
+            *_map(
+                f"The driver by each explainer: {shown['event'].iloc[0]}.", styles.DRIVERS, panels
+            ),
             Table("Flooded segments by the driver that each names.", rows),
         ],
     )
 
 
 def _against_labels(
-    model: RoadModel, mapped: pd.DataFrame, shown: pd.DataFrame, values: dict[str, Any]
+    model: RoadModel, scored: pd.DataFrame, shown: pd.DataFrame, scores: dict[str, float]
 ) -> Section:
-    scored = mapped[mapped["outcome"].notna()]
-    y, predicted = scored["outcome"].isin(["TP", "FN"]), scored["flooded"].astype(int)
-    scores = classification_scores(np.asarray(y), scored["probability"].to_numpy(), predicted)
-    counts = {name: int((scored["outcome"] == name).sum()) for name in ("TP", "FP", "TN", "FN")}
-    values |= scores | {name.lower(): count for name, count in counts.items()}
     if seen := set(scored["event"].unique()) & set(model.details.events):
         feedback.warn(
             f"The model was trained on {len(seen)} of these events, such as {min(seen)}, so their "
             "hits and misses flatter it."
         )
-    row = counts | {
-        heading: scores[key] for key, heading in SCORE_HEADINGS.items() if key in scores
-    }
+    row = {name: scores[name.lower()] for name in assessment.OUTCOMES}
+    row |= score_cells(scores, [key for key in SCORES if key in scores])
     labelled = shown["outcome"].notna().any()
     caption = f"Hits and misses: {shown['event'].iloc[0]}."
-    figures = _map(caption, maps.OUTCOMES, {"": shown}) if labelled else []
+    figures = _map(caption, styles.OUTCOMES, {"": shown}) if labelled else []
     return Section("Against the observations", [*figures, Table("Over all events.", [row])])
 
 
@@ -212,7 +205,6 @@ def _about(model: RoadModel, explainer: str) -> Section:
         if details.label == "depth"
         else "is reported as flooded"
     )
-    scores = {heading: card.scores.get(key) for key, heading in SCORE_HEADINGS.items()}
     return Section(
         "The model",
         [
@@ -222,6 +214,6 @@ def _about(model: RoadModel, explainer: str) -> Section:
             "The driver is that of the rain or tide factor with the largest positive "
             f"{explainer.upper()} contribution. A flood is compound if the model predicts none "
             f"without the rain, and none with the tide peaking at {details.calm_tide[0]:.2f} m.",
-            Table(f"Its scores in {card.validation}.", [scores]),
+            Table(f"Its scores in {card.validation}.", [score_cells(card.scores, SCORES)]),
         ],
     )

@@ -1,4 +1,4 @@
-"""The report's sections for a susceptibility map."""
+"""The sections on a susceptibility map, and on the learners that could draw it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,56 +6,28 @@ from typing import Any
 import numpy as np
 
 from floodxai.explain.methods import method_name
-from floodxai.report import charts
+from floodxai.learn import learners
+from floodxai.report import charts, maps
+from floodxai.report.words import (
+    score_cells,
+)
 from floodxai.runtime.result import Figure, Section, Table, in_sentence
-from floodxai.susceptibility import classes
 from floodxai.susceptibility.evaluation import FLOOD_THRESHOLD, Evaluation
-from floodxai.susceptibility.mapping import UNFAMILIAR_COLOUR, DrawnMap
-from floodxai.susceptibility.preview import add_legend
-from floodxai.susceptibility.sampling import Samples
+from floodxai.susceptibility.mapping import UNFAMILIAR_STYLE, DrawnMap, score_style
 from floodxai.susceptibility.training import Study
 
-SCORE_HEADINGS = {
-    "auc": "AUC",
-    "average_precision": "Average precision",
-    "accuracy": "Accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-}
-_FAMILIAR_COLOUR = "#e4e7ea"
-
-
-def flood_shares(drawn: DrawnMap, samples: Samples, score: np.ndarray) -> np.ndarray:
-    """Each class's share of the flooded samples."""
-    found = classes.classify(score[samples.y == 1], drawn.trained.details.breaks).astype(int)
-    return np.bincount(found, minlength=6)[1:] / len(found)
-
-
-def class_rows(drawn: DrawnMap, floods: np.ndarray | None) -> list[dict[str, Any]]:
-    edges = [0, *drawn.trained.details.breaks, 1]
-    return [
-        {
-            "class": name,
-            "from": edges[index],
-            "to": edges[index + 1],
-            "area_km2": drawn.area_km2[index].sum(),
-            "area_share": drawn.class_shares[index],
-            **({} if floods is None else {"flood_share": floods[index]}),
-        }
-        for index, name in enumerate(classes.NAMES)
-    ]
+_SCORES = ("auc", "average_precision", "accuracy", "precision", "recall", "f1")
 
 
 def map_section(drawn: DrawnMap, rows: Sequence[dict[str, Any]], floods_are: str) -> Section:
     def draw(figure: Any) -> None:
-        left, right = figure.subplots(1, 2, sharey=True)
-        drawn.preview.draw(left, drawn.preview.bands[1] - 1, classes.COLOURS)
-        drawn.preview.draw(right, drawn.preview.bands[2], [_FAMILIAR_COLOUR, UNFAMILIAR_COLOUR])
-        left.set_title("Susceptibility")
-        right.set(title="Unlike the training data", ylabel="")
-        colours = [*classes.COLOURS[::-1], UNFAMILIAR_COLOUR]
-        add_legend(figure, colours, [*classes.NAMES[::-1], "Unfamiliar"])
+        left, right = figure.subplots(1, 2)
+        score, _, unfamiliar = (maps.Band(drawn.preview.grid, band) for band in drawn.preview.bands)
+        maps.draw(left, score, score_style(drawn.trained), title="Susceptibility", legend="below")
+        maps.draw(
+            right, unfamiliar, UNFAMILIAR_STYLE, title="Unlike the training data", legend="below"
+        )
+        right.label_outer()
 
     table = [
         {
@@ -73,7 +45,7 @@ def map_section(drawn: DrawnMap, rows: Sequence[dict[str, Any]], floods_are: str
         [
             "The score ranks cells from least to most prone. It is relative, not the chance of a "
             "flood: flooded and dry cells weighed the same in training.",
-            Figure(caption, draw, (8, 4.2)),
+            Figure(caption, draw, (8, 5)),
             Table(
                 "The classes, at natural breaks of the scores where the model was trained.", table
             ),
@@ -82,7 +54,7 @@ def map_section(drawn: DrawnMap, rows: Sequence[dict[str, Any]], floods_are: str
 
 
 def score_row(name: str, scores: Mapping[str, float | None]) -> dict[str, Any]:
-    return {"Test": name, **{heading: scores.get(key) for key, heading in SCORE_HEADINGS.items()}}
+    return {"Test": name, **score_cells(scores, _SCORES)}
 
 
 def trust_section(study: Study, caveats: Sequence[str]) -> Section:
@@ -137,9 +109,39 @@ def importance_section(study: Study) -> Section:
     scorer = study.trained.scorer
     values = {f.label: value for f, value in zip(scorer.features, study.importance, strict=True)}
     label = f"Mean absolute contribution ({scorer.model.scale})"
-    figure = Figure(
-        f"The most important factors, from {method_name(scorer.model)} of flooded and dry cells.",
-        lambda figure: charts.ranked_bars(figure.subplots(), values, label, most=15),
-        (8, 1 + 0.2 * min(len(values), 15)),
+    caption = (
+        f"The most important factors, from {method_name(scorer.model)} of flooded and dry cells."
     )
+    size = charts.size_for(min(len(values), 15))
+    figure = charts.on_axes(caption, size, charts.ranked_bars, values, label, most=15)
     return Section("What the model relies on", [figure])
+
+
+def comparison_section(rows: list[dict[str, Any]], tested: dict[str, Evaluation]) -> Section:
+    def draw(figure: Any) -> None:
+        left, right = figure.subplots(1, 2)
+        charts.roc_curves(left, {name: each.ranking.roc() for name, each in tested.items()})
+        low, high = np.transpose([each.interval for each in tested.values()])
+        aucs = [each.auc for each in tested.values()]
+        colours = [f"C{index}" for index in range(len(tested))]
+        charts.intervals(right, list(tested), low, aucs, high, colours)
+        right.set_xlabel("AUC, with its 95% interval")
+
+    table = [
+        {
+            "Learner": learners.label(row["learner"]),
+            **score_cells(row, _SCORES),
+            "AUC behind the best": f"{row['gap_low']:.3f} to {row['gap_high']:.3f}",
+            "Seconds": row["seconds"],
+        }
+        for row in rows
+    ]
+    return Section(
+        "The learners",
+        [
+            f"All were tested on the same {tested['Baseline'].design.describe()}. The winner was "
+            "picked on those folds, so its score is a little optimistic.",
+            Table("Intervals are 95%, from resampling whole blocks.", table),
+            Figure("ROC curves and AUC of held-out samples.", draw, (8, 3.8)),
+        ],
+    )

@@ -1,0 +1,1 @@
+"""What the peak tools show: layer styles, findings and report sections."""

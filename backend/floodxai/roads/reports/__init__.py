@@ -1,0 +1,1 @@
+"""What the road tools show: layer styles, findings and report sections."""

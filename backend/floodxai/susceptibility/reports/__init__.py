@@ -1,0 +1,1 @@
+"""What the susceptibility tools show: report sections and their figures."""
