@@ -43,7 +43,7 @@ def colour_at(axes, x, y):
 
 
 def legend(axes):
-    return [text.get_text() for text in axes.get_legend().get_texts()]
+    return [text.get_text() for text in axes.figure.legends[0].get_texts()]
 
 
 def test_polygons_keep_their_holes_and_an_edge_is_in_the_range_below():
@@ -100,6 +100,15 @@ def test_a_layer_across_the_date_line_stays_together():
     assert np.ptp(axes.get_xlim()) < 3
     assert colour_at(axes, 181, -16) == BLUE
     assert axes.xaxis.get_major_formatter()(181, 0) == "179°W"
+
+
+def test_panels_share_one_legend_of_what_any_of_them_shows():
+    style = Categories([(1, RED, "One"), (2, GREEN, "Two"), (3, BLUE, "Three")], "value")
+    points = shapely.points([10, 11], [50, 51])
+    layers = {"Left": layer(points, [1, 1], 4326), "Right": layer(points, [3, 1], 4326)}
+    left, right = maps.panels(Figure(layout="constrained"), layers, style)
+    assert len(left.figure.legends) == 1
+    assert (legend(left), right.get_title()) == (["One", "Three"], "Right")
 
 
 def test_quantile_classes_have_round_edges_at_the_scale_of_the_spread():

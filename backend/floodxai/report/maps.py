@@ -42,7 +42,8 @@ def draw(
 ) -> None:
     """Map a GeoDataFrame or a ``Band`` true to shape, with coordinates, a scale bar and a legend.
 
-    As in QGIS, a feature in no class is not drawn, unless ``missing`` gives it a colour.
+    As in QGIS, a feature in no class is not drawn, unless ``missing`` gives it a colour. The
+    legend is the figure's, so give each map a subfigure if their styles differ.
     """
     colours = [*_colours(style), missing or "none"]
     if isinstance(layer, Band):
@@ -55,12 +56,9 @@ def draw(
     if legend and isinstance(style, Ramp):
         _colour_bar([axes], style, legend_title)
     elif legend and style and not isinstance(style, Ramp):
-        corner, anchor = {
-            "right": ("upper left", (1.01, 1)),
-            "below": ("upper center", (0.5, -0.22)),
-        }[legend]
-        keys = _keys(style, [layer])
-        axes.legend(handles=keys, title=legend_title, loc=corner, bbox_to_anchor=anchor)
+        # The layout makes room for a figure's legend, but can crop one that is tied to a map.
+        place = "outside right center" if legend == "right" else "outside lower center"
+        axes.figure.legend(handles=_keys(style, [layer]), title=legend_title, loc=place)
 
 
 def panels(figure: Any, layers: Mapping[str, Any], style: Style, legend_title: str = "") -> Any:
@@ -194,7 +192,10 @@ def _frame(axes: Any, crs: Any, bounds: Bounds) -> None:
     axes.set(xlim=(west, east), ylim=(south, north), aspect=1)
     axes.spines[:].set(visible=True, color="#999999")
     axes.tick_params(labelsize=7, color="#999999")
+    axes.tick_params("y", labelrotation=90)
     axes.locator_params(nbins=4)
+    for label in axes.get_yticklabels():
+        label.set_verticalalignment("center")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(lambda coordinate, _: f"{coordinate:.10g}")
     if not crs or not (crs.is_geographic or crs.is_projected):
@@ -263,5 +264,4 @@ def _colour_bar(row: Sequence[Any], style: Ramp, label: str) -> None:
     from matplotlib.colors import ListedColormap, Normalize
 
     scale = ScalarMappable(Normalize(style.low, style.high), ListedColormap(_colours(style)))
-    beside = row[-1].inset_axes((1.04, 0, 0.04, 1))
-    row[-1].figure.colorbar(scale, cax=beside, label=label)
+    row[-1].figure.colorbar(scale, ax=row, label=label, pad=0.02)

@@ -178,6 +178,8 @@ def _draw_pooled(region: Region, figure: Any) -> None:
         axes.plot(years, 100 * share, ".-", color=COLOURS[name], linewidth=0.8, markersize=3)
         line = trend.slope * years + (share - trend.slope * years).median()
         axes.plot(years, 100 * line, "--", color=INK)
+        if not share.any():
+            axes.set_ylim(-2, 100)
         test = p_value(trend.p)
         if np.isfinite(trend.slope):
             test = f"{POINTS_PER_DECADE * trend.slope:+.1f} points a decade, {test}"

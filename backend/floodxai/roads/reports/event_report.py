@@ -35,10 +35,10 @@ _HEADINGS = {
 
 def terrain_section(segments: geopandas.GeoDataFrame) -> Section:
     def draw(figure: Any) -> None:
-        for axes, feature in zip(figure.subplots(1, 3), factors.TERRAIN, strict=True):
+        for panel, feature in zip(figure.subfigures(1, 3), factors.TERRAIN, strict=True):
+            axes = panel.subplots()
             style = Ranges.by_quantile(segments[feature.name], feature.name, feature.unit)
             maps.draw(axes, segments, style, title=feature.label, legend="below", missing=RED)
-            axes.label_outer()
 
     ranges = [
         {
@@ -52,7 +52,7 @@ def terrain_section(segments: geopandas.GeoDataFrame) -> Section:
     ]
     caption = "Each colour holds about a fifth of the segments. Red ones have no terrain factors."
     table = Table("Medians over each segment's width.", ranges)
-    return Section("Terrain factors", [Figure(caption, draw, (9, 4.4)), table])
+    return Section("Terrain factors", [Figure(caption, draw, (10, 4)), table])
 
 
 def result(

@@ -43,12 +43,14 @@ def screening_section(table: pd.DataFrame, names: list[str], correlation: np.nda
         charts.on_axes(caption, size, charts.ranked_bars, weights, "ReliefF weight", most=40),
     ]
     if names:
-        parts.append(charts.on_axes("Rank correlations.", (8, 7), _heat_map, names, correlation))
+        size = (8, min(2 + 0.3 * len(names), 7))
+        parts.append(charts.on_axes("Rank correlations.", size, _heat_map, names, correlation))
     return Section("The factors", parts)
 
 
 def _heat_map(axes: Any, names: list[str], correlation: np.ndarray) -> None:
-    axes.figure.colorbar(axes.imshow(correlation, cmap="RdBu_r", vmin=-1, vmax=1), shrink=0.6)
+    image = axes.imshow(correlation, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
+    axes.figure.colorbar(image, shrink=0.6)
     axes.set_xticks(range(len(names)), names, rotation=90)
     axes.set_yticks(range(len(names)), names)
 
@@ -74,7 +76,7 @@ def why_section(why: WhyMap, jackknife: Sequence[dict[str, Any]]) -> Section:
         charts.on_axes(dominant, (8, 5), _dominant_map, why),
         charts.on_axes(ranked, size, charts.ranked_bars, importance, label),
         Table("The factors that were read as one cause.", members),
-        Figure(curves, partial(_response_curves, why), (8, 4.6)),
+        Figure(curves, partial(_response_curves, why), (8, 4.6 if len(why.values) > 3 else 2.6)),
     ]
     if jackknife:
         losses = {row["cause"]: row["decrease_percent"] for row in jackknife}

@@ -21,13 +21,14 @@ _SCORES = ("auc", "average_precision", "accuracy", "precision", "recall", "f1")
 
 def map_section(drawn: DrawnMap, rows: Sequence[dict[str, Any]], floods_are: str) -> Section:
     def draw(figure: Any) -> None:
-        left, right = figure.subplots(1, 2)
         score, _, unfamiliar = (maps.Band(drawn.preview.grid, band) for band in drawn.preview.bands)
+        left, right = (panel.subplots() for panel in figure.subfigures(1, 2))
         maps.draw(left, score, score_style(drawn.trained), title="Susceptibility", legend="below")
         maps.draw(
             right, unfamiliar, UNFAMILIAR_STYLE, title="Unlike the training data", legend="below"
         )
-        right.label_outer()
+        for axes in (left, right):
+            axes.set_anchor("N")
 
     table = [
         {
@@ -45,7 +46,7 @@ def map_section(drawn: DrawnMap, rows: Sequence[dict[str, Any]], floods_are: str
         [
             "The score ranks cells from least to most prone. It is relative, not the chance of a "
             "flood: flooded and dry cells weighed the same in training.",
-            Figure(caption, draw, (8, 5)),
+            Figure(caption, draw, (8, 5.2)),
             Table(
                 "The classes, at natural breaks of the scores where the model was trained.", table
             ),
