@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import floodxai
 from floodxai.peaks import storms
 from floodxai.peaks.floods import effective_rain, find_floods
-from floodxai.peaks.records import DAY, HOUR, Hydrograph, Steps, Weather
+from floodxai.peaks.records import DAY_S, HOUR_S, Hydrograph, Steps, Weather
 from floodxai.runtime.errors import InputError
 
 
@@ -50,7 +50,9 @@ def test_the_paper_window_is_one_and_a_half_observed_lags_before_the_peak(build)
     assert pd.Timestamp(row["date"]) - pd.Timestamp(row["window_start"]) == pd.Timedelta(hours=9)
 
 
-@pytest.mark.parametrize(("step", "below", "count"), [(HOUR, 23, 1), (HOUR, 24, 2), (DAY, 1, 2)])
+@pytest.mark.parametrize(
+    ("step", "below", "count"), [(HOUR_S, 23, 1), (HOUR_S, 24, 2), (DAY_S, 1, 2)]
+)
 def test_a_day_below_the_threshold_splits_floods(step, below, count):
     discharge = np.array([1, 9, *[1] * below, 8, 1.0])
     flow = Hydrograph(np.arange(len(discharge)) * step, discharge, step)
@@ -140,7 +142,7 @@ def test_snow_melts_by_degree_days_until_it_is_gone():
     rain, temperature = np.zeros(40), np.where(np.arange(40) < 30, -5.0, 4.0)
     rain[10] = 30
     windows = storms.Windows(np.array([30, 33]), np.array([31, 34]))
-    found = storms.antecedents(Weather(Steps(0, DAY, 40), rain, temperature), windows)
+    found = storms.antecedents(Weather(Steps(0, DAY_S, 40), rain, temperature), windows)
     assert found["snowmelt_mm"].tolist() == [12, 30]
     assert found["rain_before_30d_mm"].tolist() == [30, 30]
 
@@ -154,7 +156,7 @@ def test_effective_rain_adds_up_to_the_runoff(rain, runoff):
 def test_storms_never_overlap_and_include_the_wettest_window(seed, lag_h):
     random = np.random.default_rng(seed)
     rain = random.integers(1, 20, 300) * (random.random(300) < 0.3) * 1.0
-    weather = Weather(Steps(0, 6 * HOUR, 300), rain)
+    weather = Weather(Steps(0, 6 * HOUR_S, 300), rain)
     found = storms.find_storms(weather, lag_h)
     assert (found.first[1:] >= found.stop[:-1]).all()
     wettest = np.convolve(rain, np.ones(found.stop[0] - found.first[0]), "valid").max()

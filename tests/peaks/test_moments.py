@@ -11,8 +11,8 @@ from scipy import stats
 
 import floodxai
 from floodxai.peaks.moments import STATISTICS, Footprint, storm_moments
-from floodxai.peaks.rain_files import time_in_name
 from floodxai.runtime.errors import InputError
+from floodxai.series.grids.stamps import time_in_name
 
 
 def test_half_a_strip_under_even_rain_has_the_moments_of_a_uniform_distribution():
@@ -50,6 +50,7 @@ def test_moments_equal_scipy_on_the_fine_cells(seed):
         ("rain_201409150000_201409150100.tif", "2014-09-15T01:00"),
         ("QPE_01H_00.00_20140915-130000.tif", "2014-09-15T13:00"),
         ("chirps-v2.0.2014.09.15.tif", "2014-09-15T00:00"),
+        ("3B-HHR.3IMERG.20140915-S133000-E135959.0810.V07B.tif", "2014-09-15T13:30"),
         ("2014-09-15T07.tif", "2014-09-15T07:00"),
     ],
 )

@@ -80,12 +80,11 @@ def test_units_extremes_and_discharge_are_joined(tmp_path):
     datasets = [
         grid(1e-4, units="kg m-2 s-1"),
         grid(283.15, "tasmax", units="K"),
-        grid(-4, "tasmin", units="mm d-1"),
+        grid(-4, "tasmin", units="degC"),
     ]
-    series, result = run(tmp_path, datasets, {"017": (0, 0, 1, 1)}, series=tmp_path / "q.csv")
+    series, _ = run(tmp_path, datasets, {"017": (0, 0, 1, 1)}, series=tmp_path / "q.csv")
     expected = [[8.64, 3, np.nan], [8.64, 3, 4.5]]
     np.testing.assert_allclose(series[["precipitation", "temperature", "discharge"]], expected)
-    assert "Judging by its values" in result.warnings[0]
 
 
 def test_too_little_cover_gives_gaps_and_none_a_refusal(tmp_path):
@@ -101,7 +100,9 @@ def test_too_little_cover_gives_gaps_and_none_a_refusal(tmp_path):
     ("dataset", "message"),
     [
         (grid(1, time=pd.date_range("2001", periods=3, freq="MS")), "a day or less"),
-        (grid(1, lon=(0, 1, 3)), "evenly spaced"),
+        (grid(1, lon=(0, 3, 1)), "not in order"),
+        (grid(1, "tas", units="mm d-1"), "temperature_unit"),
+        (grid(283, "tas", units="degC"), "unit makes impossible"),
         (grid(1, units="furlongs"), "Give the unit"),
         (grid(1, "wind"), "under a usual name"),
         (grid(1).expand_dims(member=[1, 2]), "also varies along member"),
@@ -115,7 +116,10 @@ def test_grids_that_cannot_be_used_are_refused(tmp_path, dataset, message):
 def test_real_catchments_equal_a_polygon_overlay(shared, tmp_path):
     folder = shared / "gridded/vermont_era5land"
     result = floodxai.catchment_weather(
-        grids=folder, catchments=folder / "catchments.geojson", output=tmp_path / "s.parquet"
+        grids=folder,
+        catchments=folder / "catchments.geojson",
+        output=tmp_path / "s.parquet",
+        temperature_unit="degC",
     )
     totals = pd.read_parquet(result.output).groupby("site")["precipitation"].sum()
     cells = (

@@ -110,17 +110,31 @@ class Raster:
     def read(self, window: Window | None = None, bands: Sequence[int] = (1,)) -> np.ndarray:
         """Float32 values as (band, row, column), with the file's scale and offset applied."""
         with _opened(self.path) as dataset:
-            values = dataset.read(list(bands), window=window, out_dtype="float32")
-            masks = dataset.mask_flag_enums
-            for layer, number in zip(values, bands, strict=True):
-                if not {MaskFlags.all_valid, MaskFlags.nodata} & set(masks[number - 1]):
-                    layer[dataset.read_masks(number, window=window) == 0] = np.nan
-                self._blank_nodata(layer, dataset, number)
-                band = self.bands[number - 1]
-                for linear in (band.packing, band.conversion):
-                    if linear != units.Conversion():
-                        layer *= linear.factor
-                        layer += linear.offset
+            return self._read(dataset, window, bands)
+
+    def read_alike(self, path: Path, window: Window) -> np.ndarray:
+        """Read another file of one band on this grid, without the cost of looking up its CRS."""
+        with _opened(path) as dataset:
+            grid = Grid(self.grid.crs, dataset.transform, *dataset.shape)
+            other = Raster(path, grid, describe_bands(dataset), {})
+            if (grid, other.units) != (self.grid, self.units):
+                raise InputError(
+                    f"{path.name} must be one band, with the grid and unit of {self.path.name}."
+                )
+            return other._read(dataset, window, [1])
+
+    def _read(self, dataset: Any, window: Window | None, bands: Sequence[int]) -> np.ndarray:
+        values = dataset.read(list(bands), window=window, out_dtype="float32")
+        masks = dataset.mask_flag_enums
+        for layer, number in zip(values, bands, strict=True):
+            if not {MaskFlags.all_valid, MaskFlags.nodata} & set(masks[number - 1]):
+                layer[dataset.read_masks(number, window=window) == 0] = np.nan
+            self._blank_nodata(layer, dataset, number)
+            band = self.bands[number - 1]
+            for linear in (band.packing, band.conversion):
+                if linear != units.Conversion():
+                    layer *= linear.factor
+                    layer += linear.offset
         return values
 
     def _blank_nodata(self, layer: np.ndarray, dataset: Any, number: int) -> None:

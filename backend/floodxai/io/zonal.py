@@ -2,22 +2,20 @@
 
 import geopandas
 import numpy as np
-from exactextract import exact_extract
-from exactextract.raster import NumPyRasterSource
 
+from floodxai.io.cell_shares import covered_areas, on_plane_of
 from floodxai.io.rasters import Raster
 
 
 def zonal_means(raster: Raster, polygons: geopandas.GeoSeries, band: int = 1) -> np.ndarray:
-    """Each cell counts by the share of it that is covered. NaN where a polygon has no values."""
-    zones = geopandas.GeoDataFrame(geometry=polygons.to_crs(raster.grid.crs.to_wkt()).values)
-    sums = np.zeros((len(zones), 2))
-    for window in raster.grid.windows(16):
-        part = raster.grid.part(window)
-        if (near := zones.sindex.query(part.outline())).size:
-            values = raster.read(window, [band])[0]
-            north_up = values[:: -int(np.sign(part.transform.e)), :: int(np.sign(part.transform.a))]
-            source = NumPyRasterSource(north_up, *part.bounds)
-            found = exact_extract(source, zones.iloc[near], ["sum", "count"], output="pandas")
-            sums[near] += found[["sum", "count"]].to_numpy()
-    return sums[:, 0] / np.where(sums[:, 1] > 0, sums[:, 1], np.nan)
+    """Each cell counts by the area of it that is covered. NaN where a polygon has no values."""
+    shapes = on_plane_of(polygons, raster.grid)
+    total, area = np.zeros(len(shapes)), np.zeros(len(shapes))
+    for window in raster.grid.windows(64):
+        weights, _ = covered_areas(shapes, raster.grid.part(window))
+        if weights.nnz:
+            values = raster.read(window, [band]).ravel()
+            known = np.isfinite(values)
+            total += weights @ np.where(known, values, 0)
+            area += weights @ known
+    return total / np.where(area > 0, area, np.nan)

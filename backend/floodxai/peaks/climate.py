@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from floodxai.peaks.records import DAY, Weather, to_dates
+from floodxai.peaks.records import DAY_S, Weather, from_seconds
 
 SHORTEST_RECORD_YEARS = 3
 
@@ -13,9 +13,9 @@ def climate_of(weather: Weather) -> dict[str, float]:
     if weather.years < SHORTEST_RECORD_YEARS:
         return {}
     times = weather.steps.time(np.arange(weather.steps.count))
-    month = to_dates(times).astype("datetime64[M]").astype(int) % 12
-    daily = np.bincount(times // DAY - times[0] // DAY, weather.rain)
-    monthly = _monthly_means(weather.rain, month) * DAY / weather.steps.length
+    month = from_seconds(times).astype("datetime64[M]").astype(int) % 12
+    daily = np.bincount(times // DAY_S - times[0] // DAY_S, weather.rain)
+    monthly = _monthly_means(weather.rain, month) * DAY_S / weather.steps.length
     if np.isnan(monthly).any() or not monthly.any():
         return {}
     climate = {

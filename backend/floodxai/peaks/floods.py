@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from floodxai.peaks.records import DAY, HOUR, Hydrograph, Weather
+from floodxai.peaks.records import DAY_S, HOUR_S, Hydrograph, Weather
 
-SEPARATION = DAY
+SEPARATION = DAY_S
 # Readings this close together still show a peak; beside a longer gap it may have been missed.
-_TOLERATED_GAP = 3 * HOUR
+_TOLERATED_GAP = 3 * HOUR_S
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def observed_lag_h(
         runoff_mm = np.trapezoid(direct, flow.times[begin : last + 2]) / (area_km2 * 1000)
         middles = steps.time(np.arange(first, stop)) + steps.length / 2
         centroid = np.average(middles, weights=effective_rain(rain, max(runoff_mm, 1e-6)))
-        lags[number] = max(flow.times[peak] - centroid, 0) / HOUR
+        lags[number] = max(flow.times[peak] - centroid, 0) / HOUR_S
     return lags
 
 

@@ -1,29 +1,34 @@
 """The rain on the cells of each basin, through time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Any
 
 import geopandas
 import numpy as np
-from affine import Affine
+import pandas as pd
 from pyproj import Transformer
-from rasterio.crs import CRS
 from rasterio.features import geometry_mask
 from rasterio.windows import Window
 
-from floodxai.io.grid import WINDOW_BUDGET_BYTES, Grid
+from floodxai.io.cell_shares import cell_shares
+from floodxai.io.grid import Grid
+from floodxai.io.longitudes import areas_km2
+from floodxai.io.mesh import Mesh
 from floodxai.io.rasters import Raster
 from floodxai.peaks.moments import Footprint, storm_moments
-from floodxai.peaks.rain_files import RainSource
-from floodxai.peaks.records import DAY, to_dates
+from floodxai.peaks.records import DAY_S, to_seconds
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.memory import require_memory
-from floodxai.series.variables import VARIABLES
+from floodxai.series.grids.periods import Sample, join
+from floodxai.series.grids.source import GridSource, report_false_values
+from floodxai.series.time import standard_time
 
 SMALLEST_COVER = 0.8
-_SAMPLES_ACROSS = 300
+# Rounding gives a basin slivers of the cells that it only touches.
+_SLIVER = 1e-9
 _WETTEST_MONTH_MM_PER_DAY = 100
 
 
@@ -53,37 +58,46 @@ class BasinRain:
 
 
 class GriddedRain:
-    """Reads every rain cell that some basin needs, once."""
+    """Reads every rain cell that some basin needs, once.
+
+    With a ``zone``, steps finer than a day are moved from UTC to its standard time.
+    """
 
     def __init__(
         self,
-        sources: Sequence[RainSource],
+        sources: Iterable[GridSource],
         basins: geopandas.GeoDataFrame,
         flow_distance: Raster | None,
+        zone: tzinfo | None = None,
     ) -> None:
-        grid, self.step = sources[0].grid, sources[0].step
-        shapes = (
-            basins.geometry.to_crs(flow_distance.grid.crs) if flow_distance else basins.geometry
-        )
-        self._footprints = {
-            site: footprint
-            for site, shape in zip(basins["site"], shapes, strict=True)
-            if shape is not None
-            and (footprint := _footprint(shape, shapes.crs, grid, flow_distance))
-        }
-        if not self._footprints:
-            covers = "the rain grids" + (" and the flow distances" if flow_distance else "")
-            raise InputError(f"No basin lies within {covers}. Check their reference systems.")
-        outside = len(basins) - len(self._footprints)
-        feedback.drop("basins", outside, "not within the rain grids or the flow distances")
-        self._cells = np.unique(np.concatenate([f.cells for f in self._footprints.values()]))
-        middles = np.concatenate([source.middles for source in sources])
-        order = np.argsort(middles)
-        self._middles = middles[order]
-        if (twice := np.diff(self._middles) == 0).any():
-            raise InputError(f"Two rain grids cover {to_dates(self._middles[twice.argmax()])}.")
-        self._depths = _read_cells(sources, self._cells, np.argsort(order))
-        self._screen()
+        samples, steps, false_values = list[Sample](), 0, 0
+        for source in sources:
+            if not samples:
+                self._footprints = _footprints(basins, source.timing.cells, flow_distance)
+                needed = [footprint.cells for footprint in self._footprints.values()]
+                self._cells = np.unique(np.concatenate(needed))
+            elif source.timing.cells != samples[0].timing.cells:
+                raise InputError("The rain files differ in their grid.")
+            steps += len(source.timing.stamps)
+            what = f"{steps:,} steps of rain on {len(self._cells):,} cells"
+            require_memory(20 * steps * len(self._cells), what, "Run fewer basins or years.")
+            depths = np.concatenate(list(source.read_cells(self._cells)), dtype=np.float32)
+            samples.append(Sample(source.timing, depths))
+            false_values += source.false_values
+        if not samples:
+            raise InputError(
+                "The rain grids hold no GeoTIFF with a time in its name, and no NetCDF with "
+                "precipitation under a usual name. Give the name in rain_variable."
+            )
+        report_false_values(false_values)
+        rain = join(samples)
+        self.step, self._depths = int(rain.step.total_seconds()), rain.values
+        self._middles = to_seconds(rain.starts) + self.step // 2
+        if zone and self.step < DAY_S:
+            first = pd.Timestamp(rain.starts[0])
+            offset = first.tz_localize(standard_time(zone, first)).utcoffset()
+            self._middles += int(offset.total_seconds())
+        self._check_average()
 
     def __contains__(self, site: str) -> bool:
         return site in self._footprints
@@ -93,13 +107,10 @@ class GriddedRain:
         depths = self._depths[:, np.searchsorted(self._cells, footprint.cells)]
         return BasinRain(self._middles, self.step, depths, footprint)
 
-    def _screen(self) -> None:
-        depths, days = self._depths, len(self._middles) * self.step / DAY
-        impossible = (depths < -1e-3) | (depths > VARIABLES["precipitation"].high)
-        feedback.drop("rain grid values", impossible.sum(), "impossible, so taken for nodata")
-        depths[impossible] = np.nan
+    def _check_average(self) -> None:
+        depths, days = self._depths, len(self._middles) * self.step / DAY_S
         per_day = (
-            np.nansum(depths, dtype=float) / max(np.isfinite(depths).sum(), 1) * DAY / self.step
+            np.nansum(depths, dtype=float) / max(np.isfinite(depths).sum(), 1) * DAY_S / self.step
         )
         wettest = _WETTEST_MONTH_MM_PER_DAY * (30 / days) ** 0.35
         average = f"The rain grids average {per_day:.3g} mm a day over {days:,.0f} days"
@@ -109,46 +120,50 @@ class GriddedRain:
             feedback.warn(f"{average}, which is very rare. Check the rain unit.")
 
 
-def _read_cells(sources: Sequence[RainSource], cells: np.ndarray, place: np.ndarray) -> np.ndarray:
-    """``place`` is the row that each of the sources' steps takes in the result."""
-    what = f"{len(place):,} steps of rain on {len(cells):,} cells"
-    require_memory(12 * len(place) * len(cells), what, "Run fewer basins or years at a time.")
-    rows, cols = np.divmod(cells, sources[0].grid.width)
-    window = Window.from_slices((rows.min(), rows.max() + 1), (cols.min(), cols.max() + 1))
-    chunk = int(np.clip(WINDOW_BUDGET_BYTES // (8 * window.width * window.height), 1, 500))
-    depths, done = np.empty((len(place), len(cells)), np.float32), 0
-    for source in sources:
-        for first in range(0, len(source.middles), chunk):
-            part = source.read(slice(first, first + chunk), window)
-            depths[place[done : done + len(part)]] = part[:, rows - rows.min(), cols - cols.min()]
-            done += len(part)
-            feedback.advance(done / len(place))
-    return depths
+def _footprints(
+    basins: geopandas.GeoDataFrame, rain: Grid | Mesh, distance: Raster | None
+) -> dict[str, Footprint]:
+    shapes = basins.set_index("site").geometry.dropna()
+    if distance:
+        found = [_by_flow_cells(s, rain, distance) for s in shapes.to_crs(distance.grid.crs)]
+    else:
+        found = _by_cover(shapes, rain)
+    footprints = {site: own for site, own in zip(shapes.index, found, strict=True) if own}
+    if not footprints:
+        covers = "the rain grids" + (" and the flow distances" if distance else "")
+        raise InputError(f"No basin lies within {covers}. Check their reference systems.")
+    outside = len(basins) - len(footprints)
+    feedback.drop("basins", outside, "not within the rain grids or the flow distances")
+    return footprints
 
 
-def _footprint(shape: Any, crs: CRS, rain: Grid, distance: Raster | None) -> Footprint | None:
-    """From the flow-distance cells in the basin, or else from a fine lattice over it."""
+def _by_cover(shapes: geopandas.GeoSeries, rain: Grid | Mesh) -> list[Footprint | None]:
+    shares, footprints = cell_shares(shapes, rain), []
+    for row, area_km2 in enumerate(areas_km2(shapes)):
+        own = slice(*shares.indptr[row : row + 2])
+        cells, share = shares.indices[own], shares.data[own]
+        cells, share = cells[share > _SLIVER], share[share > _SLIVER]
+        is_covered = share.sum() >= SMALLEST_COVER
+        footprints.append(Footprint.of(cells, share * area_km2, None) if is_covered else None)
+    return footprints
+
+
+def _by_flow_cells(shape: Any, rain: Grid | Mesh, distance: Raster) -> Footprint | None:
+    """Each cell of the flow grid belongs to the rain cell that holds its centre."""
     west, south, east, north = shape.bounds
     if not (east > west and north > south):
         return None
-    if distance:
-        cols, rows = ~distance.grid.transform @ (np.array([west, east]), np.array([south, north]))
-        rows = rows.clip(0, distance.grid.height - 1).astype(int)
-        cols = cols.clip(0, distance.grid.width - 1).astype(int)
-        window = Window.from_slices((rows.min(), rows.max() + 1), (cols.min(), cols.max() + 1))
-        grid, distance_km = distance.grid.part(window), distance.read(window)[0].astype(float)
-    else:
-        width, height = (east - west) / _SAMPLES_ACROSS, (north - south) / _SAMPLES_ACROSS
-        corner = Affine(width, 0, west, 0, -height, north)
-        grid = Grid(CRS.from_user_input(crs), corner, _SAMPLES_ACROSS, _SAMPLES_ACROSS)
-        distance_km = np.zeros(grid.shape)
+    cols, rows = ~distance.grid.transform @ (np.array([west, east]), np.array([south, north]))
+    rows = rows.clip(0, distance.grid.height - 1).astype(int)
+    cols = cols.clip(0, distance.grid.width - 1).astype(int)
+    window = Window.from_slices((rows.min(), rows.max() + 1), (cols.min(), cols.max() + 1))
+    grid, distance_km = distance.grid.part(window), distance.read(window)[0].astype(float)
     inside = geometry_mask([shape], grid.shape, grid.transform, invert=True)
     rows, cols = np.nonzero(inside & np.isfinite(distance_km))
-    x, y = Transformer.from_crs(grid.crs, rain.crs, always_xy=True).transform(
-        *grid.centres(rows, cols)
-    )
-    if rain.crs.is_geographic and rain.bounds[2] > 181:
-        x = x % 360
+    to_rain = Transformer.from_crs(grid.crs, rain.crs, always_xy=True)
+    x, y = to_rain.transform(*grid.centres(rows, cols))
+    if isinstance(rain, Grid) and rain.crs.is_geographic:
+        x = rain.bounds[0] + (x - rain.bounds[0]) % 360
     rain_rows, rain_cols, on_grid = rain.locate(x, y)
     whole = shape.area / abs(grid.transform.determinant)
     if on_grid.sum() < max(SMALLEST_COVER * whole, 1):
@@ -157,5 +172,5 @@ def _footprint(shape: Any, crs: CRS, rain: Grid, distance: Raster | None) -> Foo
     return Footprint.of(
         (rain_rows * rain.width + rain_cols)[on_grid],
         (np.multiply(*grid.spacing_m) / 1e6)[rows[on_grid]],
-        along[on_grid] if distance else None,
+        along[on_grid],
     )

@@ -1,7 +1,6 @@
-"""One site's rain and flow on a common clock: whole seconds since 1970.
+"""One site's rain and flow in whole seconds since 1970, so that windows are integer arithmetic.
 
-A daily value covers the day of its date. A finer amount of rain fell in the step that ends at its
-time, and a finer flow is the flow at that time.
+Steps and the meaning of a stamp are those of ``series.time``.
 """
 
 from dataclasses import dataclass
@@ -11,36 +10,37 @@ import numpy as np
 import pandas as pd
 
 from floodxai.runtime.errors import InputError
+from floodxai.series import time
 
-HOUR = 3600
-DAY = 24 * HOUR
-YEAR = 365.25 * DAY
+HOUR_S = int(time.HOUR.total_seconds())
+DAY_S = int(time.DAY.total_seconds())
+YEAR_S = 365.25 * DAY_S
 STEPS_H = (1, 2, 3, 4, 6, 8, 12, 24)
 MAX_STEPS = 10_000_000
 
 
-def to_seconds(dates: pd.Series) -> np.ndarray:
-    return dates.dt.tz_localize(None).to_numpy("datetime64[s]").astype(np.int64)
+def to_seconds(dates: pd.Series | np.ndarray) -> np.ndarray:
+    return pd.DatetimeIndex(dates).tz_localize(None).to_numpy("datetime64[s]").astype(np.int64)
 
 
-def to_dates(seconds: np.ndarray) -> np.ndarray:
+def from_seconds(seconds: np.ndarray) -> np.ndarray:
     return np.asarray(seconds, np.int64).astype("datetime64[s]").astype("datetime64[us]")
 
 
-def usual_step(times: np.ndarray, what: str) -> int:
+def step_in_seconds(times: np.ndarray, what: str) -> int:
     """The median spacing of sorted times, which must be a day or less."""
-    step = int(np.quantile(np.diff(times), 0.5, method="lower")) if len(times) > 1 else DAY
-    if step > DAY:
+    step = int((time.usual_step(from_seconds(times)) or time.DAY).total_seconds())
+    if step > DAY_S:
         raise InputError(
-            f"The {what} has a value about every {step / DAY:.3g} days. Floods need daily or finer "
-            "values, with dry steps written as 0."
+            f"The {what} has a value about every {step / DAY_S:.3g} days. Floods need daily or "
+            "finer values, with dry steps written as 0."
         )
     return step
 
 
-def step_middles(times: np.ndarray, step: int) -> np.ndarray:
+def middles_in_seconds(times: np.ndarray, step: int) -> np.ndarray:
     """The middle of the period in which each amount fell."""
-    return times // DAY * DAY + DAY // 2 if step == DAY else times - step // 2
+    return to_seconds(time.step_middles(from_seconds(times), pd.Timedelta(seconds=step)))
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ class Steps:
         first, last = middles[0] // length, middles[-1] // length
         if last - first > MAX_STEPS:
             raise InputError(
-                f"A rain record runs from {to_dates(middles[0])} to {to_dates(middles[-1])}. "
-                f"It may span {MAX_STEPS:,} steps."
+                f"A rain record runs from {from_seconds(middles[0])} to "
+                f"{from_seconds(middles[-1])}. It may span {MAX_STEPS:,} steps."
             )
         return cls(int(first * length), length, int(last - first + 1))
 
@@ -75,8 +75,8 @@ class Steps:
 
     def means(self, times: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Values averaged by day, and given to each step of that day."""
-        days = self.time(np.arange(self.count)) // DAY
-        return pd.Series(values).groupby(times // DAY).mean().reindex(days).to_numpy()
+        days = self.time(np.arange(self.count)) // DAY_S
+        return pd.Series(values).groupby(times // DAY_S).mean().reindex(days).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Weather:
 
     @property
     def years(self) -> float:
-        return float(np.isfinite(self.rain).sum() * self.steps.length / YEAR)
+        return float(np.isfinite(self.rain).sum() * self.steps.length / YEAR_S)
 
 
 class RunningSums:
@@ -125,10 +125,10 @@ class Hydrograph:
 
     @classmethod
     def of(cls, times: np.ndarray, discharge: np.ndarray, site: str) -> "Hydrograph":
-        step = usual_step(times, f"discharge of site {site}")
-        one_a_day = step == DAY and (np.diff(times // DAY) > 0).all()
-        return cls(step_middles(times, DAY) if one_a_day else times, discharge, step)
+        step = step_in_seconds(times, f"discharge of site {site}")
+        one_a_day = step == DAY_S and (np.diff(times // DAY_S) > 0).all()
+        return cls(middles_in_seconds(times, DAY_S) if one_a_day else times, discharge, step)
 
     def dates(self, index: np.ndarray) -> np.ndarray:
         times = self.times[index]
-        return to_dates(times // DAY * DAY if self.step == DAY else times)
+        return from_seconds(times // DAY_S * DAY_S if self.step == DAY_S else times)

@@ -11,7 +11,7 @@ from floodxai.peaks import storms
 from floodxai.peaks.columns import DISCHARGE_STEP, RAIN_STEP, WINDOW_LAG
 from floodxai.peaks.floods import Floods, observed_lag_h, rise_start
 from floodxai.peaks.gridded_rain import BasinRain
-from floodxai.peaks.records import DAY, HOUR, Hydrograph, Weather, to_dates
+from floodxai.peaks.records import DAY_S, HOUR_S, Hydrograph, Weather, from_seconds
 from floodxai.peaks.storms import Windows
 
 
@@ -42,7 +42,7 @@ def flood_rows(
         basin.keep((at_peak >= 0) & (at_peak < steps.count), "outside the rain record")
     )
     peak_times = flow.times[floods.peak]
-    allowance = int(2 * basin.lag_h * HOUR) + 2 * max(steps.length, flow.step, 6 * HOUR)
+    allowance = int(2 * basin.lag_h * HOUR_S) + 2 * max(steps.length, flow.step, 6 * HOUR_S)
     since = rise_start(flow, floods) - allowance
     lag_h = observed_lag_h(flow, floods, weather, basin.area_km2, since)
     no_storm = "no storm before them, or a gap in the rain"
@@ -72,7 +72,7 @@ def storm_rows(basin: Basin, weather: Weather, per_year: float) -> pd.DataFrame:
     """The largest storms, each dated by its wettest step."""
     windows = storms.largest_storms(weather, storms.find_storms(weather, basin.lag_h), per_year)
     wettest = storms.wettest_step(weather, windows)
-    dates = to_dates(weather.steps.time(wettest + (weather.steps.length < DAY)))
+    dates = from_seconds(weather.steps.time(wettest + (weather.steps.length < DAY_S)))
     return pd.DataFrame({"date": dates} | _storm_columns(basin, weather, windows, "estimated"))
 
 
@@ -88,7 +88,7 @@ def design_rows(
         storm = storms.design_storm(depth_mm, duration_h, shape, step, basin.lag_h)
         depths = storms.storm_depths(*storm, basin.area_km2)
         label = f"{depth_mm:g} mm in {duration_h:g} h"
-        rows.append({"storm": label, RAIN_STEP: step / HOUR, WINDOW_LAG: "estimated"} | depths)
+        rows.append({"storm": label, RAIN_STEP: step / HOUR_S, WINDOW_LAG: "estimated"} | depths)
     return pd.concat(map(pd.DataFrame, rows), ignore_index=True)
 
 
@@ -98,17 +98,17 @@ def _flood_columns(flow: Hydrograph, floods: Floods) -> dict[str, object]:
         "peak": flow.discharge[floods.peak],
         "start": flow.dates(floods.first),
         "end": flow.dates(floods.last),
-        DISCHARGE_STEP: flow.step / HOUR,
+        DISCHARGE_STEP: flow.step / HOUR_S,
     }
 
 
 def _storm_columns(basin: Basin, weather: Weather, windows: Windows, lag: str) -> dict[str, object]:
     starts, ends = weather.steps.time(windows.first), weather.steps.time(windows.stop)
     return {
-        "window_start": to_dates(starts),
-        "window_end": to_dates(ends),
+        "window_start": from_seconds(starts),
+        "window_end": from_seconds(ends),
         WINDOW_LAG: lag,
-        RAIN_STEP: weather.steps.length / HOUR,
+        RAIN_STEP: weather.steps.length / HOUR_S,
         **storms.storm_depths(weather, windows, basin.area_km2),
         **storms.antecedents(weather, windows),
         **(basin.gridded.moments(starts, ends) if basin.gridded else {}),

@@ -8,14 +8,14 @@ import pandas as pd
 
 from floodxai.peaks.gridded_rain import BasinRain
 from floodxai.peaks.records import (
-    HOUR,
+    HOUR_S,
     STEPS_H,
     Hydrograph,
     Steps,
     Weather,
-    step_middles,
+    middles_in_seconds,
+    step_in_seconds,
     to_seconds,
-    usual_step,
 )
 from floodxai.runtime.errors import InputError
 
@@ -37,7 +37,7 @@ class SiteRecord:
 
     def rain_step(self) -> int | None:
         times, _ = self.known("precipitation")
-        return usual_step(times, f"precipitation of site {self.site}") if len(times) else None
+        return step_in_seconds(times, f"precipitation of site {self.site}") if len(times) else None
 
     def weather(self, step: int, gridded: BasinRain | None) -> Weather | None:
         if gridded:
@@ -45,7 +45,7 @@ class SiteRecord:
             middles, amounts = gridded.middles[np.isfinite(means)], means[np.isfinite(means)]
         else:
             (times, amounts), own_step = self.known("precipitation"), self.rain_step() or step
-            middles = step_middles(times, own_step)
+            middles = middles_in_seconds(times, own_step)
         if not len(middles):
             return None
         steps, warmth = Steps.covering(middles, step), self.known("temperature")
@@ -81,7 +81,7 @@ class SiteRecord:
             above, limit = discharge > threshold, f"threshold of {threshold:g} m³/s"
         else:
             return discharge > np.quantile(discharge, quantile)
-        if above.mean() > _LONGEST_SHARE_IN_FLOOD and times[-1] - times[0] > 90 * 24 * HOUR:
+        if above.mean() > _LONGEST_SHARE_IN_FLOOD and times[-1] - times[0] > 90 * 24 * HOUR_S:
             raise InputError(
                 f"Site {self.site} is above its {limit} for {above.mean():.0%} of its record. "
                 "Check that value's unit."
@@ -105,12 +105,13 @@ def common_step(own_steps: Iterable[int | None], wanted_h: int | None) -> int:
     """The step of every site's rain: as asked, or else the coarsest site's, and an hour or more."""
     coarsest = max(filter(None, own_steps), default=0)
     if wanted_h is None:
-        fitting = (h * HOUR for h in STEPS_H if coarsest and h * HOUR % coarsest == 0)
-        return next(fitting, 24 * HOUR)
+        fitting = (h * HOUR_S for h in STEPS_H if coarsest and h * HOUR_S % coarsest == 0)
+        return next(fitting, 24 * HOUR_S)
     if wanted_h not in STEPS_H:
         raise InputError(f"The rain step must be one of {', '.join(map(str, STEPS_H))} hours.")
-    if coarsest and wanted_h * HOUR % coarsest:
+    if coarsest and wanted_h * HOUR_S % coarsest:
         raise InputError(
-            f"Rain that comes every {coarsest / HOUR:g} h cannot be put into steps of {wanted_h} h."
+            f"Rain that comes every {coarsest / HOUR_S:g} h cannot be put into steps of "
+            f"{wanted_h} h."
         )
-    return wanted_h * HOUR
+    return wanted_h * HOUR_S

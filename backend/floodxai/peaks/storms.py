@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from floodxai.peaks.records import DAY, HOUR, RunningSums, Steps, Weather
+from floodxai.peaks.records import DAY_S, HOUR_S, RunningSums, Steps, Weather
 from floodxai.series import snow
 
 Shape = Literal["triangular", "uniform"]
@@ -43,7 +43,7 @@ def estimate_lag_h(area_km2: np.ndarray, river_length_km: np.ndarray) -> np.ndar
 
 def window_steps(lag_h: np.ndarray, steps: Steps) -> np.ndarray:
     """How many whole steps hold 1.5 lag times."""
-    return np.ceil(WINDOW_LAGS * lag_h * HOUR / steps.length - 1e-9).clip(1).astype(int)
+    return np.ceil(WINDOW_LAGS * lag_h * HOUR_S / steps.length - 1e-9).clip(1).astype(int)
 
 
 def find_storms(weather: Weather, lag_h: float) -> Windows:
@@ -53,7 +53,7 @@ def find_storms(weather: Weather, lag_h: float) -> Windows:
     width = int(window_steps(np.array(lag_h), weather.steps))
     stop = np.arange(1, weather.steps.count + 1)
     depth = np.nan_to_num(weather.rain_sums.total(stop - width, stop))
-    reach = max(width, DAY // weather.steps.length)
+    reach = max(width, DAY_S // weather.steps.length)
     highest = depth == maximum_filter1d(depth, 2 * reach + 1, mode="constant")
     stop = stop[highest & (depth >= SMALLEST_STORM_MM)]
     # Of the windows that hold the same burst, the first ends when the rain does.
@@ -89,7 +89,7 @@ def storm_depths(weather: Weather, windows: Windows, area_km2: float) -> dict[st
     columns = {"rain_mm": depth, "rain_volume_hm3": depth * area_km2 / 1000}
     wettest = wettest_step(weather, windows)[:, None]
     for hours in BURSTS_H:
-        width, remainder = divmod(hours * HOUR, weather.steps.length)
+        width, remainder = divmod(hours * HOUR_S, weather.steps.length)
         if not remainder:
             first = wettest - np.arange(width)
             totals = weather.rain_sums.total(first, first + width)
@@ -99,7 +99,7 @@ def storm_depths(weather: Weather, windows: Windows, area_km2: float) -> dict[st
 
 def antecedents(weather: Weather, windows: Windows) -> dict[str, np.ndarray]:
     """How wet, warm and snowy the basin was as each storm came."""
-    per_day, first = DAY // weather.steps.length, windows.first
+    per_day, first = DAY_S // weather.steps.length, windows.first
     columns = {
         f"rain_before_{days}d_mm": weather.rain_sums.total(
             first - days * per_day, first, _ANTECEDENT_COVERAGE
@@ -108,7 +108,7 @@ def antecedents(weather: Weather, windows: Windows) -> dict[str, np.ndarray]:
     }
     if weather.temperature is None:
         return columns
-    melted = snow.melt(weather.temperature, weather.rain, step_days=weather.steps.length / DAY)
+    melted = snow.melt(weather.temperature, weather.rain, step_days=weather.steps.length / DAY_S)
     warmth, melt = RunningSums(weather.temperature), RunningSums(melted)
     return columns | {
         "storm_temperature_c": warmth.mean(first, windows.stop, 0.5),
@@ -122,9 +122,9 @@ def design_storm(
 ) -> tuple[Weather, Windows]:
     """A storm that starts with a step, between dry days, and its wettest window of 1.5 lags."""
     width = int(window_steps(np.array(lag_h), Steps(0, step, 0)))
-    margin = max(width, max(BURSTS_H) * HOUR // step)
-    edges = np.arange(-margin, math.ceil(duration_h * HOUR / step) + margin + 1)
-    share = (edges * step / (duration_h * HOUR)).clip(0, 1)
+    margin = max(width, max(BURSTS_H) * HOUR_S // step)
+    edges = np.arange(-margin, math.ceil(duration_h * HOUR_S / step) + margin + 1)
+    share = (edges * step / (duration_h * HOUR_S)).clip(0, 1)
     if shape == "triangular":
         share = np.where(share < 0.5, 2 * share**2, 1 - 2 * (1 - share) ** 2)
     weather = Weather(Steps(0, step, len(edges) - 1), depth_mm * np.diff(share))

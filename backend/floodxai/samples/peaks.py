@@ -10,6 +10,7 @@ from rasterio.crs import CRS
 from scipy import ndimage
 
 from floodxai.io.grid import Grid
+from floodxai.io.netcdf import write_netcdf
 from floodxai.io.rasters import create_raster
 from floodxai.io.tables import write_table
 from floodxai.terrain.basins import Basins, delineate
@@ -117,14 +118,15 @@ def _write_rain(path: Path, rain: np.ndarray) -> None:
 
     middles = (np.arange(rain.shape[1]) + 0.5) * RAIN_CELL - 0.5
     x, y = GRID.centres(middles, middles)
-    xarray.Dataset(
+    dataset = xarray.Dataset(
         {
             "precipitation": (("time", "y", "x"), rain, {"units": "mm", "grid_mapping": "crs"}),
             "crs": ((), 0, pyproj.CRS(GRID.crs.to_wkt()).to_cf()),
         },
         {"time": DATES, "y": y, "x": x},
         {"title": "Simulated rain"},
-    ).to_netcdf(path, encoding={"precipitation": {"dtype": "float32", "zlib": True}})
+    )
+    write_netcdf(dataset, path, encoding={"precipitation": {"dtype": "float32", "zlib": True}})
 
 
 def _rivers(

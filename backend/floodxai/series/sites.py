@@ -6,8 +6,8 @@ from pathlib import Path
 import geopandas
 import numpy as np
 import pandas as pd
-import shapely
 
+from floodxai.io.longitudes import areas_km2, centres_in_degrees
 from floodxai.io.missing import NEGATIVE_FILL_VALUES
 from floodxai.io.paths import split_layer
 from floodxai.io.points import WGS84, at_points, has_geometry, read_coordinates
@@ -23,7 +23,6 @@ LARGEST_BASIN_KM2 = 7_500_000
 _AREA_NAMES = ("catchment_area", "drainage_area", "basin_area", "drain_area")
 # What an id gains or loses between sources: leading zeros, and the prefixes of USGS gauges.
 _PREFIX = r"^(camels_|USGS-)?0*"
-_EQUAL_AREA = "EPSG:6933"
 
 
 class SiteColumns(declare.Parameters):
@@ -116,7 +115,7 @@ def read_catchments(path: Path, site_column: str | None) -> geopandas.GeoDataFra
     layer = layer[["site", layer.geometry.name]].sort_values("site", ignore_index=True)
     if layer["site"].duplicated().any():
         layer = layer.dissolve("site", as_index=False)
-    return with_points(layer, file.name).assign(area_km2=layer.to_crs(_EQUAL_AREA).area / 1e6)
+    return with_points(layer, file.name).assign(area_km2=areas_km2(layer.geometry))
 
 
 def with_points(
@@ -155,9 +154,8 @@ def _placed_by_geometry(table: geopandas.GeoDataFrame, source: str) -> geopandas
     shapes = table[[table.geometry.name]].assign(row=np.arange(len(table)))
     shapes = clean_geometry(shapes, f"sites layer ({source})", ("point", "polygon"))
     geometry = shapes.set_index("row").geometry.reindex(range(len(table))).values
-    centres = geopandas.GeoSeries(shapely.centroid(np.asarray(geometry)), table.index, table.crs)
-    centres = centres.to_crs(WGS84)
-    return table.set_geometry(geometry).assign(latitude=centres.y, longitude=centres.x)
+    longitude, latitude = centres_in_degrees(geopandas.GeoSeries(geometry))
+    return table.set_geometry(geometry).assign(latitude=latitude, longitude=longitude)
 
 
 def sites_in_order(sites: geopandas.GeoDataFrame, ids: Sequence[str]) -> geopandas.GeoDataFrame:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+from datetime import tzinfo
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -15,7 +17,6 @@ from floodxai.peaks.columns import AREA, descriptor_columns
 from floodxai.peaks.event_table import check_peaks
 from floodxai.peaks.events import Rules, build_events
 from floodxai.peaks.gridded_rain import GriddedRain
-from floodxai.peaks.rain_files import open_rain
 from floodxai.peaks.reports import events_report
 from floodxai.peaks.site_records import SiteRecord, common_step, split_by_site
 from floodxai.peaks.storms import Shape
@@ -24,6 +25,8 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
+from floodxai.series.grids.files import open_grids
+from floodxai.series.grids.settings import GridOptions, settings_of
 from floodxai.series.sites import (
     SiteColumns,
     check_catchment_balance,
@@ -32,7 +35,7 @@ from floodxai.series.sites import (
     sites_in_order,
 )
 from floodxai.series.table import SeriesInput, column_names, read_series, variable_column
-from floodxai.series.time import to_daily
+from floodxai.series.time import parse_zone, to_daily
 
 MAX_DESIGN_MM, MAX_DESIGN_HOURS = 5000, 720
 
@@ -43,7 +46,7 @@ class _Sites(declare.Parameters):
     )
 
 
-class Parameters(SiteColumns, SeriesInput, _Sites, declare.Reported):
+class Parameters(GridOptions, SiteColumns, SeriesInput, _Sites, declare.Reported):
     series: Path | None = declare.table(  # type: ignore[assignment]
         "Series",
         "Daily or finer discharge (or runoff), basin-mean precipitation and temperature. A site "
@@ -53,12 +56,21 @@ class Parameters(SiteColumns, SeriesInput, _Sites, declare.Reported):
     level_column: str = variable_column("level")
     rain_grids: list[Path] = declare.file(
         "Rain grids",
-        "NetCDF files, GeoTIFFs with the end of their step in the name, or folders or tar archives "
+        "NetCDF files, GeoTIFFs with the end of their step in the name, or folders or archives "
         "of them. They replace the series' precipitation, and the sites must be polygons.",
         [],
     )
     rain_unit: str | None = declare.option(
         "Unit of the rain grids", "Such as mm, 0.1mm, mm/h or m. By default, the files' own.", None
+    )
+    rain_variable: str | None = declare.option(
+        "Variable of the rain grids", "Its name in the files, if that is not a usual one.", None
+    )
+    time_zone: str | None = declare.option(
+        "Time zone",
+        "Of a series that states none, such as UTC+1. Rain grids in UTC are moved to its standard "
+        "time.",
+        None,
     )
     flow_distance: Path | None = declare.raster(
         "Flow distance",
@@ -154,7 +166,7 @@ def flood_events(p: Parameters) -> Result:
             series = _read_series(p.series, names, sites, needs_water=not (designs or p.rain_grids))
             records, zone = split_by_site(series), series["date"].dt.tz
     sites = _sites_to_build(sites, list(records), every_site=bool(designs or p.rain_grids))
-    grids = _read_grids(p, sites) if p.rain_grids else None
+    grids = _read_grids(p, sites, zone or parse_zone(p.time_zone)) if p.rain_grids else None
     own_steps = (
         [grids.step] if grids else [records[s].rain_step() for s in sites["site"] if s in records]
     )
@@ -230,12 +242,19 @@ def _sites_to_build(
     return sites[sites[AREA].notna()].reset_index(drop=True)
 
 
-def _read_grids(p: Parameters, sites: geopandas.GeoDataFrame) -> GriddedRain:
+def _read_grids(p: Parameters, sites: geopandas.GeoDataFrame, zone: tzinfo | None) -> GriddedRain:
     if not nesting.are_polygons(sites):
         raise InputError("Rain grids need the sites as polygons, as basin-descriptors writes them.")
     distance = open_raster(p.flow_distance, "flow distance") if p.flow_distance else None
+    settings = replace(
+        settings_of(p),
+        variables=("precipitation",),
+        names={"precipitation": p.rain_variable},
+        units={"precipitation": p.rain_unit},
+        option_prefix="rain",
+    )
     with (
         feedback.step("Reading the rain grids", 0.3, 0.7),
-        open_rain(p.rain_grids, p.rain_unit) as files,
+        open_grids(p.rain_grids, settings) as sources,
     ):
-        return GriddedRain(files, sites, distance)
+        return GriddedRain(sources, sites, distance, zone)

@@ -4,8 +4,8 @@ import re
 
 import pandas as pd
 
+from floodxai.io.netcdf import open_netcdf
 from floodxai.series.formats.delivery import Delivery, Source
-from floodxai.series.gridded import open_netcdf
 
 NAME = "Caravan"
 COLUMNS = {

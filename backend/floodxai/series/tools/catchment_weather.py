@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,18 @@ from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.runtime.words import some_of
 from floodxai.series import summary
-from floodxai.series.catchments import catchment_series
-from floodxai.series.sites import match_ids, read_catchments
+from floodxai.series.grids.catchments import catchment_series
+from floodxai.series.grids.files import open_grids
+from floodxai.series.grids.settings import WEATHER, GridOptions, GridSettings, settings_of
+from floodxai.series.screening import check_water_balance
+from floodxai.series.sites import areas_by_site, match_ids, read_catchments
 from floodxai.series.table import read_series
+from floodxai.series.time import parse_zone
 from floodxai.series.variables import ICE_CODE
-
-_WEATHER = ("precipitation", "temperature", "radiation")
 
 
 def _variable(name: str) -> Any:
-    help = "Its name in the files, if that is not a usual one."
+    help = "Its name in the files, if that is not a usual one. The word none leaves it out."
     return declare.option(f"{name.capitalize()} variable", help, None)
 
 
@@ -28,9 +31,11 @@ def _unit(name: str) -> Any:
     return declare.option(f"Unit of {name}", "Replaces the unit that the files state.", None)
 
 
-class Parameters(declare.Reported):
+class Parameters(GridOptions, declare.Reported):
     grids: list[Path] = declare.file(
-        "Weather grids", "NetCDF files or folders, with daily or finer steps.", extensions=[".nc"]
+        "Weather grids",
+        "NetCDF files or GeoTIFFs with daily or finer steps, or folders or archives of them.",
+        extensions=[".nc", ".nc4", ".tif", ".zip"],
     )
     catchments: Path = declare.vector("Catchments", "Their outlines.", geometry=["polygon"])
     site_column: str | None = declare.column(
@@ -51,6 +56,9 @@ class Parameters(declare.Reported):
         0.8,
         minimum=0,
         maximum=1,
+    )
+    time_zone: str | None = declare.option(
+        "Time zone", "In which days begin, such as UTC-5 or Europe/Berlin. By default UTC.", None
     )
     precipitation_variable: str | None = _variable("precipitation")
     temperature_variable: str | None = _variable("temperature")
@@ -81,16 +89,17 @@ def catchment_weather(p: Parameters) -> Result:
     gauges = read_series(p.series, optional=river) if p.series else None
     if gauges is not None:
         gauges = _of_catchments(gauges, pd.Index(sites["site"]))
-    names, units = (
-        {n: getattr(p, f"{n}_{kind}") for n in _WEATHER} for kind in ("variable", "unit")
-    )
-    with feedback.step("", 0, 0.85):
-        polygons = sites.set_index("site").geometry
-        series, cover = catchment_series(p.grids, polygons, p.min_cover, names, units)
+    polygons, zone = sites.set_index("site").geometry, parse_zone(p.time_zone)
+    with feedback.step("Reading the grids", 0, 0.85), open_grids(p.grids, _settings(p)) as sources:
+        series, cover = catchment_series(sources, polygons, min_cover=p.min_cover, zone=zone)
+    for variable, name in _settings(p).names.items():
+        if name and variable not in series:
+            raise InputError(f"No file has the variable {name} for {variable}.")
     if gauges is not None:
         series = series.merge(gauges, how="left", on=["site", "date"])
         if series[gauges.columns[2:]].isna().all(axis=None):
             feedback.warn("The discharge has no value on any day of the grids.")
+        check_water_balance(series, areas_by_site(sites))
     per_site = summary.summarise(series).assign(cover=cover)
     write_table(series, p.output)
     if p.sites_output:
@@ -100,6 +109,13 @@ def catchment_weather(p: Parameters) -> Result:
         {"sites": len(per_site), "rows": len(series), "cover": cover.to_dict()},
         summary.sections(series, per_site),
     )
+
+
+def _settings(p: Parameters) -> GridSettings:
+    names = {variable: getattr(p, f"{variable}_variable") for variable in WEATHER}
+    names = {variable: name for variable, name in names.items() if (name or "").lower() != "none"}
+    units = {variable: getattr(p, f"{variable}_unit") for variable in names}
+    return replace(settings_of(p), variables=tuple(names), names=names, units=units)
 
 
 def _of_catchments(gauges: pd.DataFrame, catchments: pd.Index) -> pd.DataFrame:

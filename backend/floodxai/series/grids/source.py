@@ -1,0 +1,104 @@
+"""One quantity on a grid through time, whatever kind of file or object holds it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from rasterio.windows import Window
+
+from floodxai.io.grid import Grid
+from floodxai.io.mesh import Mesh
+from floodxai.io.missing import is_fill
+from floodxai.io.units import Conversion
+from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError
+from floodxai.series.grids.settings import Accumulation, GridStamp
+from floodxai.series.time import HOUR
+from floodxai.series.variables import READINGS
+
+_WINDOW_VALUES = 8_000_000
+# Regridding and packing leave amounts just below zero.
+_ROUNDING = 0.01
+
+
+@dataclass(frozen=True)
+class Convention:
+    """What a source states about the period of its values, other than by time bounds.
+
+    ``is_from_grib`` marks a weather model's own output, which may be a sample of its hours.
+    ``is_moment`` marks values that are known not to be means over the step. ``unit_to_ask`` names
+    the option for a unit that is only safe to assume at some steps.
+    """
+
+    conversion: Conversion
+    accumulation: Accumulation = "auto"
+    stamp: GridStamp = "auto"
+    is_from_grib: bool = False
+    is_moment: bool = False
+    unit_to_ask: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """``stamps`` and the (step, 2) ``bounds`` are in UTC. It outlives the open file."""
+
+    name: str
+    quantity: str
+    cells: Grid | Mesh
+    convention: Convention
+    stamps: np.ndarray
+    bounds: np.ndarray | None = None
+
+
+@dataclass
+class GridSource:
+    """``read(steps, window)`` gives (step, row, column) in the source's unit, with NaN for gaps.
+
+    ``false_values`` counts the codes and impossible values that ``read_cells`` has blanked.
+    """
+
+    timing: Timing
+    read: Callable[[slice, Window], np.ndarray]
+    false_values: int = 0
+
+    def read_cells(self, cells: np.ndarray) -> Iterator[np.ndarray]:
+        """(step, cell) in the source's unit, some steps at a time, without false values."""
+        rows, columns = np.divmod(cells, self.timing.cells.width)
+        top, left = rows.min(), columns.min()
+        window = Window(left, top, np.ptp(columns) + 1, np.ptp(rows) + 1)
+        length = max(1, _WINDOW_VALUES // int(window.width * window.height))
+        count = len(self.timing.stamps)
+        for first in range(0, count, length):
+            values = self.read(slice(first, first + length), window)[:, rows - top, columns - left]
+            yield self._screened(values.astype(np.result_type(values, np.float32), copy=False))
+            feedback.advance(first / count)
+
+    def _screened(self, values: np.ndarray) -> np.ndarray:
+        """Undeclared fill values must go before cells are averaged, which would hide them."""
+        quantity, conversion = self.timing.quantity, self.timing.convention.conversion
+        variable = READINGS[quantity]
+        # A rate is judged as one hour's amount, and a total may run on for many days.
+        scale = float(conversion.apply(1, HOUR) - conversion.offset)
+        is_long_total = self.timing.convention.accumulation == "since_start" and variable.is_amount
+        low = (variable.low - _ROUNDING - conversion.offset) / scale
+        high = 1e30 if is_long_total else (variable.high - conversion.offset) / scale
+        least, most = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+        may_hold_codes = quantity == "precipitation" and most >= 999
+        if not (least < low or most > high or may_hold_codes):
+            return values
+        impossible = (values < low) | (values > high)
+        codes = is_fill(values, impossible=impossible) | (np.abs(values) > 1e19)
+        # Radars mark gaps with small negative numbers, and some models the sea with 0 K.
+        unexplained = impossible & ~codes & (values > 0 if variable.is_amount else values != 0)
+        if unexplained.sum() > (np.isfinite(values) & ~codes).sum() / 2:
+            raise InputError(
+                f"{self.timing.name} has values such as {values[unexplained][0]:g}, which its unit "
+                "makes impossible. Give the right unit, or the accumulation of a running total."
+            )
+        false = impossible | (codes & (quantity == "precipitation"))
+        self.false_values += int(false.sum())
+        return np.where(false, np.nan, values)
+
+
+def report_false_values(count: int) -> None:
+    feedback.drop("grid values", count, "impossible or codes for missing data, so taken for nodata")
