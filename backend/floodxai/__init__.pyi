@@ -963,11 +963,16 @@ def train_road_model(
 
 def catchment_weather(
     *,
+    accumulation: Literal['auto', 'step', 'since_midnight', 'since_start', 'hourly_mean'] | None = 'auto',
+    grid_stamp: Literal['auto', 'end', 'start'] | None = 'auto',
+    grid_crs: str | None = None,
+    grid_select: str | None = None,
     grids: _OneOrMore[_Table | _Raster],
     catchments: _Table,
     site_column: str | None = None,
     series: _Table | None = None,
     min_cover: float | None = 0.8,
+    time_zone: str | None = None,
     precipitation_variable: str | None = None,
     temperature_variable: str | None = None,
     radiation_variable: str | None = None,
@@ -986,15 +991,26 @@ def catchment_weather(
     become days, and temperature is the middle of the day's extremes where the grids have no mean.
 
     Args:
-        grids: NetCDF files or folders, with daily or finer steps.
+        accumulation: What an amount in the grids is: that of its whole step, a total since midnight
+            UTC (ERA5-Land) or since the first time, or a mean of hourly amounts. Asked for if
+            unclear. Choices: auto, step, since_midnight, since_start, hourly_mean.
+        grid_stamp: Which end of its step a time marks, where there are no time bounds. Choices:
+            auto, end, start.
+        grid_crs: Such as EPSG:3035, for NetCDF that states none.
+        grid_select: A value of each further dimension, such as number=0,height=2.
+        grids: NetCDF files or GeoTIFFs with daily or finer steps, or folders or archives of them.
         catchments: Their outlines. A path or a GeoDataFrame.
         site_column: The catchments' id. By default site, gauge_id or the like.
         series: A series table, whose discharge, runoff, level and ice codes are joined. A path or a
             DataFrame.
         min_cover: A day needs values over this share of a catchment.
-        precipitation_variable: Its name in the files, if that is not a usual one.
-        temperature_variable: Its name in the files, if that is not a usual one.
-        radiation_variable: Its name in the files, if that is not a usual one.
+        time_zone: In which days begin, such as UTC-5 or Europe/Berlin. By default UTC.
+        precipitation_variable: Its name in the files, if that is not a usual one. The word none
+            leaves it out.
+        temperature_variable: Its name in the files, if that is not a usual one. The word none
+            leaves it out.
+        radiation_variable: Its name in the files, if that is not a usual one. The word none leaves
+            it out.
         precipitation_unit: Replaces the unit that the files state.
         temperature_unit: Replaces the unit that the files state.
         radiation_unit: Replaces the unit that the files state.
@@ -1360,9 +1376,15 @@ def flood_events(
     latitude_column: str | None = 'latitude',
     longitude_column: str | None = 'longitude',
     area_column: str | None = 'area_km2',
+    accumulation: Literal['auto', 'step', 'since_midnight', 'since_start', 'hourly_mean'] | None = 'auto',
+    grid_stamp: Literal['auto', 'end', 'start'] | None = 'auto',
+    grid_crs: str | None = None,
+    grid_select: str | None = None,
     level_column: str | None = 'level',
     rain_grids: _OneOrMore[_Table | _Raster] | None = ...,
     rain_unit: str | None = None,
+    rain_variable: str | None = None,
+    time_zone: str | None = None,
     flow_distance: _Raster | None = None,
     design_depth: _OneOrMore[float] | None = ...,
     design_duration: _OneOrMore[float] | None = ...,
@@ -1403,11 +1425,21 @@ def flood_events(
         latitude_column: Degrees north, if the sites have no geometry.
         longitude_column: Degrees east, if the sites have no geometry.
         area_column: In km², unless it states a unit.
+        accumulation: What an amount in the grids is: that of its whole step, a total since midnight
+            UTC (ERA5-Land) or since the first time, or a mean of hourly amounts. Asked for if
+            unclear. Choices: auto, step, since_midnight, since_start, hourly_mean.
+        grid_stamp: Which end of its step a time marks, where there are no time bounds. Choices:
+            auto, end, start.
+        grid_crs: Such as EPSG:3035, for NetCDF that states none.
+        grid_select: A value of each further dimension, such as number=0,height=2.
         level_column: The column with level, in cm unless it states a unit.
-        rain_grids: NetCDF files, GeoTIFFs with the end of their step in the name, or folders or tar
+        rain_grids: NetCDF files, GeoTIFFs with the end of their step in the name, or folders or
             archives of them. They replace the series' precipitation, and the sites must be
             polygons.
         rain_unit: Such as mm, 0.1mm, mm/h or m. By default, the files' own.
+        rain_variable: Its name in the files, if that is not a usual one.
+        time_zone: Of a series that states none, such as UTC+1. Rain grids in UTC are moved to its
+            standard time.
         flow_distance: From basin-descriptors. With rain grids, it adds its moments. A path or a
             DataArray.
         design_depth: Build a row per site for each of these basin-mean storms, in place of recorded

@@ -16,7 +16,7 @@ from floodxai.series.grids.catchments import catchment_series
 from floodxai.series.grids.files import open_grids
 from floodxai.series.grids.settings import WEATHER, GridOptions, GridSettings, settings_of
 from floodxai.series.screening import check_water_balance
-from floodxai.series.sites import areas_by_site, match_ids, read_catchments
+from floodxai.series.sites import match_ids, read_catchments
 from floodxai.series.table import read_series
 from floodxai.series.time import parse_zone
 from floodxai.series.variables import ICE_CODE
@@ -99,7 +99,7 @@ def catchment_weather(p: Parameters) -> Result:
         series = series.merge(gauges, how="left", on=["site", "date"])
         if series[gauges.columns[2:]].isna().all(axis=None):
             feedback.warn("The discharge has no value on any day of the grids.")
-        check_water_balance(series, areas_by_site(sites))
+        check_water_balance(series, sites.set_index("site")["area_km2"].to_dict())
     per_site = summary.summarise(series).assign(cover=cover)
     write_table(series, p.output)
     if p.sites_output:
