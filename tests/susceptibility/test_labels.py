@@ -85,6 +85,7 @@ def test_other_pairs_are_asked_about_and_every_answer_works(inventory, name, val
     "columns",
     [
         {"DN": [0, 1, 2]},
+        {"flooded": [0]},
         {"flood": ["x", None]},
         {"flood_depth": [0, 0.2, 1.5]},
         {"flood": [1, 0], "class": [1, 1, 0]},
@@ -96,7 +97,7 @@ def test_other_signs_of_dry_rows_are_asked_about(inventory, columns):
 
 
 def test_a_toll_a_kind_of_flood_and_a_year_are_no_labels(inventory):
-    path = inventory(flood_deaths=[0, 1], type=["river", "flash flood"], year=[2013, 2018], DN=[1])
+    path = inventory(flood_deaths=[0, 1], type=["river", "flash flood"], year=[2013, 2018], DN=[0])
     assert labels(path) == ALL
 
 

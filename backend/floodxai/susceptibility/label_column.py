@@ -132,9 +132,12 @@ def _may_be_label(name: str, values: set[str], cells: pd.Series) -> bool:
     if all(_KIND_OF_FLOOD.fullmatch(value) or _FLOODED.fullmatch(value) for value in values):
         return cells.hasnans and _is_label_name(name)
     says_no = any(map(_NO.fullmatch, values))
+    if _is_label_name(name) and len(values) == 1:
+        # One code alone says nothing: a Canadian flood extent can have class 0.
+        return cells.hasnans or (says_no and any(map(_FLOODED.fullmatch, words)))
     if _is_label_name(name):
         is_coded = all(value.lstrip("-").isdigit() for value in values) and len(values) < 20
-        return says_no or len(values) == 2 or (cells.hasnans if len(values) == 1 else is_coded)
+        return says_no or len(values) == 2 or is_coded
     if says_no and any(word == "depth" or _FLOODED.fullmatch(word) for word in words):
         return not {"id", "fid"}.intersection(words)
     # A code for missing data does not make a pair any less of one.
