@@ -1,9 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 import shapely
+from affine import Affine
 
 from floodxai import InputError
+from floodxai.roads.inputs.events import read_events
+from floodxai.roads.table import read_road_events
+from floodxai.series.time import Clock, parse_zone
 
 NAN = np.nan
 
@@ -87,3 +92,58 @@ def test_the_hourly_layout_of_the_norfolk_studies(bench):
     assert np.isnan(rows["Max_1HR"][1])
     assert "miss hours" in result.warnings[0]
     assert rows.length.tolist() == [50] * 3
+
+
+def restated(file, crs=None, unit=None):
+    with rasterio.open(file, "r+") as raster:
+        raster.crs, raster.units = crs or raster.crs, [unit]
+    return file
+
+
+def test_water_levels_share_the_unit_of_their_dem(bench):
+    ground = np.tile(np.repeat([1, 2, 3], 20), (10, 1)) / 0.3048
+    dem = restated(bench.raster("dem.tif", ground), unit="ft")
+    for level, unit in ((2.25 / 0.3048, None), (225, "centimetres")):
+        file = restated(bench.raster("Bo.tif", np.full((10, 60), level)), unit=unit)
+        _, rows = labelled(bench, level_rasters=file, dem=dem)
+        np.testing.assert_allclose(rows["depth"][3:], [1.25, 0.25, 0])
+
+
+def test_depths_on_a_grid_in_feet_need_their_unit(bench):
+    in_feet = "+proj=utm +zone=18 +datum=WGS84 +units=ft"
+    file = restated(bench.raster("Bo.tif", np.full((10, 60), 2.0)), crs=in_feet)
+    with rasterio.open(file, "r+") as raster:
+        raster.transform = Affine.scale(1 / 0.3048) @ raster.transform
+    with pytest.raises(InputError, match="depth_unit"):
+        labelled(bench, depth_rasters=file)
+    _, rows = labelled(bench, depth_rasters=file, depth_unit="feet")
+    np.testing.assert_allclose(rows["depth"][3:], 0.6096)
+
+
+def test_hourly_tables_obey_their_headers(bench):
+    top = "FID_,DateTime,RH (in),HR_2 (in),HR_72 (cm),TD_HR (ft),w_depth_cm,ELV (ft),DTW (m),TWI\n"
+    hours = "a,2016-10-08 22:00,1,0.1,5,5,40,10,0.8,9\n"
+    _, rows = bench.events(hourly_tables=bench.text("h.csv", top + hours))
+    expected = {"Max_1HR": 25.4, "Max_1HR_2": 2.54, "Max_1HR_72": 50, "Max_1TD": 1.524}
+    expected |= {"depth": 0.4, "EV": 3.048, "DTW": 80}
+    assert rows.loc[0, list(expected)].to_dict() == pytest.approx(expected)
+    with pytest.raises(InputError, match="tide_offset"):
+        bench.events(hourly_tables=bench.text("h.csv", top.replace("R (ft", "R (ft MLLW") + hours))
+
+
+def test_an_event_table_obeys_its_headers(bench):
+    top = "segment,event,length_ft,depth (in),Max_1HR (in/h),Max_1HR_2 (in),Max_1HR_72_cm,"
+    top += "RH_Count (min),Max_1TD (ft),TD_Count (hours),EV [feet],DTW (m),TWI\n"
+    row = "a,x,100,10,1,2,3,120,5,4,10,0.8,9\n"
+    table = read_road_events(bench.text("e.csv", top + row))
+    expected = [30.48, 25.4, 50.8, 30, 2, 1.524, 4, 3.048, 80, 9, 0.254]
+    np.testing.assert_allclose(table.iloc[0, 2:].astype(float), expected)
+    for wrong, message in (("(fathoms)", "fathoms"), ("(ft MLLW)", "datum MLLW")):
+        with pytest.raises(InputError, match=message):
+            read_road_events(bench.text("e.csv", top.replace("(ft)", wrong) + row))
+
+
+def test_events_are_on_the_clock_that_their_header_states(bench):
+    listed = bench.text("e.csv", "Start (UTC),End time (UTC)\n2024-01-05 05:00,2024-01-05 17:00\n")
+    (event,) = read_events(listed, Clock(parse_zone("America/New_York")))
+    assert (event.start.hour, event.end.hour) == (0, 12)

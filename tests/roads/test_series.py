@@ -115,7 +115,7 @@ def test_time_zones(bench):
         ("rain", {"rain": [1, 2, -9999, 1, 0, 0, 0, 0]}, {}, "no gauge has rain"),
         ("rain", {"rain": [*RAIN[:7], "heavy"]}, {}, "'heavy' in row 9"),
         ("rain", {"rain": RAIN.cumsum()}, {}, "running total"),
-        ("rain", {"rain_in": RAIN}, {"rain_unit": "mm"}, "its unit is inch"),
+        ("rain", {"rain_in": RAIN}, {"rain_unit": "mm"}, "its unit is in,"),
         ("rain", {"x": RAIN, "y": RAIN}, {}, "Name the rain column"),
         ("rain", {"rain_north": RAIN, "rain_south": RAIN}, {}, "Name the rain column"),
         ("tide", {"tide": TIDE * 100}, {}, "Check its unit"),

@@ -77,7 +77,7 @@ def cells_of_text(text: str, name: str, expected: Collection[str]) -> Cells:
 def _is_padded_with_tabs(lines: Sequence[str]) -> bool:
     rows = [line.rstrip().split("\t") for line in lines[:HEADER_SEARCH_ROWS] if "\t" in line]
     filled = {sum(bool(cell.strip()) for cell in row) for row in rows}
-    return len(filled) == 1 and any(len(row) > len(rows[0]) for row in rows)
+    return len(filled) == 1 and any(len(row) != len(rows[0]) for row in rows)
 
 
 def _fit(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, int, int]:

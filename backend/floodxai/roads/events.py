@@ -1,14 +1,11 @@
-"""Events: from a list, picked from long records, or the span of a forecast."""
+"""Events: picked from long records, or the span of a forecast."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from floodxai.io.tables import Column, read_table, unique_rows
-from floodxai.io.timestamps import Timestamps, to_timestamps
 from floodxai.roads import factors
 from floodxai.roads.rain import Rain
 from floodxai.roads.table import observed
@@ -48,59 +45,6 @@ class Event:
 
     def holds(self, times: pd.Series) -> pd.Series:
         return times.between(self.start, self.end, "both" if self.closed else "left")
-
-
-def read_events(path: Path, clock: Clock) -> list[Event]:
-    """A row has a ``date``, or a ``start`` and an ``end``. An end without a time is a whole day."""
-    dates = {name: Column("time", required=False) for name in ("start", "date")}
-    texts = {name: Column("text", required=False) for name in ("event", "end", "kind")}
-    table = read_table(path, texts | dates)
-    if "start" not in table and "date" not in table:
-        raise InputError(f"{path.name} needs a date column, or start and end columns.")
-    starts = table["start" if "start" in table else "date"]
-    if starts.isna().any():
-        raise InputError(f"Row {starts.isna().idxmax()} of {path.name} has no date.")
-    ends = _ends(table["end"], starts, path) if "end" in table else starts + DAY
-    spelling = "%Y-%m-%d" if (starts.dt.normalize() == starts).all() else "%Y-%m-%d %H:%M"
-    names = starts.dt.strftime(spelling)
-    listed = pd.DataFrame(
-        {
-            "event": table.get("event", names).fillna(names),
-            "start": _on_clock(starts, clock, path.name),
-            "end": _on_clock(ends, clock, path.name),
-            "kind": table["kind"].fillna("").str.lower() if "kind" in table else "",
-        }
-    )
-    listed = unique_rows(listed, ["event"], path.name).sort_values("start", kind="stable")
-    events = [Event(*row) for row in listed.itertuples(index=False)]
-    for event in events:
-        if not event.start < event.end <= event.start + LONGEST_EVENT:
-            raise InputError(
-                f"Event {event.name} of {path.name} runs from {spoken(event.start)} to "
-                f"{spoken(event.end)}. It must end after it starts, within 31 days."
-            )
-    return events
-
-
-def _ends(text: pd.Series, starts: pd.Series, path: Path) -> pd.Series:
-    ends = to_timestamps(text, f"Column end of {path.name}").instants()
-    if (unread := ends.isna() & text.notna()).any():
-        raise InputError(f"The end {text[unread].iloc[0]!r} in {path.name} is not a date or time.")
-    if ends.isna().all():
-        return starts + DAY
-    if (ends.dt.tz is None) != (starts.dt.tz is None):
-        raise InputError(f"In {path.name}, give a time zone to both start and end, or to neither.")
-    timed = text.str.contains(":", regex=False)
-    # A spreadsheet gives every plain date the time 00:00:00.
-    if ".xlsx" in path.name.lower() and (ends.dropna().dt.normalize() == ends.dropna()).all():
-        timed[:] = False
-    return ends.where(timed, ends.fillna(starts) + DAY)
-
-
-def _on_clock(times: pd.Series, clock: Clock, source: str) -> pd.Series:
-    if times.dt.tz is None and clock.zone is not None:
-        return pd.Series(clock.begin(pd.DatetimeIndex(times)), times.index)
-    return clock.place(Timestamps.of(times), source, is_log=False)
 
 
 def events_table(events: Sequence[Event]) -> pd.DataFrame:
@@ -176,9 +120,13 @@ def _daily_peaks(rain: Rain, tide: Tide, clock: Clock) -> pd.DataFrame:
     midnights = clock.begin(pd.date_range(first, last + DAY))
     edges = pd.date_range(midnights[0], midnights[-1], freq=HOUR)
     firsts = edges.searchsorted(midnights[:-1])
-    hourly = {"rain": rain.over_the_area(edges), "tide": tide.levels(edges[:-1])}
+    levels = np.where(tide.shows_only_peaks(edges[:-1]), -np.inf, tide.levels(edges[:-1]))
+    hourly = {"rain": rain.over_the_area(edges), "tide": levels}
     days = pd.DataFrame({name: np.maximum.reduceat(v, firsts) for name, v in hourly.items()})
     days = days.assign(start=midnights[:-1], end=midnights[1:])
+    for day in days[np.isneginf(days["tide"])].itertuples():
+        days.loc[day.Index, "tide"] = tide.highest_reading(day.start, day.end)
+    days["tide"] = days["tide"].replace(-np.inf, np.nan)
     gaps = days.isna().any(axis=1)
     feedback.drop("days to pick events from", gaps.iloc[1:-1].sum(), "a gap in the rain or tide")
     return days[~gaps]

@@ -8,17 +8,29 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from floodxai.io.tables import Column, read_table, unique_rows
+from floodxai.io.cells import Cells
+from floodxai.io.missing import FILL_VALUES, NEGATIVE_FILL_VALUES
+from floodxai.io.tables import (
+    Column,
+    find_columns,
+    open_table,
+    read_columns,
+    read_table,
+    unique_rows,
+)
 from floodxai.io.vectors import clean_geometry
+from floodxai.learn.model_file import Feature
 from floodxai.roads import factors
+from floodxai.roads.inputs.datums import datum_of_column
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.series.time import HOUR
 
 # What a segment carries through every table, besides its id and its line.
 CARRIED = {
     "street": Column("text", required=False),
-    "length_m": Column("number", required=False),
-    "width_m": Column("number", required=False),
+    "length_m": Column("number", required=False, unit="m", fill_values=NEGATIVE_FILL_VALUES),
+    "width_m": Column("number", required=False, unit="m", fill_values=NEGATIVE_FILL_VALUES),
 }
 # The definitions that a table was made with, which its model must share.
 SETTINGS = ("flood_depth_m", "high_tide_m")
@@ -54,7 +66,7 @@ class EventColumns(declare.Reported):
 def read_segments(path: Path, id_column: str = "segment", terrain: bool = True) -> pd.DataFrame:
     """``segment``, what it carries, its terrain factors if ``terrain``, and its line if any."""
     columns = {"segment": Column("text", id_column), **CARRIED}
-    columns |= {name: Column("number") for name in factors.TERRAIN_NAMES if terrain}
+    columns |= {feature.name: _factor_column(feature) for feature in factors.TERRAIN if terrain}
     segments = _only(read_table(path, columns), columns)
     segments = unique_rows(segments, ["segment"], path.name).sort_index()
     if isinstance(segments, geopandas.GeoDataFrame):
@@ -68,10 +80,16 @@ def read_road_events(path: Path, sources: Mapping[str, str] | None = None) -> pd
     columns = {
         **{key: Column("text", named.get(key)) for key in ("segment", "event")},
         **CARRIED,
-        **{key: Column("number", named.get(key)) for key in factors.NAMES},
-        **{key: Column("number", named.get(key), required=False) for key in LABELS + SETTINGS},
+        **{f.name: _factor_column(f, named.get(f.name)) for f in factors.FEATURES},
+        "depth": Column(
+            "number", named.get("depth"), required=False, unit="m", fill_values=FILL_VALUES
+        ),
+        "reported": Column("number", named.get("reported"), required=False),
+        **{key: Column("number", required=False, unit="m") for key in SETTINGS},
     }
-    table = _only(read_table(path, columns), columns)
+    cells = open_table(path, [name for key, c in columns.items() for name in c.names(key)])
+    _check_datums(cells, find_columns(cells, columns))
+    table = _only(read_columns(cells, columns), columns)
     table = unique_rows(table, ["segment", "event"], path.name).sort_index()
     for name in (*factors.RAIN_NAMES, "TD_Count", "DTW"):
         _refuse(table, name, table[name] < -1e-3, "it cannot be negative", path.name)
@@ -82,6 +100,24 @@ def read_road_events(path: Path, sources: Mapping[str, str] | None = None) -> pd
         wrong = ~table["reported"].isin([0, 1, np.nan])
         _refuse(table, "reported", wrong, "it must be 1 or 0", path.name)
     return table.reset_index(drop=True)
+
+
+def _factor_column(feature: Feature, source: str | None = None) -> Column:
+    # The heaviest hour of rain may as well be written as a rate.
+    step = HOUR if feature.name == "Max_1HR" else None
+    # Negative rain is refused, with its row.
+    codes = [code for code in FILL_VALUES if code > 0 or feature not in factors.RAIN]
+    return Column("number", source, unit=feature.unit or None, step=step, fill_values=codes)
+
+
+def _check_datums(cells: Cells, headers: Mapping[str, str]) -> None:
+    tide, ground = (datum_of_column(cells, headers[name]) for name in ("Max_1TD", "EV"))
+    if tide and tide != ground:
+        raise InputError(
+            f"{cells.where(headers['Max_1TD'])} is on the datum {tide}, and {headers['EV']} "
+            f"{f'on {ground}' if ground else 'states none'}. Bring both to one datum, and name it "
+            "in both headers or in neither."
+        )
 
 
 def _only(table: pd.DataFrame, columns: Mapping[str, Column]) -> pd.DataFrame:

@@ -1,56 +1,66 @@
 """The tide in the DEM's datum, at any time."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import tzinfo
-from pathlib import Path
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 from scipy.interpolate import PchipInterpolator
 
-from floodxai.roads.logs import read_log, unique_readings, usual_step
-from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series.time import HOUR, Clock, in_hours
+from floodxai.series.time import HOUR, in_hours, spoken
 
-LengthUnit = Literal["auto", "metre", "cm", "mm", "foot"]
-METRES = {"metre": 1.0, "cm": 0.01, "mm": 0.001, "foot": 0.3048}
-# High and low waters, the coarsest record that still shows the peaks, are about 6.2 hours apart.
-LONGEST_STEP_H = 7.5
+HIGH, LOW = "high", "low"
+# From high water to low, where there are two tides a day.
+HALF_TIDE = 6.2 * HOUR
 LONGEST_BRIDGED_GAP_H = 2.0
-_HIGHEST_M = 20
-_FILL_VALUES = (99, 99.9, 99.99, 99.999, 999, 999.9, 9999, 99999, 32767)
-_TIDE_NAMES = ("tide", "verified", "waterlevel", "sealevel", "level", "prediction", "predicted")
-
-
-@dataclass(frozen=True)
-class TideFormat:
-    """``offsets_m`` is added to reach the DEM's datum: one for all files, or one for each."""
-
-    unit: LengthUnit = "auto"
-    zone: tzinfo | None = None
-    column: str | None = None
-    offsets_m: Sequence[float] = ()
+# Where there is one tide a day, ebb or flood can last this long. Three half tides last longer.
+_LONGEST_EBB_H = 17.5
+_LONGEST_TIDE_H = 14.5
 
 
 class Tide:
-    """A curve through the readings that never overshoots them, so high waters alone will do."""
+    """A curve through the readings that never overshoots them, so high and low waters will do.
 
-    def __init__(self, times: pd.Series, levels_m: pd.Series, steps: pd.Series) -> None:
-        self.start, self.end = times.iloc[0], times.iloc[-1]
+    Between two high waters with no low water the curve is unknown, though the peaks are not.
+
+    Args:
+        times: Of the readings, in order.
+        levels_m: Their levels.
+        steps: The usual spacing around each, which tells a gap from a step.
+        turns: ``HIGH`` or ``LOW`` for readings that are known to be a turn of the tide.
+    """
+
+    def __init__(
+        self,
+        times: pd.Series,
+        levels_m: pd.Series,
+        steps: pd.Series,
+        turns: pd.Series | None = None,
+    ) -> None:
         self._hours, self._levels = in_hours(times), levels_m.to_numpy()
         self._curve = PchipInterpolator(self._hours, self._levels, extrapolate=False)
-        reach = np.maximum(1.5 * (steps / HOUR).to_numpy(), LONGEST_BRIDGED_GAP_H)
-        self._bridged = np.diff(self._hours) <= np.maximum(reach[:-1], reach[1:]) + 1e-6
+        turn = np.full(len(times), "") if turns is None else turns.to_numpy(str)
+        apart_h = np.diff(self._hours)
+        reach_h = np.maximum(1.5 * (steps / HOUR).to_numpy(), LONGEST_BRIDGED_GAP_H)
+        no_gap = apart_h <= np.maximum(reach_h[:-1], reach_h[1:]) + 1e-6
+        both_turns = (turn[:-1] != "") & (turn[1:] != "")
+        ebb_or_flood = (turn[:-1] != turn[1:]) & (apart_h <= _LONGEST_EBB_H)
+        self._bridged = np.where(both_turns, ebb_or_flood, no_gap)
+        between_highs = _are_successive_highs(turn, apart_h, no_gap)
+        # A list of high waters also tells that there is no other for half a tide beyond its ends.
+        self._only_peaks = np.concatenate([between_highs[:1], between_highs, between_highs[-1:]])
+        self.start = times.iloc[0] - int(between_highs[0]) * HALF_TIDE
+        self.end = times.iloc[-1] + int(between_highs[-1]) * HALF_TIDE
 
     def levels(self, times: pd.DatetimeIndex) -> np.ndarray:
-        """NaN in a gap and outside the record."""
+        """NaN in a gap, outside the record, and between high waters that come alone."""
         hours = in_hours(times)
         before = (np.searchsorted(self._hours, hours, side="right") - 1).clip(0)
         known = np.append(self._bridged, False)[before] | (self._hours[before] == hours)
         return np.where(known, self._curve(hours).round(6), np.nan)
+
+    def shows_only_peaks(self, times: pd.DatetimeIndex) -> np.ndarray:
+        """Whether each time lies among high waters that come alone."""
+        interval = np.searchsorted(self._hours, in_hours(times), side="right")
+        return self._only_peaks[interval] & (times >= self.start) & (times <= self.end)
 
     def highest_reading(self, start: pd.Timestamp, end: pd.Timestamp) -> float:
         """From ``start`` up to, but not at, ``end``."""
@@ -58,38 +68,31 @@ class Tide:
         return float(self._levels[first:last].max(initial=-np.inf))
 
 
-def read_tide(files: Sequence[Path], clock: Clock, form: TideFormat, rise_m: float = 0.0) -> Tide:
-    offsets = list(form.offsets_m) or [0.0]
-    if len(offsets) not in (1, len(files)):
-        raise InputError(
-            f"There are {len(files)} tide files and {len(offsets)} offsets. Give one for all "
-            "files, or one for each."
-        )
-    parts = [
-        _readings(file, clock, form, offset + rise_m)
-        for file, offset in zip(files, np.broadcast_to(offsets, len(files)), strict=True)
-    ]
-    readings = unique_readings(parts, "level", "the tide")
-    return Tide(readings["time"], readings["level"], readings["step"])
+def _are_successive_highs(turn: np.ndarray, apart_h: np.ndarray, no_gap: np.ndarray) -> np.ndarray:
+    return (turn[:-1] == HIGH) & (turn[1:] == HIGH) & (no_gap | (apart_h <= _LONGEST_TIDE_H))
 
 
-def _readings(file: Path, clock: Clock, form: TideFormat, offset_m: float) -> pd.DataFrame:
-    log = read_log(file, clock, form.zone)
-    column = log.column(form.column, _TIDE_NAMES, "tide")
-    unit, levels = log.unit(column, form.unit, METRES), log.numbers(column)
-    filled = levels.abs().isin(_FILL_VALUES) & (levels.abs() * METRES[unit] > _HIGHEST_M / 4)
-    feedback.drop(f"readings of {log.source}", filled.sum(), "a code for no data, such as -99")
-    levels = (levels[~filled].dropna() * METRES[unit] + offset_m).round(6)
-    step = usual_step(log.times[levels.index], f"The tide of {log.source}")
-    if step > LONGEST_STEP_H * HOUR:
+def with_low_waters(readings: pd.DataFrame, low_water_m: float) -> pd.DataFrame:
+    """Put a low water midway between successive high waters, and half a tide beyond the ends.
+
+    ``readings`` has ``time``, ``level``, ``step`` and ``turn``, in order of time.
+    """
+    times, turn = readings["time"].reset_index(drop=True), readings["turn"].to_numpy(str)
+    highs = readings[turn == HIGH]
+    if (too_low := highs["level"] <= low_water_m).any():
         raise InputError(
-            f"The tide of {log.source} comes every {step / HOUR:g} hours, which hides its peaks. "
-            "Give readings at least as often as high and low water."
+            f"low_water is not below the high water of {spoken(highs['time'][too_low].iloc[0])}. "
+            "Give it in metres, in the DEM's datum."
         )
-    if levels.abs().max() > _HIGHEST_M:
-        raise InputError(
-            f"The tide of {log.source} reaches {levels[levels.abs().idxmax()]:g} m in the DEM's "
-            "datum. Check its unit and offset."
-        )
-    feedback.say(f"{log.source}: column {column}, unit {unit}, {offset_m:+g} m added.")
-    return pd.DataFrame({"time": log.times[levels.index], "level": levels, "step": step})
+    apart = times.diff().shift(-1).iloc[:-1]
+    no_gap = apart.to_numpy() <= 1.5 * readings["step"].to_numpy()[1:]
+    alone = _are_successive_highs(turn, (apart / HOUR).to_numpy(), no_gap)
+    low_times = pd.concat(
+        [
+            times.iloc[:1][alone[:1]] - HALF_TIDE,
+            (times.iloc[:-1] + apart / 2)[alone],
+            times.iloc[-1:][alone[-1:]] + HALF_TIDE,
+        ]
+    )
+    lows = pd.DataFrame({"time": low_times, "level": low_water_m, "step": HALF_TIDE, "turn": LOW})
+    return pd.concat([readings, lows]).sort_values("time")

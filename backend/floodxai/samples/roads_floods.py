@@ -15,12 +15,12 @@ from scipy import ndimage
 
 from floodxai.roads import factors, ground, table
 from floodxai.roads.cutting import cut_roads
-from floodxai.roads.event_factors import factors_by_event
 from floodxai.roads.events import Event, pick_events
 from floodxai.roads.footprints import Footprints
+from floodxai.roads.inputs.gauges import gauge_weights
 from floodxai.roads.rain import Gauge, Rain
-from floodxai.roads.rain_files import gauge_weights
 from floodxai.roads.tide import Tide
+from floodxai.roads.weather_factors import factors_by_event
 from floodxai.runtime import feedback
 from floodxai.samples import roads_town
 from floodxai.samples.roads_weather import GAUGES, START, Weather

@@ -43,6 +43,7 @@ class Log:
         assumed: tzinfo | None = None,
         groups: pd.Series | None = None,
         is_log: bool = True,
+        zone_option: str = "time_zone",
     ) -> pd.Series:
         """The times on the clock, of the rows that have one; see ``Clock.place``."""
         placed = clock.place(
@@ -52,6 +53,7 @@ class Log:
             assumed=assumed,
             groups=groups,
             is_log=is_log,
+            zone_option=zone_option,
         )
         return placed.dropna()
 
@@ -84,7 +86,7 @@ def as_log(cells: Cells, time_column: str | None = None) -> Log | None:
         headers += added
     if stamps.local.hasnans:
         raise InputError(f"Row {stamps.local.isna().idxmax()} of {cells.name} has no valid date.")
-    zone = _stated_zone(cells, headers)
+    zone = stated_zone(cells, headers)
     if stamps.utc_offset is None and (column := cells.find(_ZONE_NAMES)):
         stamps, zone = _with_zone_column(cells, column, stamps, zone)
         headers.append(column)
@@ -99,7 +101,7 @@ def time_key(header: object) -> str:
 def remarks(cells: Cells) -> dict[str, str]:
     """What stands above the table as ``name: value``, or as a row of names over one of values."""
     rows = [[cell.strip() for cell in row] for row in cells.preamble if any(row)]
-    found = {}
+    found: dict[str, str] = {}
     for row, below in zip(rows, [*rows[1:], []], strict=False):
         if len(row) == len(below) > 2:
             found |= {name_key(name): value for name, value in zip(row, below, strict=True)}
@@ -127,7 +129,7 @@ def _dates(cells: Cells, headers: list[str]) -> tuple[Timestamps, list[str]] | N
                     is_finer = finer.local.nunique() > stamps.local.nunique()
                     return (finer, [header]) if is_finer else (stamps, [plain])
         return stamps, [plain]
-    parts = [header for name in DATE_PARTS if (header := cells.find([name]))]
+    parts = [part for name in DATE_PARTS if (part := cells.find([name]))]
     if len(parts) < len(DATE_PARTS):
         return None
     dates = dates_from_parts(*map(cells.numbers, parts))
@@ -156,7 +158,8 @@ def _with_time_of_day(
     return Timestamps(local, offset), headers
 
 
-def _stated_zone(cells: Cells, headers: list[str]) -> StatedZone:
+def stated_zone(cells: Cells, headers: list[str]) -> StatedZone:
+    """The zone that the headers of the times, or a remark above the table, state."""
     above = remarks(cells)
     if re.fullmatch(r"-?\d{1,5}", seconds := above.get("utcoffsetseconds", "")):
         return timezone(timedelta(seconds=int(seconds)))

@@ -13,7 +13,7 @@ Totals = Literal["auto", "step", "running"]
 
 TIP_STEP = np.timedelta64(5, "m")
 _DAY, _HOUR = np.timedelta64(24, "h"), np.timedelta64(1, "h")
-_SAYS_RUNNING = re.compile(r"(?i)cumul|accum|running|since|to.?date|(?<![a-z])(cum|acc)(?![a-z])")
+SAYS_RUNNING = re.compile(r"(?i)cumul|accum|running|since|to.?date|(?<![a-z])(cum|acc)(?![a-z])")
 # A weighing gauge's total wavers by up to this share; a larger fall is a reset.
 _WAVER = 0.02
 _LARGEST_TIP_MM = 2.6
@@ -45,7 +45,7 @@ def step_amounts(
     """
     is_running = totals == "running"
     if totals == "auto" and len(values) > 2:
-        is_stated = bool(_SAYS_RUNNING.search(header))
+        is_stated = bool(SAYS_RUNNING.search(header))
         is_running = _looks_running(times, values, is_stated)
         if is_running and not is_stated:
             raise InputError(
@@ -55,11 +55,7 @@ def step_amounts(
     if is_running:
         times, values, waits = times[1:], _differences(values), np.diff(times)
     if _are_tips(times, values * to_mm):
-        feedback.warn(
-            f"{where} is a log of tips. It was taken to be dry between them, from the start of "
-            "its first day to the end of its last, so a time when the logger was off looks dry."
-        )
-        return _tips_by_step(times, values)
+        return tips_by_step(times, values, where)
     if is_running:
         # When in a gap its rain fell is unknown.
         return times, np.where(waits > 1.5 * np.median(waits), np.nan, values)
@@ -113,7 +109,14 @@ def _are_tips(times: np.ndarray, amounts_mm: np.ndarray) -> bool:
     return bool(is_uneven or (is_sparse and len(wet) == len(amounts_mm)))
 
 
-def _tips_by_step(times: np.ndarray, amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def tips_by_step(
+    times: np.ndarray, amounts: np.ndarray, where: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ends and the amounts of even steps, over the whole days of a log of tips."""
+    feedback.warn(
+        f"{where} is a log of tips. It was taken to be dry between them, from the start of "
+        "its first day to the end of its last, so a time when the logger was off looks dry."
+    )
     just_before = times - np.timedelta64(1, "us")
     first, last = just_before[[0, -1]].astype("datetime64[D]")
     ends = np.arange(first + TIP_STEP, last + _DAY + TIP_STEP, TIP_STEP).astype(times.dtype)

@@ -24,8 +24,8 @@ MAX_RECORD_YEARS = 1000
 UTC_OFFSET = "utc_offset"
 
 Stamp = Literal["end", "start"]
-# "standard" is the local zone without its summer time, which NOAA calls LST.
-StatedZone = tzinfo | Literal["standard"] | None
+# "standard" is the local zone without its summer time, which NOAA calls LST; "local" has it.
+StatedZone = tzinfo | Literal["standard", "local"] | None
 
 # The share of its hours that a day needs to give a mean. A total needs them all.
 _MEAN_COVERAGE = 0.5
@@ -35,6 +35,20 @@ _SUMMER_TIME_RULES = (
     *("America/New_York", "Europe/London", "Europe/Berlin", "Europe/Helsinki"),
     *("Australia/Sydney", "Pacific/Auckland", "America/Santiago"),
 )
+_ZONES_BY_PAIR = {
+    "EST/EDT": "America/New_York",
+    "CST/CDT": "America/Chicago",
+    "MST/MDT": "America/Denver",
+    "PST/PDT": "America/Los_Angeles",
+    "GMT/BST": "Europe/London",
+    "CET/CEST": "Europe/Berlin",
+    "MEZ/MESZ": "Europe/Berlin",
+    "AEST/AEDT": "Australia/Sydney",
+    "NZST/NZDT": "Pacific/Auckland",
+}
+_CLOCK_KINDS: dict[object, str] = {"standard": "are in standard time", "local": "have none"}
+# A reading that comes this much later than usual is late, and leaves no gap.
+_LATEST_READING = 1.1
 
 
 def parse_zone(name: str | None) -> tzinfo | None:
@@ -53,10 +67,11 @@ def parse_zone(name: str | None) -> tzinfo | None:
 
 def zone_in(text: str) -> StatedZone:
     """The zone that a header or a remark states, as in ``Time (GMT)`` or ``date_utc``."""
-    if re.search(r"(?i)LST\W?/\W?LDT|LST_LDT|[A-Z]ST/[A-Z]DT|CET/CEST|MEZ/MESZ", text):
-        return None
-    if re.search(r"(?i)GMT\W?/\W?BST", text):
-        return ZoneInfo("Europe/London")
+    for pair, zone in _ZONES_BY_PAIR.items():
+        if re.search(rf"(?i)(?<![a-z]){pair.replace('/', ' ?[/_] ?')}", text):
+            return ZoneInfo(zone)
+    if re.search(r"(?i)[A-Z]ST ?[/_] ?[A-Z]+DT", text):
+        return "local"
     if named := re.search(r"\b(?:Africa|America|Asia|Australia|Europe|Pacific)/[\w/-]+", text):
         return parse_zone(named[0])
     for word in re.findall(r"(?i)(?:UTC|GMT)\s*[+−-]\s*[\d:]+|[a-z]{3,4}(?![a-z])", text):
@@ -64,7 +79,9 @@ def zone_in(text: str) -> StatedZone:
         if hours is not None and re.search(rf"(?<![A-Za-z]){re.escape(word)}", text):
             return timezone(timedelta(hours=hours))
     is_standard = re.search(r"(?i)(?<![a-z])([LCAI]ST|standard time)(?![a-z])", text)
-    return "standard" if is_standard else None
+    if is_standard:
+        return "standard"
+    return "local" if re.search(r"(?i)(?<![a-z])local(?![a-z])", text) else None
 
 
 @dataclass
@@ -87,6 +104,7 @@ class Clock:
         assumed: tzinfo | None = None,
         groups: pd.Series | None = None,
         is_log: bool = True,
+        zone_option: str = "time_zone",
     ) -> pd.Series:
         """The times on this clock, with NaT for one that the end of summer time leaves open.
 
@@ -97,7 +115,10 @@ class Clock:
             assumed: The zone of a file that states none, if it is not this clock's.
             groups: The gauge of each row, where a file has several.
             is_log: Whether the rows are a gauge's readings, rather than single reports.
+            zone_option: The setting that gives the file's zone, for messages.
         """
+        if stamps.utc_offset is None and assumed is None:
+            self._check_is_local(stated, source, zone_option)
         zone = stated if isinstance(stated, tzinfo) else assumed or self.zone
         if stated == "standard" and zone:
             zone = standard_time(zone, stamps.local.min())
@@ -106,13 +127,23 @@ class Clock:
         elif stamps.utc_offset is None and is_log and summer_time_rule(stamps.local, groups):
             raise InputError(f"The times of {source} change with summer time. Set the time zone.")
         is_zoned = stamps.utc_offset is not None
-        self.note("have a time zone" if is_zoned else stated or "have none", source)
+        self.note("have a time zone" if is_zoned else _CLOCK_KINDS.get(stated, "have none"), source)
         times = stamps.instants() if is_zoned else stamps.local.dt.tz_localize(UTC)
         return times.dt.tz_convert(self.local).dt.as_unit("us")
 
+    def _check_is_local(self, stated: StatedZone, source: str, option: str) -> None:
+        """UTC is nobody's local time, and a fixed offset has no summer time."""
+        is_utc = str(self.zone) in ("UTC", "Etc/UTC", "GMT")
+        is_fixed = isinstance(self.zone, timezone)
+        if (stated == "standard" and is_utc) or (stated == "local" and (is_utc or is_fixed)):
+            raise InputError(
+                f"{source} says that it is in {stated} time, and {self.zone} does not tell what "
+                f"that is. Set {option} to the zone of the place, such as America/New_York."
+            )
+
     def note(self, kind: object, source: str) -> None:
         """Record what a file's times are, and refuse files that cannot be set side by side."""
-        kind = "are in standard time" if kind == "standard" else kind
+        kind = _CLOCK_KINDS.get(kind, kind)
         self._first_source.setdefault(str(kind), source)
         if self.zone is None and len(self._first_source) > 1:
             (kind, first), (other_kind, other) = list(self._first_source.items())[:2]
@@ -238,6 +269,22 @@ def spans(times: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
     # Days that are read at uneven hours, or that a change of the clock shortens, are still days.
     seconds[seconds > 0.8 * DAY.total_seconds()] = DAY.total_seconds()
     return (seconds * 1e6).astype("timedelta64[us]")
+
+
+def periods(times: pd.Series, stamp: Stamp) -> tuple[pd.Series, pd.Series]:
+    """The end and the length of the period that each of one gauge's amounts fell in.
+
+    Lengths are those of ``spans``, but a day of 25 hours or a late reading leaves no gap.
+    """
+    distinct, position = np.unique(times.to_numpy("datetime64[us]"), return_inverse=True)
+    # Seen backwards, the start of a period is its end.
+    order = slice(None, None, -1 if stamp == "start" else 1)
+    elapsed = np.abs(distinct[order] - distinct[order][0])
+    usual = spans(elapsed)
+    apart = np.diff(elapsed, prepend=-usual[:1])
+    length = np.where(apart <= _LATEST_READING * usual, apart, usual)
+    lengths = pd.Series(length[order][position], times.index)
+    return (times + lengths if stamp == "start" else times), lengths
 
 
 def step_middles(times: np.ndarray, step: pd.Timedelta | np.ndarray) -> np.ndarray:

@@ -1,24 +1,29 @@
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from floodxai.io.paths import expand
 from floodxai.io.tables import write_table
-from floodxai.roads import depths, events, factors, table
-from floodxai.roads.event_factors import factors_by_event
-from floodxai.roads.event_options import EventOptions
+from floodxai.roads import events, factors, table
 from floodxai.roads.events import Event
-from floodxai.roads.flood_reports import reported_segments
-from floodxai.roads.hourly_table import read_hourly_tables
-from floodxai.roads.logs import TABLE_ENDINGS, files_in
-from floodxai.roads.rain_files import MILLIMETRES, RainFormat, read_gauges, read_rain
+from floodxai.roads.inputs import depths
+from floodxai.roads.inputs.columns import TABLE_ENDINGS
+from floodxai.roads.inputs.datums import datum_of_ground
+from floodxai.roads.inputs.events import read_events
+from floodxai.roads.inputs.flood_reports import reported_segments
+from floodxai.roads.inputs.gauges import read_gauges
+from floodxai.roads.inputs.hourly_table import HourlyFormat, read_hourly_tables
+from floodxai.roads.inputs.options import EventOptions
+from floodxai.roads.inputs.rain import RainFormat, read_rain
+from floodxai.roads.inputs.tide import TideFormat, read_tide
 from floodxai.roads.reports import event_report, styles
-from floodxai.roads.tide import METRES, TideFormat, read_tide
+from floodxai.roads.weather_factors import factors_by_event
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.time import Clock, parse_zone
-from floodxai.terrain.reading import read_dem
 
 
 @tool(
@@ -38,7 +43,7 @@ def road_events(p: EventOptions) -> Result:
     no gauge saw, or with a gap in the tide, is left out.
     """
     clock = Clock(parse_zone(p.time_zone))
-    used = events.read_events(p.events, clock) if p.events else []
+    used = read_events(p.events, clock) if p.events else []
     if p.hourly_tables:
         rows = _from_hourly_tables(p, clock, used)
     elif p.segments:
@@ -64,16 +69,44 @@ def road_events(p: EventOptions) -> Result:
     )
 
 
+def _files(paths: Sequence[Path], endings: Sequence[str] = TABLE_ENDINGS) -> list[Path]:
+    return list(expand(paths, endings=endings, recursive=False))
+
+
+def _given(unit: str) -> str | None:
+    return None if unit == "auto" else unit
+
+
+def _rain_format(p: EventOptions) -> RainFormat:
+    return RainFormat(
+        unit=_given(p.rain_unit),
+        zone=parse_zone(p.rain_time_zone),
+        column=p.rain_column,
+        stamp=p.rain_stamp,
+        totals=p.rain_totals,
+        tip_mm=p.rain_per_tip,
+    )
+
+
+def _tide_format(p: EventOptions) -> TideFormat:
+    return TideFormat(
+        unit=_given(p.tide_unit),
+        zone=parse_zone(p.tide_time_zone),
+        column=p.tide_column,
+        offsets_m=p.tide_offset,
+        low_water_m=p.low_water,
+        ground_datum=lambda: datum_of_ground(p.segments, p.dem),
+    )
+
+
 def _from_series(
     p: EventOptions, clock: Clock, segments: pd.DataFrame, listed: Sequence[Event]
 ) -> tuple[pd.DataFrame, list[Event]]:
     with feedback.step("Reading rain and tide", 0, 0.3):
         weights = read_gauges(p.gauges, p.gauge_column, segments) if p.gauges else None
-        files = [file for file in files_in(p.rain, TABLE_ENDINGS) if file != p.gauges]
-        form = RainFormat(p.rain_unit, parse_zone(p.rain_time_zone), p.rain_column, p.rain_stamp)
-        rain = read_rain(files, clock, form, weights, p.rain_scale)
-        curve = TideFormat(p.tide_unit, parse_zone(p.tide_time_zone), p.tide_column, p.tide_offset)
-        tide = read_tide(files_in(p.tide, TABLE_ENDINGS), clock, curve, p.sea_level_rise)
+        files = [file for file in _files(p.rain) if file != p.gauges]
+        rain = read_rain(files, clock, _rain_format(p), weights, p.rain_scale)
+        tide = read_tide(_files(p.tide), clock, _tide_format(p), p.sea_level_rise)
     start, end = events.shared_span(rain, tide)
     if not listed and end - start <= events.LONGEST_FORECAST:
         listed = [events.forecast_event(rain, tide)]
@@ -109,15 +142,16 @@ def _labels(
             delay_h=p.report_delay,
         )
     if p.depth_table:
-        return depths.depths_from_table(p.depth_table, segments, used, clock, p.depth_unit)
+        return depths.depths_from_table(p.depth_table, segments, used, clock, _given(p.depth_unit))
     return _raster_depths(p, segments, used)
 
 
 def _raster_depths(p: EventOptions, segments: pd.DataFrame, used: Sequence[Event]) -> depths.Depths:
-    files = files_in(p.depth_rasters or p.level_rasters, (".tif", ".tiff", ".asc"))
+    files = _files(p.depth_rasters or p.level_rasters, (".tif", ".tiff", ".asc"))
     rasters = depths.rasters_by_event(files, used) if used else {f.stem: [f] for f in files}
-    dem = read_dem(p.dem, p.elevation_unit) if p.dem and p.level_rasters else None
-    return depths.depths_from_rasters(rasters, segments, p.depth_unit, dem)
+    return depths.depths_from_rasters(
+        rasters, segments, _given(p.depth_unit), p.dem, p.elevation_unit
+    )
 
 
 def _from_rasters_alone(p: EventOptions, segments: pd.DataFrame) -> pd.DataFrame:
@@ -130,14 +164,19 @@ def _from_rasters_alone(p: EventOptions, segments: pd.DataFrame) -> pd.DataFrame
 
 
 def _from_hourly_tables(p: EventOptions, clock: Clock, listed: Sequence[Event]) -> pd.DataFrame:
+    form = HourlyFormat(
+        rain_unit=_given(p.rain_unit),
+        tide_unit=_given(p.tide_unit),
+        depth_unit=_given(p.depth_unit),
+        tide_offset_m=next(iter(p.tide_offset), None),
+    )
     rows = read_hourly_tables(
-        files_in(p.hourly_tables, TABLE_ENDINGS),
+        _files(p.hourly_tables),
         clock,
         listed,
-        rain_mm=MILLIMETRES.get(p.rain_unit, 1.0) * p.rain_scale,
-        tide_m=METRES.get(p.tide_unit, 1.0),
-        tide_offset_m=sum(p.tide_offset) + p.sea_level_rise,
-        depth_m=METRES.get(p.depth_unit, 1.0),
+        form,
+        rain_scale=p.rain_scale,
+        rise_m=p.sea_level_rise,
         high_tide_m=p.high_tide,
     )
     if p.is_what_if:

@@ -4,9 +4,10 @@ import numpy as np
 
 from floodxai.io.tables import write_table
 from floodxai.io.vectors import read_vector
-from floodxai.roads import factors, ground, road_attributes
+from floodxai.roads import factors, ground
 from floodxai.roads.cutting import cut_roads
 from floodxai.roads.footprints import Footprints
+from floodxai.roads.inputs import datums, road_attributes
 from floodxai.roads.reports import event_report, styles
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -101,6 +102,8 @@ def segment_roads(p: Parameters) -> Result:
     off_dem = terrain.isna().any(axis=1).to_numpy() & ~off_ground
     terrain.loc[off_ground | off_dem] = np.nan
     segments[factors.TERRAIN_NAMES] = terrain[factors.TERRAIN_NAMES].to_numpy()
+    if datum := datums.datum_of_raster(p.dem):
+        segments[datums.DATUM_COLUMN] = datum
     if off_dem.any():
         feedback.warn(
             f"{off_dem.sum():,} segments lie mostly off the DEM or on its nodata. They have "

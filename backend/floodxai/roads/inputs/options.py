@@ -6,9 +6,8 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from floodxai.roads import factors
-from floodxai.roads.rain_files import RainUnit
-from floodxai.roads.tide import LengthUnit
 from floodxai.runtime import parameters as declare
+from floodxai.series.rain_logs import Totals
 from floodxai.terrain import options
 from floodxai.terrain.options import ElevationUnit
 
@@ -43,15 +42,22 @@ class EventOptions(declare.Reported):
         None,
         advanced=False,
     )
-    rain_unit: RainUnit = declare.option(
-        "Rain unit", "Auto takes the unit in the header, else mm per step.", "auto", advanced=False
+    rain_unit: str = declare.option(
+        "Rain unit",
+        "Any amount or rate, such as inch or mm/h. Auto takes the stated unit, else mm per step.",
+        "auto",
+        advanced=False,
     )
-    tide_unit: LengthUnit = declare.option(
-        "Tide unit", "Auto takes the unit in the header, else metres.", "auto", advanced=False
+    tide_unit: str = declare.option(
+        "Tide unit",
+        "Any length, such as foot or cm. Auto takes the stated unit, else metres.",
+        "auto",
+        advanced=False,
     )
     tide_offset: list[float] = declare.option(
         "Tide datum offset",
-        "Added to the tide to reach the DEM's datum: one value, or one for each tide file.",
+        "Added to the tide to reach the DEM's datum: one value, or one for each tide file. "
+        "Needed, if only as 0, where a file states a datum that is not known to be the DEM's.",
         [],
         unit="m",
         advanced=False,
@@ -134,13 +140,31 @@ class EventOptions(declare.Reported):
     rain_stamp: Literal["end", "start"] = declare.option(
         "Rain time marks", "Whether a reading's time is the end or the start of its step.", "end"
     )
+    rain_totals: Totals = declare.option(
+        "Rain totals",
+        "Whether a value is the rain of its step, or a running total. Auto follows the header.",
+        "auto",
+    )
+    rain_per_tip: float | None = declare.option(
+        "Rain per tip",
+        "The size of the bucket, for a log that only counts or times its tips.",
+        None,
+        unit="mm",
+        minimum=0.001,
+    )
+    low_water: float | None = declare.option(
+        "Low water",
+        "The usual low water in the DEM's datum, to draw a curve between high waters alone.",
+        None,
+        unit="m",
+    )
     rain_time_zone: str | None = declare.option("Time zone of the rain", _ZONE, None)
     tide_time_zone: str | None = declare.option("Time zone of the tide", _ZONE, None)
     rain_column: str | None = declare.option(
         "Rain column", "By default, rain, precipitation or the only numbers.", None
     )
     tide_column: str | None = declare.option(
-        "Tide column", "By default, tide, verified, level or the only numbers.", None
+        "Tide column", "By default, observed levels before forecast or predicted ones.", None
     )
     segment_column: str = declare.column("Segment column", "The id.", "segment", of="segments")
     gauge_column: str | None = declare.column(
@@ -155,8 +179,11 @@ class EventOptions(declare.Reported):
     report_delay: float = declare.option(
         "Report delay", "How long after its event a report may come.", 24.0, unit="h", minimum=0
     )
-    depth_unit: LengthUnit = declare.option(
-        "Depth unit", "Of depths and water levels. Auto takes the stated unit, else metres.", "auto"
+    depth_unit: str = declare.option(
+        "Depth unit",
+        "Any length, for depths and water levels. Auto takes the stated unit, else the DEM's for "
+        "levels, else metres.",
+        "auto",
     )
     elevation_unit: ElevationUnit = options.elevation_unit()
     jobs: int | None = declare.jobs()

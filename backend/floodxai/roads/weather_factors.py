@@ -8,7 +8,7 @@ import pandas as pd
 
 from floodxai.roads.events import Event
 from floodxai.roads.rain import Rain
-from floodxai.roads.tide import Tide
+from floodxai.roads.tide import HALF_TIDE, Tide
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.series.time import spoken
@@ -65,10 +65,18 @@ def tide_factors(tide: Tide, event: Event, high_tide_m: float) -> dict[str, floa
     if event.closed:
         times = times[(times >= tide.start) & (times <= tide.end)]
     levels = tide.levels(times)
-    if np.isnan(levels).any():
-        raise GapError(f"there is no tide for {spoken(times[np.isnan(levels).argmax()])}")
+    unknown = np.isnan(levels)
+    if (gaps := unknown & ~tide.shows_only_peaks(times)).any():
+        raise GapError(f"there is no tide for {spoken(times[gaps.argmax()])}")
     between = tide.highest_reading(event.start, event.end + int(event.closed) * _SECOND)
-    return {"Max_1TD": levels.max(initial=between), "TD_Count": int((levels > high_tide_m).sum())}
+    peak = levels[~unknown].max(initial=between)
+    if np.isinf(peak):
+        raise GapError("the tide has high waters alone, and none falls in it: set low_water")
+    if unknown.any():
+        # High waters tell how long the tide stays above a level only if it never gets there.
+        nearby = tide.highest_reading(event.start - HALF_TIDE, event.end + HALF_TIDE)
+        return {"Max_1TD": peak, "TD_Count": 0 if nearby <= high_tide_m else np.nan}
+    return {"Max_1TD": peak, "TD_Count": int((levels > high_tide_m).sum())}
 
 
 def factors_by_event(
@@ -93,6 +101,12 @@ def factors_by_event(
     if not found:
         first = f" Event {problems[0]}." if problems else ""
         raise InputError(f"The series cover no event, and a gap is not taken as zero.{first}")
+    if uncounted := sum(rows["TD_Count"].hasnans for rows in found.values()):
+        feedback.warn(
+            f"High waters alone do not tell how long the tide stays high, so TD_Count is empty in "
+            f"{uncounted} events, and a model will not assess them. Give the low waters too, or "
+            "set low_water."
+        )
     for problem in problems:
         feedback.drop("events", 1, problem)
     if problems:

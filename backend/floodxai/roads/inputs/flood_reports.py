@@ -8,12 +8,13 @@ import pandas as pd
 import shapely
 
 from floodxai.io.points import as_points
+from floodxai.io.tables import read_columns
 from floodxai.io.vectors import clean_geometry
 from floodxai.roads import places
 from floodxai.roads.events import Event
-from floodxai.roads.logs import read_log
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.logs import read_log
 from floodxai.series.time import DAY, HOUR, Clock
 
 # A report at a crossing marks every segment that is about as close as the closest.
@@ -33,10 +34,12 @@ def reported_segments(
     delay_h: float,
 ) -> dict[str, np.ndarray]:
     """For each event, 1 where a segment was reported and 0 where it was not."""
-    log = read_log(path, clock, time_column=time_column)
+    log = read_log(path, time_column)
+    source, reported_at = log.cells.name, log.times(clock, is_log=False)
+    rows = read_columns(log.cells, {}).loc[reported_at.index]
     plane = places.local_plane(segments, "Placing reports")
-    timed = as_points(log.rows.assign(reported_at=log.times), log.source)
-    reports = clean_geometry(timed, f"report layer ({log.source})", ["point"], plane)
+    timed = as_points(rows.assign(reported_at=reported_at), source)
+    reports = clean_geometry(timed, f"report layer ({source})", ["point"], plane)
     report, segment = _closest(reports.geometry, segments.geometry.to_crs(plane), reach_m)
     placed = np.unique(report)
     feedback.drop("reports", len(reports) - len(placed), f"over {reach_m:g} m from any segment")
@@ -48,7 +51,7 @@ def reported_segments(
     feedback.drop("reports", (owner[placed] < 0).sum(), f"not in an event or {delay_h:g} h after")
     if (owner[placed] < 0).all():
         raise InputError(
-            f"No report of {log.source} lies within {reach_m:g} m of a segment and falls in an "
+            f"No report of {source} lies within {reach_m:g} m of a segment and falls in an "
             "event. Check its positions and times."
         )
     collecting = times.min() - _COLLECTING_MARGIN, times.max() + _COLLECTING_MARGIN

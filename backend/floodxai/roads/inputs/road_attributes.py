@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from floodxai.io.cells import name_key
+from floodxai.io.cells import Cells, name_key
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 
@@ -15,11 +15,10 @@ _ON_THE_GROUND = ("", "no", "n", "false", "f", "0", "0.0", "none", "null", "nan"
 
 def columns_named(roads: pd.DataFrame, chosen: Sequence[str], usual: Sequence[str]) -> list[str]:
     """The chosen columns in any letter case, or else whichever of the usual ones are there."""
-    spelled = {name_key(name): name for name in roads.columns}
-    if absent := [name for name in chosen if name_key(name) not in spelled]:
-        has = ", ".join(map(str, roads.columns))
-        raise InputError(f"The roads have no column called {absent[0]}. They have: {has}.")
-    return [spelled[key] for key in map(name_key, chosen or usual) if key in spelled]
+    cells = Cells("The road layer", roads)
+    if chosen:
+        return [cells.named(name) for name in chosen]
+    return [header for name in usual if (header := cells.find([name]))]
 
 
 def street_names(roads: pd.DataFrame, column: str | None) -> pd.Series:

@@ -1,23 +1,30 @@
 """The hourly layout of the Norfolk studies: a row for each segment and hour."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from floodxai.io.tables import Column, read_table, unique_rows
-from floodxai.io.timestamps import Timestamps
+from floodxai.io.cells import Cells
+from floodxai.io.missing import FILL_VALUES
+from floodxai.io.tables import Column, read_columns, unique_rows
 from floodxai.roads.events import Event
+from floodxai.roads.inputs import columns, datums
+from floodxai.roads.inputs.depths import DEEPEST_M
+from floodxai.roads.inputs.tide import HIGHEST_M
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.logs import read_log
 from floodxai.series.time import HOUR, Clock
 
+_RAIN_NAMES = ["RH", "HR_2", "HR_72"]
 _COLUMNS = {
     "FID_": Column("text"),
-    "DateTime": Column("time"),
-    **{n: Column("number") for n in ("RH", "HR_2", "HR_72", "TD_HR", "ELV", "DTW", "TWI")},
-    "w_depth": Column("number", required=False),
+    "ELV": Column("number", unit="m", fill_values=FILL_VALUES),
+    "DTW": Column("number", unit="cm", fill_values=FILL_VALUES),
+    "TWI": Column("number", fill_values=FILL_VALUES),
     "event": Column("text", required=False),
 }
 _AT_THE_PEAK = {
@@ -33,15 +40,56 @@ _AT_THE_PEAK = {
 _EVENT_BREAK = 3 * HOUR
 
 
-def read_hours(path: Path, clock: Clock) -> pd.DataFrame:
-    hours = read_table(path, _COLUMNS)
-    hours = pd.DataFrame(hours[[name for name in _COLUMNS if name in hours]])
+@dataclass(frozen=True)
+class HourlyFormat:
+    """What the user has said about the tables' units and datum."""
+
+    rain_unit: str | None = None
+    tide_unit: str | None = None
+    depth_unit: str | None = None
+    tide_offset_m: float | None = None
+
+
+def read_hours(path: Path, clock: Clock, form: HourlyFormat) -> pd.DataFrame:
+    """The table in millimetres and metres, with its tide in the datum of the ground."""
+    log = read_log(path, expected=[*_COLUMNS, *_RAIN_NAMES])
+    cells = log.cells
+    table = read_columns(cells, _COLUMNS)
+    hours = pd.DataFrame(table[[name for name in _COLUMNS if name in table]])
+    hours["DateTime"] = log.times(clock, groups=hours["FID_"], is_log=False)
+    hours[_RAIN_NAMES] = _rain_mm(cells, form.rain_unit)
+    tide = cells.named("TD_HR", "m")
+    if form.tide_offset_m is None:
+        ground = datums.datum_of_column(cells, cells.named("ELV", "m"))
+        datums.require_offset(cells.where(tide), datums.datum_of_column(cells, tide), ground)
+    hours["TD_HR"] = columns.metres(cells, tide, form.tide_unit, "tide_unit", plausible_m=HIGHEST_M)
+    hours["TD_HR"] += form.tide_offset_m or 0.0
+    if depth := cells.find(["w_depth"], "m"):
+        unit = form.depth_unit
+        hours["w_depth"] = columns.metres(cells, depth, unit, "depth_unit", plausible_m=DEEPEST_M)
     keys = [name for name in ("event", "FID_", "DateTime") if name in hours]
-    hours = unique_rows(hours, keys, path.name)
-    hours["DateTime"] = clock.place(Timestamps.of(hours["DateTime"]), path.name, is_log=False)
-    for name in ("RH", "HR_2", "HR_72"):
-        hours[name] = hours[name].where(hours[name] > -1e-6).clip(lower=0)
-    return hours.dropna(subset="DateTime")
+    return unique_rows(hours.dropna(subset="DateTime"), keys, cells.name)
+
+
+def _rain_mm(cells: Cells, given: str | None) -> pd.DataFrame:
+    """The hour's rain and its two totals. A rate per hour is the amount of that hour."""
+    rain, sizes, unstated = {}, set(), []
+    for name in _RAIN_NAMES:
+        header = cells.named(name, "mm", stepped=True)
+        to_mm = columns.conversion_of(cells, header, "mm", given, "rain_unit", stepped=True)
+        stated = columns.stated_unit(cells, header, "mm", stepped=True)
+        if stated and to_mm.step_power and name != "RH":
+            raise InputError(f"{cells.where(header)} must be a total, and not a rate.")
+        sizes.add(round(float(to_mm.apply(1, HOUR)), 6))
+        unstated += [] if stated else [header]
+        values = columns.known_numbers(cells, header, -1e-6, np.inf)
+        rain[name] = to_mm.apply(values.where(values > -1e-6).clip(lower=0), HOUR)
+    if unstated and len(sizes) > 1:
+        raise InputError(
+            f"{cells.where(unstated[0])} states no unit, though other rain there does. Put it in "
+            "the header, or set rain_unit."
+        )
+    return pd.DataFrame(rain)
 
 
 def hours_by_event(hours: pd.DataFrame, events: Sequence[Event]) -> dict[str, pd.DataFrame]:
@@ -81,21 +129,18 @@ def read_hourly_tables(
     files: Sequence[Path],
     clock: Clock,
     events: Sequence[Event],
+    form: HourlyFormat,
     *,
-    rain_mm: float,
-    tide_m: float,
-    tide_offset_m: float,
-    depth_m: float,
+    rain_scale: float,
+    rise_m: float,
     high_tide_m: float,
 ) -> pd.DataFrame:
-    """A row for each segment and event. ``rain_mm``, ``tide_m`` and ``depth_m`` are unit sizes."""
+    """A row for each segment and event. ``rain_scale`` and ``rise_m`` make a what-if."""
     parts = []
     for done, file in enumerate(files):
-        hours = read_hours(file, clock)
-        hours[["RH", "HR_2", "HR_72"]] *= rain_mm
-        hours["TD_HR"] = (hours["TD_HR"] * tide_m + tide_offset_m).round(6)
-        if "w_depth" in hours:
-            hours["w_depth"] *= depth_m
+        hours = read_hours(file, clock, form)
+        hours[_RAIN_NAMES] *= rain_scale
+        hours["TD_HR"] = (hours["TD_HR"] + rise_m).round(6)
         if hours["RH"].max() > 0 and (hours["HR_2"] >= hours["RH"] - 1e-6).all():
             feedback.warn(
                 "HR_2 seems to include the hour's own rain. Events made from gauges leave it out, "
