@@ -732,8 +732,8 @@ def road_events(
     tide: _OneOrMore[_Table | _Raster] | None = ...,
     events: _Table | None = None,
     time_zone: str | None = None,
-    rain_unit: Literal['auto', 'mm', 'inch', 'mm/h', 'inch/h'] | None = 'auto',
-    tide_unit: Literal['auto', 'metre', 'cm', 'mm', 'foot'] | None = 'auto',
+    rain_unit: str | None = 'auto',
+    tide_unit: str | None = 'auto',
     tide_offset: _OneOrMore[float] | None = ...,
     rain_scale: float | None = 1.0,
     sea_level_rise: float | None = 0.0,
@@ -751,6 +751,9 @@ def road_events(
     quiet_days: int | None = 4,
     quiet_is_dry: bool | None = False,
     rain_stamp: Literal['end', 'start'] | None = 'end',
+    rain_totals: Literal['auto', 'step', 'running'] | None = 'auto',
+    rain_per_tip: float | None = None,
+    low_water: float | None = None,
     rain_time_zone: str | None = None,
     tide_time_zone: str | None = None,
     rain_column: str | None = None,
@@ -760,7 +763,7 @@ def road_events(
     report_time_column: str | None = None,
     report_distance: float | None = 30.0,
     report_delay: float | None = 24.0,
-    depth_unit: Literal['auto', 'metre', 'cm', 'mm', 'foot'] | None = 'auto',
+    depth_unit: str | None = 'auto',
     elevation_unit: str | None = 'auto',
     jobs: int | None = None,
     no_report: bool | None = False,
@@ -790,12 +793,12 @@ def road_events(
             DataFrame.
         time_zone: Of the events, and of times that state none: UTC, UTC-5 or America/New_York.
             Needed only if the files' clocks differ.
-        rain_unit: Auto takes the unit in the header, else mm per step. Choices: auto, mm, inch,
-            mm/h, inch/h.
-        tide_unit: Auto takes the unit in the header, else metres. Choices: auto, metre, cm, mm,
-            foot.
+        rain_unit: Any amount or rate, such as inch or mm/h. Auto takes the stated unit, else mm per
+            step.
+        tide_unit: Any length, such as foot or cm. Auto takes the stated unit, else metres.
         tide_offset: Added to the tide to reach the DEM's datum: one value, or one for each tide
-            file. In m.
+            file. Needed, if only as 0, where a file states a datum that is not known to be the
+            DEM's. In m.
         rain_scale: Multiplies all rain.
         sea_level_rise: Added to every tide level. In m.
         earlier_rain: What fell in the three days before a forecast's rain series starts. In mm.
@@ -814,17 +817,22 @@ def road_events(
         quiet_is_dry: Give depth 0 to quiet days that have no depths.
         rain_stamp: Whether a reading's time is the end or the start of its step. Choices: end,
             start.
+        rain_totals: Whether a value is the rain of its step, or a running total. Auto follows the
+            header. Choices: auto, step, running.
+        rain_per_tip: The size of the bucket, for a log that only counts or times its tips. In mm.
+        low_water: The usual low water in the DEM's datum, to draw a curve between high waters
+            alone. In m.
         rain_time_zone: If it differs from the time zone, and the file does not state it.
         tide_time_zone: If it differs from the time zone, and the file does not state it.
         rain_column: By default, rain, precipitation or the only numbers.
-        tide_column: By default, tide, verified, level or the only numbers.
+        tide_column: By default, observed levels before forecast or predicted ones.
         segment_column: The id.
         gauge_column: By default, gauge, site, station, code or id.
         report_time_column: By default, datetime, date or time.
         report_distance: How far from its segment a report may lie. In m.
         report_delay: How long after its event a report may come. In h.
-        depth_unit: Of depths and water levels. Auto takes the stated unit, else metres. Choices:
-            auto, metre, cm, mm, foot.
+        depth_unit: Any length, for depths and water levels. Auto takes the stated unit, else the
+            DEM's for levels, else metres.
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
         jobs: How many cores to use. By default, all.

@@ -45,7 +45,7 @@ _TABLE = {
     "mm millimetre millimeter мм": Unit(1e-3, _LENGTH),
     "cm centimetre centimeter см": Unit(1e-2, _LENGTH),
     "dm decimetre decimeter": Unit(0.1, _LENGTH),
-    "m metre meter masl mamsl maod mahd м": Unit(1, _LENGTH),
+    "m metre meter masl mamsl maod mahd mcd modn mnap м": Unit(1, _LENGTH),
     "km kilometre kilometer км": Unit(1e3, _LENGTH),
     "in ins inch inches": Unit(0.0254, _LENGTH),
     "ft foot feet": Unit(FOOT_M, _LENGTH),
