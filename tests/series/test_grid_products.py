@@ -21,6 +21,7 @@ from floodxai.io.grid import Grid
 from floodxai.io.mesh import Mesh
 from floodxai.io.netcdf import open_netcdf, write_netcdf
 from floodxai.io.rasters import create_raster
+from floodxai.peaks.gridded_rain import GriddedRain
 from floodxai.series.grids.catchments import catchment_series
 from floodxai.series.grids.datasets import dataset_sources
 from floodxai.series.grids.settings import GridSettings
@@ -147,6 +148,21 @@ def test_a_rate_in_a_file_for_each_step(has_bounds):
             else step
         )
     assert_rain(daily(*files, name="a.nc" if has_bounds else "3IMERG.nc4"), [12], "2024-05-01")
+
+
+def test_bounds_that_share_their_start_state_a_running_total():
+    bounds = (("time", "nv"), np.column_stack([ENDS[::24].floor("D").repeat(24), ENDS]))
+    totals = field(1000 * HOURS_M.cumsum(axis=1), ENDS, "rain", units="mm").assign(time_bnds=bounds)
+    assert_rain(daily(totals.isel(time=[0]), totals.isel(time=slice(1, None))))
+
+
+@pytest.mark.parametrize(("zone", "shift"), [(None, 0), ("Europe/Berlin", 1)])
+def test_flood_events_read_a_running_total_on_the_clock_of_the_series(zone, shift):
+    sources = dataset_sources(LAND, "land.nc", GridSettings())
+    basins = geopandas.GeoDataFrame({"site": ["a"]}, geometry=BOX.values)
+    rain = GriddedRain(sources, basins, None, parse_zone(zone)).of("a")
+    np.testing.assert_allclose(rain.means(), 1000 * HOURS_M.ravel(), atol=1e-4)
+    assert rain.middles[0] == ENDS[0].timestamp() - 1800 + 3600 * shift
 
 
 def test_a_day_from_nine_to_nine_has_the_date_of_its_start():

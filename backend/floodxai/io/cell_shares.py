@@ -16,8 +16,8 @@ from floodxai.io.mesh import Mesh
 
 # Longitudes may run from 0 to 360, and a polygon may lie across their seam.
 _TURNS = (-360, 0, 360)
-# A polygon's number, its cells, the area that it has in each, and their latitudes.
-_Overlap = tuple[int, np.ndarray, np.ndarray, np.ndarray | float]
+# A polygon's number, its cells, their weights, and its area in them on the plane.
+_Overlap = tuple[int, np.ndarray, np.ndarray, float]
 
 
 def cell_shares(polygons: geopandas.GeoSeries, grid: Grid | Mesh) -> sparse.csr_array:
@@ -44,13 +44,13 @@ def covered_areas(shapes: np.ndarray, grid: Grid | Mesh) -> tuple[sparse.csr_arr
     The second is on the plane, in the grid's own units, like the ``shapes`` of ``on_plane_of``.
     """
     overlaps = _on_mesh(shapes, grid) if isinstance(grid, Mesh) else _on_grid(shapes, grid)
-    cells, weights = [np.empty(0, int)], [np.empty(0)]
+    cells, weights = [np.empty(0, np.int32)], [np.empty(0)]
     counts, on_grid = np.zeros(len(shapes), int), np.zeros(len(shapes))
-    for shape, own_cells, areas, latitude in sorted(overlaps, key=lambda overlap: overlap[0]):
+    for shape, own_cells, own_weights, on_plane in sorted(overlaps, key=lambda overlap: overlap[0]):
         cells.append(own_cells)
-        weights.append(areas * np.cos(np.radians(latitude)))
+        weights.append(own_weights)
         counts[shape] += len(own_cells)
-        on_grid[shape] += areas.sum()
+        on_grid[shape] += on_plane
     rows = np.concatenate(weights), np.concatenate(cells), np.append(0, counts.cumsum())
     return sparse.csr_array(rows, (len(shapes), grid.cells)), on_grid
 
@@ -58,29 +58,24 @@ def covered_areas(shapes: np.ndarray, grid: Grid | Mesh) -> tuple[sparse.csr_arr
 def _on_grid(shapes: np.ndarray, grid: Grid) -> Iterator[_Overlap]:
     west, south, east, north = grid.bounds
     left, bottom, right, top = shapely.bounds(shapes).T
-    blank, in_degrees = np.zeros(grid.shape, np.uint8), grid.crs.is_geographic
+    in_degrees = grid.crs.is_geographic
+    numbers = np.arange(grid.cells, dtype=np.int32).reshape(grid.shape)
+    north_up = numbers[:: -int(np.sign(grid.transform.e)), :: int(np.sign(grid.transform.a))]
+    latitudes = grid.centres(np.arange(grid.height), np.zeros(grid.height))[1]
+    scales = np.cos(np.radians(latitudes)) if in_degrees else np.ones(grid.height)
+    cell_area = abs(grid.transform.determinant)
     for turn in _TURNS if in_degrees else (0,):
         meets = (left < east + turn) & (right > west + turn) & (bottom < north) & (top > south)
         if not meets.any():
             continue
-        raster = NumPyRasterSource(blank, west + turn, south, east + turn, north)
+        raster = NumPyRasterSource(north_up, west + turn, south, east + turn, north)
         features = geopandas.GeoDataFrame(geometry=shapes[meets], crs=grid.crs.to_wkt())
-        found = exact_extract(raster, features, ["cell_id", "coverage"], output="pandas")
+        found = exact_extract(raster, features, ["values", "coverage"], output="pandas")
         for shape, cells, cover in zip(
-            np.flatnonzero(meets), found["cell_id"], found["coverage"], strict=True
+            np.flatnonzero(meets), found["values"], found["coverage"], strict=True
         ):
-            cells = _in_order_of(grid, cells.astype(int, copy=False))
-            latitude = grid.centres(cells // grid.width, np.zeros(1))[1] if in_degrees else 0.0
-            yield shape, cells, cover.astype(float) * abs(grid.transform.determinant), latitude
-
-
-def _in_order_of(grid: Grid, cells: np.ndarray) -> np.ndarray:
-    """From numbers that start in the north-west to the grid's own."""
-    if grid.transform.e > 0:
-        cells = (grid.height - 1 - cells // grid.width) * grid.width + cells % grid.width
-    if grid.transform.a < 0:
-        cells = cells + grid.width - 1 - 2 * (cells % grid.width)
-    return cells
+            on_plane = cell_area * cover.sum(dtype=float)
+            yield shape, cells, cover * (cell_area * scales).take(cells // grid.width), on_plane
 
 
 def _on_mesh(shapes: np.ndarray, mesh: Mesh) -> Iterator[_Overlap]:
@@ -99,4 +94,5 @@ def _on_mesh(shapes: np.ndarray, mesh: Mesh) -> Iterator[_Overlap]:
             cells, outlines = cells[meets], outlines[meets]
             on_edge = ~shapely.contains_properly(shape, outlines)
             outlines[on_edge] = shapely.intersection(outlines[on_edge], shape)
-            yield index, cells, shapely.area(outlines), mesh.latitude.ravel()[cells]
+            areas = shapely.area(outlines)
+            yield index, cells, areas * np.cos(np.radians(mesh.latitude.flat[cells])), areas.sum()

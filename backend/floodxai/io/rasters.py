@@ -33,9 +33,14 @@ _LARGEST_VALUE = 1e30
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
+    with _readable(path), rasterio.Env(GDAL_CACHEMAX=_CACHE_MB), rasterio.open(path) as dataset:
+        yield dataset
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
     try:
-        with rasterio.Env(GDAL_CACHEMAX=_CACHE_MB), rasterio.open(path) as dataset:
-            yield dataset
+        yield
     except RasterioError as error:
         reason = error.__cause__ or error
         raise InputError(f"{path.name} cannot be read as a raster: {reason}") from None
@@ -112,16 +117,25 @@ class Raster:
         with _opened(self.path) as dataset:
             return self._read(dataset, window, bands)
 
-    def read_alike(self, path: Path, window: Window) -> np.ndarray:
-        """Read another file of one band on this grid, without the cost of looking up its CRS."""
-        with _opened(path) as dataset:
-            grid = Grid(self.grid.crs, dataset.transform, *dataset.shape)
-            other = Raster(path, grid, describe_bands(dataset), {})
-            if (grid, other.units) != (self.grid, self.units):
-                raise InputError(
-                    f"{path.name} must be one band, with the grid and unit of {self.path.name}."
-                )
-            return other._read(dataset, window, [1])
+    def read_alike(self, paths: Sequence[Path], window: Window) -> np.ndarray:
+        """(file, row, column) from many GeoTIFFs of one band, on this grid and in its unit."""
+        layers, described = [], dict[object, tuple[Band, ...]]()
+        # Listing the folder, looking up the CRS and describing the band would take most time.
+        with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR", GTIFF_SRS_SOURCE="GEOKEYS"):
+            for path in paths:
+                with _readable(path), rasterio.DatasetReader(str(path), driver="GTiff") as dataset:
+                    kind = dataset.nodatavals, dataset.scales, dataset.offsets, dataset.units
+                    if kind not in described:
+                        described[kind] = describe_bands(dataset)
+                    grid = Grid(self.grid.crs, dataset.transform, *dataset.shape)
+                    other = Raster(path, grid, described[kind], {})
+                    if grid != self.grid or other.units not in (self.units, ("",)):
+                        raise InputError(
+                            f"{path.name} must be one band, with the grid and unit of "
+                            f"{self.path.name}."
+                        )
+                    layers.append(other._read(dataset, window, [1]))
+        return np.concatenate(layers)
 
     def _read(self, dataset: Any, window: Window | None, bands: Sequence[int]) -> np.ndarray:
         values = dataset.read(list(bands), window=window, out_dtype="float32")

@@ -11,7 +11,7 @@ def zonal_means(raster: Raster, polygons: geopandas.GeoSeries, band: int = 1) ->
     """Each cell counts by the area of it that is covered. NaN where a polygon has no values."""
     shapes = on_plane_of(polygons, raster.grid)
     total, area = np.zeros(len(shapes)), np.zeros(len(shapes))
-    for window in raster.grid.windows(64):
+    for window in raster.grid.windows(32):
         weights, _ = covered_areas(shapes, raster.grid.part(window))
         if weights.nnz:
             values = raster.read(window, [band]).ravel()

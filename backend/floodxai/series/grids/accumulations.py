@@ -25,11 +25,6 @@ def kind_of(
 ) -> Accumulation:
     """What the (step, place) amounts are, if the file, the user or the values settle it."""
     convention = timing.convention
-    if timing.bounds is not None and not is_bounded and convention.accumulation in ("auto", "step"):
-        starts = np.unique(timing.bounds[:, 0])
-        if len(starts) > 1 and not is_midnight(starts).all():
-            raise InputError(f"The time bounds of {timing.name} overlap. Take its totals apart.")
-        return "since_midnight" if len(starts) > 1 else _of_one_start(timing)
     if convention.accumulation != "auto":
         return convention.accumulation
     # CDO gives the same bounds to a daily mean of hourly amounts as to their sum.
@@ -57,17 +52,23 @@ def kind_of(
     return kind
 
 
-def _of_one_start(timing: Timing) -> Accumulation:
-    is_one_day = timing.bounds is not None and np.ptp(timing.bounds) <= DAY
-    starts_at_midnight = timing.bounds is not None and is_midnight(timing.bounds[:1, 0]).all()
-    return "since_midnight" if is_one_day and starts_at_midnight else "since_start"
+def kind_by_bounds(bounds: np.ndarray, name: str) -> Accumulation | None:
+    """The running total that (step, 2) time bounds state by sharing their start, if they do."""
+    starts = np.unique(bounds[:, 0])
+    if len(starts) == len(np.unique(bounds, axis=0)):
+        return None
+    if is_midnight(starts).all() and (bounds[:, 1] - bounds[:, 0]).max() <= DAY:
+        return "since_midnight"
+    if len(starts) > 1:
+        raise InputError(f"The time bounds of {name} overlap. Take its running totals apart.")
+    return "since_start"
 
 
 def _by_values(
     stamps: np.ndarray, values: np.ndarray, step: pd.Timedelta, is_from_grib: bool
 ) -> Accumulation:
     """A running total never falls within a day. ``auto`` means that the values leave it open."""
-    values = values[:, :: 1 + values.shape[1] // _MOST_PLACES]
+    values = values[:, np.argsort(-np.fmax.reduce(values, axis=0))[:_MOST_PLACES]]
     change, was_wet = np.diff(values, axis=0), values[:-1] > 0
     days = (stamps - np.timedelta64(1, "s")).astype("datetime64[D]")
     same_day = days[1:] == days[:-1]

@@ -96,7 +96,9 @@ def _crs(
     clues = _clues(data[dimensions[0]])
     mapping = str(data.attrs.get("grid_mapping", data.encoding.get("grid_mapping", "")))
     names = (mapping.partition(":")[0], "spatial_ref", "crs", "rotated_pole")
-    attributes = next((dataset[name].attrs for name in names if name in dataset.variables), {})
+    attributes: dict[str, Any] = next(
+        (dataset[name].attrs for name in names if name in dataset.variables), {}
+    )
     is_rotated = "rotated" in str(attributes.get("grid_mapping_name")) or "rlat" in clues
     in_degrees = clues & _LATITUDE and np.abs(data[dimensions[0]].to_numpy()).max() <= 90.01
     if in_degrees and not (is_rotated or is_meshed):

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
-from rasterio.windows import Window
 
 from floodxai.io import units
 from floodxai.io.rasters import Raster, open_raster
@@ -62,13 +61,8 @@ def _quantity(name: str, settings: GridSettings) -> str | None:
 def _of_files(files: list[Path], quantity: str, settings: GridSettings) -> GridSource:
     first = open_raster(files[0], "weather grid")
     stamps = np.array([time_in_name(file.name) for file in files])
-
-    def read(steps: slice, window: Window) -> np.ndarray:
-        # Listing the folder and looking up the CRS, for each small file, would take most time.
-        with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE", GTIFF_SRS_SOURCE="GEOKEYS"):
-            return np.concatenate([first.read_alike(file, window) for file in files[steps]])
-
-    return GridSource(_timing(first, quantity, stamps, settings), read)
+    timing = _timing(first, quantity, stamps, settings)
+    return GridSource(timing, lambda steps, window: first.read_alike(files[steps], window))
 
 
 def _of_bands(file: Path, quantity: str, settings: GridSettings) -> GridSource | None:

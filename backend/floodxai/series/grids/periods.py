@@ -58,10 +58,11 @@ def _periods(samples: Sequence[Sample], spacing: pd.Timedelta | None) -> Periods
     timing = samples[0].timing
     convention, conversion = timing.convention, timing.convention.conversion
     is_amount = READINGS[timing.quantity].is_amount and not conversion.step_power
-    is_running = is_amount and convention.accumulation.startswith("since")
     bounds = [s.timing.bounds for s in samples if s.timing.bounds is not None]
-    # Bounds that share a start are those of a running total, and only their ends are needed.
-    is_bounded = bool(bounds) and not is_running and not _share_starts(bounds)
+    stated = accumulations.kind_by_bounds(np.concatenate(bounds), timing.name) if bounds else None
+    # Of a running total's bounds, only the ends are needed.
+    is_running = stated or (is_amount and convention.accumulation.startswith("since"))
+    is_bounded = bool(bounds) and not is_running
     times = [b[:, 0 if is_bounded else 1] for b in bounds] or [s.timing.stamps for s in samples]
     step = _bounded_step(np.concatenate(bounds), timing) if is_bounded else _step(samples, spacing)
     converted = [conversion.apply(sample.values, step) for sample in samples]
@@ -70,7 +71,7 @@ def _periods(samples: Sequence[Sample], spacing: pd.Timedelta | None) -> Periods
     ]
     stamps, values = _in_order(list(zip(times, converted, strict=True)), timing.quantity)
     if is_amount:
-        kind = accumulations.kind_of(timing, stamps, values, step, is_bounded=is_bounded)
+        kind = stated or accumulations.kind_of(timing, stamps, values, step, is_bounded=is_bounded)
         if kind.startswith("since"):
             ends, step, values = accumulations.taken_apart(stamps, values, step, kind, timing.name)
             return _dated(ends - step.to_timedelta64(), step, values)
@@ -78,11 +79,6 @@ def _periods(samples: Sequence[Sample], spacing: pd.Timedelta | None) -> Periods
     elif not is_bounded:
         _require_means(timing, stamps, step)
     return _dated(stamps if is_bounded else _starts(timing, stamps, step), step, values)
-
-
-def _share_starts(bounds: Sequence[np.ndarray]) -> bool:
-    periods = pd.DataFrame(np.concatenate(bounds)).drop_duplicates()
-    return bool(periods[0].duplicated().any())
 
 
 def _step(samples: Sequence[Sample], spacing: pd.Timedelta | None) -> pd.Timedelta:

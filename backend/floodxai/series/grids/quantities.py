@@ -38,7 +38,7 @@ def kind_of_temperature(name: str, attributes: Mapping[str, Any], source: str) -
     described = (attributes.get(key, "") for key in ("long_name", "standard_name", "description"))
     from_cds = re.findall(r"daily[-_](max|min)", source)
     for clue in (method, name, " ".join(map(str, described)), " ".join(from_cds)):
-        words = set(re.findall(r"[a-z\d]+", clue.lower()))
+        words = set(re.findall(r"[a-z\d]+", re.sub(r"\d[ -]?min", "", clue.lower())))
         extremes = [
             quantity
             for quantity in ("maximum_temperature", "minimum_temperature")
