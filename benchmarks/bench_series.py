@@ -2,10 +2,13 @@
 
 import gzip
 import re
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
 import geopandas
+import numpy as np
 import pandas as pd
 import xarray as xr
 from exactextract import exact_extract
@@ -14,6 +17,7 @@ from exactextract.raster import NumPyRasterSource
 import floodxai
 from benchmarks.landscapes import simulated_rain_grids
 from benchmarks.support import seconds, shared
+from floodxai.io.tables import write_table
 
 Rows = list[dict[str, Any]]
 
@@ -78,6 +82,47 @@ def camels(folder: Path) -> Rows:
     ]
 
 
+_PANDAS_SCRIPT = """
+import pathlib, sys
+import pandas as pd
+files, output = sorted(pathlib.Path(sys.argv[1]).iterdir()), sys.argv[2]
+table = pd.concat(pd.read_csv(file, parse_dates=["date"]).assign(site=file.stem) for file in files)
+(table.to_csv if output.endswith(".csv") else table.to_parquet)(output, index=False)
+"""
+
+
+def simulated_gauge_files(folder: Path, years: int, count: int = 300) -> Path:
+    random, days = np.random.default_rng(0), pd.date_range("1980-01-01", periods=365 * years)
+    folder.mkdir()
+    for site in range(count):
+        columns = {
+            "precipitation": (random.gamma(0.8, 8, len(days)) * (random.random(len(days)) < 0.4)),
+            "temperature": random.normal(8, 8, len(days)),
+            "discharge": random.lognormal(1, 1, len(days)),
+        }
+        write_table(pd.DataFrame(columns).round(2).assign(date=days), folder / f"{site:08}.csv")
+    return folder
+
+
+def gauge_files(folder: Path) -> Rows:
+    """Both as commands, so start-up counts. Ours also screens the values and writes its report."""
+
+    def timed(*words: object) -> float:
+        command = [sys.executable, *map(str, words)]
+        return seconds(lambda: subprocess.run(command, check=True, capture_output=True), 2)
+
+    rows = []
+    for years in (1, 10, 40):
+        files = simulated_gauge_files(folder / f"gauges_{years}", years)
+        for ending in ("parquet", "csv"):
+            theirs = timed("-c", _PANDAS_SCRIPT, files, folder / f"theirs.{ending}")
+            output = folder / f"ours.{ending}"
+            ours = timed("-m", "floodxai", "import-series", "--files", files, "--output", output)
+            job = f"300 simulated gauge CSVs of {365 * years:,} days to .{ending}, with start-up"
+            rows.append(_compared(job, "a pandas script", theirs, ours))
+    return rows
+
+
 def grids(folder: Path) -> Rows:
     outlines, rain = (
         shared("camels_us/shapes/camels_basin_shapes.shp"),
@@ -97,4 +142,4 @@ def grids(folder: Path) -> Rows:
     return [_compared(job, "exactextract", seconds(with_exactextract), ours)]
 
 
-CASES = [form14, camels, grids]
+CASES = [form14, camels, gauge_files, grids]

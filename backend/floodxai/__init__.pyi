@@ -1045,6 +1045,8 @@ def import_series(
     date_column: str | None = None,
     precipitation_column: str | None = None,
     temperature_column: str | None = None,
+    minimum_temperature_column: str | None = None,
+    maximum_temperature_column: str | None = None,
     radiation_column: str | None = None,
     discharge_column: str | None = None,
     runoff_column: str | None = None,
@@ -1063,15 +1065,17 @@ def import_series(
     no_report: bool | None = False,
     output: _Path | None = None,
     sites_output: _Path | None = None,
+    peaks_output: _Path | None = None,
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> ToolResult[None]:
     """Reads files as agencies deliver them into one series table, and converts their units.
 
-    It knows GRDC, USGS RDB and JSON, CAMELS-US and -GB, Caravan CSV and NetCDF, MOPEX, HYDAT CSV
-    and SQLite, NASA POWER, AIS GMVO Form 14, and plain tables. Sentinels, words such as Ice and
-    impossible values become gaps, which are counted per site. Ice symbols become the states stable
-    ice, breakup, jam, frozen and dry.
+    It knows the USGS's Water Data API, RDB, JSON and annual peaks, the Water Survey of Canada,
+    GRDC, CAMELS-US, -GB, -DE, -CH and -FR, Caravan, MOPEX, NASA POWER, Open-Meteo, NOAA water
+    levels, AIS GMVO Form 14, and plain tables. Sentinels, words such as Ice and impossible values
+    become gaps, which are counted per site. Ice symbols become the states stable ice, breakup, jam,
+    frozen and dry.
 
     Args:
         files: Series in any mix of formats, and lists of sites. Files may be .gz.
@@ -1089,6 +1093,10 @@ def import_series(
             name.
         temperature_column: For plain tables: the column with the temperature, if it has another
             name.
+        minimum_temperature_column: For plain tables: the column with the minimum temperature, if it
+            has another name.
+        maximum_temperature_column: For plain tables: the column with the maximum temperature, if it
+            has another name.
         radiation_column: For plain tables: the column with the radiation, if it has another name.
         discharge_column: For plain tables: the column with the discharge, if it has another name.
         runoff_column: For plain tables: the column with the runoff, if it has another name.
@@ -1108,13 +1116,15 @@ def import_series(
             obeys the header. Choices: auto, step, running.
         missing_values: For plain tables: numbers that mean a gap, besides -999 and its like.
         no_report: Do not write the report.
-        output: A row per site and date.
+        output: A row per site and date; or annual peaks, if the files hold nothing else.
         sites_output: What the files say about each site, and the counts of its values and gaps.
+        peaks_output: The USGS's annual peaks: site, date, peak in m³/s, and their codes.
         report: The HTML report. By default it is written beside the main output.
         progress: Called with each progress event, message and warning, as a dict.
 
     Returns:
-        A ToolResult with ``finding``, ``table``, ``tables["sites"]``, ``sites``, ``rows``.
+        A ToolResult with ``finding``, ``table``, ``tables["sites"]``, ``tables["peaks"]``,
+        ``sites``, ``rows``.
     """
 
 def cluster_mechanisms(

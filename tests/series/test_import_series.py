@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import floodxai
 from floodxai import InputError
-from floodxai.series.formats.delivery import Choices
 from floodxai.series.importing import import_files
+from floodxai.series.sources import Choices
 
 CFS = 0.3048**3
 

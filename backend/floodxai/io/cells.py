@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from floodxai.io import units
@@ -25,6 +27,7 @@ _ODD_SPACES, _INVISIBLE = "[\u00a0\u2007\u2009\u202f]", "[\u200b\u200e\u200f\u20
 _ID_HEADER = re.compile(r"(site|station|gauge|segment|event|region)(id|no)?|u?id|code")
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: object) -> str:
     """Column names match whatever their letter case, spacing or punctuation."""
     return re.sub(r"[\s_.\u200b\ufeff-]+", "", str(name)).casefold()
@@ -36,6 +39,7 @@ def name_words(name: object) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
 
 
+@lru_cache(maxsize=4096)
 def bare_key(header: object) -> str:
     """The ``name_key`` of a header without what it has in brackets."""
     return name_key(re.sub(r"[(\[].*?[)\]]+", "", str(header)))
@@ -47,6 +51,7 @@ class Cells:
 
     ``preamble`` has the rows above the header, and ``unit_row`` the cells of a row of units below
     it. ``repeated`` are the headers that occur twice, of which ``frame`` has the first.
+    ``decimal_mark`` is given where it is known without a look at the cells.
     """
 
     name: str
@@ -55,6 +60,7 @@ class Cells:
     preamble: Sequence[Sequence[str]] = ()
     unit_row: Mapping[str, str] = field(default_factory=dict)
     repeated: Collection[str] = ()
+    decimal_mark: str | None = None
 
     @property
     def headers(self) -> list[str]:
@@ -144,6 +150,8 @@ class Cells:
         """Floats in the column's own unit. A word such as ``Ice`` is an error, or else ``word``."""
         if types.is_numeric_dtype(cells := self.frame[header]):
             return cells.astype(float).replace([np.inf, -np.inf], np.nan)
+        if (plain := self._plain_numbers(cells)) is not None:
+            return plain
         text = blank_missing_words(self.text(header))
         values = to_numbers(text, self._decimal_mark)
         unread = values.isna() & text.notna()
@@ -156,10 +164,21 @@ class Cells:
         self._refuse(header, text[unread], "a number")
         return values
 
+    def _plain_numbers(self, cells: pd.Series) -> pd.Series | None:
+        """Floats, if Arrow can read every cell as it stands."""
+        if cells.dtype != "str" or self._decimal_mark != ".":
+            return None
+        values = _cast(cells, pa.float64())
+        if values is None:
+            values = _cast(cells.mask(cells.isin(["NA", "N/A", "null", "-"])), pa.float64())
+        return None if values is None or np.isinf(values).any() else values
+
     def numbers_if_all_are(self, header: str) -> pd.Series:
         """Floats if every cell is a number and none is a code such as 007; else as it stands."""
         if not types.is_string_dtype(cells := self.frame[header]):
             return cells
+        if (plain := self._plain_numbers(cells)) is not None:
+            return cells if cells.str.match(r"0\d").any() else plain
         text = blank_missing_words(self.text(header))
         numbers = to_numbers(text, self._decimal_mark)
         is_code = text.str.match(r"0\d").any()
@@ -168,6 +187,8 @@ class Cells:
     def timestamps(self, header: str) -> Timestamps:
         if types.is_datetime64_any_dtype(cells := self.frame[header]):
             return Timestamps.of(cells)
+        if cells.dtype == "str" and (plain := _cast(cells, pa.timestamp("us"))) is not None:
+            return Timestamps(plain)
         text = blank_missing_words(self.text(header))
         stamps = to_timestamps(text, self.where(header))
         self._refuse(header, text[stamps.local.isna() & text.notna()], "a date such as 2024-01-31")
@@ -183,6 +204,8 @@ class Cells:
     @cached_property
     def _decimal_mark(self) -> str:
         """The table's decimal mark, from the cells that can be read only one way."""
+        if self.decimal_mark:
+            return self.decimal_mark
         columns = [cells for _, cells in self.frame.items() if types.is_string_dtype(cells)]
         if not any(cells.str.contains(",", regex=False).any() for cells in columns):
             return "."
@@ -205,6 +228,20 @@ class Cells:
                 "Write numbers with a decimal point and no separators."
             )
         return "," if only_comma or (either and not only_point) else "."
+
+
+def as_arrow(text: pd.Series) -> pa.ChunkedArray:
+    return pa.table({"text": text}).column(0).cast(pa.large_string())
+
+
+def _cast(cells: pd.Series, kind: pa.DataType) -> pd.Series | None:
+    with suppress(pa.ArrowInvalid):
+        text = as_arrow(cells)
+        # A cast that fails still goes through every cell.
+        text[:100].cast(kind)
+        values = np.require(text.cast(kind).to_numpy(), requirements="W")
+        return pd.Series(values, cells.index, copy=False)
+    return None
 
 
 def blank_missing_words(cells: pd.Series) -> pd.Series:

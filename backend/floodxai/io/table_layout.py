@@ -7,11 +7,14 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from bs4 import UnicodeDammit
+import pyarrow as pa
+import pyarrow.csv
 
 from floodxai.io import units
 from floodxai.io.cells import MISSING_WORDS, Cells, bare_key
@@ -21,6 +24,7 @@ from floodxai.runtime.errors import InputError
 SEPARATORS = (",", ";", "\t", "|")
 HEADER_SEARCH_ROWS = 200
 MAX_TEXT_BYTES = 2**30
+_HEAD_BYTES = 1_000_000
 FORMULA_START = r"[=+\-@\t\r]"
 # Words, or a rule such as "-----".
 _REMARK = re.compile(r"\D.* |\W+$")
@@ -31,11 +35,17 @@ _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/., ]+\d{1,4}|\d{8}|[A-Za-z]{3,9} \d\
 
 def decode(content: bytes) -> str:
     """Text as people save it: UTF-8, UTF-16 or Windows-1252."""
+    from bs4 import UnicodeDammit
+
     return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def read_text(file: Path) -> str:
     """The text of a file, which may be gzipped."""
+    return decode(read_bytes(file))
+
+
+def read_bytes(file: Path) -> bytes:
     try:
         with (gzip.open if file.suffix.lower() == ".gz" else open)(file, "rb") as stream:
             content = stream.read(MAX_TEXT_BYTES + 1)
@@ -43,7 +53,55 @@ def read_text(file: Path) -> str:
         raise InputError(f"{file.name} cannot be unpacked: {error}") from None
     if len(content) > MAX_TEXT_BYTES:
         raise InputError(f"{file.name} holds over {MAX_TEXT_BYTES >> 30} GiB of text. Use Parquet.")
-    return decode(content)
+    return content
+
+
+def cells_of_bytes(content: bytes, name: str, expected: Collection[str]) -> Cells:
+    """The cells of a text file. The careful reader takes whatever is not regular."""
+    return regular_cells(content, name, expected) or cells_of_text(decode(content), name, expected)
+
+
+def regular_cells(content: bytes, name: str, expected: Collection[str]) -> Cells | None:
+    """What ``cells_of_text`` gives, many times faster, or None unless the file is regular.
+
+    That is UTF-8 with a header on its first line, and then one row of its width on each line.
+    """
+    head = content[:_HEAD_BYTES].decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    is_quoted = b'"' in content
+    is_odd = "\t\t" in head or "\r" in head[:-1] or "\ufffd" in head[:-1] or b"\0" in content
+    if is_odd or (is_quoted and (content.count(b'"') % 2 or b' "' in content)):
+        return None
+    try:
+        separator, rows, header = _separator_and_header(head, expected)
+        if header or len(rows) < 2 or len(rows[0]) < 2 or "\n" in "".join(rows[0]):
+            return None
+        names = [str(position) for position in range(len(rows[0]))]
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(content),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=1),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except (csv.Error, pa.ArrowInvalid):
+        return None
+    if is_quoted and len(table) != count_lines(content) - 1:
+        return None
+    cells, start = table.to_pandas(), content.find(b"\n")
+    padding = " '\x0b\x0c\x1c\x1d\x1e\x1f" + ("" if separator == "\t" else "\t")
+    if not content.isascii() or any(content.find(mark, start) > 0 for mark in padding.encode()):
+        cells = cells.apply(_cleaned)
+    found = _body(cells, rows[:1], name, separator)
+    has_commas = is_quoted or (separator != "," and b"," in content)
+    return found if has_commas else replace(found, decimal_mark=".")
+
+
+def count_lines(content: bytes) -> int:
+    line_ends = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+    return int(line_ends) + (not content.endswith(b"\n"))
 
 
 def cells_of_text(text: str, name: str, expected: Collection[str]) -> Cells:
@@ -53,13 +111,8 @@ def cells_of_text(text: str, name: str, expected: Collection[str]) -> Cells:
     if "\t\t" in text[:100_000] and _is_padded_with_tabs(text[:100_000].splitlines()[:-1]):
         text = re.sub(r"\t+", "\t", text)
     try:
-        heads = {
-            separator: list(islice(_rows(text[:1_000_000], separator), HEADER_SEARCH_ROWS))
-            for separator in SEPARATORS
-        }
-        separator = max(heads, key=lambda s: _fit(heads[s], expected))
-        _, header = _header(heads[separator], expected)
-        width = max(map(len, heads[separator]), default=0) + 1
+        separator, rows, header = _separator_and_header(text, expected)
+        width = max(map(len, rows), default=0) + 1
         cells = pd.read_csv(
             io.BytesIO(text.encode()),
             sep=separator,
@@ -71,7 +124,16 @@ def cells_of_text(text: str, name: str, expected: Collection[str]) -> Cells:
         )
     except (csv.Error, pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         raise InputError(f"{name} is not a regular table: {str(error).strip()}") from None
-    return _body(cells, heads[separator][: header + 1], name, separator)
+    return _body(cells[header + 1 :].apply(_cleaned), rows[: header + 1], name, separator)
+
+
+def _separator_and_header(text: str, expected: Collection[str]) -> tuple[str, list[list[str]], int]:
+    """The separator, the first rows as it cuts them, and the position of the header among them."""
+    head = text[:_HEAD_BYTES]
+    used = [separator for separator in SEPARATORS if separator in head or separator == ","]
+    heads = {s: list(islice(_rows(head, s), HEADER_SEARCH_ROWS)) for s in used}
+    separator = max(heads, key=lambda s: _fit(heads[s], expected)) if len(used) > 1 else ","
+    return separator, heads[separator], _header(heads[separator], expected)[1]
 
 
 def _is_padded_with_tabs(lines: Sequence[str]) -> bool:
@@ -106,7 +168,7 @@ def cells_of_sheet(file: Path, sheet: str | None, expected: Collection[str]) -> 
     if len(sheets) > 1:
         feedback.say(f"Reading sheet {best} of {file.name}.")
     _, header = _header(heads[best], expected)
-    return _body(sheets[best], heads[best][: header + 1], file.name)
+    return _body(sheets[best][header + 1 :].apply(_cleaned), heads[best][: header + 1], file.name)
 
 
 def _header(
@@ -130,16 +192,17 @@ def _header(
 def _body(
     cells: pd.DataFrame, top: Sequence[Sequence[str]], source: str, separator: str = ""
 ) -> Cells:
-    """The table below ``top``, whose last row is the header."""
-    cells = pd.DataFrame({name: _cleaned(column) for name, column in cells[len(top) :].items()})
+    """The table from the cleaned cells below ``top``, whose last row is the header."""
     cells = cells.set_axis(range(len(top) + 1, len(top) + 1 + len(cells)))
     if cells.empty:
         raise InputError(f"{source} has no rows.")
-    cells = cells.dropna(how="all")
+    if all(column.hasnans for _, column in cells.items()):
+        cells = cells.dropna(how="all")
     cells = _without_footer(cells, source)
     names = _without_formula_mark(pd.Series(top[-1], dtype="str").str.strip()).tolist()
     named = max((i + 1 for i, name in enumerate(names) if name), default=0)
-    if (overflow := cells.iloc[:, len(names) :].notna().any(axis=1)).any():
+    beyond = cells.iloc[:, len(names) :]
+    if beyond.size and (overflow := beyond.notna().any(axis=1)).any():
         raise InputError(
             f"Line {overflow.idxmax()} of {source} has more cells than the header's {named}. "
             "A decimal comma or a comma in a name needs quotes, or another separator."
@@ -147,7 +210,8 @@ def _body(
     keep = [i for i, name in enumerate(names) if name]
     cells = cells.iloc[:, keep].set_axis([names[i] for i in keep], axis=1)
     suspects = cells[cells.iloc[:, 0] == cells.columns[0]] if keep else cells[:0]
-    cells = cells.drop(suspects.index[(suspects == cells.columns.to_numpy()).all(axis=1)])
+    if len(suspects):
+        cells = cells.drop(suspects.index[(suspects == cells.columns.to_numpy()).all(axis=1)])
     twice = cells.columns.duplicated()
     repeated, cells = set(cells.columns[twice]), cells.loc[:, ~twice]
     unit_row = {}

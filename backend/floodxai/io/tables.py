@@ -6,18 +6,16 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Literal
 
-import geopandas
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from floodxai.io import table_layout
 from floodxai.io.cells import Cells, name_key
+from floodxai.io.csv_writing import write_csv
 from floodxai.io.geopackage import write_layer
 from floodxai.io.missing import is_fill
 from floodxai.io.paths import split_layer
 from floodxai.io.styles import Categories, Ranges
-from floodxai.io.vectors import read_layer
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
@@ -65,10 +63,12 @@ def open_table(path: Input, expected: Collection[str] = ()) -> Cells:
     """
     file, layer = split_layer(path)
     if file.suffix.lower() in TEXT_EXTENSIONS:
-        cells = table_layout.cells_of_text(table_layout.read_text(file), file.name, expected)
+        cells = table_layout.cells_of_bytes(table_layout.read_bytes(file), file.name, expected)
     elif file.suffix.lower() == ".xlsx":
         cells = table_layout.cells_of_sheet(file, layer, expected)
     else:
+        from floodxai.io.vectors import read_layer
+
         frame = read_layer(path)
         cells = Cells(file.name, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
     if cells.frame.empty:
@@ -153,22 +153,11 @@ def unique_rows(table: pd.DataFrame, keys: Sequence[str], source: str) -> pd.Dat
 def write_table(table: pd.DataFrame, path: Path, style: Categories | Ranges | None = None) -> None:
     """Write the format that the extension names. CSV holds neither geometry nor style."""
     file, _ = split_layer(path)
-    has_geometry = isinstance(table, geopandas.GeoDataFrame)
     match file.suffix.lower():
         case ".parquet":
             table.to_parquet(file, index=False)
         case ".gpkg":
             write_layer(table, path, style)
         case _:
-            flat = pd.DataFrame(table.drop(columns=table.geometry.name) if has_geometry else table)
-            flat = flat.apply(_inert).rename(columns=lambda name: _inert(pd.Series([name]))[0])
-            flat.to_csv(file, index=False, encoding="utf-8", lineterminator="\n")
-
-
-def _inert(cells: pd.Series) -> pd.Series:
-    """Mark text that a spreadsheet would run as a formula; reading removes the mark."""
-    if not types.is_string_dtype(cells.dtype) and cells.dtype != "category":
-        return cells
-    text = cells.astype("str")
-    risky = text.str.match(table_layout.FORMULA_START) & ~text.str.fullmatch(r"[+-]?[\d.]*")
-    return text.mask(risky, "'" + text) if risky.any() else cells
+            geometry = getattr(table, "active_geometry_name", None)
+            write_csv(pd.DataFrame(table.drop(columns=geometry) if geometry else table), file)

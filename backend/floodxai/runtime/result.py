@@ -17,6 +17,14 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Drawing:
+    """A picture that needs no Matplotlib: ``draw()`` gives SVG."""
+
+    caption: str
+    draw: Callable[[], str]
+
+
+@dataclass(frozen=True)
 class Table:
     """Rows that share their keys, which are the column headings."""
 
@@ -29,7 +37,7 @@ class Section:
     """A heading over paragraphs, figures and tables."""
 
     title: str
-    parts: Sequence[str | Figure | Table]
+    parts: Sequence[str | Figure | Drawing | Table]
 
 
 @dataclass

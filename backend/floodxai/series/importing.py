@@ -2,41 +2,65 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-import pyproj
 
-from floodxai.io import units
+from floodxai.io.paths import expand
 from floodxai.io.staging import scratch_folder
+from floodxai.io.tables import unique_rows
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.words import some_of
 from floodxai.series import ice
-from floodxai.series.formats import camels_forcing, read_source
-from floodxai.series.formats.delivery import Choices, Delivery
+from floodxai.series.batches import in_batches
+from floodxai.series.formats import camels, plain, read_source
+from floodxai.series.formats.delivery import ICE_SYMBOLS, Delivery
 from floodxai.series.merging import Piece, merge
-from floodxai.series.readings import Readings, tidy, with_mean_temperature
-from floodxai.series.screening import report_gaps
-from floodxai.series.sites import match_ids
-from floodxai.series.sources import list_files, opened
-from floodxai.series.time import UTC_OFFSET, to_daily
-from floodxai.series.variables import ICE_CODE, VARIABLES
+from floodxai.series.point_weather import gauges_of_points
+from floodxai.series.readings import tidy, with_mean_temperature
+from floodxai.series.screening import check_water_balance, report_gaps
+from floodxai.series.sources import Choices, opened
+from floodxai.series.time import UTC_OFFSET, Clock, is_midnight, to_daily
+from floodxai.series.variables import EXTREMES, ICE_CODE, VARIABLES
 
-# Half the diagonal of one of NASA POWER's cells is at most 45 km.
-WEATHER_REACH_KM = 45
+_WEATHER = {"precipitation", "temperature", *EXTREMES}
+_FLOW = {"discharge", "runoff", "level"}
 
 
 @dataclass(frozen=True)
 class Imported:
-    """``gaps`` counts words, sentinels and impossible values by site; ``formats`` counts files."""
+    """``gaps`` counts words, sentinels and impossible values by site; ``formats`` counts files.
+
+    One of ``series`` and ``peaks`` may be empty.
+    """
 
     series: pd.DataFrame
+    peaks: pd.DataFrame
     sites: pd.DataFrame
     gaps: pd.DataFrame
     formats: Mapping[str, int]
+
+
+class _File(NamedTuple):
+    """A file's screened series, and the rest of its delivery. A batch is several files."""
+
+    name: str
+    delivery: Delivery
+    pieces: list[Piece]
+    gaps: list[pd.DataFrame]
+    file_count: int = 1
+
+    def sites_with(self, variables: set[str]) -> set[str]:
+        return {
+            site
+            for piece, gaps in zip(self.pieces, self.gaps, strict=True)
+            if variables & set(piece.series)
+            for site in gaps.index
+        }
 
 
 def import_files(
@@ -46,119 +70,182 @@ def import_files(
     prefer_first: bool = False,
     ice_meanings: Mapping[str, frozenset[str]] | None = None,
 ) -> Imported:
-    with feedback.step("Reading the files", 0, 0.6):
-        deliveries = _read_all(paths, choices)
-    formats = Counter(delivery.format for delivery in deliveries.values())
-    described = [d.sites for d in sorted(deliveries.values(), key=lambda d: d.series is not None)]
-    deliveries = _weather_to_gauges(_one_product_per_site(deliveries, forcing), described)
-    pieces, counts = [], []
-    for source, delivery in deliveries.items():
-        rows = delivery.series
-        if rows is not None and choices.only_sites:
-            rows = rows[rows["site"].isin(choices.only_sites)]
-        if rows is not None and len(rows):
-            rows, gaps = _clean(rows, delivery, source, choices)
-            pieces.append(Piece(rows, source))
-            counts.append(gaps)
-    if not pieces:
+    found = expand(paths)
+    with feedback.step("Reading the files", 0, 0.8):
+        # Batches change the order of the files, and take each file for a site of its own.
+        batched = {} if prefer_first or choices.site else _read_batches(found, choices)
+        files = _read_all(found, batched, choices)
+    _check_named_columns(files)
+    formats = Counter(file.delivery.format for file in files for _ in range(file.file_count))
+    described = [file.delivery.sites for file in sorted(files, key=lambda file: bool(file.pieces))]
+    files = _weather_to_gauges(_one_product_per_site(files, forcing), described, choices.only_sites)
+    peaks = _peaks(files, choices)
+    pieces = [piece for file in files for piece in file.pieces]
+    if not pieces and peaks.empty:
         raise InputError(
             "The files hold no series" + (" of the chosen sites." if choices.only_sites else ".")
         )
-    gaps = pd.concat(counts).groupby(level=0).sum().astype(int)
+    if not pieces:
+        sites = _sites(peaks["site"].unique(), described)
+        return Imported(pd.DataFrame(), peaks, sites, pd.DataFrame(), formats)
+    _warn_of_split_sites(files)
+    gaps = pd.concat(gaps for file in files for gaps in file.gaps)
+    gaps = gaps.groupby(level=0).sum().astype(int)
     report_gaps(gaps)
-    series = merge(pieces, prefer_first)
-    if len(series.columns) == 2:
-        raise InputError("The files hold dates, but no usable value.")
-    if "ice_symbols" in series:
-        states = ice.to_states(series["ice_symbols"], ice_meanings)
-        series.insert(len(series.columns) - 1, ICE_CODE, states)
+    series = _finished(merge(pieces, prefer_first), ice_meanings)
+    sites = _sites(sorted({*gaps.index, *peaks["site"]}), described)
+    if not choices.keep_times:
+        _check_balance(series, sites, files)
     gaps = gaps.T.groupby(lambda variable_and_reason: variable_and_reason[1], sort=False).sum().T
-    return Imported(series, _sites(series["site"].unique(), described), gaps, formats)
+    return Imported(series, peaks, sites, gaps, formats)
 
 
-def _read_all(paths: Sequence[Path], choices: Choices) -> dict[str, Delivery]:
-    """By file name, with as much of the path as tells the files apart."""
-    files = list_files(paths)
-    names = Counter(file.name for file in files)
-    deliveries, passed_over = {}, []
+def _read_batches(found: Mapping[Path, bool], choices: Choices) -> dict[Path, _File]:
+    """The batch of each file that is in one. What a batch refuses is left for its files to name."""
+    batched = {}
+    with suppress(InputError):
+        for batch, delivery in in_batches(found, choices):
+            file = _screened(batch.cells.name, delivery, choices, Clock(), len(batch.files))
+            batched |= dict.fromkeys(batch.files, file)
+            feedback.advance(len(batched) / len(found))
+    return batched
+
+
+def _read_all(
+    found: Mapping[Path, bool], batched: Mapping[Path, _File], choices: Choices
+) -> list[_File]:
+    """Each is named by as much of its path as tells the files apart."""
+    names, clock = Counter(path.name for path in found), Clock(choices.layout.zone)
+    files = list({id(file): file for file in batched.values()}.values())
+    passed_over = []
     with scratch_folder() as scratch:
-        for index, (file, in_folder) in enumerate(files.items()):
-            with opened(file, in_folder, choices, scratch) as source:
+        for done, path in enumerate((p for p in found if p not in batched), len(batched) + 1):
+            with opened(path, found[path], choices, scratch) as source:
                 delivery = read_source(source)
             if delivery:
-                deliveries[file.name if names[file.name] == 1 else str(file)] = delivery
-            elif in_folder:
-                passed_over.append(file.name)
+                name = path.name if names[path.name] == 1 else str(path)
+                files.append(_screened(name, delivery, choices, clock))
             else:
-                raise InputError(
-                    f"{file.name} holds no series in a known format. A plain table must be CSV, "
-                    "xlsx or Parquet; for grids, use catchment-weather."
+                source.pass_over(
+                    "holds no series in a known format. A plain table must be CSV, xlsx or "
+                    "Parquet; for grids, use catchment-weather."
                 )
-            feedback.advance((index + 1) / len(files))
+                passed_over.append(path.name)
+            feedback.advance(done / len(found))
     feedback.drop("files", len(passed_over), f"neither series nor sites: {some_of(passed_over)}")
-    return deliveries
+    return files
 
 
-def _clean(
-    rows: pd.DataFrame, delivery: Delivery, source: str, choices: Choices
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    conversions = {
-        name: units.conversion(unit, VARIABLES[name].unit, source, stepped=True)
-        for name, unit in delivery.units.items()
-    }
-    readings = delivery.readings or Readings(rows, conversions, delivery.fill_values)
-    rows, gaps = tidy(replace(readings, rows=rows), source, choices.layout)
-    rows = with_mean_temperature(rows)
-    if choices.keep_times:
-        return rows.drop(columns=UTC_OFFSET, errors="ignore"), gaps
-    return to_daily(rows), gaps
+def _screened(
+    name: str, delivery: Delivery, choices: Choices, clock: Clock, file_count: int = 1
+) -> _File:
+    file = _File(name, delivery._replace(readings=()), [], [], file_count)
+    for readings in delivery.readings:
+        if choices.only_sites and not delivery.is_point_weather:
+            readings = readings.only(readings.rows["site"].isin(choices.only_sites))
+        if readings.rows.empty:
+            continue
+        rows, gaps = tidy(readings, name, choices.layout, file_per_site=file_count > 1)
+        if not choices.keep_times:
+            rows = to_daily(rows)
+        elif UTC_OFFSET in rows or not is_midnight(rows["date"].to_numpy()).all():
+            is_utc = UTC_OFFSET in rows and readings.states_zone
+            clock.note("have a time zone" if is_utc else "have none", name)
+        file.pieces.append(Piece(rows.drop(columns=UTC_OFFSET, errors="ignore"), name))
+        file.gaps.append(gaps)
+    return file
 
 
-def _one_product_per_site(deliveries: dict[str, Delivery], first: str) -> dict[str, Delivery]:
-    order = [first, *camels_forcing.PRODUCTS]
+def _check_named_columns(files: Sequence[_File]) -> None:
+    """A column that the user named must be in one of the plain tables."""
+    lacks = [file.delivery.lacks for file in files if file.delivery.lacks is not None]
+    for key, message in lacks[0].items() if lacks else ():
+        if all(key in lacking for lacking in lacks):
+            raise InputError(message)
+
+
+def _warn_of_split_sites(files: Sequence[_File]) -> None:
+    tables = [file for file in files if file.delivery.format == plain.NAME]
+    weather, flow = ({s for file in tables for s in file.sites_with(v)} for v in (_WEATHER, _FLOW))
+    if weather and flow and not weather & flow:
+        feedback.warn(
+            f"Site {min(weather)} has only weather, and site {min(flow)} only the river. If they "
+            "are one place, set site, or give their files the same name."
+        )
+
+
+def _finished(
+    series: pd.DataFrame, ice_meanings: Mapping[str, frozenset[str]] | None
+) -> pd.DataFrame:
+    series = with_mean_temperature(series)
+    if ICE_SYMBOLS in series:
+        series[ICE_CODE] = ice.to_states(series[ICE_SYMBOLS], ice_meanings)
+    if len(series.columns) == 2:
+        raise InputError("The files hold dates, but no usable value.")
+    return series.filter(["site", "date", *VARIABLES, ICE_CODE, ICE_SYMBOLS])
+
+
+def _check_balance(series: pd.DataFrame, sites: pd.DataFrame, files: Sequence[_File]) -> None:
+    """An agency's units are beyond doubt, so one odd catchment does not stop its whole data set."""
+    areas = sites.set_index("site")["area_km2"].to_dict() if "area_km2" in sites else None
+    try:
+        check_water_balance(series, areas)
+    except InputError as error:
+        tables = (file for file in files if file.delivery.format == plain.NAME)
+        in_doubt = {site for file in tables for site in file.sites_with(_WEATHER | _FLOW)}
+        check_water_balance(series[series["site"].isin(in_doubt)], areas)
+        feedback.warn(str(error).partition(" Check the area")[0])
+
+
+def _peaks(files: Sequence[_File], choices: Choices) -> pd.DataFrame:
+    held = {file.name: file.delivery.peaks for file in files if file.delivery.peaks is not None}
+    if not held:
+        return pd.DataFrame(columns=["site", "date", "peak"])
+    peaks = pd.concat(held.values(), ignore_index=True)
+    if choices.only_sites:
+        peaks = peaks[peaks["site"].isin(choices.only_sites)]
+    # The RDB files and the API spell the codes of the same peak differently.
+    peaks = peaks[~peaks.assign(peak=peaks["peak"].round(6)).duplicated(["site", "date", "peak"])]
+    return unique_rows(peaks, ["site", "date"], some_of(list(held))).reset_index(drop=True)
+
+
+def _one_product_per_site(files: Sequence[_File], first: str) -> list[_File]:
+    order = [first, *camels.PRODUCTS]
     ranks = {
-        source: (d.sites["site"].iloc[0], order.index(d.product))
-        for source, d in deliveries.items()
-        if d.product and d.sites is not None
+        file.name: (file.delivery.sites["site"].iloc[0], order.index(file.delivery.product))
+        for file in files
+        if file.delivery.product and file.delivery.sites is not None
     }
     best = dict(sorted(ranks.values(), reverse=True))
-    spare = [source for source, (site, rank) in ranks.items() if rank > best[site]]
+    spare = {name for name, (site, rank) in ranks.items() if rank > best[site]}
     feedback.drop("CAMELS forcing files", len(spare), "the site has a preferred product")
-    return {source: d for source, d in deliveries.items() if source not in spare}
+    return [file for file in files if file.name not in spare]
 
 
 def _weather_to_gauges(
-    deliveries: dict[str, Delivery], described: Sequence[pd.DataFrame | None]
-) -> dict[str, Delivery]:
+    files: list[_File], described: Sequence[pd.DataFrame | None], only_sites: Sequence[str]
+) -> list[_File]:
     """Give each gauge without weather that of the nearest point, if one is within reach."""
-    points = {source: d.point for source, d in deliveries.items() if d.point}
-    tables = [d.series for d in deliveries.values() if d.series is not None and not d.point]
-    if not points or not tables:
-        return deliveries
-    ids = {site for table in tables for site in table["site"].unique()}
-    for table in tables:
-        if weather := [name for name in ("temperature", "precipitation") if name in table]:
-            ids -= set(table.dropna(subset=weather, how="all")["site"].unique())
-    gauges = _sites(sorted(ids), described).reindex(columns=["site", "latitude", "longitude"])
-    latitudes, longitudes = np.array(list(points.values())).T
-    earth = pyproj.Geod(ellps="WGS84")
-    served: dict[str, list[str]] = {}
-    for site, latitude, longitude in gauges.dropna().itertuples(index=False):
-        here = np.full_like(longitudes, longitude), np.full_like(latitudes, latitude)
-        distance_km = earth.inv(*here, longitudes, latitudes)[2] / 1000
-        for index in np.flatnonzero(distance_km == distance_km.min()):
-            if distance_km[index] <= WEATHER_REACH_KM:
-                source = list(points)[index]
-                feedback.say(
-                    f"Site {site} takes the weather of {source}, {distance_km[index]:.0f} km away."
-                )
-                served.setdefault(source, []).append(site)
-    moved = {
-        source: replace(d, series=pd.concat(d.series.assign(site=site) for site in served[source]))
-        for source, d in deliveries.items()
-        if source in served and d.series is not None
-    }
-    return deliveries | moved
+    points = [file.delivery.sites for file in files if file.delivery.is_point_weather]
+    if not points:
+        return files
+    gauges = [file for file in files if not file.delivery.is_point_weather]
+    ids = {site for file in gauges for gaps in file.gaps for site in gaps.index}
+    for rows in (piece.series for file in gauges for piece in file.pieces):
+        ids -= set(rows["site"][rows.filter(list(_WEATHER)).notna().any(axis=1)].unique())
+    served = gauges_of_points(pd.concat(points), _sites(sorted(ids), described))
+
+    def moved(file: _File) -> _File:
+        taken = file._replace(pieces=[], gaps=[])
+        for piece, gaps in zip(file.pieces, file.gaps, strict=True):
+            point = gaps.index[0]
+            for site in served.get(point, [point]):
+                if not only_sites or site in only_sites:
+                    taken.pieces.append(piece._replace(series=piece.series.assign(site=site)))
+                    taken.gaps.append(gaps.set_axis([site]))
+        return taken
+
+    return [moved(file) if file.delivery.is_point_weather else file for file in files]
 
 
 def _sites(ids: Sequence[str], described: Sequence[pd.DataFrame | None]) -> pd.DataFrame:
@@ -167,6 +254,9 @@ def _sites(ids: Sequence[str], described: Sequence[pd.DataFrame | None]) -> pd.D
     tables = [table for table in described if table is not None and len(table)]
     if not tables:
         return wanted.to_frame(index=False)
+    # Matching ids needs no geometry, but its module does.
+    from floodxai.series.sites import match_ids
+
     rows = pd.concat(tables, ignore_index=True).dropna(subset="site")
     listed = pd.Index(rows["site"].unique(), dtype="str")
     position = pd.Series(match_ids(listed, wanted), listed)[rows["site"]].to_numpy()

@@ -8,13 +8,14 @@ import pandas as pd
 
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series.variables import ICE_CODE, VARIABLES
+from floodxai.series.table_order import site_codes
+from floodxai.series.variables import ICE_CODE, READINGS
 
 _TEXT_COLUMNS = (ICE_CODE, "ice_symbols")
 
 
 class Piece(NamedTuple):
-    """Screened rows with ``site`` and ``date``, and the name of the file that they are from."""
+    """Screened rows, sorted by ``site`` and ``date``, and the name of their file."""
 
     series: pd.DataFrame
     source: str
@@ -24,21 +25,26 @@ def merge(pieces: Sequence[Piece], prefer_first: bool = False) -> pd.DataFrame:
     """A row per site and date. Pieces that disagree are an error, unless the first is to win."""
     rows = pd.concat([piece.series for piece in pieces], ignore_index=True)
     origin = np.repeat(np.arange(len(pieces)), [len(piece.series) for piece in pieces])
-    site, _ = pd.factorize(rows["site"], sort=True)
+    site, names = site_codes(rows["site"], sort=True)
+    held = [n for n in (*READINGS, *_TEXT_COLUMNS) if n in rows and rows[n].notna().any()]
+    starts_run = np.append(True, (site[1:] != site[:-1]) | (origin[1:] != origin[:-1]))
+    if np.count_nonzero(starts_run) == len(names):
+        # Each site is in one piece, in which it is in order already.
+        rows = rows[["site", "date", *held]]
+        is_sorted = (np.diff(site[starts_run]) > 0).all()
+        return rows if is_sorted else rows.take(site.argsort(kind="stable")).reset_index(drop=True)
     time, times = pd.factorize(rows["date"], sort=True)
     _, first, slot = np.unique(site * len(times) + time, return_index=True, return_inverse=True)
     merged = rows[["site", "date"]].take(first).reset_index(drop=True)
-    for name in (name for name in (*VARIABLES, *_TEXT_COLUMNS) if name in rows):
+    for name in held:
         known = np.flatnonzero(rows[name].notna())
-        if not known.size:
-            continue
         winner = np.full(len(first), len(rows))
         np.minimum.at(winner, slot[known], known)
         merged[name] = rows[name].array.take(
             np.where(winner < len(rows), winner, -1), allow_fill=True
         )
         repeats = known[winner[slot[known]] != known]
-        if name in VARIABLES and repeats.size:
+        if name in READINGS and repeats.size:
             values, rivals = rows[name].to_numpy(), winner[slot[repeats]]
             # Copies of one record differ in their rounding.
             differ = ~np.isclose(values[repeats], values[rivals], rtol=1e-3, atol=_rounding(name))

@@ -11,19 +11,23 @@ from floodxai.io.cells import Cells
 from floodxai.io.missing import FILL_VALUES, NEGATIVE_FILL_VALUES, is_fill
 from floodxai.io.tables import unique_rows
 from floodxai.io.timestamps import Timestamps
-from floodxai.io.units import Conversion, find_conversion
+from floodxai.io.units import Conversion, conversion, find_conversion
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.series import time
 from floodxai.series.logs import Log
 from floodxai.series.rain_logs import Totals, step_amounts
 from floodxai.series.screening import WORD, screen
+from floodxai.series.table_order import is_in_order, site_codes
 from floodxai.series.time import DAY, HOUR, UTC_OFFSET, Stamp, StatedZone
 from floodxai.series.variables import EXTREMES, ICE_CODE, READINGS
 
 SITE_NAMES = ("site", "site_id", "site_no", "gauge_id", "station", "station_id", "uid")
-# Another unit of temperature shows in the values, so these names need none beside them.
+# These need no unit beside them: CAMELS fixed those of its names, and another unit of temperature
+# shows in the values.
 _PLAIN_NAMES = {
+    "discharge": "discharge_vol",
+    "runoff": "discharge_spec",
     "temperature": "tmean tavg temperature_mean mean_temperature temp_mean mean_temp",
     "minimum_temperature": "tmin temperature_min min_temperature temp_min min_temp tasmin",
     "maximum_temperature": "tmax temperature_max max_temperature temp_max max_temp tasmax",
@@ -58,11 +62,39 @@ class Readings:
     zone: StatedZone = None
     headers: Mapping[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def in_units(
+        cls,
+        rows: pd.DataFrame,
+        units: Mapping[str, str],
+        source: str,
+        *,
+        zone: StatedZone = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> "Readings":
+        """For a format that knows the ``units`` of its variables."""
+        conversions = {
+            name: conversion(
+                unit,
+                READINGS[name].unit,
+                f"The {name} of {source}",
+                stepped=READINGS[name].is_stepped,
+            )
+            for name, unit in units.items()
+        }
+        return cls(rows, conversions, zone=zone, headers=headers or {})
+
+    @property
+    def states_zone(self) -> bool:
+        return UTC_OFFSET in self.rows or isinstance(self.zone, tzinfo)
+
     def only(self, wanted: pd.Series) -> "Readings":
         return replace(self, rows=self.rows[wanted])
 
 
-def readings_of(log: Log, variables: Sequence[str], layout: Layout, default_site: str) -> Readings:
+def readings_of(
+    log: Log, variables: Sequence[str], layout: Layout, default_site: str | pd.Series
+) -> Readings:
     """The columns of a timed table that hold any of the variables."""
     cells = log.cells
     chosen_site = layout.columns.get("site")
@@ -86,7 +118,13 @@ def readings_of(log: Log, variables: Sequence[str], layout: Layout, default_site
             stepped=READINGS[name].is_stepped,
         )
     rows = pd.DataFrame(columns, copy=False)
-    return Readings(rows, conversions, FILL_VALUES, log.zone, headers | {"site": site or ""})
+    return Readings(
+        rows,
+        conversions,
+        FILL_VALUES,
+        log.zone,
+        headers | {"site": site or "", "date": log.time_headers[0]},
+    )
 
 
 def find_variables(cells: Cells, variables: Sequence[str], layout: Layout) -> dict[str, str]:
@@ -100,6 +138,10 @@ def find_variables(cells: Cells, variables: Sequence[str], layout: Layout) -> di
     return found
 
 
+def usual_names(variable: str) -> list[str]:
+    return [variable, *_PLAIN_NAMES.get(variable, "").split(), *READINGS[variable].aliases.split()]
+
+
 def _header_of(cells: Cells, name: str, layout: Layout) -> str | None:
     chosen = layout.columns.get(name)
     if name == ICE_CODE:
@@ -108,7 +150,7 @@ def _header_of(cells: Cells, name: str, layout: Layout) -> str | None:
     if chosen:
         return cells.named(chosen, unit, stepped=stepped)
     own_names = [name, *_PLAIN_NAMES.get(name, "").split()]
-    for usual in (*own_names, *READINGS[name].aliases.split()):
+    for usual in usual_names(name):
         header = cells.find([usual], unit, stepped=stepped)
         if header is None or header in layout.columns.values():
             continue
@@ -122,24 +164,29 @@ def _header_of(cells: Cells, name: str, layout: Layout) -> str | None:
     return None
 
 
-def tidy(readings: Readings, source: str, layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame]:
+def tidy(
+    readings: Readings, source: str, layout: Layout, *, file_per_site: bool = False
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Converted and screened rows, sorted by site and time, and the counts of ``screen``.
 
     Finer steps than a day are in UTC if their zone is known, and then ``utc_offset`` leads back to
-    the local time.
+    the local time. ``file_per_site`` says that the sites need not share their units.
     """
     rows = readings.rows.astype({"site": "str", "date": "datetime64[us]"})
     for name, what in (("site", "site"), ("date", "valid date")):
         if rows[name].hasnans:
             raise InputError(f"Row {rows[name].isna().idxmax()} of {source} has no {what}.")
     rows = _on_one_clock(rows, readings.zone, layout.zone, source)
-    if not _is_in_order(rows):
+    was_in_order = is_in_order(rows)
+    if not was_in_order:
         rows = rows.sort_values(["site", "date"], kind="stable")
     if "precipitation" in rows:
         rows = _with_rain_by_step(rows, readings, layout, source)
-    if not _is_in_order(rows):
+    if not (was_in_order or is_in_order(rows)):
         rows = unique_rows(rows, ["site", "date"], source)
-    rows, counts = screen(rows, source, readings.conversions, readings.fill_values)
+    rows, counts = screen(
+        rows, source, readings.conversions, readings.fill_values, file_per_site=file_per_site
+    )
     return (_stamped_at_end(rows) if layout.stamp == "start" else rows), counts
 
 
@@ -147,19 +194,11 @@ def with_mean_temperature(series: pd.DataFrame) -> pd.DataFrame:
     """Where there is no mean temperature, the middle of the extremes."""
     held = [name for name in EXTREMES if name in series]
     if len(held) == len(EXTREMES):
-        middle = series[held].mean(axis=1, skipna=False)
+        middle = (series[held[0]] + series[held[1]]) / 2
         series = series.assign(temperature=series.get("temperature", middle).fillna(middle))
     elif held and "temperature" not in series:
         feedback.warn("Temperature needs the daily mean, or both the maximum and the minimum.")
     return series.drop(columns=held)
-
-
-def _is_in_order(rows: pd.DataFrame) -> bool:
-    """Sorted by site and time, each once. Checking is much faster than sorting."""
-    site, _ = pd.factorize(rows["site"], sort=True)
-    times = rows["date"].to_numpy()
-    later = (site[1:] > site[:-1]) | ((site[1:] == site[:-1]) & (times[1:] > times[:-1]))
-    return bool(later.all())
 
 
 def _on_one_clock(
@@ -215,10 +254,10 @@ def _with_rain_by_step(
     rows: pd.DataFrame, readings: Readings, layout: Layout, source: str
 ) -> pd.DataFrame:
     """Turn the running totals and tips of any site into the rain of even steps."""
-    conversion = readings.conversions.get("precipitation", Conversion())
-    if conversion.step_power or "precipitation" not in readings.headers:
+    to_mm = readings.conversions.get("precipitation", Conversion())
+    if to_mm.step_power or "precipitation" not in readings.headers:
         return rows
-    site, names = pd.factorize(rows["site"])
+    site, names = site_codes(rows["site"])
     values, dates = rows["precipitation"].to_numpy(float), rows["date"].to_numpy()
     usable = np.isfinite(values) & (values >= 0) & ~is_fill(values, groups=site)
     offsets = rows[UTC_OFFSET].to_numpy() if UTC_OFFSET in rows else np.zeros(len(rows), "m8[us]")
@@ -230,7 +269,7 @@ def _with_rain_by_step(
             values[own],
             header=readings.headers["precipitation"],
             where=f"The precipitation of site {name} in {source}",
-            to_mm=conversion.factor,
+            to_mm=to_mm.factor,
             totals=layout.totals,
             option="precipitation_totals of import-series",
         )

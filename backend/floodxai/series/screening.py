@@ -10,6 +10,7 @@ from floodxai.io.units import Conversion
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.words import some_of
+from floodxai.series.table_order import site_codes
 from floodxai.series.time import DAY, spans
 from floodxai.series.variables import READINGS
 
@@ -28,13 +29,15 @@ def screen(
     source: str,
     conversions: Mapping[str, Conversion] | None = None,
     fill_values: Sequence[float] = FILL_VALUES,
+    *,
+    file_per_site: bool = False,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The converted series with gaps for false values, and their counts by site.
 
     The counts have the columns (variable, "words" or "sentinels" or "impossible"). A site whose
     values are all in another unit is refused, since gaps would hide the mistake.
     """
-    site, names = pd.factorize(series["site"])
+    site, names = site_codes(series["site"])
     cleaned, counts = {}, {}
     for name in (name for name in READINGS if name in series):
         variable, raw = READINGS[name], series[name].to_numpy(float)
@@ -45,7 +48,7 @@ def screen(
         impossible = (values < variable.low - _ROUNDING) | (values > variable.high)
         sentinel = is_fill(raw, groups=site, impossible=impossible, codes=fill_values)
         values[word | sentinel] = np.nan
-        if suspect := _other_unit(name, values, site):
+        if suspect := _other_unit(name, values, site, file_per_site):
             raise InputError(
                 f"In {source}, the {name} of site {names[suspect[0]]} looks like {suspect[1]}, "
                 f"and must be in {variable.unit}. Give its unit to import-series to convert it."
@@ -76,7 +79,7 @@ def check_water_balance(series: pd.DataFrame, areas_km2: Mapping[str, float] | N
     """
     if "precipitation" not in series:
         return
-    site, names = pd.factorize(series["site"])
+    site, names = site_codes(series["site"])
     rain = series["precipitation"].to_numpy(float)
     area = pd.Series(areas_km2, dtype=float).reindex(names).to_numpy()
     for name in (name for name in ("discharge", "runoff") if name in series):
@@ -107,10 +110,15 @@ def _steps(series: pd.DataFrame, values: np.ndarray, site: np.ndarray) -> np.nda
     return steps
 
 
-def _other_unit(name: str, values: np.ndarray, site: np.ndarray) -> tuple[int, str] | None:
+def _other_unit(
+    name: str, values: np.ndarray, site: np.ndarray, file_per_site: bool
+) -> tuple[int, str] | None:
     def count(condition: np.ndarray) -> np.ndarray:
-        return np.bincount(site[condition], minlength=site.max() + 1)
+        return np.bincount(site[condition], minlength=site_count)
 
+    if name in ("discharge", "runoff"):
+        return None
+    site_count = site.max() + 1
     known = count(np.isfinite(values))
     signs: dict[str, np.ndarray] = {}
     if name.endswith("temperature"):
@@ -124,6 +132,8 @@ def _other_unit(name: str, values: np.ndarray, site: np.ndarray) -> tuple[int, s
         signs["W/m²"] = count(values > 50) > np.maximum(known / 10, 5)
     elif name == "level":
         by_site = pd.Series(values).groupby(site)
-        narrow = ((by_site.max() - by_site.min()).max() < 25) & (known >= 300)
+        ranges = (by_site.max() - by_site.min()).to_numpy()
+        # One lively site shows the unit of its whole file.
+        narrow = ((ranges if file_per_site else np.fmax.reduce(ranges)) < 25) & (known >= 300)
         signs["metres"] = narrow & (count(values % 1 > 0) > known / 2)
     return next(((int(s.argmax()), unit) for unit, s in signs.items() if s.any()), None)

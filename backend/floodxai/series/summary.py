@@ -1,22 +1,32 @@
 """What a series table holds, per site and as sections of a report."""
 
+from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from floodxai.runtime.result import Figure, Section, Table
+from floodxai.runtime.result import Drawing, Section, Table
+from floodxai.series.table_order import site_codes
 from floodxai.series.variables import VARIABLES
 
 _MOST_SITES_DRAWN = 60
+# In pixels.
+_WIDTH, _LABEL_WIDTH, _GAP, _ROW_HEIGHT, _MARGIN = 900, 160, 16, 12, 22
 
 
 def summarise(series: pd.DataFrame) -> pd.DataFrame:
     """By site: the first and last date, and how many values each variable has."""
-    by_site = series.groupby("site")
+    by_site = _by_site(series)
     span = by_site["date"].agg(first_date="min", last_date="max")
     counts = by_site[variables_of(series)].count().add_suffix("_values")
-    return span.apply(lambda dates: dates.dt.strftime("%Y-%m-%d")).join(counts)
+    summary = span.apply(lambda dates: dates.dt.strftime("%Y-%m-%d")).join(counts)
+    return summary.set_axis(summary.index.astype("str"))
+
+
+def _by_site(series: pd.DataFrame) -> Any:
+    codes, names = site_codes(series["site"], sort=True)
+    return series.groupby(pd.CategoricalIndex(pd.Categorical.from_codes(codes, names), name="site"))
 
 
 def variables_of(series: pd.DataFrame) -> list[str]:
@@ -34,49 +44,70 @@ def describe(series: pd.DataFrame, summary: pd.DataFrame) -> str:
 
 def sections(series: pd.DataFrame, summary: pd.DataFrame) -> list[Section]:
     shown = summary.index[:_MOST_SITES_DRAWN]
-    caption = "The share of each year's days that have a value"
+    caption = "The share of each year's days that have a value, from none (white) to all (dark)"
     caption += f", for the first {len(shown)} sites." if len(shown) < len(summary) else "."
-    means = series.groupby("site")[variables_of(series)].mean()
+    means = _by_site(series)[variables_of(series)].mean()
     means.columns = [f"{name} ({VARIABLES[name].unit})" for name in means]
-    parts: list[Figure | Table] = [
-        Table("Each site's record.", _rows(summary)),
-        Table("Means of the rows, to check the units by.", _rows(means)),
+    parts: list[Drawing | Table] = [
+        Table("Each site's record.", as_rows(summary)),
+        Table("Means of the rows, to check the units by.", as_rows(means)),
     ]
     if len(means.columns):
-        size = (9, 1.3 + 0.13 * len(shown))
-        parts.insert(0, Figure(caption, lambda figure: _draw_coverage(figure, series, shown), size))
+        parts.insert(0, Drawing(caption, lambda: _draw_coverage(series, shown)))
     return [Section("The series", parts)]
 
 
-def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+def as_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
     return (
         table.reset_index().rename(columns=lambda name: name.replace("_", " ")).to_dict("records")
     )
 
 
-def _draw_coverage(figure: Any, series: pd.DataFrame, sites: pd.Index) -> None:
-    rows = series[series["site"].isin(sites)]
-    site, day = sites.get_indexer(rows["site"]), rows["date"].to_numpy("datetime64[D]")
-    year = day.astype("datetime64[Y]").astype(int) + 1970
-    first, count = year.min(), np.ptp(year) + 1
-    names = variables_of(series)
-    panels = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
-    for axes, name in zip(panels, names, strict=True):
-        known = np.flatnonzero(rows[name].notna())
+def _draw_coverage(series: pd.DataFrame, sites: pd.Index) -> str:
+    """A panel for each variable, as SVG: Matplotlib would take longer to start than the import."""
+    codes, ids = site_codes(series["site"])
+    site = sites.get_indexer(ids)[codes]
+    shown = np.flatnonzero(site >= 0)
+    site, day = site[shown], series["date"].to_numpy()[shown].astype("datetime64[D]")
+    first, last = (int(str(date)[:4]) for date in (day.min(), day.max()))
+    new_years = (np.arange(first, last + 2) - 1970).astype("datetime64[Y]").astype("datetime64[D]")
+    year_count, names = last - first + 1, variables_of(series)
+    cell = site * year_count + np.searchsorted(new_years, day, side="right") - 1
+    pitch, height = (_WIDTH - _LABEL_WIDTH) / len(names), _ROW_HEIGHT * len(sites)
+    shapes = [
+        _label(site_id[:24], _LABEL_WIDTH - 6, _MARGIN + _ROW_HEIGHT * (row + 0.8), "end")
+        for row, site_id in enumerate(sites)
+    ]
+    for panel, name in enumerate(names):
+        known = np.flatnonzero(series[name].notna().to_numpy()[shown])
         known = known[np.diff(day[known].astype(int), prepend=np.inf) != 0]
-        days = np.bincount(site[known] * count + year[known] - first, minlength=len(sites) * count)
-        extent = (first - 0.5, first + count - 0.5, len(sites) - 0.5, -0.5)
-        image = axes.imshow(
-            days.reshape(-1, count) / 365,
-            "Blues",
-            vmin=0,
-            vmax=1,
-            aspect="auto",
-            extent=extent,
-            interpolation="nearest",
-        )
-        axes.set_title(name)
-        axes.locator_params(axis="x", integer=True, nbins=max(2, 10 // len(names)), min_n_ticks=1)
-        axes.ticklabel_format(axis="x", useOffset=False)
-    panels[0].set_yticks(range(len(sites)), [name[:24] for name in sites], fontsize=7)
-    figure.colorbar(image, ax=panels, format=lambda share, _: f"{share:.0%}")
+        days = np.bincount(cell[known], minlength=len(sites) * year_count).reshape(len(sites), -1)
+        left, width = _LABEL_WIDTH + panel * pitch, pitch - _GAP
+        shapes += [
+            _label(name, left + width / 2, _MARGIN - 7, "middle"),
+            _label(str(first), left, _MARGIN + height + 14, "start"),
+            _label(str(last), left + width, _MARGIN + height + 14, "end"),
+            f'<g transform="translate({left:.1f} {_MARGIN}) scale({width / year_count:.4f} '
+            f'{_ROW_HEIGHT})" fill="#08519c" shape-rendering="crispEdges">',
+            *_shades(days / np.diff(new_years).astype(int)),
+            f'</g><rect x="{left:.1f}" y="{_MARGIN}" width="{width:.1f}" height="{height}" '
+            'fill="none" stroke="#aebbc4"/>',
+        ]
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{height + 2 * _MARGIN}" '
+        f'font-family="sans-serif" font-size="11">{"".join(shapes)}</svg>'
+    )
+
+
+def _label(text: str, x: float, y: float, anchor: str) -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(text)}</text>'
+
+
+def _shades(shares: np.ndarray) -> list[str]:
+    """A square for each site and year, as one path for each twentieth."""
+    steps = np.ceil(shares * 20) / 20
+    paths = {
+        step: "".join(f"M{x} {y}h1v1h-1z" for y, x in np.argwhere(steps == step).tolist())
+        for step in set(steps[steps > 0].tolist())
+    }
+    return [f'<path opacity="{step:g}" d="{paths[step]}"/>' for step in sorted(paths)]

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from floodxai.io.timestamps import dates_from_parts
-from floodxai.series.formats.delivery import Delivery, Source
+from floodxai.series.formats.delivery import ICE_SYMBOLS, Delivery, Format
+from floodxai.series.readings import Readings
+from floodxai.series.sources import Source
 
-NAME = "AIS GMVO Form 14"
 _STATION = re.compile(r"""id=["']?kod_hpr\b""")
 _CELL_START = re.compile(r"<td[^>]*>")
 _TAG = re.compile(r"</?[a-z][^<>]*>")
@@ -23,13 +24,13 @@ _LEVEL = re.compile(r"-?\d+(?:[.,]\d+)?")
 _TIDY = str.maketrans("ABCEHKPTX", "АВСЕНКРТХ", '^_"- \t\r\n\xa0')  # noqa: RUF001
 
 
-def recognises(source: Source) -> bool:
+def _recognises(source: Source) -> bool:
     return bool(_STATION.search(source.head))
 
 
-def read(source: Source) -> Delivery:
+def _read(source: Source) -> Delivery:
     stations, years, cells, sites = [], [], [], {}
-    for block in _STATION.split(source.path.read_text(encoding="utf-8-sig"))[1:]:
+    for block in _STATION.split(source.text())[1:]:
         site = re.findall(r"^[^>]*>([^<]*)", block)[0].strip()
         stations.append(site)
         years.append(int(_field(block, "year")))
@@ -45,11 +46,11 @@ def read(source: Source) -> Delivery:
             "site": pd.array(stations, "str").repeat(31 * 12),
             "date": dates.ravel(),
             "level": np.array(levels)[codes],
-            "ice_symbols": pd.array(symbols, "str").take(codes),
+            ICE_SYMBOLS: pd.array(symbols, "str").take(codes),
         }
     )
     described = pd.DataFrame([_site(site, block) for site, block in sites.items()])
-    return Delivery(NAME, series.dropna(subset="date"), sites=described, fill_values=())
+    return Delivery([Readings(series.dropna(subset="date"), fill_values=())], described)
 
 
 def _field(block: str, name: str) -> str:
@@ -79,3 +80,6 @@ def _level_and_symbols(cell: str) -> tuple[float, str | None]:
     level = _LEVEL.search(text)
     symbols = _LEVEL.sub("", text, count=1).translate(_TIDY)
     return float(level[0].replace(",", ".")) if level else np.nan, symbols or None
+
+
+FORMATS = [Format("AIS GMVO Form 14", _recognises, _read)]

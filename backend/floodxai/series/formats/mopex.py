@@ -6,28 +6,32 @@ import numpy as np
 import pandas as pd
 
 from floodxai.io.timestamps import dates_from_parts
-from floodxai.series.formats.delivery import Delivery, Source, mean_temperature
+from floodxai.series.formats.delivery import Delivery, Format
+from floodxai.series.readings import Readings
+from floodxai.series.sources import Source
+from floodxai.series.variables import READINGS
 
-NAME = "MOPEX"
 _WIDTHS = {"year": 4, "month": 2, "day": 2} | dict.fromkeys(
-    ("precipitation", "evaporation", "runoff", "highest", "lowest"), 10
+    ("precipitation", "evaporation", "runoff", "maximum_temperature", "minimum_temperature"), 10
 )
 
 
-def recognises(source: Source) -> bool:
+def _recognises(source: Source) -> bool:
     return bool(re.match(r"\d{4}[ \d]\d[ \d]\d([ \d-]{5}\.\d{4}){5}\s*\n", source.head))
 
 
-def read(source: Source) -> Delivery:
+def _read(source: Source) -> Delivery:
     lines = [line.rstrip() for line in source.path.read_bytes().splitlines() if line.strip()]
     width = sum(_WIDTHS.values())
     if odd := next((number for number, line in enumerate(lines, 1) if len(line) != width), None):
         raise ValueError(f"line {odd} is not {width} characters long")
     fields = np.frombuffer(b"".join(lines), [(name, f"S{size}") for name, size in _WIDTHS.items()])
     rows = pd.DataFrame({name: fields[name].astype(float) for name in _WIDTHS})
-    series = rows[["precipitation", "runoff"]].assign(
+    series = rows.filter(list(READINGS)).assign(
         site=source.site_from_name(r"^\d{8,15}"),
         date=dates_from_parts(rows["year"], rows["month"], rows["day"]),
-        temperature=mean_temperature(rows["highest"], rows["lowest"]),
     )
-    return Delivery(NAME, series)
+    return Delivery([Readings(series)])
+
+
+FORMATS = [Format("MOPEX", _recognises, _read)]

@@ -2,47 +2,55 @@
 
 import re
 
-from floodxai.io.cells import name_key
-from floodxai.io.tables import Column, read_table
-from floodxai.series.formats.delivery import Delivery, Source
-from floodxai.series.formats.plain import header_candidates, is_series_header
+from floodxai.io.cells import bare_key
+from floodxai.io.tables import Column, read_columns
+from floodxai.series.formats.delivery import Delivery, Format
+from floodxai.series.formats.plain import has_dates
 from floodxai.series.readings import SITE_NAMES
+from floodxai.series.sources import Source
 
-NAME = "a list of sites"
 _PATTERNS = {
-    "site": "|".join(map(name_key, SITE_NAMES)),
-    "latitude": "(gauge|station|settlement)?lat(itude)?",
-    "longitude": "(gauge|station|settlement)?lon(g|gitude)?",
-    "name": "(gauge|station)?name",
-    "river": "river",
-    "area_km2": "area(km2|gages2)?",
+    "site": "|".join(map(bare_key, (*SITE_NAMES, "sta_code_h3"))),
+    "latitude": "(gauge|station|settlement)?lat(itude)?|stayw84",
+    "longitude": "(gauge|station|settlement)?lon(g|gitude)?|staxw84",
+    "name": "(gauge|station)?name|stalabel",
+    "river": "river|waterbodyname",
     "distance_from_source_km": "distancefromsourcekm",
     "distance_to_mouth_km": "distancetomouthkm",
     "gauge_zero_m": "gaugezerom",
 }
 _TEXT = ("site", "name", "river")
+_AREAS = ("area", "area_gages2", "sta_area_snap", "catchment_area", "basin_area")
 
 
-def recognises(source: Source) -> bool:
-    return bool(_columns(source))
+def _recognises(source: Source) -> bool:
+    def has(row: set[str], *keys: str) -> bool:
+        return all(any(re.fullmatch(_PATTERNS[key], name) for name in row) for key in keys)
+
+    def has_area(row: set[str]) -> bool:
+        return not source.in_folder and any(name.startswith("area") for name in row)
+
+    return any(
+        has(row, "site")
+        and (has(row, "latitude", "longitude") or has_area(row))
+        and not has_dates(row, source)
+        for row in source.header_rows
+    )
 
 
-def read(source: Source) -> Delivery:
+def _read(source: Source) -> Delivery:
+    cells = source.cells
     columns = {
-        key: Column("text" if key in _TEXT else "number", name)
-        for key, name in _columns(source).items()
+        key: Column("text" if key in _TEXT else "number", header)
+        for key, pattern in _PATTERNS.items()
+        for header in reversed(cells.headers)
+        if re.fullmatch(pattern, bare_key(header))
     }
-    return Delivery("site list", sites=read_table(source.path, columns)[list(columns)])
+    # Without a unit, a drainage area is as likely to be in square miles.
+    area = cells.find(["area_km2", *_AREAS, "drainage_area (km2)"], "km2")
+    columns |= {"area_km2": Column("number", area, unit="km2")} if area else {}
+    sites = read_columns(cells, columns)[list(columns)]
+    return Delivery(sites=sites, format="site list")
 
 
-def _columns(source: Source) -> dict[str, str]:
-    for names in header_candidates(source):
-        found = {
-            key: name
-            for key, pattern in _PATTERNS.items()
-            for name in reversed(names)
-            if re.fullmatch(pattern, name_key(name))
-        }
-        if {"site", "latitude", "longitude"} <= found.keys():
-            return {} if is_series_header(names, source) else found
-    return {}
+FORMATS = [Format("a list of sites", _recognises, _read)]

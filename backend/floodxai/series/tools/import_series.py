@@ -1,18 +1,20 @@
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+import pandas as pd
+
+from floodxai.io.outputs import TableOutput
 from floodxai.io.styles import Categories
-from floodxai.io.tables import write_table
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
+from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result, Section, Table
 from floodxai.runtime.tool import tool
 from floodxai.series import ice, summary
-from floodxai.series.formats.delivery import Choices
-from floodxai.series.importing import import_files
+from floodxai.series.importing import Imported, import_files
 from floodxai.series.rain_logs import Totals
 from floodxai.series.readings import Layout
-from floodxai.series.sites import with_points
+from floodxai.series.sources import Choices
 from floodxai.series.table import column_names
 from floodxai.series.time import Stamp, parse_zone
 from floodxai.series.variables import VARIABLES
@@ -60,6 +62,8 @@ class Parameters(declare.Reported):
     date_column: str | None = _column("date")
     precipitation_column: str | None = _column("precipitation")
     temperature_column: str | None = _column("temperature")
+    minimum_temperature_column: str | None = _column("minimum temperature")
+    maximum_temperature_column: str | None = _column("maximum temperature")
     radiation_column: str | None = _column("radiation")
     discharge_column: str | None = _column("discharge")
     runoff_column: str | None = _column("runoff")
@@ -91,9 +95,14 @@ class Parameters(declare.Reported):
         "For plain tables: numbers that mean a gap, besides -999 and its like.",
         [],
     )
-    output: Path = declare.table_output("Series", "A row per site and date.")
+    output: Path = declare.table_output(
+        "Series", "A row per site and date; or annual peaks, if the files hold nothing else."
+    )
     sites_output: Path | None = declare.table_output(
         "Sites", "What the files say about each site, and the counts of its values and gaps.", None
+    )
+    peaks_output: Path | None = declare.table_output(
+        "Annual peaks", "The USGS's annual peaks: site, date, peak in m³/s, and their codes.", None
     )
 
 
@@ -106,10 +115,11 @@ class Parameters(declare.Reported):
 def import_series(p: Parameters) -> Result:
     """Reads files as agencies deliver them into one series table, and converts their units.
 
-    It knows GRDC, USGS RDB and JSON, CAMELS-US and -GB, Caravan CSV and NetCDF, MOPEX, HYDAT CSV
-    and SQLite, NASA POWER, AIS GMVO Form 14, and plain tables. Sentinels, words such as Ice and
-    impossible values become gaps, which are counted per site. Ice symbols become the states stable
-    ice, breakup, jam, frozen and dry.
+    It knows the USGS's Water Data API, RDB, JSON and annual peaks, the Water Survey of Canada,
+    GRDC, CAMELS-US, -GB, -DE, -CH and -FR, Caravan, MOPEX, NASA POWER, Open-Meteo, NOAA water
+    levels, AIS GMVO Form 14, and plain tables. Sentinels, words such as Ice and impossible values
+    become gaps, which are counted per site. Ice symbols become the states stable ice, breakup, jam,
+    frozen and dry.
     """
     units = {name: unit for name in VARIABLES if (unit := getattr(p, f"{name}_unit"))}
     layout = Layout(
@@ -122,27 +132,74 @@ def import_series(p: Parameters) -> Result:
     )
     choices = Choices(p.site, p.only_sites, p.keep_times, layout)
     meanings = ice.read_meanings(p.ice_codes) if p.ice_codes else None
-    with feedback.step("", 0, 0.7):
-        imported = import_files(p.files, choices, p.forcing, p.prefer_first, meanings)
-    per_site = summary.summarise(imported.series).join(imported.gaps)
-    with feedback.step("Writing the table", 0.7, 1):
-        write_table(imported.series, p.output)
-        if p.sites_output:
-            sites = with_points(imported.sites.join(per_site, on="site"), "the files")
-            write_table(sites, p.sites_output, Categories([(None, "#0072b2", "Site")], "site"))
+    imported = import_files(p.files, choices, p.forcing, p.prefer_first, meanings)
+    _check_peaks(imported, is_wanted=bool(p.peaks_output))
+    main = imported.peaks if imported.series.empty else imported.series
+    found = _of_peaks(main) if imported.series.empty else _of_series(imported)
     formats = [{"format": name, "files": count} for name, count in imported.formats.items()]
-    gaps = imported.gaps.to_numpy().sum()
+    sites = imported.sites.join(found.per_site, on="site")
+    style = Categories([(None, "#0072b2", "Site")], "site")
     return Result(
-        f"Imported {summary.describe(imported.series, per_site)}."
-        + (f" Sentinels, words and impossible values that became gaps: {gaps:,}." if gaps else ""),
+        found.finding,
         {
-            "sites": len(per_site),
-            "rows": len(imported.series),
-            "formats": imported.formats,
-            "per_site": per_site.to_dict("index"),
+            "sites": len(found.per_site),
+            "rows": len(main),
+            "formats": dict(imported.formats),
+            "per_site": found.per_site.to_dict("index"),
         },
         [
-            *summary.sections(imported.series, per_site),
+            *found.sections,
             Section("The files", [Table("The formats that were recognised.", formats)]),
         ],
+        tables={
+            "output": TableOutput(main),
+            "sites_output": TableOutput(lambda: _with_points(sites), style),
+            "peaks_output": TableOutput(imported.peaks),
+        },
     )
+
+
+class _Summary(NamedTuple):
+    finding: str
+    per_site: pd.DataFrame
+    sections: list[Section]
+
+
+def _check_peaks(imported: Imported, is_wanted: bool) -> None:
+    if imported.peaks.empty:
+        if is_wanted:
+            raise InputError("The files hold no annual peaks of the USGS. Leave peaks_output out.")
+    elif not is_wanted and not imported.series.empty:
+        feedback.warn("The files also hold annual peaks. Set peaks_output to keep them.")
+    elif count := (~imported.peaks["systematic"]).sum():
+        feedback.warn(
+            "Historic and opportunistic peaks, and dam failures, are no fair sample of the years. "
+            f"The column systematic is false for the {count:,} that there are."
+        )
+
+
+def _of_series(imported: Imported) -> _Summary:
+    per_site = summary.summarise(imported.series).join(imported.gaps)
+    finding = f"Imported {summary.describe(imported.series, per_site)}."
+    if gaps := imported.gaps.to_numpy().sum():
+        finding += f" Sentinels, words and impossible values that became gaps: {gaps:,}."
+    return _Summary(finding, per_site, summary.sections(imported.series, per_site))
+
+
+def _of_peaks(peaks: pd.DataFrame) -> _Summary:
+    per_site = peaks.groupby("site").agg(
+        first_year=("water_year", "min"), last_year=("water_year", "max"), peaks=("peak", "size")
+    )
+    finding = (
+        f"Imported {len(peaks):,} annual peaks in m³/s, of the water years "
+        f"{peaks['water_year'].min()} to {peaks['water_year'].max()}. They are not a daily series."
+    )
+    records = Table("Each site's record.", summary.as_rows(per_site))
+    return _Summary(finding, per_site, [Section("The peaks", [records])])
+
+
+def _with_points(sites: pd.DataFrame) -> pd.DataFrame:
+    # Loading GeoPandas takes longer than most runs of this tool.
+    from floodxai.series.sites import with_points
+
+    return with_points(sites, "the files")

@@ -1,0 +1,114 @@
+"""Reads many daily CSV files with one header as one table, since each table has a fixed cost.
+
+A batch only ever gives what its files give one by one. Where that is in doubt it steps aside.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from floodxai.io.cells import Cells, bare_key
+from floodxai.io.table_layout import count_lines, regular_cells
+from floodxai.series.formats import camels, plain
+from floodxai.series.formats.delivery import Delivery
+from floodxai.series.sources import Choices, Source, part_of_name
+from floodxai.series.table_order import site_codes
+
+# Enough to hide the fixed cost, and little enough for memory to be used again.
+BATCH_BYTES = 16 * 2**20
+_DAILY_TABLE = re.compile(rb'([^\n]+\n)(?:[^\n]*[,;\t])?"?\d{4}-\d\d-\d\d"?[,;\t\r\n]')
+_ISO_DATE_LENGTH = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch(Source):
+    """Stands where its first file would. ``lengths`` are the numbers of rows of the ``files``."""
+
+    files: Sequence[Path]
+    lengths: Sequence[int]
+    joined: Cells
+
+    @cached_property
+    def cells(self) -> Cells:
+        return self.joined
+
+    @cached_property
+    def header_rows(self) -> list[set[str]]:
+        return [set(map(bare_key, self.joined.headers))]
+
+    def sites_by_name(self, pattern: str = ".+") -> pd.Series:
+        ids = pd.array([part_of_name(file, pattern) for file in self.files], "str")
+        return pd.Series(ids.repeat(self.lengths), self.joined.frame.index)
+
+
+def in_batches(files: Mapping[Path, bool], choices: Choices) -> Iterator[tuple[Batch, Delivery]]:
+    """What can be read in batches. ``files`` says which were only found in a folder."""
+    waiting: dict[tuple[bytes, bool], dict[Path, bytes]] = {}
+    size = 0
+    for file, in_folder in files.items():
+        if file.suffix.lower() != ".csv" or file.stat().st_size > BATCH_BYTES / 2:
+            continue
+        content = file.read_bytes()
+        if start := _DAILY_TABLE.match(content):
+            body = content[start.end(1) :].rstrip(b"\r\n") + b"\n"
+            waiting.setdefault((start[1], in_folder), {})[file] = body
+            size += len(body)
+        if size > BATCH_BYTES:
+            yield from _read(waiting, choices)
+            waiting, size = {}, 0
+    yield from _read(waiting, choices)
+
+
+def _read(
+    groups: Mapping[tuple[bytes, bool], Mapping[Path, bytes]], choices: Choices
+) -> Iterator[tuple[Batch, Delivery]]:
+    for (header, in_folder), bodies in groups.items():
+        if len(bodies) < 2:
+            continue
+        files, lengths = list(bodies), [count_lines(body) for body in bodies.values()]
+        name = f"{files[0].name} and {len(files) - 1:,} files like it"
+        content = b"".join([header, *bodies.values()])
+        cells = regular_cells(content, name, choices.expected_headers)
+        # With commas in its cells, each file has to show its own decimal mark.
+        if not cells or len(cells.frame) != sum(lengths) or not _has_points(cells):
+            continue
+        batch = Batch(
+            files[0], files[0], choices, in_folder, files=files, lengths=lengths, joined=cells
+        )
+        if (delivery := _delivery(batch)) and _is_daily_and_apart(batch, delivery):
+            yield batch, delivery
+
+
+def _has_points(cells: Cells) -> bool:
+    columns = (column for _, column in cells.frame.items())
+    return bool(cells.decimal_mark) or not any(c.str.contains(",").any() for c in columns)
+
+
+def _delivery(batch: Batch) -> Delivery | None:
+    if camels.member_of(batch):
+        return camels.read_member(batch)
+    # Canada's tables have columns of the usual names, and a reader of their own.
+    if batch.has_columns("station_number") or not plain.has_variables(batch):
+        return None
+    return plain.read(batch)
+
+
+def _is_daily_and_apart(batch: Batch, delivery: Delivery) -> bool:
+    """Whether all dates are plain days, and no site is in two of the files."""
+    readings = delivery.readings[0]
+    dates = batch.cells.frame[readings.headers["date"]]
+    if not (dates.str.len() == _ISO_DATE_LENGTH).all() or not _all_iso(dates, batch.lengths):
+        return False
+    site, names = site_codes(readings.rows["site"])
+    owners = sum(len(pd.unique(own)) for own in np.split(site, np.cumsum(batch.lengths)[:-1]))
+    return owners == len(names)
+
+
+def _all_iso(dates: pd.Series, lengths: Sequence[int]) -> bool:
+    firsts = dates.take(np.cumsum(lengths) - lengths)
+    return bool(firsts.str.match(r"\d{4}-").all())
