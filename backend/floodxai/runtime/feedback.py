@@ -37,7 +37,7 @@ class Journal:
 
 
 _journal: ContextVar[Journal | None] = ContextVar("journal", default=None)
-_PASSED_THROUGH = ("floodxai.", "contextlib")
+_PASSED_THROUGH = ("floodxai.", "contextlib", "functools")
 
 
 @contextmanager
