@@ -48,6 +48,15 @@ def sample_data(
 
     Returns:
         A ToolResult with ``finding``.
+
+    Source:
+        The simulators in floodxai.samples.
+
+    Example:
+        >>> import floodxai, os
+        >>> result = floodxai.sample_data(workflows="onset")
+        >>> "series.csv" in os.listdir(f"{result.output}/onset")
+        True
     """
 
 def doctor(
@@ -63,6 +72,14 @@ def doctor(
 
     Returns:
         A ToolResult with ``finding``.
+
+    Source:
+        The installed libraries themselves.
+
+    Example:
+        >>> import floodxai
+        >>> "cpu" in floodxai.doctor().devices
+        True
     """
 
 def terrain_factors(

@@ -14,7 +14,6 @@ from floodxai.explain.tree_shap import Kernel
 from floodxai.learn.forest import Forest
 from floodxai.learn.model import Model
 from floodxai.runtime import executor
-from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError, require_extra
 from floodxai.runtime.result import Section
 
@@ -28,14 +27,6 @@ _SOURCES = {
     "lime": "Ribeiro et al. 2016, doi:10.1145/2939672.2939778",
 }
 _global_generator = threading.Lock()
-
-
-def option() -> Any:
-    help = (
-        "floodxai is the fast way. shap and lime run that published package itself, so that you "
-        f"can cite it, on at most {MAX_ROWS:,} rows or cells. lime needs the extra of its name."
-    )
-    return declare.option("Explain with", help, "floodxai")
 
 
 def check(package: Package, rows: int, has_quartiles: bool = True) -> None:

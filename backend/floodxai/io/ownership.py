@@ -17,7 +17,7 @@ from pathlib import Path, PureWindowsPath
 
 from floodxai.io.geopackage import is_geopackage, list_layers
 from floodxai.io.paths import plain_sidecar, split_layer, with_layer
-from floodxai.runtime.parameters import TABLE_EXTENSIONS
+from floodxai.runtime.inputs import TABLE_EXTENSIONS
 
 RECORD_NAME = ".floodxai.json"
 _QML_START = '<qgis version="3.40" styleCategories="Symbology"><pipe>'

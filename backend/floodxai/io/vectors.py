@@ -16,8 +16,7 @@ from floodxai.io.frames import frame_of
 from floodxai.io.paths import split_layer
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.inputs import InMemory, Input
-from floodxai.runtime.parameters import Geometry
+from floodxai.runtime.inputs import Geometry, InMemory, Input
 
 DIMENSIONS = {"point": 0, "line": 1, "polygon": 2}
 

@@ -16,7 +16,7 @@ from floodxai.mechanisms.ensemble import Outcome, Recipe, analyse, catchments_pe
 from floodxai.runtime import cluster, executor
 from floodxai.runtime.checkpoints import Arrays, resumable
 from floodxai.runtime.errors import require_deep
-from floodxai.runtime.parameters import Device
+from floodxai.runtime.inputs import Device
 
 Batch = Sequence[Catchment]
 

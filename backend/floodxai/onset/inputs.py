@@ -8,8 +8,9 @@ import pandas as pd
 from floodxai.onset.station_years import RIVER_VARIABLES, WEATHER, StationYears, station_years
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
-from floodxai.series.sites import SiteColumns, check_catchment_balance, read_sites, sites_in_order
-from floodxai.series.table import SeriesInput, column_names, read_series, variable_column
+from floodxai.series.options import SeriesInput, SiteColumns, column_names, variable_column
+from floodxai.series.sites import check_catchment_balance, read_sites, sites_in_order
+from floodxai.series.table import read_series
 from floodxai.series.variables import ICE_CODE
 
 

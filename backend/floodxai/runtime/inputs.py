@@ -1,8 +1,12 @@
-"""What an input may be: a path, or an object that a Python caller holds."""
+"""What an input may be: a path, or an object that a Python caller holds; and of what kinds."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+Geometry = Literal["point", "line", "polygon"]
+Device = Literal["auto", "cpu", "cuda", "mps"]
+TABLE_EXTENSIONS = (".gpkg", ".csv", ".parquet")
 
 
 @dataclass(frozen=True, eq=False)

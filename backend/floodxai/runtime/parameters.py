@@ -7,14 +7,11 @@ refused without it, where it would otherwise be ignored.
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Geometry = Literal["point", "line", "polygon"]
-Device = Literal["auto", "cpu", "cuda", "mps"]
-
-TABLE_EXTENSIONS = (".gpkg", ".csv", ".parquet")
+from floodxai.runtime.inputs import TABLE_EXTENSIONS, Geometry
 
 
 class Parameters(BaseModel):

@@ -14,7 +14,6 @@ from floodxai.io.points import WGS84, at_points, has_geometry, read_coordinates
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.io.vectors import clean_geometry
 from floodxai.runtime import feedback
-from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.series.readings import SITE_NAMES
 from floodxai.series.screening import check_water_balance
@@ -23,23 +22,6 @@ LARGEST_BASIN_KM2 = 7_500_000
 _AREA_NAMES = ("catchment_area", "drainage_area", "basin_area", "drain_area")
 # What an id gains or loses between sources: leading zeros, and the prefixes of USGS gauges.
 _PREFIX = r"^(camels_|USGS-)?0*"
-
-
-class SiteColumns(declare.Parameters):
-    """The column pickers of a tool that declares a parameter ``sites``."""
-
-    site_id_column: str = declare.column(
-        "Site column of the sites", "The id that the series use.", "site", of="sites"
-    )
-    latitude_column: str = declare.column(
-        "Latitude column", "Degrees north, if the sites have no geometry.", "latitude", of="sites"
-    )
-    longitude_column: str = declare.column(
-        "Longitude column", "Degrees east, if the sites have no geometry.", "longitude", of="sites"
-    )
-    area_column: str = declare.column(
-        "Area column", "In km², unless it states a unit.", "area_km2", of="sites"
-    )
 
 
 def area_column(source: str | None = None, *, required: bool = True) -> Column:

@@ -3,45 +3,15 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.series.logs import read_log
 from floodxai.series.readings import Layout, readings_of, tidy, with_mean_temperature
 from floodxai.series.screening import check_water_balance, report_gaps
 from floodxai.series.time import DAY, UTC_OFFSET, every_day, to_daily
-from floodxai.series.variables import VARIABLES
-
-
-def variable_column(name: str, of: str = "series") -> Any:
-    """Declares the parameter ``<name>_column``."""
-    help = f"The column with {name}, in {VARIABLES[name].unit} unless it states a unit."
-    return declare.column(f"{name.capitalize()} column", help, name, of=of)
-
-
-class SeriesInput(declare.Parameters):
-    """The parameters that every tool on series shares. Add others with ``variable_column``."""
-
-    series: Path = declare.table("Series", "A row per site and date, as import-series writes.")
-    site_column: str = declare.column("Site column", "The site's id.", "site", of="series")
-    date_column: str = declare.column("Date column", "The date.", "date", of="series")
-    precipitation_column: str = variable_column("precipitation")
-    temperature_column: str = variable_column("temperature")
-    discharge_column: str = variable_column("discharge")
-    runoff_column: str = variable_column("runoff")
-
-
-def column_names(parameters: declare.Parameters) -> dict[str, str]:
-    """The values of a tool's ``<name>_column`` parameters, by ``name``."""
-    return {
-        name.removesuffix("_column"): value
-        for name, value in parameters
-        if name.endswith("_column") and value
-    }
 
 
 def read_series(

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import field_validator
 
 from floodxai.runtime import parameters as declare
+from floodxai.runtime.inputs import Device
 from floodxai.terrain import options
 from floodxai.terrain.options import ElevationUnit
 
@@ -106,7 +107,7 @@ class TypeParameters(declare.Parameters):
 
 
 class RunParameters(declare.Parameters):
-    device: declare.Device = declare.device()
+    device: Device = declare.device()
     jobs: int | None = declare.jobs()
     scheduler: str | None = declare.scheduler()
 

@@ -13,7 +13,7 @@ from floodxai.learn.learners import LEARNERS
 from floodxai.learn.model_file import Card, Feature, damaged, read_model_file, save_model
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.parameters import Device
+from floodxai.runtime.inputs import Device
 from floodxai.susceptibility.applicability import Applicability
 from floodxai.susceptibility.choice import trained_factors
 from floodxai.susceptibility.parameters import FactorParameters, TrainingParameters

@@ -9,8 +9,7 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
-from floodxai.series.sites import SiteColumns
-from floodxai.series.table import column_names
+from floodxai.series.options import SiteColumns, column_names
 
 _COLUMNS = {
     **dict.fromkeys([*contributions.WHY_COLUMNS, "recent_days"], Column("number")),

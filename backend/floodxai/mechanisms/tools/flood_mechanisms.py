@@ -12,11 +12,13 @@ from floodxai.mechanisms.event_table import POSITION
 from floodxai.mechanisms.reports import cluster_report, network_report
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
+from floodxai.runtime.inputs import Device
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.runtime.words import listed
-from floodxai.series.sites import SiteColumns, check_catchment_balance, read_sites, sites_in_order
-from floodxai.series.table import SeriesInput, column_names, read_series
+from floodxai.series.options import SeriesInput, SiteColumns, column_names
+from floodxai.series.sites import check_catchment_balance, read_sites, sites_in_order
+from floodxai.series.table import read_series
 
 
 class Parameters(classification.ClusterSettings, SiteColumns, SeriesInput, declare.Reported):
@@ -67,7 +69,7 @@ class Parameters(classification.ClusterSettings, SiteColumns, SeriesInput, decla
         minimum=10,
         maximum=100_000,
     )
-    device: declare.Device = declare.device()
+    device: Device = declare.device()
     jobs: int | None = declare.jobs()
     scheduler: str | None = declare.scheduler()
     work_folder: str | None = declare.work_folder()

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from floodxai.explain import options as explaining
 from floodxai.explain import packages
 from floodxai.explain.attributions import save_legend
 from floodxai.io.paths import split_layer
@@ -31,7 +32,7 @@ class Parameters(declare.Reported, OnsetInput, _Model):
         "Without a site column it holds for every gauge.",
         None,
     )
-    explain_with: packages.Package = packages.option()
+    explain_with: packages.Package = explaining.explain_with()
     output: Path = declare.table_output(
         "Onset forecast", "A row per gauge; a map if sites are given."
     )

@@ -19,7 +19,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.memory import require_memory
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
-from floodxai.series.table import column_names
+from floodxai.series.options import column_names
 from floodxai.terrain import options
 from floodxai.terrain.basins import Basins, delineate
 from floodxai.terrain.dem import Dem

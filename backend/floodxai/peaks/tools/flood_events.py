@@ -27,14 +27,9 @@ from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.grids.files import open_grids
 from floodxai.series.grids.settings import GridOptions, settings_of
-from floodxai.series.sites import (
-    SiteColumns,
-    check_catchment_balance,
-    match_ids,
-    read_sites,
-    sites_in_order,
-)
-from floodxai.series.table import SeriesInput, column_names, read_series, variable_column
+from floodxai.series.options import SeriesInput, SiteColumns, column_names, variable_column
+from floodxai.series.sites import check_catchment_balance, match_ids, read_sites, sites_in_order
+from floodxai.series.table import read_series
 from floodxai.series.time import parse_zone, to_daily
 
 MAX_DESIGN_MM, MAX_DESIGN_HOURS = 5000, 720

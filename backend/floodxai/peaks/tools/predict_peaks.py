@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from floodxai.explain import options as explaining
 from floodxai.explain import packages
 from floodxai.explain.attributions import save_legend, stored_names
 from floodxai.explain.explanation import PREFIX
@@ -29,7 +30,7 @@ class Parameters(declare.Reported):
     area_column: str = declare.column(
         "Area column", "In km², unless it states a unit.", AREA, of="table"
     )
-    explain_with: packages.Package = packages.option()
+    explain_with: packages.Package = explaining.explain_with()
     jobs: int | None = declare.jobs()
     output: Path = declare.table_output("Peaks", "The rows, with their peaks and reasons.")
 

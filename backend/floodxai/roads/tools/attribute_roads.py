@@ -4,6 +4,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
+from floodxai.explain import options as explaining
 from floodxai.explain import packages
 from floodxai.explain.attributions import save_legend
 from floodxai.io.tables import write_table
@@ -25,7 +26,7 @@ class Settings(declare.Parameters):
     explainer: Explainer = declare.option(
         "Explainer", "SHAP names the driver more reliably than LIME.", "shap", advanced=False
     )
-    explain_with: packages.Package = packages.option()
+    explain_with: packages.Package = explaining.explain_with()
     compare: bool = declare.option(
         "Compare SHAP and LIME", "Add the other's driver, and map both in the report.", False
     )

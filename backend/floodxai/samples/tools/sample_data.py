@@ -22,6 +22,15 @@ def sample_data(p: Parameters) -> Result:
     """Writes simulated inputs for every workflow.
 
     Nothing in them was measured, and they describe no real place. README.txt lists the files.
+
+    Source:
+        The simulators in floodxai.samples.
+
+    Example:
+        >>> import floodxai, os
+        >>> result = floodxai.sample_data(workflows="onset")
+        >>> "series.csv" in os.listdir(f"{result.output}/onset")
+        True
     """
     workflows = list(dict.fromkeys(p.workflows or get_args(Workflow)))
     readme = ["SIMULATED DATA. Nothing here was measured, and it describes no real place."]

@@ -12,10 +12,10 @@ from floodxai.runtime.result import Result, Section, Table
 from floodxai.runtime.tool import tool
 from floodxai.series import ice, summary
 from floodxai.series.importing import Imported, import_files
+from floodxai.series.options import column_names
 from floodxai.series.rain_logs import Totals
 from floodxai.series.readings import Layout
 from floodxai.series.sources import Choices
-from floodxai.series.table import column_names
 from floodxai.series.time import Stamp, parse_zone
 from floodxai.series.variables import VARIABLES
 

@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 
+from floodxai.explain import options as explaining
 from floodxai.explain import packages
 from floodxai.io.paths import sidecar
 from floodxai.runtime import feedback
@@ -49,7 +50,7 @@ class Parameters(
         None,
         minimum=1,
     )
-    explain_with: packages.Package = packages.option()
+    explain_with: packages.Package = explaining.explain_with()
     output: Path = declare.raster_output(
         "Contributions", "A band for each factor, and a last one with the base value."
     )

@@ -17,7 +17,7 @@ from floodxai.version import VERSION
 NEEDED = (
     *("numpy", "scipy", "pandas", "pyarrow", "numba", "sklearn", "optuna", "shap"),
     *("rasterio", "pyogrio", "geopandas", "shapely", "pyproj", "exactextract"),
-    *("xarray", "netCDF4", "openpyxl", "bs4", "safetensors", "matplotlib", "jinja2"),
+    *("xarray", "rioxarray", "netCDF4", "openpyxl", "bs4", "safetensors", "matplotlib", "jinja2"),
 )
 OPTIONAL = ("torch", "timm", "distributed", "lime")
 
@@ -31,6 +31,14 @@ def doctor(p: Parameters) -> Result:
     """Loads every library, and lists their versions and the devices that networks can use.
 
     A library that only one learner needs costs only that learner if it does not load.
+
+    Source:
+        The installed libraries themselves.
+
+    Example:
+        >>> import floodxai
+        >>> "cpu" in floodxai.doctor().devices
+        True
     """
     boosters = _learner_libraries()
     versions = _load([*NEEDED, *boosters, *filter(find_spec, OPTIONAL)])
