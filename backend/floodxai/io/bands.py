@@ -95,6 +95,7 @@ def to_metres(band: Band, crs: CRS, where: str, *, given: str | None, option: st
     The band's own unit comes first, then the vertical CRS. With neither it is metres, except on a
     grid in feet, where heights are published in both.
     """
+    given = given and plain_unit(given, "m")
     stated = plain_unit(band.unit, "m") or band.vertical_unit
     disagree = band.vertical_unit and _is_imperial(stated) != _is_imperial(band.vertical_unit)
     if disagree and not given:

@@ -21,6 +21,7 @@ from floodxai.io.aligning import align
 from floodxai.io.bands import Band, describe_bands, horizontal_crs, plain_unit, to_metres
 from floodxai.io.grid import TILE, Grid
 from floodxai.io.styles import Categories, Ramp, Ranges, save_raster_style
+from floodxai.io.units import Conversion
 from floodxai.runtime import executor
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.workspace import file_stamp
@@ -107,6 +108,10 @@ class Raster:
         """This raster with more nodata values in a band, given as the file stores them."""
         return self._with_band(band, nodata=(*self.bands[band - 1].nodata, *values))
 
+    def unpacking(self, packing: Conversion, band: int = 1) -> "Raster":
+        """This raster with a band's scale and offset replaced."""
+        return self._with_band(band, packing=packing)
+
     def _with_band(self, number: int, **changes: Any) -> "Raster":
         bands = list(self.bands)
         bands[number - 1] = replace(bands[number - 1], **changes)
@@ -146,7 +151,7 @@ class Raster:
             self._blank_nodata(layer, dataset, number)
             band = self.bands[number - 1]
             for linear in (band.packing, band.conversion):
-                if linear != units.Conversion():
+                if linear != Conversion():
                     layer *= linear.factor
                     layer += linear.offset
         return values

@@ -35,7 +35,7 @@ def mapped_water(path: Path, dem: Dem) -> np.ndarray:
 
 def find_sea(dem: Dem, sea_level_m: float) -> np.ndarray:
     """Ground at or below sea level that is joined to the edge of the DEM, and low shores."""
-    edge, low = dem.exits(), dem.elevation <= sea_level_m
+    edge, low = dem.coast(), dem.elevation <= sea_level_m
     patches, count = ndimage.label(low, np.ones((3, 3)))
     open_to_the_edge = np.bincount(patches[edge & low], minlength=count + 1) > 0
     shore = edge & (dem.elevation <= sea_level_m + SHORE_HEIGHT_M)

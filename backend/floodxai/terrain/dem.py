@@ -53,6 +53,14 @@ class Dem:
         with self.bridged() as whole:
             return edge_cells(whole.elevation)
 
+    def coast(self) -> np.ndarray:
+        """True beside the border and beside nodata that is open to it, however narrow the creek."""
+        from scipy import ndimage
+
+        ground = ~np.isnan(self.elevation)
+        land = ndimage.binary_fill_holes(ground, np.ones((3, 3)))
+        return ground & ~ndimage.minimum_filter(land, 3, mode="constant")
+
     def without_voids(self, values: np.ndarray) -> np.ndarray:
         """Blank, in place, what was worked out for the voids."""
         values.flat[self.voids.cells] = np.nan

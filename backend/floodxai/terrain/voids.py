@@ -12,9 +12,13 @@ from numba import njit
 # Narrow nodata is sought at each of these widths, in cells, since a stripe may end in a wide bay.
 _WIDTHS = (250, 32, 8, 3)
 # Banks must be this many times as long as the mouth, which a notch in a clip's outline is not.
-_BANK_TO_MOUTH = 6
-# An inlet is the sea if it is wider than a stripe, and this share of its banks is this low.
+_BANK_TO_MOUTH = 4
+# An inlet wider than a stripe is the sea if this share of its banks is this low.
 _STRIPE_CELLS, _SHORE_SHARE, _SHORE_M = 8, 0.25, 5.0
+# It is another catchment if the ground falls away behind this share. Along a stripe, half does.
+_CREST_SHARE = 0.6
+# Low levels widen this much with each ring, or a valley's sides would meet in a lake and dam it.
+_SIDEWAYS_STEPS = 2
 
 _UNBOUNDED = 255
 _GROUND, _UNDECIDED, _OUTSIDE, _VOID, _SEEN = range(5)
@@ -128,7 +132,7 @@ def _spread_outside(
 def _mark_voids(
     state: np.ndarray,
     ground: np.ndarray,
-    may_be_sea: bool,
+    is_wide: bool,
     starts: np.ndarray,
     queue: np.ndarray,
     row_length: int,
@@ -138,7 +142,8 @@ def _mark_voids(
         if state[start] != _UNDECIDED:
             continue
         state[start], queue[0] = _SEEN, start
-        head, tail, bank, shore, mouth = 0, 1, 0, 0, 0
+        head, tail = 0, 1
+        bank = shore = crest = mouth = 0
         while head < tail:
             cell = queue[head]
             head += 1
@@ -151,8 +156,11 @@ def _mark_voids(
                 elif state[other] == _GROUND:
                     bank += 1
                     shore += abs(ground[other]) <= _SHORE_M
-        is_sea = may_be_sea and mouth > 0 and shore >= _SHORE_SHARE * bank
-        if bank >= _BANK_TO_MOUTH * mouth and not is_sea:
+                    behind = other + (other - cell)
+                    crest += ground[other] > ground[behind]
+        is_sea, is_beyond_divide = shore >= _SHORE_SHARE * bank, crest >= _CREST_SHARE * bank
+        is_inlet = is_wide and (is_sea or is_beyond_divide)
+        if not mouth or (bank >= _BANK_TO_MOUTH * mouth and not is_inlet):
             for cell in queue[:tail]:
                 state[cell] = _VOID
     for cell in starts:
@@ -189,3 +197,18 @@ def _level_from_banks(
             ground[cell] = lowest
         for cell in ring:
             state[cell] = _GROUND
+        if head > len(ring):
+            for _ in range(_SIDEWAYS_STEPS):
+                _lower_to_neighbours(state, ground, ring, steps)
+
+
+@njit(cache=True, nogil=True)
+def _lower_to_neighbours(
+    state: np.ndarray, ground: np.ndarray, ring: np.ndarray, steps: np.ndarray
+) -> None:
+    lowest = ground[ring]
+    for index, cell in enumerate(ring):
+        for step in steps:
+            if state[cell + step] == _GROUND:
+                lowest[index] = min(lowest[index], ground[cell + step])
+    ground[ring] = lowest

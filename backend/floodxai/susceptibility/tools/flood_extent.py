@@ -12,11 +12,11 @@ from floodxai.io.tables import write_table
 from floodxai.report.theme import BLUE
 from floodxai.runtime import executor, feedback
 from floodxai.runtime import parameters as declare
-from floodxai.runtime.errors import InputError
 from floodxai.runtime.memory import require_memory
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import water
+from floodxai.susceptibility.images import open_pair
 from floodxai.susceptibility.reports.area_report import water_section
 
 
@@ -28,11 +28,18 @@ class Parameters(declare.Reported):
     after: list[Path] = declare.raster("Image after the flood", "The same bands. Its grid is used.")
     index: water.WaterIndex = declare.option(
         "Water index",
-        "NDWI for optical images, SDWI for Sentinel-1 in decibels or power.",
+        "NDWI for optical images, SDWI for Sentinel-1.",
         "ndwi",
         advanced=False,
     )
     bands: list[int] = declare.option("Band numbers", "The two to use, if an image has more.", [])
+    stored_as: list[water.Encoding] = declare.option(
+        "Values are stored as",
+        "One choice for both images, or two for before and after. Reflectance may have any scale; "
+        "sentinel-2-offset is baseline 04.00 or later, with its 1000 still in. By default, what "
+        "the files state or their values show.",
+        [],
+    )
     threshold: float | None = declare.option(
         "Threshold", "Water lies above this index. By default, Otsu's threshold.", None
     )
@@ -55,26 +62,28 @@ def flood_extent(p: Parameters) -> Result:
     Use it to check a recorded flood or to make an inventory. Mask clouds and their shadows as
     nodata first.
     """
-    images = [
-        water.Image(p.before, p.bands, p.index, "before"),
-        water.Image(p.after, p.bands, p.index, "after"),
-    ]
+    images = open_pair(
+        p.before,
+        p.after,
+        index=p.index,
+        band_numbers=p.bands,
+        stored_as=p.stored_as,
+        threshold=p.threshold,
+    )
     grid = images[1].grid
     require_memory(grid.cells * 4, f"An image of {grid.cells:,} cells", "Clip it.")
-    windows, edges = grid.windows(64), np.linspace(*water.RANGES[p.index], water.BINS + 1)
+    windows, edges = grid.windows(64), water.bin_edges(p.index)
 
     def indices(window: Any) -> np.ndarray:
         both = np.stack([image.water_index(grid, window) for image in images])
         return np.where(np.isnan(both).any(axis=0), np.nan, both.clip(edges[0], edges[-1]))
 
-    counts = np.zeros((2, water.BINS))
+    counts = np.zeros((2, len(edges) - 1))
     with feedback.step("Finding the threshold", 0, 0.4):
         for both in executor.map_threads(indices, windows):
-            counts += [np.histogram(part[~np.isnan(part)], edges)[0] for part in both]
-    if not counts.any():
-        raise InputError("The two images have no cell in common. Check their CRS and extents.")
+            counts += [water.histogram(part, p.index) for part in both]
     feedback.drop("cells", grid.cells - counts[1].sum(), "no value in one of the images")
-    threshold = _otsu_or_zero(counts[1], edges) if p.threshold is None else p.threshold
+    threshold = _otsu_or_zero(counts[1], p.index) if p.threshold is None else p.threshold
     new, preview = np.zeros(grid.shape, np.uint8), Preview.of(grid, 1)
     with feedback.step("Outlining new water", 0.4, 0.9):
         for window, both in zip(windows, executor.map_threads(indices, windows), strict=True):
@@ -91,20 +100,20 @@ def flood_extent(p: Parameters) -> Result:
     floods["area_km2"] = floods.to_crs("EPSG:6933").area / 1e6
     write_table(floods, p.output, Categories([(None, BLUE, "New water")], "area_km2"))
     area = float(floods["area_km2"].sum())
+    stored_as = " and ".join(dict.fromkeys(image.encoding for image in images))
     finding = (
         f"{area:,.2f} km² of new water appeared, in {len(floods):,} patches. Water is where "
-        f"{p.index.upper()} is above {threshold:.2f}."
+        f"{p.index.upper()} is above {threshold:.2f}, with the images read as {stored_as}."
     )
     values = {"flooded_km2": area, "patches": len(floods), "threshold": threshold}
     return Result(finding, values, [water_section(p.index, counts, edges, threshold, preview)])
 
 
-def _otsu_or_zero(counts: np.ndarray, edges: np.ndarray) -> float:
-    threshold = water.otsu_threshold(counts, edges)
-    if water.splits_water_from_land(counts, edges, threshold):
+def _otsu_or_zero(counts: np.ndarray, index: water.WaterIndex) -> float:
+    if (threshold := water.water_threshold(counts, index)) is not None:
         return threshold
     feedback.warn(
-        f"Otsu's threshold ({threshold:.2f}) does not part water from land, as happens when there "
-        "is little water. The index's own limit of 0 was used."
+        "Otsu's threshold does not part water from land, as happens when there is little water. "
+        "The index's own limit of 0 was used."
     )
     return 0.0
