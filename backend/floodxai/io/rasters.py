@@ -221,7 +221,7 @@ def _judge_fill(code: np.float32, in_hand: np.ndarray, whole: Iterable[np.ndarra
             return False
         close = part[(share > 0.5) & (share < 1)]
         alone &= stands_alone(close)
-        coded, lesser = coded + np.count_nonzero(part == code), lesser + len(close)
+        coded, lesser = coded + int(np.count_nonzero(part == code)), lesser + len(close)
     return alone or bool(coded > lesser)
 
 

@@ -17,8 +17,9 @@ _BANK_TO_MOUTH = 4
 _STRIPE_CELLS, _SHORE_SHARE, _SHORE_M = 8, 0.25, 5.0
 # It is another catchment if the ground falls away behind this share. Along a stripe, half does.
 _CREST_SHARE = 0.6
-# Low levels widen this much with each ring, or a valley's sides would meet in a lake and dam it.
-_SIDEWAYS_STEPS = 2
+# Deep in a void, low levels widen this much with each ring, or a valley's sides would meet and dam
+# a lake. In a stripe that would join one valley to the next.
+_SIDEWAYS_STEPS = 3
 
 _UNBOUNDED = 255
 _GROUND, _UNDECIDED, _OUTSIDE, _VOID, _SEEN = range(5)
@@ -175,7 +176,7 @@ def _level_from_banks(
     """Fill from the banks inwards, a ring at a time: each cell takes its lowest neighbour."""
     up, down = -row_length, row_length
     steps = np.array([-1, 1, up, down, up - 1, up + 1, down - 1, down + 1])
-    head = tail = 0
+    head = tail = depth = 0
     for cell in cells:
         for step in steps:
             if state[cell + step] == _GROUND:
@@ -197,7 +198,11 @@ def _level_from_banks(
             ground[cell] = lowest
         for cell in ring:
             state[cell] = _GROUND
-        if head > len(ring):
+        depth += 1
+        if depth == 1:
+            # A few voids in a row on a narrow bed would otherwise stand as high as its sides.
+            _lower_to_neighbours(state, ground, ring, steps)
+        elif depth > _STRIPE_CELLS:
             for _ in range(_SIDEWAYS_STEPS):
                 _lower_to_neighbours(state, ground, ring, steps)
 
