@@ -411,6 +411,7 @@ def flood_extent(
     after: _OneOrMore[_Raster],
     index: Literal['ndwi', 'sdwi'] | None = 'ndwi',
     bands: _OneOrMore[int] | None = ...,
+    stored_as: _OneOrMore[Literal['reflectance', 'sentinel-2-offset', 'landsat-level-1', 'landsat-level-2', 'decibels', 'power', 'amplitude', 'digital-numbers']] | None = ...,
     threshold: float | None = None,
     min_cells: int | None = 8,
     jobs: int | None = None,
@@ -428,9 +429,12 @@ def flood_extent(
         before: Green then near infrared, or VV then VH: two rasters, or one with both bands. A path
             or a DataArray.
         after: The same bands. Its grid is used. A path or a DataArray.
-        index: NDWI for optical images, SDWI for Sentinel-1 in decibels or power. Choices: ndwi,
-            sdwi.
+        index: NDWI for optical images, SDWI for Sentinel-1. Choices: ndwi, sdwi.
         bands: The two to use, if an image has more.
+        stored_as: One choice for both images, or two for before and after. Reflectance may have any
+            scale; sentinel-2-offset is baseline 04.00 or later, with its 1000 still in. By default,
+            what the files state or their values show. Choices: reflectance, sentinel-2-offset,
+            landsat-level-1, landsat-level-2, decibels, power, amplitude, digital-numbers.
         threshold: Water lies above this index. By default, Otsu's threshold.
         min_cells: Smaller ones are speckle. In cells.
         jobs: How many cores to use. By default, all.

@@ -7,7 +7,7 @@ import floodxai
 from floodxai.roads.ground import find_sea
 from floodxai.terrain.dem import edge_cells
 from floodxai.terrain.factors import FACTORS, factors_of
-from floodxai.terrain.flow import route
+from floodxai.terrain.flow import OUTLET, route
 from floodxai.terrain.reading import read_dem
 from tests.rasters import NORTH, WEST, dem_of, load, save, utm_grid
 
@@ -21,7 +21,6 @@ VOIDS = {
     "diagonal": np.abs(ROWS - COLS - 20) < 3,
     "lake": np.hypot(ROWS - 60, COLS - 40) < 20,
     "river": np.abs(COLS - 40) < 3,
-    "speckles": np.random.default_rng(0).random(ROWS.shape) < 0.15,
 }
 
 
@@ -35,6 +34,15 @@ def test_a_river_keeps_its_catchment_below_a_void(void):
     area = route(dem).upstream_area_km2()
     assert np.nanmax(area[110]) == pytest.approx(111 * 81 * 1e-4, rel=0.03)
     assert np.array_equal(np.isnan(dem.elevation), VOIDS[void])
+
+
+def test_speckles_swallow_nothing():
+    """They turn water on the hillsides downstream, so it joins the river a few rows later."""
+    speckles = np.random.default_rng(0).random(ROWS.shape) < 0.15
+    flow = route(dem_of(without(VALLEY, speckles)))
+    area, is_outlet = flow.upstream_area_km2(), flow.direction == OUTLET
+    assert area[is_outlet & (ROWS >= 118)].sum() == pytest.approx(120 * 81 * 1e-4, rel=0.01)
+    assert area[110, 40] > area[100, 40] > 0.9 * 101 * 81 * 1e-4
 
 
 @pytest.mark.parametrize("void", ["stripe", "river"])
