@@ -265,6 +265,8 @@ def test_megalitres_are_converted_and_refused_as_cumecs(run):
         ("site;date;discharge\nMüglitz;25.03.2021;1,5\n", "cp1252"),
         ("site\tdate\tdischarge\nMüglitz\t25.03.2021\t1,5\n", "utf-16"),
         ("site,date,Discharge (ML/d)\nMüglitz,2021-03-25,129.6\n", "utf-8"),
+        ("site,date,discharge\nMu\u0308glitz\0,2021-03-25,1.5\n", "utf-8"),
+        ("site,date,discharge\n,,-\nMüglitz,2021-03-25,1.5\n", "utf-8"),
         ("site,date,discharge\n,,l/s\nMüglitz,2021-03-25,1500\n", "utf-8"),
         ("site,date,discharge\nMüglitz,2021-03-25T00:00:00+10:00,1.5\n", "utf-8"),
     ],
@@ -290,3 +292,11 @@ def test_kept_times_with_and_without_a_zone_are_not_mixed(run):
     holds(
         run(files, site="g", keep_times=True, time_zone="UTC+1"), discharge=[1, 2], level=[10, 20]
     )
+
+
+def test_a_record_shorter_than_a_day_keeps_its_times(run):
+    text = "date,discharge\n2020-01-01 01:00-07:00,1\n2020-01-01 01:05-07:00,2\n"
+    holds(
+        run({"a.csv": text}), date=["2020-01-01 08:00:00", "2020-01-01 08:05:00"], discharge=[1, 2]
+    )
+    assert "times were kept" in run.result.warnings[0]

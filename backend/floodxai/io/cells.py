@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api import types
 
 from floodxai.io import units
@@ -22,7 +23,7 @@ _GAPS = " \u00a0\u202f'’"  # noqa: RUF001
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _WITH_POINT = rf"[+-]?(?:[1-9]\d{{0,2}}(?:[,{_GAPS}]\d{{3}})+|\d+|\B)(?:\.\d*)?{_EXPONENT}"
 _WITH_COMMA = rf"[+-]?(?:[1-9]\d{{0,2}}(?:[.{_GAPS}]\d{{3}})+|\d+|\B)(?:,\d*)?{_EXPONENT}"
-_ODD_SPACES, _INVISIBLE = "[\u00a0\u2007\u2009\u202f]", "[\u200b\u200e\u200f\u2060\ufeff]"
+_ODD_SPACES, _INVISIBLE = "[\u00a0\u2007\u2009\u202f]", "[\u200b\u200e\u200f\u2060\ufeff]|\\x00"
 # Norway's gauges are called 2.11 and the like, whatever the decimal mark.
 _ID_HEADER = re.compile(r"(site|station|gauge|segment|event|region)(id|no)?|u?id|code")
 
@@ -144,6 +145,8 @@ class Cells:
         codes, distinct = pd.factorize(cells)
         text = pd.Series(distinct).astype("str").str.replace(_ODD_SPACES, " ", regex=True)
         text = text.str.replace(_INVISIBLE, "", regex=True).str.strip()
+        # macOS stores an accent as a character of its own.
+        text = text if text.str.isascii().all() else text.str.normalize("NFC")
         return pd.Series(text.mask(text == "").array.take(codes, allow_fill=True), cells.index)
 
     def numbers(self, header: str, *, word: float | None = None) -> pd.Series:
@@ -239,7 +242,8 @@ def _cast(cells: pd.Series, kind: pa.DataType) -> pd.Series | None:
         text = as_arrow(cells)
         # A cast that fails still goes through every cell.
         text[:100].cast(kind)
-        values = np.require(text.cast(kind).to_numpy(), requirements="W")
+        typed = pc.cast(text, kind, memory_pool=pa.system_memory_pool())
+        values = np.require(typed.to_numpy(), requirements="W")
         return pd.Series(values, cells.index, copy=False)
     return None
 

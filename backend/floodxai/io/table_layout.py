@@ -85,6 +85,8 @@ def regular_cells(content: bytes, name: str, expected: Collection[str]) -> Cells
                 null_values=[""],
                 strings_can_be_null=True,
             ),
+            # Arrow's own pool gives pages back so soon that each file would fault them in anew.
+            memory_pool=pa.system_memory_pool(),
         )
     except (csv.Error, pa.ArrowInvalid):
         return None
@@ -209,14 +211,16 @@ def _body(
         )
     keep = [i for i, name in enumerate(names) if name]
     cells = cells.iloc[:, keep].set_axis([names[i] for i in keep], axis=1)
-    suspects = cells[cells.iloc[:, 0] == cells.columns[0]] if keep else cells[:0]
-    if len(suspects):
+    if keep and (is_suspect := cells.iloc[:, 0] == cells.columns[0]).any():
+        suspects = cells[is_suspect]
         cells = cells.drop(suspects.index[(suspects == cells.columns.to_numpy()).all(axis=1)])
     twice = cells.columns.duplicated()
     repeated, cells = set(cells.columns[twice]), cells.loc[:, ~twice]
     unit_row = {}
     if _starts_with_units(cells):
         unit_row, cells = cells.iloc[0].dropna().to_dict(), cells.iloc[1:]
+        if all(unit.lower() in MISSING_WORDS for unit in unit_row.values()):
+            unit_row = {}
         # Campbell's loggers add a row that says how each value was made.
         if cells.iloc[0].dropna().str.fullmatch("Smp|Avg|Tot|Min|Max|Std|WVc|TM[nx]").all():
             cells = cells.iloc[1:]
@@ -235,7 +239,8 @@ def _starts_with_units(cells: pd.DataFrame) -> bool:
     ]
     is_unit = [top[0] in "[(%°" or units.parse(top) for top in above_numbers]
     has_dates = any(_DATE.match(cell) for _, *below in columns for cell in below[:2])
-    return bool(above_numbers) and (has_dates or any(is_unit))
+    is_blank = all(top.lower() in MISSING_WORDS for top, *_ in columns)
+    return (is_blank and has_dates) or (bool(above_numbers) and (has_dates or any(is_unit)))
 
 
 def _cleaned(cells: pd.Series) -> pd.Series:

@@ -18,11 +18,12 @@ from floodxai.series.formats import camels, plain
 from floodxai.series.formats.delivery import Delivery
 from floodxai.series.sources import Choices, Source, part_of_name
 from floodxai.series.table_order import site_codes
+from floodxai.series.time import is_midnight
 
 # Enough to hide the fixed cost, and little enough for memory to be used again.
-BATCH_BYTES = 16 * 2**20
+BATCH_BYTES = 8 * 2**20
 _DAILY_TABLE = re.compile(rb'([^\n]+\n)(?:[^\n]*[,;\t])?"?\d{4}-\d\d-\d\d"?[,;\t\r\n]')
-_ISO_DATE_LENGTH = 10
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,7 @@ class Batch(Source):
         return [set(map(bare_key, self.joined.headers))]
 
     def sites_by_name(self, pattern: str = ".+") -> pd.Series:
-        ids = pd.array([part_of_name(file, pattern) for file in self.files], "str")
+        ids = pd.Categorical([part_of_name(file, pattern) for file in self.files])
         return pd.Series(ids.repeat(self.lengths), self.joined.frame.index)
 
 
@@ -101,14 +102,12 @@ def _delivery(batch: Batch) -> Delivery | None:
 def _is_daily_and_apart(batch: Batch, delivery: Delivery) -> bool:
     """Whether all dates are plain days, and no site is in two of the files."""
     readings = delivery.readings[0]
+    ends = np.cumsum(batch.lengths)
+    # A file that spelled its dates otherwise would have to show their order by itself.
     dates = batch.cells.frame[readings.headers["date"]]
-    if not (dates.str.len() == _ISO_DATE_LENGTH).all() or not _all_iso(dates, batch.lengths):
+    if not all(_ISO_DATE.fullmatch(str(dates.iloc[end - 1])) for end in ends):
         return False
     site, names = site_codes(readings.rows["site"])
-    owners = sum(len(pd.unique(own)) for own in np.split(site, np.cumsum(batch.lengths)[:-1]))
-    return owners == len(names)
-
-
-def _all_iso(dates: pd.Series, lengths: Sequence[int]) -> bool:
-    firsts = dates.take(np.cumsum(lengths) - lengths)
-    return bool(firsts.str.match(r"\d{4}-").all())
+    owners = sum(np.count_nonzero(np.bincount(own)) for own in np.split(site + 1, ends[:-1]))
+    is_daily = is_midnight(readings.rows["date"].to_numpy()).all()
+    return bool(is_daily and owners == len(names))

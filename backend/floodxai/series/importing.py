@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,6 +53,7 @@ class _File(NamedTuple):
     pieces: list[Piece]
     gaps: list[pd.DataFrame]
     file_count: int = 1
+    has_finer_steps: bool = False
 
     def sites_with(self, variables: set[str]) -> set[str]:
         return {
@@ -93,6 +94,14 @@ def import_files(
     gaps = gaps.groupby(level=0).sum().astype(int)
     report_gaps(gaps)
     series = _finished(merge(pieces, prefer_first), ice_meanings)
+    has_values = not series.columns.intersection(list(VARIABLES)).empty
+    if not has_values and any(file.has_finer_steps for file in files):
+        feedback.warn("No day has enough readings for a daily value, so the times were kept.")
+        return import_files(
+            paths, replace(choices, keep_times=True), forcing, prefer_first, ice_meanings
+        )
+    if len(series.columns) == 2:
+        raise InputError("The files hold dates, but no usable value.")
     sites = _sites(sorted({*gaps.index, *peaks["site"]}), described)
     if not choices.keep_times:
         _check_balance(series, sites, files)
@@ -102,7 +111,7 @@ def import_files(
 
 def _read_batches(found: Mapping[Path, bool], choices: Choices) -> dict[Path, _File]:
     """The batch of each file that is in one. What a batch refuses is left for its files to name."""
-    batched = {}
+    batched: dict[Path, _File] = {}
     with suppress(InputError):
         for batch, delivery in in_batches(found, choices):
             file = _screened(batch.cells.name, delivery, choices, Clock(), len(batch.files))
@@ -147,7 +156,8 @@ def _screened(
             continue
         rows, gaps = tidy(readings, name, choices.layout, file_per_site=file_count > 1)
         if not choices.keep_times:
-            rows = to_daily(rows)
+            finer, rows = rows, to_daily(rows)
+            file = file._replace(has_finer_steps=file.has_finer_steps or len(rows) < len(finer))
         elif UTC_OFFSET in rows or not is_midnight(rows["date"].to_numpy()).all():
             is_utc = UTC_OFFSET in rows and readings.states_zone
             clock.note("have a time zone" if is_utc else "have none", name)
@@ -180,8 +190,6 @@ def _finished(
     series = with_mean_temperature(series)
     if ICE_SYMBOLS in series:
         series[ICE_CODE] = ice.to_states(series[ICE_SYMBOLS], ice_meanings)
-    if len(series.columns) == 2:
-        raise InputError("The files hold dates, but no usable value.")
     return series.filter(["site", "date", *VARIABLES, ICE_CODE, ICE_SYMBOLS])
 
 
@@ -193,7 +201,8 @@ def _check_balance(series: pd.DataFrame, sites: pd.DataFrame, files: Sequence[_F
     except InputError as error:
         tables = (file for file in files if file.delivery.format == plain.NAME)
         in_doubt = {site for file in tables for site in file.sites_with(_WEATHER | _FLOW)}
-        check_water_balance(series[series["site"].isin(in_doubt)], areas)
+        if in_doubt:
+            check_water_balance(series[series["site"].isin(in_doubt)], areas)
         feedback.warn(str(error).partition(" Check the area")[0])
 
 

@@ -112,7 +112,9 @@ def remarks(cells: Cells) -> dict[str, str]:
 
 
 def _is_time_of_day(cells: Cells, header: str) -> bool:
-    first = Cells(cells.name, cells.frame[[header]].dropna().head(50))
+    column = cells.frame[header]
+    filled = column.dropna() if column.hasnans else column
+    first = Cells(cells.name, filled.head(50).to_frame())
     pattern = _TIME_OF_DAY + (r"|\d{1,4}" if time_key(header) == "time" else "")
     return bool(blank_missing_words(first.text(header)).dropna().str.fullmatch(pattern).all())
 

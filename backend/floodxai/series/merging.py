@@ -22,19 +22,26 @@ class Piece(NamedTuple):
 
 
 def merge(pieces: Sequence[Piece], prefer_first: bool = False) -> pd.DataFrame:
-    """A row per site and date. Pieces that disagree are an error, unless the first is to win."""
-    rows = pd.concat([piece.series for piece in pieces], ignore_index=True)
-    origin = np.repeat(np.arange(len(pieces)), [len(piece.series) for piece in pieces])
-    site, names = site_codes(rows["site"], sort=True)
+    """A row per site and date. Pieces that disagree are an error, unless the first is to win.
+
+    ``site`` is categorical, since millions of rows of text are slow to group.
+    """
+    rows = pd.concat([piece.series.drop(columns="site") for piece in pieces], ignore_index=True)
+    coded = [site_codes(piece.series["site"]) for piece in pieces]
+    names = pd.Index(sorted({name for _, own in coded for name in own}), dtype="str")
+    places = [names.get_indexer(own).astype(np.int32) for _, own in coded]
+    site = np.concatenate([place[codes] for place, (codes, _) in zip(places, coded, strict=True)])
+    rows.insert(0, "site", pd.Categorical.from_codes(site, names, validate=False))
     held = [n for n in (*READINGS, *_TEXT_COLUMNS) if n in rows and rows[n].notna().any()]
-    starts_run = np.append(True, (site[1:] != site[:-1]) | (origin[1:] != origin[:-1]))
-    if np.count_nonzero(starts_run) == len(names):
+    if len(order := np.concatenate(places)) == len(names):
         # Each site is in one piece, in which it is in order already.
         rows = rows[["site", "date", *held]]
-        is_sorted = (np.diff(site[starts_run]) > 0).all()
+        is_sorted = (np.diff(order) > 0).all()
         return rows if is_sorted else rows.take(site.argsort(kind="stable")).reset_index(drop=True)
+    origin = np.repeat(np.arange(len(pieces)), [len(piece.series) for piece in pieces])
     time, times = pd.factorize(rows["date"], sort=True)
-    _, first, slot = np.unique(site * len(times) + time, return_index=True, return_inverse=True)
+    key = site.astype(np.int64) * len(times) + time
+    _, first, slot = np.unique(key, return_index=True, return_inverse=True)
     merged = rows[["site", "date"]].take(first).reset_index(drop=True)
     for name in held:
         known = np.flatnonzero(rows[name].notna())

@@ -72,12 +72,7 @@ def _looks_running(times: np.ndarray, values: np.ndarray, is_stated: bool) -> bo
     rise_count, reset_count = np.count_nonzero(changes > 0), np.count_nonzero(resets)
     if rise_count < reset_count:
         return False
-    between = np.diff(times[1:][resets])
-    off_the_day = np.abs((between + _DAY / 2) % _DAY - _DAY / 2)
-    is_daily = (
-        np.median(np.diff(times)) < _DAY / 2
-        and ((off_the_day <= _HOUR) & (between > _DAY / 2)).all()
-    )
+    is_daily = _is_fine(times) and _come_daily(times[1:][resets])
     if is_stated:
         return bool(is_daily or rise_count >= 3 * reset_count)
     holds = np.count_nonzero((changes == 0) & (values[1:] > 0)) >= 2
@@ -87,6 +82,16 @@ def _looks_running(times: np.ndarray, values: np.ndarray, is_stated: bool) -> bo
     if not reset_count or (reset_count > 1 and rise_count >= 10 * reset_count):
         return True
     return bool(is_daily and holds and rise_count >= max(3, 1.5 * reset_count))
+
+
+def _is_fine(times: np.ndarray) -> bool:
+    return bool(np.mean(np.diff(times) < _DAY / 2) > 0.5)
+
+
+def _come_daily(resets: np.ndarray) -> bool:
+    between = np.diff(resets)
+    off_the_day = np.abs((between + _DAY / 2) % _DAY - _DAY / 2)
+    return bool(((off_the_day <= _HOUR) & (between > _DAY / 2)).all())
 
 
 def _differences(totals: np.ndarray) -> np.ndarray:

@@ -108,7 +108,9 @@ def readings_of(
             columns[name] = cells.text(header)
             continue
         values = cells.numbers(header, word=WORD)
-        columns[name] = values.mask(values.isin(layout.missing_values), NEGATIVE_FILL_VALUES[-1])
+        if layout.missing_values:
+            values = values.mask(values.isin(layout.missing_values), NEGATIVE_FILL_VALUES[-1])
+        columns[name] = values
         measured = name.rpartition("_")[2]
         conversions[name] = cells.conversion(
             header,
@@ -172,7 +174,9 @@ def tidy(
     Finer steps than a day are in UTC if their zone is known, and then ``utc_offset`` leads back to
     the local time. ``file_per_site`` says that the sites need not share their units.
     """
-    rows = readings.rows.astype({"site": "str", "date": "datetime64[us]"})
+    rows = readings.rows.astype({"date": "datetime64[us]"})
+    if rows["site"].dtype != "category":
+        rows["site"] = rows["site"].astype("str")
     for name, what in (("site", "site"), ("date", "valid date")):
         if rows[name].hasnans:
             raise InputError(f"Row {rows[name].isna().idxmax()} of {source} has no {what}.")

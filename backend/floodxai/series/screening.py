@@ -11,7 +11,7 @@ from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.words import some_of
 from floodxai.series.table_order import site_codes
-from floodxai.series.time import DAY, spans
+from floodxai.series.time import DAY, is_midnight, spans
 from floodxai.series.variables import READINGS
 
 # Stands for a word such as "Ice" in a column of numbers, until it has been counted.
@@ -54,7 +54,7 @@ def screen(
                 f"and must be in {variable.unit}. Give its unit to import-series to convert it."
             )
         values[impossible] = np.nan
-        cleaned[name] = np.maximum(values, variable.low)
+        cleaned[name] = np.maximum(values, variable.low, out=values)
         impossible &= ~(word | sentinel)
         for reason, rows in (("words", word), ("sentinels", sentinel), ("impossible", impossible)):
             counts[name, reason] = np.bincount(site[rows], minlength=len(names))
@@ -77,7 +77,7 @@ def check_water_balance(series: pd.DataFrame, areas_km2: Mapping[str, float] | N
 
     That is the mark of a wrong unit: cubic feet taken for cubic metres are 35 times too much.
     """
-    if "precipitation" not in series:
+    if "precipitation" not in series or not (areas_km2 or "runoff" in series):
         return
     site, names = site_codes(series["site"])
     rain = series["precipitation"].to_numpy(float)
@@ -102,8 +102,10 @@ def check_water_balance(series: pd.DataFrame, areas_km2: Mapping[str, float] | N
             )
 
 
-def _steps(series: pd.DataFrame, values: np.ndarray, site: np.ndarray) -> np.ndarray:
+def _steps(series: pd.DataFrame, values: np.ndarray, site: np.ndarray) -> np.ndarray | pd.Timedelta:
     """The time that each value stands for, judged by the rows that have one."""
+    if is_midnight(series["date"].to_numpy()).all():
+        return DAY
     known = ~np.isnan(values)
     steps = np.full(len(values), DAY.to_timedelta64())
     steps[known] = spans(series["date"].to_numpy("datetime64[us]")[known], site[known])
@@ -116,18 +118,20 @@ def _other_unit(
     def count(condition: np.ndarray) -> np.ndarray:
         return np.bincount(site[condition], minlength=site_count)
 
-    if name in ("discharge", "runoff"):
+    is_mild = name.endswith("temperature") and not (values > 55).any()
+    if name in ("discharge", "runoff") or is_mild:
         return None
     site_count = site.max() + 1
-    known = count(np.isfinite(values))
+    known = np.bincount(site, np.isfinite(values), site_count)
     signs: dict[str, np.ndarray] = {}
     if name.endswith("temperature"):
         signs["kelvin"] = count(values > 180) > known / 2
         signs["°F or tenths of a degree"] = count(values > 55) > np.maximum(known / 50, 5)
     elif name == "precipitation":
-        signs["metres or kg/m²/s"] = (count(values > 0) >= 60) & (count(values > 0.5) == 0)
-        # The tips of a bucket are small too.
-        signs["metres or kg/m²/s"] &= count((values > 0) & (values < 0.09)) > 0
+        if (is_slight := count(values > 0.5) == 0).any():
+            # The tips of a bucket are small too.
+            has_traces = count((values > 0) & (values < 0.09)) > 0
+            signs["metres or kg/m²/s"] = is_slight & has_traces & (count(values > 0) >= 60)
     elif name == "radiation":
         signs["W/m²"] = count(values > 50) > np.maximum(known / 10, 5)
     elif name == "level":

@@ -17,16 +17,11 @@ _WIDTH, _LABEL_WIDTH, _GAP, _ROW_HEIGHT, _MARGIN = 900, 160, 16, 12, 22
 
 def summarise(series: pd.DataFrame) -> pd.DataFrame:
     """By site: the first and last date, and how many values each variable has."""
-    by_site = _by_site(series)
+    by_site = series.groupby("site", observed=False)
     span = by_site["date"].agg(first_date="min", last_date="max")
     counts = by_site[variables_of(series)].count().add_suffix("_values")
     summary = span.apply(lambda dates: dates.dt.strftime("%Y-%m-%d")).join(counts)
     return summary.set_axis(summary.index.astype("str"))
-
-
-def _by_site(series: pd.DataFrame) -> Any:
-    codes, names = site_codes(series["site"], sort=True)
-    return series.groupby(pd.CategoricalIndex(pd.Categorical.from_codes(codes, names), name="site"))
 
 
 def variables_of(series: pd.DataFrame) -> list[str]:
@@ -46,7 +41,7 @@ def sections(series: pd.DataFrame, summary: pd.DataFrame) -> list[Section]:
     shown = summary.index[:_MOST_SITES_DRAWN]
     caption = "The share of each year's days that have a value, from none (white) to all (dark)"
     caption += f", for the first {len(shown)} sites." if len(shown) < len(summary) else "."
-    means = _by_site(series)[variables_of(series)].mean()
+    means = series.groupby("site", observed=False)[variables_of(series)].mean()
     means.columns = [f"{name} ({VARIABLES[name].unit})" for name in means]
     parts: list[Drawing | Table] = [
         Table("Each site's record.", as_rows(summary)),

@@ -16,6 +16,7 @@ from floodxai.series.options import column_names
 from floodxai.series.rain_logs import Totals
 from floodxai.series.readings import Layout
 from floodxai.series.sources import Choices
+from floodxai.series.table_order import as_text
 from floodxai.series.time import Stamp, parse_zone
 from floodxai.series.variables import VARIABLES
 
@@ -152,7 +153,7 @@ def import_series(p: Parameters) -> Result:
             Section("The files", [Table("The formats that were recognised.", formats)]),
         ],
         tables={
-            "output": TableOutput(main),
+            "output": TableOutput(main.assign(site=as_text(main["site"]))),
             "sites_output": TableOutput(lambda: _with_points(sites), style),
             "peaks_output": TableOutput(imported.peaks),
         },
