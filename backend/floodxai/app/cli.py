@@ -1,12 +1,9 @@
 """The command line. It is built from the manifest, so that help loads no numerical library."""
 
 import argparse
-import atexit
-import gc
 import json
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 from floodxai.app import job, manifest
@@ -44,20 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                         if path := event["values"].get(output["name"]):
                             print(f"{output['label']}: {path}", file=stdout)
 
-        with _fewer_collections():
-            return job.execute(name, arguments, show)
-
-
-@contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Looking for garbage while libraries load, and again at exit, costs more than a short run."""
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
+        return job.execute(name, arguments, show)
 
 
 def build_parser() -> argparse.ArgumentParser:
