@@ -10,14 +10,15 @@ import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.support import seconds
+from floodxai.explain import Explanation
 from floodxai.explain.lime import Quartiles, lime_values
 from floodxai.explain.methods import shap_values
 from floodxai.learn.forest import Forest
 from floodxai.learn.learners import Training
 from floodxai.learn.scikit import fit_forest
-from floodxai.roads import drivers, factors, presets, table
+from floodxai.roads import drivers, factors, training
 from floodxai.runtime import executor
-from floodxai.samples.roads_floods import simulate
+from floodxai.samples.roads import simulate
 
 SEGMENTS = 16_868
 # About as many rows as the paper's training events give when they are balanced.
@@ -32,14 +33,14 @@ def _data() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     flooded = rows["depth"] >= factors.FLOOD_DEPTH_M
     balanced = rows.groupby(flooded).sample(TRAINING_ROWS // 2, random_state=0)
     worst = (rows["Max_1HR"] * rows["Max_1TD"]).groupby(rows["event"]).mean().idxmax()
-    event = table.factor_matrix(rows[rows["event"] == worst].sample(SEGMENTS, random_state=0))
-    return table.factor_matrix(balanced), flooded[balanced.index].to_numpy(float), event
+    event = factors.matrix(rows[rows["event"] == worst].sample(SEGMENTS, random_state=0))
+    return factors.matrix(balanced), flooded[balanced.index].to_numpy(float), event
 
 
 @cache
 def _forest(pruned: bool = True) -> tuple[RandomForestRegressor, Forest]:
     """The paper's forest, or 15 trees of it without pruning."""
-    settings = presets.PAPER["random-forest"] | {"ccp_alpha": 0.00025 * pruned}
+    settings = training.PAPER_SETTINGS["random-forest"] | {"ccp_alpha": 0.00025 * pruned}
     settings["n_estimators"] = 150 if pruned else 15
     forest, (x, y, _) = RandomForestRegressor(), _data()
     return forest, fit_forest(forest.set_params, Training(x, y, "regress", 0, settings))
@@ -100,6 +101,10 @@ def lime(folder: Path) -> list[dict[str, Any]]:
         found = [explainer.explain_instance(row, forest.predict) for row in event[:part]]
         return np.array([[w for _, w in sorted(one.local_exp[1])] for one in found])
 
+    def driver(weights: np.ndarray) -> pd.Series:
+        found = Explanation(weights, np.zeros(part), "value", event[:part], "LIME weights")
+        return drivers.dominant(found)["driver"]
+
     with executor.budget(1):
         stored.predict(event[:1])
         ours, values = _timed(lambda: lime_values(stored, event, [Quartiles.of(c) for c in x.T]))
@@ -112,7 +117,7 @@ def lime(folder: Path) -> list[dict[str, Any]]:
             "ratio": loop / time,
             "mean difference": np.abs(other - first).mean(),
             "correlation": np.corrcoef(other.ravel(), first.ravel())[0, 1],
-            "same driver": np.mean(drivers.dominant(other)[0] == drivers.dominant(first)[0]),
+            "same driver": np.mean(driver(other) == driver(first)),
         }
         for name, time, other in (("ours", ours, values[:part]), ("another seed", loop, second))
     ]

@@ -10,36 +10,36 @@ import pandas as pd
 import floodxai
 from benchmarks.support import shared
 from floodxai.learn.scores import classification_scores
-from floodxai.roads import drivers, factors, presets, table
-from floodxai.roads.road_model import load_road_model
-from floodxai.samples.roads_floods import Simulation, simulate
+from floodxai.roads import drivers, factors, training
+from floodxai.samples.roads import Simulation, simulate
 
 # No setting was chosen on these towns.
 TOWNS = range(101, 111)
-MODELS = [("default", name) for name in presets.DEFAULT] + [("paper", n) for n in presets.PAPER]
+MODELS = [("default", name) for name in training.DEFAULT_SETTINGS] + [
+    ("paper", n) for n in training.PAPER_SETTINGS
+]
 
 
 def _scores(
     past: Path, future: Simulation, explainers: list[Any], **settings: Any
 ) -> dict[str, float]:
-    file = past.with_suffix(".fxai")
-    floodxai.train_road_model(table=past, model_output=file, no_report=True, jobs=1, **settings)
-    model, on_ground = load_road_model(file), future.rows["EV"].notna()
-    x = table.factor_matrix(future.rows[on_ground])
-    y = (future.rows["depth"][on_ground] >= factors.FLOOD_DEPTH_M).to_numpy()
+    model = floodxai.train_road_model(table=past, jobs=1, **settings).model
+    on_ground = future.rows["EV"].notna()
+    rows = future.rows[on_ground]
+    y = (rows["depth"] >= factors.FLOOD_DEPTH_M).to_numpy()
     truth = future.truth["true_driver"][on_ground].to_numpy()[y]
-    probability = model.classifier.predict(x)
-    predicted = probability >= model.details.threshold
+    floods = model.floods(rows)
+    probability, predicted = floods["probability"].to_numpy(), floods["flooded"].to_numpy(bool)
     scores = classification_scores(y, probability, predicted)
     row = {name: scores[name] for name in ("auc", "average_precision", "f1")}
     found = predicted[y]
     for explainer in explainers:
         right = (
-            drivers.dominant(drivers.explain(model, x[y], explainer, 0).contributions)[0] == truth
+            drivers.dominant(model.explain_rows(rows[y], explainer))["driver"].to_numpy() == truth
         )
         for name, among in ((explainer, found), (f"{explainer}, missed floods too", True)):
             row[name] = np.mean([right[(truth == d) & among].mean() for d in ("rain", "tide")])
-    flagged, both = drivers.needs_both(model, x[y][found]), truth[found] == "both"
+    flagged, both = floods["compound"].to_numpy(bool)[y][found], truth[found] == "both"
     return row | {
         "compound recall": flagged[both].mean(),
         "compound precision": both[flagged].mean() if flagged.any() else np.nan,

@@ -16,6 +16,7 @@ from floodxai.learn import SpatialBlocks as SpatialBlocks
 from floodxai.learn import group_folds as group_folds
 from floodxai.learn.model_file import TrainedModel as TrainedModel
 from floodxai.learn.model_file import load_model as load_model
+from floodxai.roads import RoadModel as RoadModel
 from floodxai.runtime.errors import FloodXAIError as FloodXAIError
 from floodxai.runtime.errors import FloodXAIWarning as FloodXAIWarning
 from floodxai.runtime.errors import InputError as InputError
@@ -743,6 +744,23 @@ def attribute_roads(
     Returns:
         A ToolResult with ``finding``, ``table``, ``tables["streets"]``, ``tables["outcomes"]``,
         ``flooded``, ``flooded_km``, ``rain_km``, ``tide_km``.
+
+    Source:
+        Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
+
+    Example:
+        >>> import floodxai
+        >>> past = "sample/roads/road_events.csv"
+        >>> model = floodxai.train_road_model(table=past, folds=2, max_rows=2000).model
+        >>> tonight = floodxai.road_events(
+        ...     segments="sample/roads/segments.gpkg",
+        ...     rain="sample/roads/forecast_rain.csv",
+        ...     tide="sample/roads/forecast_tide.csv",
+        ...     earlier_rain=0,
+        ... ).table
+        >>> found = floodxai.attribute_roads(trained_model=model, table=tonight)
+        >>> found.rain_km > 0, found.tide_km > 0, list(found.tables)
+        (True, True, ['output', 'streets'])
     """
 
 def road_events(
@@ -865,6 +883,22 @@ def road_events(
 
     Returns:
         A ToolResult with ``finding``, ``table``, ``tables["events"]``, ``event_count``, ``rows``.
+
+    Source:
+        Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
+
+    Example:
+        >>> import floodxai
+        >>> import pandas as pd
+        >>> hours = pd.date_range("2024-09-14 18:00", periods=4, freq="h")
+        >>> tonight = floodxai.road_events(
+        ...     segments="sample/roads/segments.gpkg",
+        ...     rain=pd.Series([0, 12, 30, 4], hours),
+        ...     tide=pd.Series([0.5, 0.9, 1.1, 0.7], hours),
+        ...     earlier_rain=0,
+        ... ).table
+        >>> tonight.loc[0, ["Max_1HR", "Max_1TD", "TD_Count"]].astype(float).tolist()
+        [30.0, 1.1, 2.0]
     """
 
 def segment_roads(
@@ -914,6 +948,16 @@ def segment_roads(
 
     Returns:
         A ToolResult with ``finding``, ``table``, ``segments``, ``length_km``.
+
+    Source:
+        Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
+
+    Example:
+        >>> import floodxai
+        >>> roads, dem = "sample/roads/roads.gpkg", "sample/roads/dem.tif"
+        >>> cut = floodxai.segment_roads(roads=roads, dem=dem)
+        >>> list(cut.table.filter(["street", "EV", "DTW", "TWI"]))
+        ['street', 'EV', 'DTW', 'TWI']
     """
 
 def train_road_model(
@@ -945,7 +989,7 @@ def train_road_model(
     model_output: _Path | None = None,
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
-) -> ToolResult[Any]:
+) -> ToolResult[RoadModel]:
     """Learns which road segments flood from the rain, tide and terrain of past events.
 
     The default is gradient boosting in which no rain or tide factor can lower the probability as it
@@ -988,6 +1032,16 @@ def train_road_model(
 
     Returns:
         A ToolResult with ``finding``, ``model``, ``auc``, ``average_precision``, ``f1``.
+
+    Source:
+        Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
+
+    Example:
+        >>> import floodxai
+        >>> past = "sample/roads/road_events.csv"
+        >>> trained = floodxai.train_road_model(table=past, folds=2, max_rows=5000)
+        >>> trained.model, trained.f1 > trained.baseline_f1
+        (<RoadModel: lightgbm on 9 features>, True)
     """
 
 def catchment_weather(

@@ -7,7 +7,7 @@ from affine import Affine
 
 from floodxai import InputError
 from floodxai.roads.inputs.events import read_events
-from floodxai.roads.table import read_road_events
+from floodxai.roads.inputs.tables import read_road_events
 from floodxai.series.time import Clock, parse_zone
 
 NAN = np.nan

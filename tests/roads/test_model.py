@@ -9,11 +9,11 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import floodxai
 from floodxai import InputError
+from floodxai.explain import Explanation
 from floodxai.learn import learners
 from floodxai.learn.tuning import grid_points
-from floodxai.roads import drivers, factors, presets, table, training
-from floodxai.roads.road_model import load_road_model
-from floodxai.samples.roads_floods import simulate
+from floodxai.roads import drivers, factors, training
+from floodxai.samples.roads import simulate
 
 DATA = Path(__file__).parent / "data"
 WHY = [f"why_{name}" for name in (*factors.NAMES, "base")]
@@ -47,8 +47,8 @@ def test_the_default_beats_a_list_of_usual_roads_and_is_calibrated(trained, hist
 
 @pytest.mark.parametrize("learner", ["lightgbm", "catboost", "xgboost"])
 def test_more_rain_or_tide_never_dries_a_road(bench, few, learner):
-    model = load_road_model(Path(train(bench, few, learner=learner).model_output)).classifier
-    x, random = table.factor_matrix(few), np.random.default_rng(0)
+    model = floodxai.load_model(Path(train(bench, few, learner=learner).model_output)).classifier
+    x, random = factors.matrix(few), np.random.default_rng(0)
     for column in range(6):
         more = x.copy()
         more[:, column] += random.random(len(x)) * x[:, column].std()
@@ -75,22 +75,22 @@ def test_the_same_rows_in_any_order_give_the_same_file(bench, few):
 
 
 def test_the_papers_forest_is_its_regressor(few):
-    x, y = table.factor_matrix(few), few["depth"] >= 0.3
-    settings = presets.PAPER["random-forest"] | {"n_estimators": 5, "random_state": 0}
+    x, y = factors.matrix(few), few["depth"] >= 0.3
+    settings = training.PAPER_SETTINGS["random-forest"] | {"n_estimators": 5, "random_state": 0}
     ours = RandomForestClassifier(**settings).fit(x, y).predict_proba(x)[:, 1]
     theirs = RandomForestRegressor(**settings | {"ccp_alpha": 0.00025}).fit(x, y).predict(x)
     assert np.abs(ours - theirs).mean() < 0.005
 
 
 def test_the_papers_split_and_tuning(bench, few):
-    event = pd.factorize(few["event"])[0]
-    examples = training.Examples(table.factor_matrix(few), (few["depth"] >= 0.3).to_numpy(), event)
-    recipe = training.Recipe("logistic-regression", {"solver": "liblinear", "l1_ratio": 1}, True)
-    held = training.alternate_events(examples, recipe, 3)
+    examples = training.Examples.of(few.assign(flooded=few["depth"] >= 0.3))
+    settings = {"solver": "liblinear", "l1_ratio": 1}
+    trainer = training.Trainer("logistic-regression", settings, balanced=True)
+    held = training.validate_on_alternate_events(examples, trainer, 3)
     by_rain = few.groupby("event")["Max_1HR"].mean().sort_values(ascending=False, kind="stable")
-    assert set(few["event"].iloc[held.rows]) == set(by_rain.index[1::2])
+    assert {examples.event_names[n] for n in examples.event[held.rows]} == set(by_rain.index[1::2])
     tuned = train(bench, few, learner="logistic-regression", preset="paper", tune=True, trials=4)
-    assert tuned.settings in grid_points(presets.GRIDS["logistic-regression"], 4, 0)
+    assert tuned.settings in grid_points(training.GRIDS["logistic-regression"], 4, 0)
     assert any("probabilities are too high" in warning for warning in tuned.warnings)
 
 
@@ -118,9 +118,9 @@ def test_the_papers_rule():
     contributions[0, [0, 1, 2, 5, 6]] = 0.2, 0.2, 0.2, 0.3, 5
     contributions[1, [2, 4]] = 0.1, -3
     contributions[2, [0, 4, 8]] = -1, -1, 2
-    driver, factor = drivers.dominant(contributions)
-    assert driver.tolist() == ["tide", "rain", "undetermined"]
-    assert factor.tolist() == ["TD_Count", "Max_1HR_72", None]
+    named = drivers.dominant(Explanation(contributions, np.zeros(3), "value", contributions, ""))
+    assert named["driver"].tolist() == ["tide", "rain", "undetermined"]
+    assert named["top_factor"].fillna("").tolist() == ["TD_Count", "Max_1HR_72", ""]
 
 
 def test_drivers_of_events_that_were_not_trained_on(bench, trained):
@@ -237,4 +237,4 @@ def test_a_damaged_card_is_refused(tmp_path, damage):
         for name, content in (members | {"card.json": json.dumps(card)}).items():
             bad.writestr(name, content)
     with pytest.raises(InputError, match="is damaged"):
-        load_road_model(tmp_path / "bad.fxai")
+        floodxai.load_model(tmp_path / "bad.fxai")

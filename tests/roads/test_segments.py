@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from floodxai import InputError
-from floodxai.roads.cutting import cut_roads
+from floodxai.roads.segments import cut_roads
 
 # A plain that rises 1 cm a metre eastward from a sea in its first column.
 RAMP = np.tile(np.append(-1, 0.1 * np.arange(1, 60)), (40, 1))

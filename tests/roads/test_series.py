@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from floodxai import InputError
-from floodxai.roads.rain import Gauge
+from floodxai.roads.weather import Gauge
 from floodxai.series.time import in_hours
 
 WEATHER = ["Max_1HR", "Max_1HR_2", "Max_1HR_72", "RH_Count", "Max_1TD", "TD_Count"]

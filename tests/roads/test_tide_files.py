@@ -7,9 +7,9 @@ import rasterio
 import shapely
 
 from floodxai import InputError
-from floodxai.roads.events import Event
+from floodxai.roads.factors import tide_factors
 from floodxai.roads.inputs.tide import TideFormat, read_tide
-from floodxai.roads.weather_factors import tide_factors
+from floodxai.roads.weather import Event
 from floodxai.series.time import Clock, parse_zone
 
 HOURS = pd.date_range("2015-10-03", periods=49, freq="h")

@@ -1,1 +1,5 @@
 """Which road segments flood in an event, and whether rain or tide drives it."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,91 +1,53 @@
-"""From a model's attributions to the driver of each flood."""
+"""The driver of each flood, and the flooded length and area by driver and by street."""
 
-from typing import Literal
-
+import geopandas
 import numpy as np
 import pandas as pd
+import shapely
 
-from floodxai.explain import Explanation, methods
-from floodxai.explain.packages import Package
+from floodxai.explain import Explanation
+from floodxai.learn.scores import classification_scores
 from floodxai.roads import factors
-from floodxai.roads.road_model import RoadModel
+from floodxai.roads.segments import Lines
+from floodxai.runtime import feedback
 
-Explainer = Literal["shap", "lime"]
 DRIVERS = ("rain", "tide", "undetermined")
-_WEATHER = np.array(factors.RAIN_NAMES + factors.TIDE_NAMES)
+OUTCOMES = ("TP", "FP", "TN", "FN")
+NO_NAME = "(no name)"
+_COLUMNS = [
+    *("probability", "flooded", "driver", "compound", "top_factor"),
+    *(f"{group}_contribution" for group in factors.GROUPS),
+    *("beyond_range", "driver_lime", "driver_shap", "status", "predicts", "outcome"),
+]
 # Below this a contribution is rounding error.
 _LEAST_CONTRIBUTION = 1e-6
 
 
-def explain(
-    model: RoadModel, x: np.ndarray, explainer: Explainer, seed: int, package: Package = "floodxai"
-) -> Explanation:
-    explain_rows = methods.explainer(
-        model.classifier,
-        explainer,
-        package=package,
-        background=np.array(model.details.background),
-        quartiles=model.details.quartiles,
-        seed=seed,
-    )
-    return explain_rows(x).named(factors.FEATURES)
-
-
-def dominant(contributions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def dominant(why: Explanation) -> pd.DataFrame:
     """The paper's rule: the rain or tide factor with the largest positive contribution decides.
 
-    Gives the driver and that factor, or "undetermined" and None where none is positive.
+    Gives ``driver`` and that ``top_factor``; "undetermined" and none where none is positive.
     """
-    weather = contributions[:, : len(_WEATHER)]
+    weather = why.contributions[:, : len(factors.WEATHER_NAMES)]
     top, decided = weather.argmax(axis=1), weather.max(axis=1) > _LEAST_CONTRIBUTION
     driver = np.where(top < len(factors.RAIN), "rain", "tide")
-    names = _WEATHER.astype(object)[top]
-    names[~decided] = None
-    return np.where(decided, driver, "undetermined"), names
+    columns = {"driver": driver, "top_factor": np.array(factors.WEATHER_NAMES)[top]}
+    named = pd.DataFrame(columns, why.index, dtype="str")
+    named.loc[~decided] = ["undetermined", None]
+    return named
 
 
-def needs_both(model: RoadModel, x: np.ndarray) -> np.ndarray:
-    """True where the model predicts no flood without the rain, and none with a calm tide."""
-    no_rain, calm_tide = x.copy(), x.copy()
-    no_rain[:, factors.GROUPS["rain"]] = 0
-    tide = factors.GROUPS["tide"]
-    calm_tide[:, tide] = np.minimum(x[:, tide], model.details.calm_tide)
-    alone = np.maximum(model.classifier.predict(no_rain), model.classifier.predict(calm_tide))
-    return alone < model.details.threshold
+def attribute(floods: pd.DataFrame, why: Explanation) -> pd.DataFrame:
+    """Add the driver and the status to ``RoadModel.floods``. ``why`` covers the flooded rows."""
+    verdict = floods.join(dominant(why))
+    verdict.loc[verdict["flooded"] == 0, ["driver", "top_factor"]] = None
+    return verdict.assign(status=_status(verdict)).filter(_COLUMNS)
 
 
-def beyond_range(model: RoadModel, x: np.ndarray) -> np.ndarray:
-    """(row, factor): True outside the training range."""
-    features = model.card.features
-    return np.column_stack([f.outside(values) for f, values in zip(features, x.T, strict=True)])
-
-
-def attribute(model: RoadModel, explanation: Explanation) -> pd.DataFrame:
-    """The verdict on each explained row."""
-    x, contributions = explanation.values, explanation.contributions
-    probability = model.classifier.predict(x)
-    flooded = probability >= model.details.threshold
-    driver, top_factor = dominant(contributions)
-    compound = np.zeros(len(x), int)
-    compound[flooded] = needs_both(model, x[flooded])
-    return pd.DataFrame(
-        {
-            "probability": probability,
-            "flooded": pd.array(flooded.astype(int), "Int32"),
-            "driver": pd.Series(driver, dtype="str").where(flooded),
-            "compound": pd.array(compound, "Int32"),
-            "top_factor": pd.Series(top_factor, dtype="str").where(flooded),
-            **{f"{g}_contribution": contributions[:, s].sum(1) for g, s in factors.GROUPS.items()},
-            "beyond_range": _names_of(beyond_range(model, x)),
-        }
-    )
-
-
-def _names_of(flags: np.ndarray) -> pd.Series:
-    """The flagged factors of each row, as text."""
-    _, first, kind = np.unique(flags @ 2 ** np.arange(flags.shape[1]), True, True)
-    texts = [", ".join(np.array(factors.NAMES)[row]) or None for row in flags[first]]
-    return pd.Series(pd.array(texts, "str").take(kind))
+def group_contributions(why: Explanation) -> pd.DataFrame:
+    """What the rain, the tide and the terrain add in all."""
+    sums = {name: why.contributions[:, own].sum(axis=1) for name, own in factors.GROUPS.items()}
+    return pd.DataFrame(sums, why.index).add_suffix("_contribution")
 
 
 def outcomes(flooded: pd.Series, observed: np.ndarray) -> pd.Series:
@@ -94,13 +56,64 @@ def outcomes(flooded: pd.Series, observed: np.ndarray) -> pd.Series:
     return codes.map({0.0: "TN", 1.0: "FN", 2.0: "FP", 3.0: "TP"}).astype("str")
 
 
-def status(verdict: pd.DataFrame) -> pd.Series:
+def _status(verdict: pd.DataFrame) -> pd.Series:
     """Each row's verdict as one class: dry, not assessed, or its driver and whether compound."""
     compound = (verdict["compound"].fillna(0) == 1) & (verdict["driver"] != "undetermined")
     named = verdict["driver"].mask(compound, verdict["driver"] + ", compound").fillna("dry")
     return named.mask(verdict["flooded"].isna(), "not assessed")
 
 
-def cross_count(first: pd.Series, second: pd.Series) -> pd.DataFrame:
-    """Flooded rows by the driver that each of two explainers names."""
-    return pd.crosstab(first, second).reindex(index=DRIVERS, columns=DRIVERS, fill_value=0)
+def against_labels(scored: pd.DataFrame) -> dict[str, float]:
+    """The scores of attributed rows that have an outcome, and the count of each outcome."""
+    observed = scored["outcome"].isin(["TP", "FN"]).to_numpy()
+    predicted = scored["flooded"].to_numpy(int)
+    scores = classification_scores(observed, scored["probability"].to_numpy(), predicted)
+    return scores | {name.lower(): int((scored["outcome"] == name).sum()) for name in OUTCOMES}
+
+
+def with_sizes(rows: pd.DataFrame) -> pd.DataFrame:
+    """Make sure of ``length_m`` and ``width_m``: the table's, else the lines', else the paper's."""
+    if "length_m" not in rows:
+        rows = rows.assign(length_m=_lengths_m(rows))
+    return rows if "width_m" in rows else rows.assign(width_m=factors.SEGMENT_WIDTH_M)
+
+
+def _lengths_m(rows: pd.DataFrame) -> np.ndarray | float:
+    if isinstance(rows, geopandas.GeoDataFrame) and rows.crs:
+        parts, owner = shapely.get_parts(rows.geometry.to_numpy(), return_index=True)
+        if (shapely.get_dimensions(parts) == 1).all() and not shapely.is_empty(parts).any():
+            return np.bincount(owner, Lines(parts, rows.crs).lengths_m, len(rows))
+    feedback.say(f"The table has no length_m, so a segment counts {factors.SEGMENT_LENGTH_M:g} m.")
+    return factors.SEGMENT_LENGTH_M
+
+
+def _lengths(rows: pd.DataFrame) -> pd.DataFrame:
+    """What each row adds to every total."""
+    length, flooded = rows["length_m"], rows["flooded"].fillna(0).astype(int)
+    parts = {"segments": flooded, "flooded_m": length * flooded}
+    parts |= {f"{driver}_m": length * (rows["driver"] == driver) for driver in DRIVERS}
+    parts["compound_m"] = length * rows["compound"].fillna(0).astype(int)
+    for name in ("flooded", *DRIVERS):
+        parts[f"{name}_m2"] = parts[f"{name}_m"] * rows["width_m"]
+    return pd.DataFrame(parts)
+
+
+def by_event(rows: pd.DataFrame) -> pd.DataFrame:
+    """Flooded segments, and metres and square metres in all and by driver."""
+    return _lengths(rows).groupby(rows["event"], sort=False).sum().round(1)
+
+
+def by_street(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each event's flooded streets, the longest flooding first, with the driver of most of it."""
+    wet = rows[rows["flooded"].fillna(0) == 1]
+    street = wet["street"] if "street" in wet else pd.Series(None, wet.index, "str", "street")
+    keys = [wet["event"], street.fillna(NO_NAME)]
+    streets = _lengths(wet).groupby(keys).sum().round(1)
+    lengths = streets[[f"{driver}_m" for driver in DRIVERS]].to_numpy()
+    streets.insert(0, "driver", np.array(DRIVERS)[lengths.argmax(axis=1)])
+    streets["highest_probability"] = wet["probability"].groupby(keys).max()
+    streets = streets.reset_index().sort_values(
+        ["event", "flooded_m", "highest_probability"], ascending=[True, False, False], kind="stable"
+    )
+    streets.insert(1, "rank", streets.groupby("event").cumcount() + 1)
+    return streets.reset_index(drop=True)

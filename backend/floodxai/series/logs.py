@@ -62,7 +62,12 @@ def read_log(path: Input, time_column: str | None = None, expected: Collection[s
     """Open a timed table. ``expected`` are other columns that help to find its header."""
     names = [*([time_column] if time_column else []), *TIME_NAMES, *DATE_PARTS, *expected]
     cells = open_table(path, names)
-    if (log := as_log(cells, time_column)) is None:
+    log = as_log(cells, time_column)
+    # A frame's DatetimeIndex is its time, whatever it is called.
+    typed = cells.frame.select_dtypes(["datetime", "datetimetz"]).columns
+    if log is None and len(typed) == 1:
+        log = as_log(cells, typed[0])
+    if log is None:
         raise InputError(
             f"{cells.name} has no column called date, time or datetime. {cells.listing()}"
         )

@@ -1,21 +1,33 @@
-"""Finds the column of a log that holds its readings, and the unit that they are in."""
+"""Finds the column of a log that holds its readings, and their unit and vertical datum."""
 
+import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
+import rasterio
+from pandas.api.types import is_numeric_dtype
+from pyproj import CRS
 
 from floodxai.io import units
 from floodxai.io.cells import Cells
 from floodxai.io.missing import is_fill
-from floodxai.io.tables import TEXT_EXTENSIONS, unique_rows
+from floodxai.io.rasters import is_raster
+from floodxai.io.tables import TEXT_EXTENSIONS, open_table, unique_rows
+from floodxai.io.units import DATUMS
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.series.logs import Log, remarks
 
+# No tide is higher, and no flood on a road deeper.
+HIGHEST_M, DEEPEST_M = 20.0, 50.0
 TABLE_ENDINGS = (*TEXT_EXTENSIONS, ".xlsx", ".parquet")
 # Columns that say something about a reading, and are not one.
-ABOUT_A_READING = re.compile(
+_QUALIFIER = re.compile(
     r"%|probab|\b(prob|pop|chance|likelihood|risk|percent|pct|flags?|qc|qa|qual|quality|qualifiers?"
     r"|code|status|type|form|indicator|ind|is|has|bool|sigma|std|error|uncertainty|units?)\b"
 )
@@ -24,6 +36,31 @@ _SYSTEMS = {
     "mm": {"metric": "mm", "english": "inch", "imperial": "inch"},
     "m": {"metric": "m", "english": "ft", "imperial": "ft"},
 }
+_TRACE = r"(?i)t|tr\.?|trace"
+DATUM_COLUMN = "vertical_datum"
+_IN_WORDS = {
+    "mean lower low water": "MLLW",
+    "mean low water": "MLW",
+    "mean higher high water": "MHHW",
+    "mean high water": "MHW",
+    "mean sea level": "MSL",
+    "lowest astronomical tide": "LAT",
+    "north american vertical datum( of)? (19)?88": "NAVD88",
+    "ordnance datum( newlyn)?": "ODN",
+    "australian height datum": "AHD",
+    "chart datum": "CD",
+    "(station|gauge|gage) (datum|zero)": "STND",
+}
+_SHORT = re.compile(rf"(?i)(?<![^\W_])(?:ft|c?m)??({DATUMS}|acd|pnp|skn|taw)(?![^\W_])")
+_SYNONYMS = {
+    **dict.fromkeys(("NAVD", "NAVD1988"), "NAVD88"),
+    **dict.fromkeys(("NGVD", "NGVD1929"), "NGVD29"),
+    **dict.fromkeys(("OD", "AOD"), "ODN"),
+    **dict.fromkeys(("AMSL", "ASL"), "MSL"),
+    "ACD": "CD",
+}
+_NAMES_A_DATUM = re.compile(r"(?i)datum|relative to|referenced|referred|above|heights|levels")
+_DATUM_HEADERS = (DATUM_COLUMN, "datum", "vdatum", "tide_datum", "datum_name")
 
 
 def words(header: str) -> str:
@@ -42,7 +79,7 @@ def reading_headers(cells: Cells, besides: Sequence[str | None]) -> list[str]:
         header
         for header in cells.headers
         if header not in (*besides, "geometry")
-        and not ABOUT_A_READING.search(words(header))
+        and not _QUALIFIER.search(words(header))
         and cells.text(header).str.contains(r"\d").any()
     ]
 
@@ -83,7 +120,7 @@ def conversion_of(
     )
 
 
-def known_numbers(cells: Cells, header: str, lowest: float, highest: float) -> pd.Series:
+def _known_numbers(cells: Cells, header: str, lowest: float, highest: float) -> pd.Series:
     """The column without its codes for missing data. The limits are in its own unit."""
     values = cells.numbers(header)
     impossible = ((values < lowest) | (values > highest)).to_numpy()
@@ -92,16 +129,87 @@ def known_numbers(cells: Cells, header: str, lowest: float, highest: float) -> p
     return values.mask(filled)
 
 
+def rain_amounts(cells: Cells, header: str) -> pd.Series:
+    """A column of rain in its own unit. A trace is too little to measure, and counts as 0."""
+    if not is_numeric_dtype(column := cells.frame[header]):
+        is_trace = cells.text(header).str.fullmatch(_TRACE)
+        cells = replace(cells, frame=cells.frame.assign(**{header: column.mask(is_trace, "0")}))
+    return _known_numbers(cells, header, 0, math.inf)
+
+
 def metres(
     cells: Cells, header: str, given: str | None, option: str, *, plausible_m: float
 ) -> pd.Series:
     """A column of levels or depths in metres, with NaN for a gap."""
     to_metres = conversion_of(cells, header, "m", given, option)
     limit = plausible_m / to_metres.factor
-    return to_metres.apply(known_numbers(cells, header, -limit, limit))
+    return to_metres.apply(_known_numbers(cells, header, -limit, limit))
 
 
 def unique_readings(parts: Sequence[pd.DataFrame], value: str, source: str) -> pd.DataFrame:
     """The known readings of several files in order of ``time``. Files may overlap if they agree."""
     readings = pd.concat(parts).dropna(subset=value).drop_duplicates(["time", value])
     return unique_rows(readings, ["time"], source)
+
+
+def datum_in(text: str) -> str | None:
+    """The short name of the datum in a header or a remark, as ``MLLW`` in ``Level (ft MLLW)``."""
+    for wording, name in _IN_WORDS.items():
+        if re.search(wording, text.replace("_", " "), re.IGNORECASE):
+            return name
+    if not (found := _SHORT.search(re.sub("(?<=[a-z]{2})(?=[A-Z]{2})", " ", text))):
+        return None
+    name = found[1].upper().replace(" ", "")
+    return _SYNONYMS.get(name, name)
+
+
+def datum_of_column(cells: Cells, header: str) -> str | None:
+    """From the header, a datum column or a remark above the table. An unknown name is kept."""
+    if beside := datum_in(f"{header} {cells.unit_row.get(header, '')}"):
+        return beside
+    if column := cells.find(_DATUM_HEADERS):
+        names = cells.text(column).dropna()
+        # In German and Dutch, Datum is the date.
+        listed = sorted({datum_in(name) or name for name in names.unique() if name[0].isalpha()})
+        if len(listed) > 1:
+            raise InputError(
+                f"{cells.name} mixes the datums {listed[0]} and {listed[1]}. Split it by datum."
+            )
+        if listed:
+            return listed[0]
+    above = remarks(cells)
+    if named := above.get("datum") or above.get("verticaldatum"):
+        return datum_in(named) or named
+    sentences = filter(_NAMES_A_DATUM.search, map(" ".join, cells.preamble))
+    return next(filter(None, map(datum_in, sentences)), None)
+
+
+def datum_of_crs(crs: Any) -> str | None:
+    parts = CRS.from_user_input(crs).sub_crs_list if crs else []
+    return next((datum_in(part.name) or part.name for part in parts if part.is_vertical), None)
+
+
+def datum_of_raster(path: Path) -> str | None:
+    # A raster's grid keeps only the horizontal part of a CRS with heights in feet.
+    with rasterio.open(path) as dataset:
+        return datum_of_crs(dataset.crs) or datum_in(dataset.units[0] or "")
+
+
+def datum_of_ground(segments: Input | None, dem: Path | None) -> str | None:
+    """The datum of the roads' elevation, where the segments or the DEM state it."""
+    if segments:
+        cells = open_table(segments, ["segment", "EV"])
+        stated = datum_of_column(cells, cells.find(["EV"], "m") or "")
+        if stated := stated or datum_of_crs(getattr(cells.frame, "crs", None)):
+            return stated
+    return datum_of_raster(dem) if dem and is_raster(dem) else None
+
+
+def require_offset(where: str, datum: str | None, ground: str | None) -> None:
+    """Refuse a tide that has no offset, unless it states no datum or that of the ground."""
+    if datum and datum != ground:
+        other = f"the ground on {ground}" if ground else "the ground's datum is not stated"
+        raise InputError(
+            f"{where} is on the datum {datum}, and {other}. Set tide_offset to the height of "
+            f"{datum} in the DEM's datum, in metres, or to 0 if they are the same."
+        )

@@ -1,24 +1,24 @@
-"""Reads tide files: gauge records, forecasts, and tables of high and low waters."""
+"""Reads tides: gauge records, forecasts, and tables of high and low waters."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from floodxai.io.cells import Cells, name_key
 from floodxai.io.units import find_conversion, split_header
-from floodxai.roads.inputs import columns, datums
-from floodxai.roads.tide import HIGH, LOW, Tide, with_low_waters
+from floodxai.roads.inputs import columns
+from floodxai.roads.inputs.columns import HIGHEST_M
+from floodxai.roads.weather import HIGH, LOW, Tide, with_low_waters
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.series.logs import Log, read_log
 from floodxai.series.time import HOUR, Clock, spoken, usual_step
 
-HIGHEST_M = 20
 # High and low waters, the coarsest record that still shows the curve, are about 6.2 hours apart.
 _LONGEST_STEP = 7.5 * HOUR
 # High waters follow the moon, so readings exactly 12 hours apart are something else.
@@ -57,7 +57,7 @@ class TideFormat:
     ground_datum: Callable[[], str | None] = lambda: None
 
 
-def read_tide(files: Sequence[Path], clock: Clock, form: TideFormat, rise_m: float = 0.0) -> Tide:
+def read_tide(files: Sequence[Input], clock: Clock, form: TideFormat, rise_m: float = 0.0) -> Tide:
     """The tide of all the files in the DEM's datum, raised by ``rise_m``."""
     if len(form.offsets_m) not in (0, 1, len(files)):
         raise InputError(
@@ -121,7 +121,7 @@ def _one_of(log: Log, headers: list[str], given_unit: str | None) -> str:
 def _check_datums(logs: Sequence[Log], headers: Sequence[list[str]], form: TideFormat) -> None:
     stated: dict[str, str] = {}
     for log, own_headers in zip(logs, headers, strict=True):
-        own = {d: h for h in own_headers if (d := datums.datum_of_column(log.cells, h))}
+        own = {d: h for h in own_headers if (d := columns.datum_of_column(log.cells, h))}
         if len(own) > 1:
             raise InputError(
                 f"{log.cells.name} has levels on {' and '.join(own)}. Set tide_column."
@@ -139,7 +139,7 @@ def _check_datums(logs: Sequence[Log], headers: Sequence[list[str]], form: TideF
         )
     if not form.offsets_m:
         for datum, where in stated.items():
-            datums.require_offset(where, datum, form.ground_datum())
+            columns.require_offset(where, datum, form.ground_datum())
 
 
 def _is_from_noaa_api(cells: Cells) -> bool:

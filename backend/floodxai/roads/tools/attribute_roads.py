@@ -1,27 +1,28 @@
 from pathlib import Path
+from typing import Any
 
 import geopandas
-import numpy as np
 import pandas as pd
 
 from floodxai.explain import options as explaining
 from floodxai.explain import packages
-from floodxai.explain.attributions import save_legend
-from floodxai.io.tables import write_table
-from floodxai.roads import drivers, factors, table, totals
-from floodxai.roads.drivers import Explainer
-from floodxai.roads.reports import driver_report, styles
-from floodxai.roads.road_model import RoadModel, load_road_model
+from floodxai.io.outputs import Legend, TableOutput
+from floodxai.roads import drivers, factors
+from floodxai.roads.inputs import tables
+from floodxai.roads.model import Explainer, RoadModel
+from floodxai.roads.reports import model as report
+from floodxai.roads.tools._options import EventColumns
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 
 
 class Settings(declare.Parameters):
-    trained_model: Path = declare.trained_model("train-road-model")
-    table: Path = declare.table("Road events", "From road-events: a forecast, or past events.")
+    trained_model: Input = declare.trained_model("train-road-model")
+    table: Input = declare.table("Road events", "From road-events: a forecast, or past events.")
     event: list[str] = declare.option("Events", "Only these. By default, all.", [], advanced=False)
     explainer: Explainer = declare.option(
         "Explainer", "SHAP names the driver more reliably than LIME.", "shap", advanced=False
@@ -30,7 +31,7 @@ class Settings(declare.Parameters):
     compare: bool = declare.option(
         "Compare SHAP and LIME", "Add the other's driver, and map both in the report.", False
     )
-    segments: Path | None = declare.table(
+    segments: Input | None = declare.table(
         "Segments", "Gives lines and street names to a table without them.", None, advanced=True
     )
     threshold: float | None = declare.option(
@@ -51,7 +52,7 @@ class Settings(declare.Parameters):
     )
 
 
-class Parameters(table.EventColumns, Settings):
+class Parameters(EventColumns, Settings):
     pass
 
 
@@ -73,76 +74,103 @@ def attribute_roads(p: Parameters) -> Result:
     compound if the model predicts none without the rain, and none with a calm tide. Segments with a
     missing factor, such as bridges, are marked as not assessed. Inputs beyond the training range
     are flagged.
+
+    Source:
+        Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
+
+    Example:
+        >>> import floodxai
+        >>> past = "sample/roads/road_events.csv"
+        >>> model = floodxai.train_road_model(table=past, folds=2, max_rows=2000).model
+        >>> tonight = floodxai.road_events(
+        ...     segments="sample/roads/segments.gpkg",
+        ...     rain="sample/roads/forecast_rain.csv",
+        ...     tide="sample/roads/forecast_tide.csv",
+        ...     earlier_rain=0,
+        ... ).table
+        >>> found = floodxai.attribute_roads(trained_model=model, table=tonight)
+        >>> found.rain_km > 0, found.tide_km > 0, list(found.tables)
+        (True, True, ['output', 'streets'])
     """
-    if p.explainer == "lime" and p.explain_with == "shap":
-        raise InputError("The shap package gives no LIME weights. Explain with lime or floodxai.")
-    model = load_road_model(p.trained_model)
+    model = RoadModel.load(p.trained_model)
     if p.threshold is not None:
-        details = model.details.model_copy(update={"threshold": p.threshold})
-        model = RoadModel(model.card, details, model.classifier)
-    rows = _read_rows(p, model)
-    x = table.factor_matrix(rows)
-    assessed = np.flatnonzero(~np.isnan(x).any(axis=1))
-    if not len(assessed):
-        raise InputError(f"No row of {p.table.name} has all nine factors.")
+        model = model.with_threshold(p.threshold)
+    rows = _read_rows(p)
+    model.check_rows(rows, p.table)
     explainer = p.explainer if p.explain_with == "floodxai" else p.explain_with
-    with feedback.step(f"Explaining with {explainer.upper()}", 0.2, 0.6):
-        why = drivers.explain(model, x[assessed], explainer, p.seed, p.explain_with)
-        verdict = drivers.attribute(model, why)
+    with feedback.step(f"Explaining with {explainer.upper()}", 0.2, 0.8):
+        why = model.explain_rows(rows, p.explainer, p.explain_with, p.seed)
+    floods = model.floods(rows).join(drivers.group_contributions(why))
+    other: Explainer = "lime" if explainer == "shap" else "shap"
     if p.compare:
-        other: Explainer = "lime" if explainer == "shap" else "shap"
-        wet = np.flatnonzero(verdict["flooded"] == 1)
-        with feedback.step(f"Explaining with {other.upper()}", 0.6, 0.7):
-            contributions = drivers.explain(model, x[assessed[wet]], other, p.seed).contributions
-        verdict[f"driver_{other}"] = pd.Series(drivers.dominant(contributions)[0], wet, "str")
-    verdict = verdict.set_axis(assessed).reindex(rows.index)
-    verdict["status"] = drivers.status(verdict)
-    verdict["predicts"] = "floods" if model.details.label == "depth" else "reports"
-    label, observed = table.observed(rows, model.details.flood_depth_m)
-    if label:
-        verdict["outcome"] = drivers.outcomes(verdict["flooded"], observed)
-    elif p.outcomes_output:
-        feedback.warn("The table has no labels, so there is no map of hits and misses.")
-    why_columns = why.to_frame().set_axis(assessed)
-    given = rows.drop(columns=["segment", "event", *table.SETTINGS], errors="ignore")
-    mapped = pd.concat([rows[["segment", "event"]], verdict, given, why_columns], axis=1)
+        with feedback.step(f"Explaining with {other.upper()}", 0.8, 0.9):
+            second = model.explain_rows(rows[floods["flooded"] == 1], other, seed=p.seed)
+        floods[f"driver_{other}"] = drivers.dominant(second)["driver"]
+    keys = ["segment", "event"]
+    given = rows.drop(columns=[*keys, *tables.SETTINGS], errors="ignore")
+    mapped = pd.concat([rows[keys], drivers.attribute(floods, why), given, why.to_frame()], axis=1)
     if isinstance(rows, geopandas.GeoDataFrame):
         mapped = geopandas.GeoDataFrame(mapped, crs=rows.crs)
-    with feedback.step("Writing the map", 0.7, 1):
-        _write(p, mapped, model, why.scale)
-    result = driver_report.result(model, mapped, explainer)
-    result.sections = [*result.sections, *packages.sections(p.explain_with)]
-    return result
+
+    worst = report.WorstEvent(mapped)
+    values = _totals(mapped, worst.events) | {"threshold": model.details.threshold}
+    values["predicts"] = model.predicts
+    sections = worst.sections()
+    outputs = {
+        "output": TableOutput(mapped, report.DRIVER_STYLE, _legend(p, model, why.scale)),
+        "streets_output": TableOutput(lambda: drivers.by_street(mapped)),
+    }
+    if p.compare:
+        wet = mapped[mapped["driver"].notna()]
+        values["agreement"] = (wet["driver"] == wet[f"driver_{other}"]).mean()
+        sections.append(worst.comparison(wet, explainer, other, values["agreement"]))
+    if "outcome" in mapped:
+        scored = mapped[mapped["outcome"].notna()]
+        names = [*keys, "outcome", "probability", *tables.LABELS, "street", "geometry"]
+        outputs["outcomes_output"] = TableOutput(scored.filter(names), report.OUTCOME_STYLE)
+        if len(scored):
+            _warn_of_training_events(model, scored)
+            values |= drivers.against_labels(scored)
+            sections.append(worst.against_labels(values))
+    elif p.outcomes_output:
+        feedback.warn("The table has no labels, so there is no map of hits and misses.")
+    sections += [report.model_section(model, explainer), *packages.sections(p.explain_with)]
+    return Result(worst.finding(model), values, sections, attributions=True, tables=outputs)
 
 
-def _read_rows(p: Parameters, model: RoadModel) -> pd.DataFrame:
-    rows = table.read_road_events(p.table, p.sources())
+def _read_rows(p: Parameters) -> pd.DataFrame:
+    rows = tables.read_road_events(p.table, p.headers())
     if absent := set(p.event) - set(names := rows["event"].unique()):
         has = ", ".join(names[:40])
         raise InputError(f"{p.table.name} has no event {min(absent)}. Its events are: {has}.")
     if p.event:
         rows = rows[rows["event"].isin(p.event)].reset_index(drop=True)
-    given, trained = table.stated_setting(rows, "high_tide_m"), model.details.high_tide_m
-    if given is not None and trained is not None and abs(given - trained) > 1e-6:
-        raise InputError(
-            f"The table counts hours of tide above {given:g} m, and the model was trained on hours "
-            f"above {trained:g} m. Run road-events with a high tide of {trained:g}."
-        )
     if p.segments:
-        rows = table.with_segments(rows, table.read_segments(p.segments, terrain=False))
-    return totals.with_sizes(rows)
+        rows = tables.with_segments(rows, tables.read_segments(p.segments, terrain=False))
+    return drivers.with_sizes(rows)
 
 
-def _write(p: Parameters, mapped: pd.DataFrame, model: RoadModel, scale: str) -> None:
-    write_table(mapped, p.output, styles.DRIVERS)
-    explains = "Flooding" if model.details.label == "depth" else "A flood report"
-    method = (
-        p.explainer.upper() if p.explain_with == "floodxai" else packages.credit(p.explain_with)
-    )
-    save_legend(p.output, factors.FEATURES, scale, f"{explains} ({method})")
-    if p.streets_output:
-        write_table(totals.by_street(mapped), p.streets_output)
-    if p.outcomes_output and "outcome" in mapped:
-        names = ("segment", "event", "outcome", "probability", *table.LABELS, "street", "geometry")
-        scored = mapped.loc[mapped["outcome"].notna(), [n for n in names if n in mapped]]
-        write_table(scored, p.outcomes_output, styles.OUTCOMES)
+def _totals(mapped: pd.DataFrame, events: pd.DataFrame) -> dict[str, Any]:
+    sums = events.sum()
+    return {
+        "flooded": int(sums["segments"]),
+        **{f"{n}_km": sums[f"{n}_m"] / 1000 for n in ("flooded", *drivers.DRIVERS, "compound")},
+        **{f"{n}_area_m2": sums[f"{n}_m2"] for n in ("flooded", *drivers.DRIVERS)},
+        "not_assessed": mapped["flooded"].isna().sum(),
+        "beyond_range": mapped["beyond_range"].count(),
+    }
+
+
+def _legend(p: Parameters, model: RoadModel, scale: str) -> Legend:
+    explains = "Flooding" if model.predicts == "floods" else "A flood report"
+    is_ours = p.explain_with == "floodxai"
+    method = p.explainer.upper() if is_ours else packages.credit(p.explain_with)
+    return Legend(factors.FEATURES, scale, f"{explains} ({method})")
+
+
+def _warn_of_training_events(model: RoadModel, scored: pd.DataFrame) -> None:
+    if seen := set(scored["event"].unique()) & set(model.details.events):
+        feedback.warn(
+            f"The model was trained on {len(seen)} of these events, such as {min(seen)}, so their "
+            "hits and misses flatter it."
+        )

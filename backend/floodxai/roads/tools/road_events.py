@@ -1,29 +1,239 @@
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import model_validator
 
-from floodxai.io.paths import expand
-from floodxai.io.tables import write_table
-from floodxai.roads import events, factors, table
-from floodxai.roads.events import Event
-from floodxai.roads.inputs import depths
-from floodxai.roads.inputs.columns import TABLE_ENDINGS
-from floodxai.roads.inputs.datums import datum_of_ground
-from floodxai.roads.inputs.events import read_events
-from floodxai.roads.inputs.flood_reports import reported_segments
-from floodxai.roads.inputs.gauges import read_gauges
-from floodxai.roads.inputs.hourly_table import HourlyFormat, read_hourly_tables
-from floodxai.roads.inputs.options import EventOptions
-from floodxai.roads.inputs.rain import RainFormat, read_rain
+from floodxai.io.outputs import TableOutput
+from floodxai.io.paths import Source, expand
+from floodxai.roads import factors, weather
+from floodxai.roads.inputs import events, tables
+from floodxai.roads.inputs.columns import TABLE_ENDINGS, datum_of_ground
+from floodxai.roads.inputs.rain import RainFormat, read_gauges, read_rain
 from floodxai.roads.inputs.tide import TideFormat, read_tide
-from floodxai.roads.reports import event_report, styles
-from floodxai.roads.weather_factors import factors_by_event
+from floodxai.roads.reports import events as report
+from floodxai.roads.weather import Event
 from floodxai.runtime import feedback
+from floodxai.runtime import parameters as declare
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
+from floodxai.series.rain_logs import Totals
 from floodxai.series.time import Clock, parse_zone
+from floodxai.terrain import options
+from floodxai.terrain.options import ElevationUnit
+
+_DAYS = factors.PICKED_DAYS
+_ZONE = "If it differs from the time zone, and the file does not state it."
+
+
+class Parameters(declare.Reported):
+    segments: Input | None = declare.table("Segments", "From segment-roads.", None)
+    rain: list[Input] = declare.file(
+        "Rain",
+        "Times and rain at any step: one series, or several gauges told apart by a gauge column, "
+        "a column each, or the files' names.",
+        [],
+    )
+    gauges: Input | None = declare.table(
+        "Gauges",
+        "Ids with points, or with longitude and latitude. Not needed for one series.",
+        None,
+    )
+    tide: list[Input] = declare.file("Tide", "Times and water levels at one place.", [])
+    events: Input | None = declare.table(
+        "Events",
+        "A date, or a start and an end, and optionally an event name. Without it, series of up to "
+        "a week are one forecast, and from longer ones days are picked.",
+        None,
+    )
+    time_zone: str | None = declare.option(
+        "Time zone",
+        "Of the events, and of times that state none: UTC, UTC-5 or America/New_York. Needed only "
+        "if the files' clocks differ.",
+        None,
+        advanced=False,
+    )
+    rain_unit: str = declare.option(
+        "Rain unit",
+        "Any amount or rate, such as inch or mm/h. Auto takes the stated unit, else mm per step.",
+        "auto",
+        advanced=False,
+    )
+    tide_unit: str = declare.option(
+        "Tide unit",
+        "Any length, such as foot or cm. Auto takes the stated unit, else metres.",
+        "auto",
+        advanced=False,
+    )
+    tide_offset: list[float] = declare.option(
+        "Tide datum offset",
+        "Added to the tide to reach the DEM's datum: one value, or one for each tide file. "
+        "Needed, if only as 0, where a file states a datum that is not known to be the DEM's.",
+        [],
+        unit="m",
+        advanced=False,
+    )
+    rain_scale: float = declare.option(
+        "What if: rain times", "Multiplies all rain.", 1.0, minimum=0, maximum=100, advanced=False
+    )
+    sea_level_rise: float = declare.option(
+        "What if: sea higher by",
+        "Added to every tide level.",
+        0.0,
+        unit="m",
+        minimum=-10,
+        maximum=10,
+        advanced=False,
+    )
+    earlier_rain: float | None = declare.option(
+        "Earlier rain",
+        "What fell in the three days before a forecast's rain series starts.",
+        None,
+        unit="mm",
+        minimum=0,
+        advanced=False,
+    )
+    depth_rasters: list[Path] = declare.raster(
+        "Labels: depth rasters", "Each with its event's name or date in its file name.", []
+    )
+    level_rasters: list[Path] = declare.raster(
+        "Labels: water-level rasters",
+        "Named like depth rasters. They need the DEM.",
+        [],
+        advanced=True,
+    )
+    dem: Path | None = declare.raster(
+        "DEM",
+        "The ground under the water-level rasters.",
+        None,
+        advanced=True,
+        needs="level_rasters",
+    )
+    depth_table: Input | None = declare.table(
+        "Labels: depth table", "Rows of segment, time or event, and depth.", None, advanced=True
+    )
+    flood_reports: Input | None = declare.table(
+        "Labels: flood reports",
+        "Points, or longitude and latitude, each with a time.",
+        None,
+        advanced=True,
+    )
+    hourly_tables: list[Input] = declare.file(
+        "Hourly tables",
+        "In place of rain, tide and labels: FID_, DateTime, RH, HR_2, HR_72, TD_HR, w_depth, ELV, "
+        "DTW and TWI.",
+        [],
+        advanced=True,
+    )
+    flood_depth: float = declare.option(
+        "Flood depth",
+        "From this depth a road is flooded.",
+        factors.FLOOD_DEPTH_M,
+        unit="m",
+        minimum=0.001,
+    )
+    high_tide: float = declare.option(
+        "High tide",
+        "Hours above it are counted; in the DEM's datum.",
+        factors.HIGH_TIDE_M,
+        unit="m",
+    )
+    rain_days: int = declare.option(
+        "Rain days", "Top rain days to pick.", _DAYS["rainy"], minimum=0
+    )
+    tide_days: int = declare.option(
+        "Tide days", "Top tide days to pick.", _DAYS["tidal"], minimum=0
+    )
+    quiet_days: int = declare.option("Quiet days", "Calm days to pick.", _DAYS["quiet"], minimum=0)
+    quiet_is_dry: bool = declare.option(
+        "Quiet days are dry", "Give depth 0 to quiet days that have no depths.", False
+    )
+    rain_stamp: Literal["end", "start"] = declare.option(
+        "Rain time marks", "Whether a reading's time is the end or the start of its step.", "end"
+    )
+    rain_totals: Totals = declare.option(
+        "Rain totals",
+        "Whether a value is the rain of its step, or a running total. Auto follows the header.",
+        "auto",
+    )
+    rain_per_tip: float | None = declare.option(
+        "Rain per tip",
+        "The size of the bucket, for a log that only counts or times its tips.",
+        None,
+        unit="mm",
+        minimum=0.001,
+    )
+    low_water: float | None = declare.option(
+        "Low water",
+        "The usual low water in the DEM's datum, to draw a curve between high waters alone.",
+        None,
+        unit="m",
+    )
+    rain_time_zone: str | None = declare.option("Time zone of the rain", _ZONE, None)
+    tide_time_zone: str | None = declare.option("Time zone of the tide", _ZONE, None)
+    rain_column: str | None = declare.option(
+        "Rain column", "By default, rain, precipitation or the only numbers.", None
+    )
+    tide_column: str | None = declare.option(
+        "Tide column", "By default, observed levels before forecast or predicted ones.", None
+    )
+    segment_column: str = declare.column("Segment column", "The id.", "segment", of="segments")
+    gauge_column: str | None = declare.column(
+        "Gauge id column", "By default, gauge, site, station, code or id.", None, of="gauges"
+    )
+    report_time_column: str | None = declare.column(
+        "Report time column", "By default, datetime, date or time.", None, of="flood_reports"
+    )
+    report_distance: float = declare.option(
+        "Report distance", "How far from its segment a report may lie.", 30.0, unit="m", minimum=0.1
+    )
+    report_delay: float = declare.option(
+        "Report delay", "How long after its event a report may come.", 24.0, unit="h", minimum=0
+    )
+    depth_unit: str = declare.option(
+        "Depth unit",
+        "Any length, for depths and water levels. Auto takes the stated unit, else the DEM's for "
+        "levels, else metres.",
+        "auto",
+    )
+    elevation_unit: ElevationUnit = options.elevation_unit()
+    jobs: int | None = declare.jobs()
+    output: Path = declare.table_output("Road events", "A row for each segment and event.")
+    events_output: Path | None = declare.table_output(
+        "Event list", "The events with their times, rain and tide.", None, advanced=True
+    )
+
+    @property
+    def label_sources(self) -> int:
+        sources = self.depth_rasters, self.level_rasters, self.depth_table, self.flood_reports
+        return sum(map(bool, sources))
+
+    @property
+    def is_what_if(self) -> bool:
+        return self.rain_scale != 1 or self.sea_level_rise != 0
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        series, rasters = self.rain or self.tide, self.depth_rasters or self.level_rasters
+        problems = {
+            "Give one source of labels, not several.": self.label_sources > 1,
+            "Water-level rasters need the DEM.": self.level_rasters and not self.dem,
+            "A what-if changes the rain or tide, so it cannot have labels.": self.is_what_if
+            and self.label_sources,
+            "With hourly tables, give no rain, tide or labels.": self.hourly_tables
+            and (series or self.label_sources),
+            "Hourly tables take one tide offset.": self.hourly_tables and len(self.tide_offset) > 1,
+            "Give the segments.": not (self.segments or self.hourly_tables),
+            "Give both rain and tide.": not (self.rain and self.tide)
+            and (series or not (rasters or self.hourly_tables)),
+        }
+        for problem, found in problems.items():
+            if found:
+                raise ValueError(problem)
+        return self
 
 
 @tool(
@@ -32,7 +242,7 @@ from floodxai.series.time import Clock, parse_zone
     tags=["rain", "tide", "gauge", "forecast", "what if", "sea level rise", "street"],
     results={"event_count": "Number of events", "rows": "Number of rows"},
 )
-def road_events(p: EventOptions) -> Result:
+def road_events(p: Parameters) -> Result:
     """Works out the nine rain, tide and terrain factors for each road segment and event.
 
     For a forecast, give the segments, one rain series and one tide curve. To train a model, give
@@ -41,35 +251,79 @@ def road_events(p: EventOptions) -> Result:
 
     Rain is interpolated from the gauges that were working in each hour. An event with an hour that
     no gauge saw, or with a gap in the tide, is left out.
+
+    Source:
+        Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
+
+    Example:
+        >>> import floodxai
+        >>> import pandas as pd
+        >>> hours = pd.date_range("2024-09-14 18:00", periods=4, freq="h")
+        >>> tonight = floodxai.road_events(
+        ...     segments="sample/roads/segments.gpkg",
+        ...     rain=pd.Series([0, 12, 30, 4], hours),
+        ...     tide=pd.Series([0.5, 0.9, 1.1, 0.7], hours),
+        ...     earlier_rain=0,
+        ... ).table
+        >>> tonight.loc[0, ["Max_1HR", "Max_1TD", "TD_Count"]].astype(float).tolist()
+        [30.0, 1.1, 2.0]
     """
     clock = Clock(parse_zone(p.time_zone))
-    used = read_events(p.events, clock) if p.events else []
+    used = events.read_events(p.events, clock) if p.events else []
     if p.hourly_tables:
         rows = _from_hourly_tables(p, clock, used)
     elif p.segments:
-        segments = table.read_segments(p.segments, p.segment_column)
+        segments = tables.read_segments(p.segments, p.segment_column)
         if "width_m" not in segments:
             segments["width_m"] = factors.SEGMENT_WIDTH_M
         if p.rain:
             rows, used = _from_series(p, clock, segments, used)
         else:
             rows = _from_rasters_alone(p, segments)
-    rows = table.in_order(rows.assign(flood_depth_m=p.flood_depth, high_tide_m=p.high_tide))
-    with feedback.step("Writing the table", 0.8, 1):
-        write_table(rows, p.output, styles.events_style(rows, p.flood_depth))
-    summary = events.summarise(rows, used, p.flood_depth)
-    if p.events_output:
-        write_table(summary, p.events_output)
-    return event_report.result(
-        rows,
-        summary,
-        flood_depth_m=p.flood_depth,
-        rain_scale=p.rain_scale,
-        sea_level_rise_m=p.sea_level_rise,
-    )
+    rows = tables.in_order(rows.assign(flood_depth_m=p.flood_depth, high_tide_m=p.high_tide))
+    summary = _summary(rows, used, p.flood_depth)
+    _warn_of_labels_and_datum(rows, summary)
+    finding = report.events_finding(rows, summary, p.flood_depth)
+    if p.is_what_if:
+        finding += f" What if: rain × {p.rain_scale:g}, sea level {p.sea_level_rise:+g} m."
+    values = {"event_count": len(summary), "rows": len(rows)}
+    if "flooded" in summary:
+        values["flooded"] = summary["flooded"].sum()
+    outputs = {
+        "output": TableOutput(rows, report.events_style(rows, p.flood_depth)),
+        "events_output": TableOutput(summary),
+    }
+    return Result(finding, values, [report.events_section(summary)], tables=outputs)
 
 
-def _files(paths: Sequence[Path], endings: Sequence[str] = TABLE_ENDINGS) -> list[Path]:
+def _summary(rows: pd.DataFrame, used: Sequence[Event], flood_depth_m: float) -> pd.DataFrame:
+    """A row for each event: its times, its mean factors, and how many segments flooded."""
+    means = rows.filter(factors.WEATHER_NAMES).groupby(rows["event"], sort=False).mean().round(3)
+    label, flooded = tables.observed(rows, flood_depth_m)
+    if label:
+        counts = pd.Series(flooded).groupby(rows["event"]).sum(min_count=1)
+        means["flooded"] = counts.astype("Int64")
+    means = means.reset_index()
+    return weather.events_table(used).merge(means, how="right") if used else means
+
+
+def _warn_of_labels_and_datum(rows: pd.DataFrame, summary: pd.DataFrame) -> None:
+    if "reported" in rows:
+        feedback.warn(tables.REPORTS_CAVEAT)
+    if "flooded" in summary and len(blank := summary["event"][summary["flooded"].isna()]):
+        feedback.warn(
+            f"{len(blank)} events have no labels, such as {blank.iloc[0]}, and will not be used in "
+            "training. If they are quiet days on which nothing flooded, set 'Quiet days are dry'."
+        )
+    drowned = (rows["EV"] < rows["Max_1TD"].min()).mean() if "Max_1TD" in rows else 0
+    if len(summary) > 1 and drowned > 0.25:
+        feedback.warn(
+            f"The tide is above {drowned:.0%} of the roads in every event. Check its unit, and "
+            "that its offset brings it to the DEM's datum."
+        )
+
+
+def _files(paths: Sequence[Source], endings: Sequence[str] = TABLE_ENDINGS) -> list[Source | Path]:
     return list(expand(paths, endings=endings, recursive=False))
 
 
@@ -77,7 +331,7 @@ def _given(unit: str) -> str | None:
     return None if unit == "auto" else unit
 
 
-def _rain_format(p: EventOptions) -> RainFormat:
+def _rain_format(p: Parameters) -> RainFormat:
     return RainFormat(
         unit=_given(p.rain_unit),
         zone=parse_zone(p.rain_time_zone),
@@ -88,7 +342,7 @@ def _rain_format(p: EventOptions) -> RainFormat:
     )
 
 
-def _tide_format(p: EventOptions) -> TideFormat:
+def _tide_format(p: Parameters) -> TideFormat:
     return TideFormat(
         unit=_given(p.tide_unit),
         zone=parse_zone(p.tide_time_zone),
@@ -100,26 +354,28 @@ def _tide_format(p: EventOptions) -> TideFormat:
 
 
 def _from_series(
-    p: EventOptions, clock: Clock, segments: pd.DataFrame, listed: Sequence[Event]
+    p: Parameters, clock: Clock, segments: pd.DataFrame, listed: Sequence[Event]
 ) -> tuple[pd.DataFrame, list[Event]]:
     with feedback.step("Reading rain and tide", 0, 0.3):
         weights = read_gauges(p.gauges, p.gauge_column, segments) if p.gauges else None
         files = [file for file in _files(p.rain) if file != p.gauges]
         rain = read_rain(files, clock, _rain_format(p), weights, p.rain_scale)
         tide = read_tide(_files(p.tide), clock, _tide_format(p), p.sea_level_rise)
-    start, end = events.shared_span(rain, tide)
-    if not listed and end - start <= events.LONGEST_FORECAST:
-        listed = [events.forecast_event(rain, tide)]
+    start, end = weather.shared_span(rain, tide)
+    if not listed and end - start <= weather.LONGEST_FORECAST:
+        listed = [weather.forecast_event(rain, tide)]
     elif not listed:
-        listed = events.pick_events(rain, tide, clock, p.rain_days, p.tide_days, p.quiet_days)
+        listed = weather.pick_events(rain, tide, clock, p.rain_days, p.tide_days, p.quiet_days)
     with feedback.step("Working out the factors", 0.3, 0.4):
-        found = factors_by_event(listed, len(segments), rain, tide, p.high_tide, p.earlier_rain)
+        found = factors.factors_by_event(
+            listed, len(segments), rain, tide, p.high_tide, p.earlier_rain
+        )
     rows = pd.concat([segments.assign(event=e.name, **f) for e, f in found.items()])
     if p.label_sources:
         with feedback.step("Reading the labels", 0.4, 0.8):
             labels = _labels(p, clock, segments, list(found))
         unlabelled = [
-            np.full(len(segments), 0 if p.quiet_is_dry and e.kind == events.QUIET else np.nan)
+            np.full(len(segments), 0 if p.quiet_is_dry and e.kind == weather.QUIET else np.nan)
             for e in found
         ]
         values = [labels.get(e.name, blank) for e, blank in zip(found, unlabelled, strict=True)]
@@ -129,10 +385,10 @@ def _from_series(
 
 
 def _labels(
-    p: EventOptions, clock: Clock, segments: pd.DataFrame, used: Sequence[Event]
-) -> depths.Depths:
+    p: Parameters, clock: Clock, segments: pd.DataFrame, used: Sequence[Event]
+) -> events.Labels:
     if p.flood_reports:
-        return reported_segments(
+        return events.reported_segments(
             p.flood_reports,
             segments,
             used,
@@ -142,19 +398,19 @@ def _labels(
             delay_h=p.report_delay,
         )
     if p.depth_table:
-        return depths.depths_from_table(p.depth_table, segments, used, clock, _given(p.depth_unit))
+        return events.depths_from_table(p.depth_table, segments, used, clock, _given(p.depth_unit))
     return _raster_depths(p, segments, used)
 
 
-def _raster_depths(p: EventOptions, segments: pd.DataFrame, used: Sequence[Event]) -> depths.Depths:
+def _raster_depths(p: Parameters, segments: pd.DataFrame, used: Sequence[Event]) -> events.Labels:
     files = _files(p.depth_rasters or p.level_rasters, (".tif", ".tiff", ".asc"))
-    rasters = depths.rasters_by_event(files, used) if used else {f.stem: [f] for f in files}
-    return depths.depths_from_rasters(
+    rasters = events.rasters_by_event(files, used)
+    return events.depths_from_rasters(
         rasters, segments, _given(p.depth_unit), p.dem, p.elevation_unit
     )
 
 
-def _from_rasters_alone(p: EventOptions, segments: pd.DataFrame) -> pd.DataFrame:
+def _from_rasters_alone(p: Parameters, segments: pd.DataFrame) -> pd.DataFrame:
     feedback.warn("Without rain and tide the table holds only depths, and cannot train a model.")
     parts = [
         segments.assign(event=name, depth=np.where(segments["EV"].isna(), np.nan, depth.round(4)))
@@ -163,14 +419,14 @@ def _from_rasters_alone(p: EventOptions, segments: pd.DataFrame) -> pd.DataFrame
     return pd.concat(parts, ignore_index=True)
 
 
-def _from_hourly_tables(p: EventOptions, clock: Clock, listed: Sequence[Event]) -> pd.DataFrame:
-    form = HourlyFormat(
+def _from_hourly_tables(p: Parameters, clock: Clock, listed: Sequence[Event]) -> pd.DataFrame:
+    form = tables.HourlyFormat(
         rain_unit=_given(p.rain_unit),
         tide_unit=_given(p.tide_unit),
         depth_unit=_given(p.depth_unit),
         tide_offset_m=next(iter(p.tide_offset), None),
     )
-    rows = read_hourly_tables(
+    rows = tables.read_hourly_tables(
         _files(p.hourly_tables),
         clock,
         listed,
@@ -182,5 +438,7 @@ def _from_hourly_tables(p: EventOptions, clock: Clock, listed: Sequence[Event]) 
     if p.is_what_if:
         rows = rows.drop(columns="depth", errors="ignore")
     if p.segments:
-        return table.with_segments(rows, table.read_segments(p.segments, p.segment_column, False))
+        return tables.with_segments(
+            rows, tables.read_segments(p.segments, p.segment_column, terrain=False)
+        )
     return rows

@@ -1,16 +1,23 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from floodxai.io.tables import write_table
+from floodxai.io.outputs import TableOutput
 from floodxai.io.vectors import read_vector
-from floodxai.roads import factors, ground
-from floodxai.roads.cutting import cut_roads
-from floodxai.roads.footprints import Footprints
-from floodxai.roads.inputs import datums, road_attributes
-from floodxai.roads.reports import event_report, styles
+from floodxai.roads import factors
+from floodxai.roads.inputs.columns import DATUM_COLUMN, datum_of_raster
+from floodxai.roads.reports import events as report
+from floodxai.roads.segments import (
+    Footprints,
+    cut_roads,
+    off_the_ground,
+    street_names,
+    with_attributes,
+)
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.terrain import options
@@ -19,9 +26,9 @@ from floodxai.terrain.reading import read_dem
 
 
 class Parameters(declare.Reported):
-    roads: Path = declare.vector("Roads", "Centre lines, in any CRS.", geometry=["line"])
+    roads: Input = declare.vector("Roads", "Centre lines, in any CRS.", geometry=["line"])
     dem: Path = declare.raster("DEM", "Bare-earth elevation, in any CRS.")
-    water: Path | None = declare.vector(
+    water: Input | None = declare.vector(
         "Surface water",
         "Shores and rivers, for depth to water. By default, the DEM's sea and streams.",
         None,
@@ -78,11 +85,21 @@ def segment_roads(p: Parameters) -> Result:
     A segment keeps its road's attributes. Its id comes from its position, so it stays the same
     when other roads are added, removed or reordered. Bridges and tunnels get no terrain factors,
     because a bare-earth DEM does not show their level; later maps mark them as not assessed.
+
+    Source:
+        Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
+
+    Example:
+        >>> import floodxai
+        >>> roads, dem = "sample/roads/roads.gpkg", "sample/roads/dem.tif"
+        >>> cut = floodxai.segment_roads(roads=roads, dem=dem)
+        >>> list(cut.table.filter(["street", "EV", "DTW", "TWI"]))
+        ['street', 'EV', 'DTW', 'TWI']
     """
     roads = read_vector(p.roads, "road layer", ["line"])
     attributes = roads.drop(columns=roads.geometry.name)
-    streets = road_attributes.street_names(attributes, p.street_column)
-    bridges = road_attributes.off_the_ground(attributes, p.bridge_columns, p.bridge_values)
+    streets = street_names(attributes, p.street_column)
+    bridges = off_the_ground(attributes, p.bridge_columns, p.bridge_values)
     with feedback.step("Cutting the roads", 0, 0.1):
         segments = cut_roads(roads.geometry, p.length)
         segments.insert(1, "street", streets.array.take(segments.index))
@@ -92,26 +109,21 @@ def segment_roads(p: Parameters) -> Result:
         feedback.drop("segments", len(segments) - len(once), "the same line as another")
         segments = segments.iloc[once]
     with feedback.step("Working out the terrain factors", 0.1, 0.9):
-        dem = read_dem(p.dem, p.elevation_unit)
-        if p.highest_ground is not None:
-            dem.elevation[dem.elevation > p.highest_ground] = np.nan
-        footprints = Footprints.on(dem.grid, segments.geometry, segments["width_m"].to_numpy())
-        water = ground.mapped_water(p.water, dem) if p.water else None
-        terrain = ground.terrain_factors(dem, footprints, water, p.sea_level)
+        terrain = _terrain(p, segments)
     off_ground = segments["off_ground"].to_numpy()
     off_dem = terrain.isna().any(axis=1).to_numpy() & ~off_ground
     terrain.loc[off_ground | off_dem] = np.nan
     segments[factors.TERRAIN_NAMES] = terrain[factors.TERRAIN_NAMES].to_numpy()
-    if datum := datums.datum_of_raster(p.dem):
-        segments[datums.DATUM_COLUMN] = datum
+    if datum := datum_of_raster(p.dem):
+        segments[DATUM_COLUMN] = datum
     if off_dem.any():
         feedback.warn(
             f"{off_dem.sum():,} segments lie mostly off the DEM or on its nodata. They have "
             "no terrain factors and will not be assessed."
         )
     copied = [name for name in attributes if name == "street" and attributes[name].equals(streets)]
-    segments = road_attributes.with_attributes(segments, attributes.drop(columns=copied))
-    write_table(segments, p.output, styles.elevation_style(segments["EV"]))
+    segments = with_attributes(segments, attributes.drop(columns=copied))
+    segments = segments.reset_index(drop=True)
     length_km = segments["length_m"].sum() / 1000
     return Result(
         f"Cut {length_km:,.1f} km of road into {len(segments):,} segments, of which "
@@ -122,5 +134,17 @@ def segment_roads(p: Parameters) -> Result:
             "bridges_and_tunnels": off_ground.sum(),
             "off_dem": off_dem.sum(),
         },
-        [event_report.terrain_section(segments)],
+        [report.terrain_section(segments)],
+        tables={"output": TableOutput(segments, report.segments_style(segments))},
     )
+
+
+def _terrain(p: Parameters, segments: pd.DataFrame) -> pd.DataFrame:
+    dem = read_dem(p.dem, p.elevation_unit)
+    if p.highest_ground is not None:
+        dem.elevation[dem.elevation > p.highest_ground] = np.nan
+    water = None
+    if p.water:
+        layer = read_vector(p.water, "water layer", ["line", "polygon"], dem.grid.crs)
+        water = factors.mapped_water(layer, dem, p.water.name)
+    return factors.terrain_factors(dem, Footprints.on(dem.grid, segments), water, p.sea_level)

@@ -1,24 +1,24 @@
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from floodxai.learn import learners
 from floodxai.learn import options as learning
-from floodxai.learn.model_file import Card
-from floodxai.roads import factors, presets, road_model, table, training
-from floodxai.roads.assessment import Assessment
-from floodxai.roads.presets import Preset
-from floodxai.roads.reports import training_report
+from floodxai.roads import factors, training
+from floodxai.roads.inputs import tables
+from floodxai.roads.model import RoadModel
+from floodxai.roads.reports import model as report
+from floodxai.roads.tools._options import EventColumns
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 
+_FEW_FLOODS, _FEW_EVENTS = 200, 8
+
 
 class Settings(learning.TakesEstimators):
-    table: Path = declare.table("Road events", "From road-events, with labels.")
+    table: Input = declare.table("Road events", "From road-events, with labels.")
     learner: learners.Choice | None = learning.learner(
         "Learner",
         "By default lightgbm, which is monotone in rain and tide; with the paper's preset, "
@@ -26,7 +26,7 @@ class Settings(learning.TakesEstimators):
         None,
         task="classify",
     )
-    preset: Preset = declare.option(
+    preset: training.Preset = declare.option(
         "Preset",
         "paper takes the paper's settings, balanced classes, and alternate events for testing.",
         "default",
@@ -58,7 +58,7 @@ class Settings(learning.TakesEstimators):
     model_output: Path | None = declare.model_output()
 
 
-class Parameters(table.EventColumns, Settings):
+class Parameters(EventColumns, Settings):
     pass
 
 
@@ -75,66 +75,80 @@ def train_road_model(p: Parameters) -> Result:
     rises. Scores come from whole events that the model had not seen, at the real share of flooded
     segments. The threshold with the best F1 on the training events is stored with the model, which
     is fitted to all events.
+
+    Source:
+        Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
+
+    Example:
+        >>> import floodxai
+        >>> past = "sample/roads/road_events.csv"
+        >>> trained = floodxai.train_road_model(table=past, folds=2, max_rows=5000)
+        >>> trained.model, trained.f1 > trained.baseline_f1
+        (<RoadModel: lightgbm on 9 features>, True)
     """
-    recipe = _recipe(p)
-    rows = table.read_road_events(p.table, p.sources())
-    flood_depth = p.flood_depth or table.stated_setting(rows, "flood_depth_m")
-    flood_depth = flood_depth or factors.FLOOD_DEPTH_M
-    label, flooded = table.observed(rows, flood_depth)
+    trainer = _trainer(p)
+    rows = tables.read_road_events(p.table, p.headers())
+    stated_depth = p.flood_depth or tables.stated_setting(rows, "flood_depth_m")
+    flood_depth = stated_depth or factors.FLOOD_DEPTH_M
+    label, flooded = tables.observed(rows, flood_depth)
     if label is None:
         raise InputError(
             f"{p.table.name} has no {p.depth_column} to learn from. Give road-events some labels."
         )
-    x = table.factor_matrix(rows)
-    complete, known = ~np.isnan(x).any(axis=1), ~np.isnan(flooded)
-    feedback.drop("rows", (~complete).sum(), "a factor is missing, as on a bridge")
-    feedback.drop("rows", (complete & ~known).sum(), "no label")
-    usable = complete & known
-    # Sorted, so that the model does not depend on the order of the rows.
-    rows = rows[usable].sort_values(["event", "segment"])
-    event, names = pd.factorize(rows["event"])
-    examples = training.Examples(x[rows.index], flooded[rows.index] == 1, event)
+    complete = factors.complete(rows.assign(flooded=flooded))
+    usable = complete.dropna(subset="flooded")
+    feedback.drop("rows", len(rows) - len(complete), "a factor is missing, as on a bridge")
+    feedback.drop("rows", len(complete) - len(usable), "no label")
+    examples = training.Examples.of(usable)
     what = f"segments with {flood_depth:g} m of water" if label == "depth" else "reported segments"
     training.check_enough(examples, what)
-    training.check_no_copy(examples, rows[label].to_numpy())
-    with feedback.step("Validating on held-out events", 0, 0.8):
-        if p.tune or recipe.balanced:
-            validation = training.alternate_events(examples, recipe, p.folds, p.tune, p.trials)
-        else:
-            validation = training.cross_validate(examples, recipe, p.folds)
+    training.check_no_copy(usable, label)
+    high_tide = tables.stated_setting(usable, "high_tide_m")
+    if p.tune:
+        with feedback.step("Searching the learner's grid", 0, 0.7):
+            trainer = training.tuned(examples, trainer, p.folds, p.trials)
+    in_halves = p.tune or trainer.balanced
+    validate = training.validate_on_alternate_events if in_halves else training.cross_validate
+    with feedback.step("Validating on held-out events", 0.7 if p.tune else 0, 0.8):
+        assessment = training.Assessment(examples, validate(examples, trainer, p.folds))
     with feedback.step("Fitting to all events", 0.8, 1):
-        classifier = validation.recipe.fit(examples)
-    assessment = Assessment(examples, validation, rows["segment"], list(names))
-    card = Card(
-        workflow=road_model.WORKFLOW,
-        learner=learners.find(recipe.learner).name,
-        features=[f.with_range(v) for f, v in zip(factors.FEATURES, examples.x.T, strict=True)],
-        validation=validation.scheme,
-        scores={**assessment.scores},
-        seed=p.seed,
-    )
-    details = road_model.Details(
-        threshold=validation.threshold,
-        label=label,
-        flood_depth_m=flood_depth,
-        high_tide_m=table.stated_setting(rows, "high_tide_m"),
-        balanced=recipe.balanced,
-        settings=dict(validation.recipe.settings),
-        events=list(names),
-        **road_model.describe_training_data(examples, p.seed),
-    )
-    model = road_model.RoadModel(card, details, classifier)
-    if p.model_output:
-        model.save(p.model_output)
-    return training_report.result(model, assessment)
+        model = RoadModel.fit(
+            trainer, assessment, label=label, flood_depth_m=flood_depth, high_tide_m=high_tide
+        )
+    model.warn_of_caveats()
+    _warn_of_weak_scores(assessment)
+    values = {
+        **assessment.scores,
+        "threshold": model.details.threshold,
+        "flooded_share": assessment.y.mean(),
+        "baseline_f1": assessment.baseline_scores["f1"],
+        "baseline_average_precision": assessment.baseline_scores["average_precision"],
+        "learner": model.card.learner,
+        "settings": model.details.settings,
+        "predicts": model.predicts,
+    }
+    finding = report.training_finding(model, assessment)
+    sections = report.training_sections(model, assessment)
+    return Result(finding, values, sections, attributions=True, model=model)
 
 
-def _recipe(p: Parameters) -> training.Recipe:
+def _warn_of_weak_scores(assessment: training.Assessment) -> None:
+    floods, events = assessment.y.sum(), (assessment.by_event["observed"] > 0).sum()
+    if floods < _FEW_FLOODS or events < _FEW_EVENTS:
+        feedback.warn(f"The scores rest on {floods} floods in {events} events: too few to trust.")
+    if assessment.scores["average_precision"] <= assessment.baseline_scores["average_precision"]:
+        feedback.warn("The model ranks floods no better than a list of the roads that flood most.")
+
+
+def _trainer(p: Parameters) -> training.Trainer:
     paper = p.preset == "paper"
     default = "random-forest" if paper else "lightgbm"
     learner = default if p.learner is None else p.learner
-    entry, settings = learners.find(learner), presets.PAPER if paper else presets.DEFAULT
+    entry = learners.find(learner)
+    settings = training.PAPER_SETTINGS if paper else training.DEFAULT_SETTINGS
     if paper and isinstance(learner, str) and learner not in settings:
         raise InputError(f"The paper has no {learner}. Its learners are: {', '.join(settings)}.")
     entry.check_installed()
-    return training.Recipe(learner, settings.get(entry.name, {}), paper, p.max_rows, p.seed)
+    return training.Trainer(
+        learner, settings.get(entry.name, {}), balanced=paper, max_rows=p.max_rows, seed=p.seed
+    )

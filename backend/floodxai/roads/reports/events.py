@@ -1,24 +1,19 @@
-"""What segment-roads and road-events tell their user."""
+"""How segments and road events are shown, in QGIS and in reports."""
 
 from typing import Any
 
 import geopandas
 import pandas as pd
 
-from floodxai.io.styles import Ranges
+from floodxai.io.styles import BLUES, Categories, Ranges
 from floodxai.report import charts, maps
 from floodxai.report.theme import BLUE, RED
-from floodxai.report.words import (
-    frame_table,
-)
+from floodxai.report.words import frame_table
 from floodxai.roads import factors
-from floodxai.runtime import feedback
-from floodxai.runtime.result import Figure, Result, Section, Table
+from floodxai.runtime.result import Figure, Section, Table
 
-REPORTS_CAVEAT = (
-    "The labels are flood reports. A model trained on them predicts where flooding is reported, "
-    "not where it happens: a road without a report may have been flooded."
-)
+DRY = "#c9c9c9"
+THIN_MM, THICK_MM = 0.3, 1.1
 _HEADINGS = {
     "event": "Event",
     "start": "Start",
@@ -31,6 +26,20 @@ _HEADINGS = {
     "TD_Count": "High-tide hours",
     "flooded": "Flooded segments",
 }
+
+
+def segments_style(segments: pd.DataFrame) -> Ranges | None:
+    return Ranges.by_quantile(segments["EV"], "EV", "m")
+
+
+def events_style(rows: pd.DataFrame, flood_depth_m: float) -> Categories | Ranges | None:
+    if "reported" in rows:
+        entries = [(0, DRY, "Not reported"), (1, BLUE, "Reported")]
+        return Categories(entries, "reported", widths=[THIN_MM, THICK_MM])
+    if "depth" in rows:
+        labels = [f"Under {flood_depth_m:g} m", f"{flood_depth_m:g} m or more"]
+        return Ranges([-1e3, flood_depth_m - 1e-6, 1e3], [DRY, BLUES[3]], labels, "depth")
+    return Ranges.by_quantile(rows["Max_1HR"], "Max_1HR", "mm")
 
 
 def terrain_section(segments: geopandas.GeoDataFrame) -> Section:
@@ -55,14 +64,7 @@ def terrain_section(segments: geopandas.GeoDataFrame) -> Section:
     return Section("Terrain factors", [Figure(caption, draw, (10, 4)), table])
 
 
-def result(
-    rows: pd.DataFrame,
-    events: pd.DataFrame,
-    *,
-    flood_depth_m: float,
-    rain_scale: float,
-    sea_level_rise_m: float,
-) -> Result:
+def events_finding(rows: pd.DataFrame, events: pd.DataFrame, flood_depth_m: float) -> str:
     finding = f"{len(events)} events on {rows['segment'].nunique():,} segments."
     if len(events) == 1 and "Max_1HR" in events:
         only = events.iloc[0]
@@ -71,37 +73,20 @@ def result(
             f"One event{span}, with up to {only['Max_1HR']:.1f} mm of rain in an hour and a peak "
             f"tide of {only['Max_1TD']:.2f} m."
         )
-    if rain_scale != 1 or sea_level_rise_m != 0:
-        finding += f" What if: rain × {rain_scale:g}, sea level {sea_level_rise_m:+g} m."
-    values: dict[str, Any] = {"event_count": len(events), "rows": len(rows)}
     if "flooded" in events:
-        values["flooded"] = events["flooded"].sum()
         was = "was reported" if "reported" in rows else f"had {flood_depth_m:g} m of water or more"
-        finding += f" A segment {was} {values['flooded']:,} times."
-    _warn(rows, events)
+        finding += f" A segment {was} {events['flooded'].sum():,} times."
+    return finding
+
+
+def events_section(events: pd.DataFrame) -> Section:
     parts: list[Figure | Table] = [
         frame_table("Rain is the mean over the segments.", events, _HEADINGS)
     ]
     if len(events) > 1 and "Max_1HR" in events:
         caption = "The events' rain and tide. A model knows little outside this cloud."
         parts.insert(0, charts.on_axes(caption, (8, 4), _cloud, events))
-    return Result(finding, values, [Section("Events", parts)])
-
-
-def _warn(rows: pd.DataFrame, events: pd.DataFrame) -> None:
-    if "reported" in rows:
-        feedback.warn(REPORTS_CAVEAT)
-    if "flooded" in events and len(blank := events["event"][events["flooded"].isna()]):
-        feedback.warn(
-            f"{len(blank)} events have no labels, such as {blank.iloc[0]}, and will not be used in "
-            "training. If they are quiet days on which nothing flooded, set 'Quiet days are dry'."
-        )
-    drowned = (rows["EV"] < rows["Max_1TD"].min()).mean() if "Max_1TD" in rows else 0
-    if len(events) > 1 and drowned > 0.25:
-        feedback.warn(
-            f"The tide is above {drowned:.0%} of the roads in every event. Check its unit, and "
-            "that its offset brings it to the DEM's datum."
-        )
+    return Section("Events", parts)
 
 
 def _cloud(axes: Any, events: pd.DataFrame) -> None:
