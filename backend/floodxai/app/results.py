@@ -88,7 +88,7 @@ class ToolResult(Mapping[str, Any], Generic[ModelType]):
 
     label: str
     found: Result
-    settings: Sequence[tuple[Mapping[str, Any], Any]] = ()
+    arguments: Sequence[tuple[Mapping[str, Any], Any]] = ()
     command: str = ""
     warnings: list[str] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)

@@ -78,7 +78,7 @@ def run(
         result: ToolResult[Any] = ToolResult(
             label=tool.label,
             found=found,
-            settings=settings,
+            arguments=settings,
             command=_command(tool, given, settings),
             warnings=journal.warnings,
             dropped=journal.dropped,
