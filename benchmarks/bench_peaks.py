@@ -1,5 +1,6 @@
 """Speed of the peak-discharge tools."""
 
+from functools import partial
 from pathlib import Path
 
 import geopandas
@@ -10,8 +11,9 @@ import floodxai
 from benchmarks.support import seconds, shared
 from benchmarks.validate_peaks import Rows, mopex_events
 from floodxai.io.vectors import read_layer
-from floodxai.peaks.event_table import choose_predictors, read_training_events
-from floodxai.peaks.paper_search import INNER_FOLDS, paper_search
+from floodxai.peaks.inputs import read_training_events
+from floodxai.peaks.predictors import choose_predictors
+from floodxai.peaks.training import INNER_FOLDS, paper_search
 from floodxai.terrain.flow import route
 from floodxai.terrain.reading import read_dem
 
@@ -25,7 +27,8 @@ def against_the_paper_preset(folder: Path) -> Rows:
     default = seconds(lambda: floodxai.train_peak_model(**arguments), repeats=2)
     events = read_training_events(table, {})
     predictors = choose_predictors(events)
-    part = seconds(lambda: paper_search(events, predictors, "xgboost", TIMED_TRIALS, 1, 0))
+    search = partial(paper_search, events, predictors, learner="xgboost", seed=0)
+    part = seconds(lambda: search(trials=TIMED_TRIALS, repeats=1))
     fits = PAPER_REPEATS * (PAPER_TRIALS * INNER_FOLDS + 1)
     paper = part * fits / (TIMED_TRIALS * INNER_FOLDS + 1)
     return [

@@ -11,7 +11,7 @@ import floodxai
 from benchmarks.support import qgis, shared
 from floodxai.io.vectors import read_layer
 from floodxai.learn import learners
-from floodxai.peaks.scoring import peak_scores
+from floodxai.peaks.evaluation import peak_scores
 
 Rows = list[dict[str, Any]]
 

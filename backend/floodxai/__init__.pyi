@@ -16,6 +16,7 @@ from floodxai.learn import SpatialBlocks as SpatialBlocks
 from floodxai.learn import group_folds as group_folds
 from floodxai.learn.model_file import TrainedModel as TrainedModel
 from floodxai.learn.model_file import load_model as load_model
+from floodxai.peaks import PeakModel as PeakModel
 from floodxai.roads import RoadModel as RoadModel
 from floodxai.runtime.errors import FloodXAIError as FloodXAIError
 from floodxai.runtime.errors import FloodXAIWarning as FloodXAIWarning
@@ -1081,7 +1082,8 @@ def catchment_weather(
             auto, end, start.
         grid_crs: Such as EPSG:3035, for NetCDF that states none.
         grid_select: A value of each further dimension, such as number=0,height=2.
-        grids: NetCDF files or GeoTIFFs with daily or finer steps, or folders or archives of them.
+        grids: NetCDF files or GeoTIFFs with daily or finer steps, or folders or archives of them;
+            in Python also an xarray Dataset or DataArray.
         catchments: Their outlines. A path or a GeoDataFrame.
         site_column: The catchments' id. By default site, gauge_id or the like.
         series: A series table, whose discharge, runoff, level and ice codes are joined. A path or a
@@ -1105,6 +1107,17 @@ def catchment_weather(
 
     Returns:
         A ToolResult with ``finding``, ``table``, ``tables["sites"]``, ``sites``, ``rows``.
+
+    Source:
+        The share of each cell that a catchment covers comes from the package exactextract.
+
+    Example:
+        >>> import floodxai, xarray
+        >>> outlets, dem = "sample/peaks/ungauged.gpkg", "sample/peaks/dem.tif"
+        >>> basins = floodxai.basin_descriptors(outlets=outlets, dem=dem).table
+        >>> rain = xarray.load_dataset("sample/peaks/rain.nc").sel(time="2020")
+        >>> floodxai.catchment_weather(grids=rain, catchments=basins).table.shape
+        (1098, 3)
     """
 
 def import_series(
@@ -1453,6 +1466,15 @@ def basin_descriptors(
 
     Returns:
         A ToolResult with ``finding``, ``table``, ``rasters["flow_distance"]``, ``basins``.
+
+    Source:
+        Potdar et al. 2021, doi:10.1175/JHM-D-20-0302.1.
+
+    Example:
+        >>> import floodxai
+        >>> given = {"dem": "sample/peaks/dem.tif", "outlets": "sample/peaks/ungauged.gpkg"}
+        >>> sorted(floodxai.basin_descriptors(**given).table["site"])
+        ['NEW1', 'NEW2', 'NEW3']
     """
 
 def flood_events(
@@ -1527,8 +1549,8 @@ def flood_events(
         grid_select: A value of each further dimension, such as number=0,height=2.
         level_column: The column with level, in cm unless it states a unit.
         rain_grids: NetCDF files, GeoTIFFs with the end of their step in the name, or folders or
-            archives of them. They replace the series' precipitation, and the sites must be
-            polygons.
+            archives of them; in Python also xarray objects. They replace the series' precipitation,
+            and the sites must be polygons.
         rain_unit: Such as mm, 0.1mm, mm/h or m. By default, the files' own.
         rain_variable: Its name in the files, if that is not a usual one.
         time_zone: Of a series that states none, such as UTC+1. Rain grids in UTC are moved to its
@@ -1558,6 +1580,16 @@ def flood_events(
 
     Returns:
         A ToolResult with ``finding``, ``table``, ``events``, ``sites``.
+
+    Source:
+        Potdar et al. 2021, doi:10.1175/JHM-D-20-0302.1.
+
+    Example:
+        >>> import floodxai
+        >>> sites = "sample/peaks/ungauged.gpkg"
+        >>> storms = floodxai.flood_events(sites=sites, design_depth=80).table
+        >>> storms.loc[0, ["site", "storm"]].tolist()
+        ['NEW1', '80 mm in 24 h']
     """
 
 def predict_peaks(
@@ -1595,6 +1627,19 @@ def predict_peaks(
 
     Returns:
         A ToolResult with ``finding``, ``table``, ``rows``, ``outside_range``.
+
+    Source:
+        Potdar et al. 2021, doi:10.1175/JHM-D-20-0302.1.
+
+    Example:
+        >>> import floodxai
+        >>> given = {"series": "sample/peaks/series.csv", "sites": "sample/peaks/gauges.gpkg"}
+        >>> floods = floodxai.flood_events(**given).table
+        >>> model = floodxai.train_peak_model(table=floods, folds=2).model
+        >>> sites = "sample/peaks/ungauged.gpkg"
+        >>> storms = floodxai.flood_events(sites=sites, design_depth=60).table
+        >>> floodxai.predict_peaks(trained_model=model, table=storms).rows
+        3
     """
 
 def train_peak_model(
@@ -1623,7 +1668,7 @@ def train_peak_model(
     held_out_output: _Path | None = None,
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
-) -> ToolResult[Any]:
+) -> ToolResult[PeakModel]:
     """Learns flood peaks from gauged basins, for use in ungauged ones.
 
     Scores and the 90% interval come from basins that were held out whole, nested ones together. The
@@ -1665,6 +1710,17 @@ def train_peak_model(
     Returns:
         A ToolResult with ``finding``, ``tables["errors"]``, ``tables["held_out"]``, ``model``,
         ``r2``, ``median_ape``, ``coverage``, ``random_split_r2``.
+
+    Source:
+        Potdar et al. 2021, doi:10.1175/JHM-D-20-0302.1.
+
+    Example:
+        >>> import floodxai
+        >>> given = {"series": "sample/peaks/series.csv", "sites": "sample/peaks/gauges.gpkg"}
+        >>> floods = floodxai.flood_events(**given).table
+        >>> result = floodxai.train_peak_model(table=floods, folds=2)
+        >>> result.basins, result.median_ape < result.baseline_median_ape
+        (40, True)
     """
 
 def forecast_onset(

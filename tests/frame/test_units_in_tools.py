@@ -8,8 +8,7 @@ import floodxai
 from floodxai.mechanisms import regions
 from floodxai.mechanisms.event_table import read_classified
 from floodxai.onset import inputs as onset
-from floodxai.peaks.event_table import read_training_events
-from floodxai.peaks.tools import predict_peaks
+from floodxai.peaks.inputs import read_storms, read_training_events
 from floodxai.runtime.errors import InputError
 from floodxai.series.sites import read_sites
 from floodxai.series.table import read_series
@@ -87,8 +86,7 @@ def test_event_tables(respelled, tmp_path):
     clean = pd.DataFrame({"site": "a", "area": 90.0, "peak": 20 + step, "rain": 30 + step})
     path = respelled("e.csv", clean, area=AREA, peak=FLOW, rain=DEPTH)
     names = ["area_km2", "peak", "rain_mm"]
-    p = predict_peaks.Parameters(trained_model=path, table=path, output=tmp_path / "o.csv")
-    for table in (read_training_events(path, {}), predict_peaks._read_rows(p, names[::2])):
+    for table in (read_training_events(path, {}), read_storms(path, names[::2], {})):
         np.testing.assert_allclose(table[names], clean[["area", "peak", "rain"]])
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import floodxai
 from floodxai.peaks import storms
-from floodxai.peaks.floods import effective_rain, find_floods
+from floodxai.peaks.events import effective_rain, find_floods
 from floodxai.peaks.records import DAY_S, HOUR_S, Hydrograph, Steps, Weather
 from floodxai.runtime.errors import InputError
 

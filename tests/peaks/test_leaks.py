@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from floodxai.peaks.event_table import choose_predictors
+from floodxai.peaks.predictors import choose_predictors
 
 HONEST = ["area_km2", "attribute", "height_above_sea_level", "rain_mm", "SAAR"]
 

@@ -5,12 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 import floodxai
-from floodxai.peaks.moments import STATISTICS, Footprint, storm_moments
+from floodxai.peaks.columns import STATISTICS
+from floodxai.peaks.gridded_rain import Footprint, storm_moments
 from floodxai.runtime.errors import InputError
 from floodxai.series.grids.stamps import time_in_name
 
@@ -103,6 +105,15 @@ def test_without_flow_distances_the_rain_still_has_moments(strip):
     rows = pd.read_csv(strip["output"])
     assert rows["wet_rain_std"].tolist() == [pytest.approx(10)]
     assert "wet_distance_mean" not in rows
+
+
+def test_rain_counts_on_a_cell_that_has_no_flow_distance(strip, raster):
+    distance = np.tile(np.float32(np.arange(8) // 2), (2, 1))
+    distance[0, 7] = np.nan
+    fine = raster("fine.tif", distance, transform=Affine(500, 0, 500_000, 0, -500, 0))
+    rows = floodxai.flood_events(**strip | {"flow_distance": fine}, rain_unit="0.1mm").table
+    found = rows.loc[0, ["rain_mm", "activated_share", "wet_distance_mean"]]
+    assert found.tolist() == pytest.approx([10, 0.5, 2.5])
 
 
 def test_whole_numbers_without_a_unit_are_refused(strip):

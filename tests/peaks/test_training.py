@@ -9,11 +9,12 @@ import shapely
 import floodxai
 from floodxai.io.vectors import read_layer
 from floodxai.learn.validation import stratified_split
-from floodxai.peaks import leaks, nesting, paper_search
-from floodxai.peaks.interval import Interval
-from floodxai.peaks.scoring import conditional_bias, peak_scores
-from floodxai.peaks.trend import fit_trend
+from floodxai.peaks import training
+from floodxai.peaks.evaluation import conditional_bias, peak_scores
+from floodxai.peaks.predictors import comes_from_discharge
+from floodxai.peaks.regression import Interval, fit_trend
 from floodxai.runtime.errors import InputError
+from floodxai.terrain import nesting
 
 
 @pytest.fixture
@@ -99,7 +100,7 @@ def test_nothing_from_discharge_predicts(train, floods):
     ],
 )
 def test_names_tell_what_comes_from_discharge(names, derived):
-    assert [name for name in names.split() if leaks.comes_from_discharge(name) != derived] == []
+    assert [name for name in names.split() if comes_from_discharge(name) != derived] == []
 
 
 def test_a_messy_table_gives_the_same_model(train, floods, tmp_path):
@@ -165,7 +166,7 @@ def test_the_paper_split_is_stratified_and_its_choice_follows_the_rule():
     assert np.abs(np.sort(peak[held]) - np.linspace(0, 999, 150)).max() < 40
     skills = [(0.9, 0.16), (0.8, 0.14), (0.7, 0.01)]
     repeats = [SimpleNamespace(validation_r2=r2, loss=loss) for r2, loss in skills]
-    assert paper_search.choose(repeats) is repeats[1]
+    assert training.choose(repeats) is repeats[1]
 
 
 def test_the_trend_recovers_a_power_of_area():

@@ -109,7 +109,9 @@ def test_a_basin_is_whole_despite_a_void_on_its_river(tmp_path):
     dem = save(tmp_path / "dem.tif", without(VALLEY, VOIDS["cell"]), utm_grid(ROWS.shape, 100))
     basin = describe(tmp_path, dem=dem, flow_distance_output=tmp_path / "d.tif")
     assert basin["area_km2"] == pytest.approx(111 * 81 * 0.01, rel=0.01)
-    assert np.isnan(load(tmp_path / "d.tif")).sum() == 1
+    distance_km = load(tmp_path / "d.tif")
+    assert np.isfinite(distance_km).sum() == basin["cells"]
+    assert np.nanmean(distance_km) == pytest.approx(basin["flow_distance_mean_km"], rel=1e-4)
 
 
 def test_a_void_that_swallows_a_river_in_a_d8_grid_is_refused(tmp_path):

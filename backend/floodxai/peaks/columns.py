@@ -9,12 +9,12 @@ from floodxai.io import units
 from floodxai.io.cells import Cells
 from floodxai.io.tables import Column
 from floodxai.learn.model_file import Feature
-from floodxai.peaks.moments import STATISTICS
 from floodxai.peaks.storms import ANTECEDENT_DAYS, BURSTS_H
 
 AREA = "area_km2"
 BASIN_GROUP = "basin_group"
 RAIN_STEP, DISCHARGE_STEP, WINDOW_LAG = "rain_step_h", "discharge_step_h", "window_lag"
+STATISTICS = ("mean", "std", "skewness", "kurtosis")
 
 _DESCRIPTORS = {
     AREA: ("Basin area", "km²"),

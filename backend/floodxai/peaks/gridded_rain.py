@@ -1,4 +1,4 @@
-"""The rain on the cells of each basin, through time."""
+"""The rain on the cells of each basin, and a storm's spatial moments (the paper's section 2c)."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,14 +11,15 @@ import pandas as pd
 from pyproj import Transformer
 from rasterio.features import geometry_mask
 from rasterio.windows import Window
+from scipy import ndimage
 
 from floodxai.io.cell_shares import cell_shares
 from floodxai.io.grid import Grid
 from floodxai.io.longitudes import areas_km2
 from floodxai.io.mesh import Mesh
 from floodxai.io.rasters import Raster
-from floodxai.peaks.moments import Footprint, storm_moments
-from floodxai.peaks.records import DAY_S, to_seconds
+from floodxai.peaks.columns import STATISTICS
+from floodxai.peaks.records import DAY_S, Rainfall, to_seconds
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.memory import require_memory
@@ -26,10 +27,66 @@ from floodxai.series.grids.periods import Sample, join
 from floodxai.series.grids.source import GridSource, report_false_values
 from floodxai.series.time import standard_time
 
+WET_MM = 0.1
 SMALLEST_COVER = 0.8
 # Rounding gives a basin slivers of the cells that it only touches.
 _SLIVER = 1e-9
 _WETTEST_MONTH_MM_PER_DAY = 100
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """A basin as the rain grid sees it.
+
+    ``sums[k]`` holds, for each of the rain ``cells``, the sum of area (km²) times flow distance
+    (km) to the power k. Five rows give every moment exactly, however fine the DEM is. Without flow
+    distances there is only the first row.
+    """
+
+    cells: np.ndarray
+    sums: np.ndarray
+
+    @classmethod
+    def of(
+        cls, rain_cell: np.ndarray, area_km2: np.ndarray, distance_km: np.ndarray | None
+    ) -> "Footprint":
+        cells, owner = np.unique(rain_cell, return_inverse=True)
+        powers = [1.0] if distance_km is None else (distance_km**k for k in range(5))
+        return cls(cells, np.array([np.bincount(owner, area_km2 * power) for power in powers]))
+
+    @property
+    def area_km2(self) -> np.ndarray:
+        return self.sums[0]
+
+
+def storm_moments(rain_mm: np.ndarray, footprint: Footprint) -> dict[str, np.ndarray]:
+    """``rain_mm`` is (storm, cell of the footprint), with NaN where the grid has no value."""
+    wet = rain_mm >= WET_MM
+    rain = np.where(wet, rain_mm, 0).astype(float)
+    wet_area = wet @ footprint.area_km2
+    columns = {"activated_share": wet_area / (np.isfinite(rain_mm) @ footprint.area_km2)}
+    per_area = 1 / np.where(wet_area > 0, wet_area, np.nan)
+    powers = range(1, 5)
+    raw = {"wet_rain": [rain**k @ footprint.area_km2 for k in powers]}
+    if len(footprint.sums) > 1:
+        raw["wet_distance"] = [wet @ footprint.sums[k] for k in powers]
+        raw["rain_distance"] = [rain**k @ footprint.sums[k] for k in powers]
+    for quantity, sums in raw.items():
+        statistics = zip(STATISTICS, _standardised(*(per_area * sums)), strict=True)
+        columns |= {f"{quantity}_{statistic}": values for statistic, values in statistics}
+    return columns
+
+
+def _standardised(
+    m1: np.ndarray, m2: np.ndarray, m3: np.ndarray, m4: np.ndarray
+) -> list[np.ndarray]:
+    """From raw moments. Kurtosis is 3 for a normal; it and skewness are NaN without spread."""
+    variance = (m2 - m1**2).clip(0)
+    # Below this spread, rounding in the raw moments would be all that is left.
+    spread = np.where(variance > 1e-6 * m2, variance, np.nan)
+    third = m3 - 3 * m1 * m2 + 2 * m1**3
+    fourth = m4 - 4 * m1 * m3 + 6 * m1**2 * m2 - 3 * m1**4
+    return [m1, np.sqrt(variance), third / spread**1.5, fourth / spread**2]
 
 
 @dataclass(frozen=True)
@@ -41,15 +98,13 @@ class BasinRain:
     depths: np.ndarray
     footprint: Footprint
 
-    def means(self) -> np.ndarray:
-        """The basin's mean at each time; a gap where under 80% of it has a value."""
+    def rainfall(self) -> Rainfall:
+        """The basin's mean at each time at which 80% of it has a value."""
         share = self.footprint.area_km2 / self.footprint.area_km2.sum()
         covered = np.isfinite(self.depths) @ share
-        return (
-            np.nan_to_num(self.depths)
-            @ share
-            / np.where(covered >= SMALLEST_COVER, covered, np.nan)
-        )
+        known = covered >= SMALLEST_COVER
+        means = (np.nan_to_num(self.depths) @ share)[known] / covered[known]
+        return Rainfall(self.middles[known], means, self.step)
 
     def moments(self, starts: np.ndarray, ends: np.ndarray) -> dict[str, np.ndarray]:
         spans = zip(*np.searchsorted(self.middles, [starts, ends]), strict=True)
@@ -109,9 +164,8 @@ class GriddedRain:
 
     def _check_average(self) -> None:
         depths, days = self._depths, len(self._middles) * self.step / DAY_S
-        per_day = (
-            np.nansum(depths, dtype=float) / max(np.isfinite(depths).sum(), 1) * DAY_S / self.step
-        )
+        per_step = np.nansum(depths, dtype=float) / max(np.isfinite(depths).sum(), 1)
+        per_day = per_step * DAY_S / self.step
         wettest = _WETTEST_MONTH_MM_PER_DAY * (30 / days) ** 0.35
         average = f"The rain grids average {per_day:.3g} mm a day over {days:,.0f} days"
         if days >= 30 and not 0.02 < per_day < wettest:
@@ -159,18 +213,20 @@ def _by_flow_cells(shape: Any, rain: Grid | Mesh, distance: Raster) -> Footprint
     window = Window.from_slices((rows.min(), rows.max() + 1), (cols.min(), cols.max() + 1))
     grid, distance_km = distance.grid.part(window), distance.read(window)[0].astype(float)
     inside = geometry_mask([shape], grid.shape, grid.transform, invert=True)
-    rows, cols = np.nonzero(inside & np.isfinite(distance_km))
+    rows, cols = np.nonzero(inside)
     to_rain = Transformer.from_crs(grid.crs, rain.crs, always_xy=True)
     x, y = to_rain.transform(*grid.centres(rows, cols))
     if isinstance(rain, Grid) and rain.crs.is_geographic:
         x = rain.bounds[0] + (x - rain.bounds[0]) % 360
     rain_rows, rain_cols, on_grid = rain.locate(x, y)
-    whole = shape.area / abs(grid.transform.determinant)
-    if on_grid.sum() < max(SMALLEST_COVER * whole, 1):
+    whole, gaps = shape.area / abs(grid.transform.determinant), np.isnan(distance_km)
+    if np.count_nonzero(on_grid & ~gaps[inside]) < max(SMALLEST_COVER * whole, 1):
         return None
-    along = distance_km[rows, cols] - distance_km[rows, cols].min()
-    return Footprint.of(
-        (rain_rows * rain.width + rain_cols)[on_grid],
-        (np.multiply(*grid.spacing_m) / 1e6)[rows[on_grid]],
-        along[on_grid],
-    )
+    if gaps[inside].any():
+        # Rain on a cell without a distance still falls in the basin, so it takes the nearest one.
+        nearest = ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True)
+        distance_km = distance_km[tuple(nearest)]
+    rain_cell = rain_rows * rain.width + rain_cols
+    area_km2 = np.multiply(*grid.spacing_m)[rows] / 1e6
+    to_outlet_km = distance_km[rows, cols] - distance_km[rows, cols].min()
+    return Footprint.of(rain_cell[on_grid], area_km2[on_grid], to_outlet_km[on_grid])

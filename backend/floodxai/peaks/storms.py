@@ -1,4 +1,7 @@
-"""Storms and their predictors, from weather alone, so that an ungauged basin gets the same rows."""
+"""A basin's storms, the weather before them and its climate.
+
+All come from weather alone, so that an ungauged basin gets the same predictors as a gauged one.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,16 +9,16 @@ from typing import Literal
 
 import numpy as np
 
-from floodxai.peaks.records import DAY_S, HOUR_S, RunningSums, Steps, Weather
+from floodxai.peaks.records import DAY_S, HOUR_S, RunningSums, Steps, Weather, from_seconds
 from floodxai.series import snow
 
 Shape = Literal["triangular", "uniform"]
-
 WINDOW_LAGS = 1.5
 SMALLEST_STORM_MM = 1.0
 BURSTS_H = (1, 6, 24, 72)
 ANTECEDENT_DAYS = (7, 30, 90)
 _ANTECEDENT_COVERAGE = 0.8
+SHORTEST_RECORD_YEARS = 3
 
 
 @dataclass(frozen=True)
@@ -130,3 +133,36 @@ def design_storm(
     weather = Weather(Steps(0, step, len(edges) - 1), depth_mm * np.diff(share))
     first = np.array([(share[width:] - share[:-width]).argmax()])
     return weather, Windows(first, first + width)
+
+
+def climate_of(weather: Weather) -> dict[str, float]:
+    """After the paper's WorldClim variables. Nothing for a record under three years."""
+    if weather.years < SHORTEST_RECORD_YEARS:
+        return {}
+    times = weather.steps.time(np.arange(weather.steps.count))
+    month = from_seconds(times).astype("datetime64[M]").astype(int) % 12
+    daily = np.bincount(times // DAY_S - times[0] // DAY_S, weather.rain)
+    monthly = _monthly_means(weather.rain, month) * DAY_S / weather.steps.length
+    if np.isnan(monthly).any() or not monthly.any():
+        return {}
+    climate = {
+        "climate_precipitation_mm": monthly.mean() * 365.25,
+        "climate_heavy_day_mm": np.nanquantile(daily, 0.995),
+        "climate_seasonality": monthly.std() / monthly.mean(),
+    }
+    if weather.temperature is not None:
+        warmth = _monthly_means(weather.temperature, month)
+        quarters = (warmth + np.roll(warmth, 1) + np.roll(warmth, 2)) / 3
+        rain = np.nan_to_num(weather.rain) * np.isfinite(weather.temperature)
+        climate |= {
+            "climate_temperature_c": warmth.mean(),
+            "climate_warm_quarter_c": quarters.max(),
+            "climate_snow_share": rain[weather.temperature < 0].sum() / (rain.sum() or np.nan),
+        }
+    return {name: float(value) for name, value in climate.items()}
+
+
+def _monthly_means(values: np.ndarray, month: np.ndarray) -> np.ndarray:
+    known = np.isfinite(values)
+    counts = np.bincount(month[known], minlength=12)
+    return np.bincount(month[known], values[known], minlength=12) / np.where(counts, counts, np.nan)

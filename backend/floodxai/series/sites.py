@@ -1,7 +1,6 @@
 """The sites table: a row per gauge or catchment, with its position."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import geopandas
 import numpy as np
@@ -15,6 +14,7 @@ from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.io.vectors import clean_geometry
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.series.readings import SITE_NAMES
 from floodxai.series.screening import check_water_balance
 
@@ -33,7 +33,7 @@ def area_column(source: str | None = None, *, required: bool = True) -> Column:
 
 
 def read_sites(
-    path: Path, columns: Mapping[str, str] | None = None, extra: Mapping[str, Column] | None = None
+    path: Input, columns: Mapping[str, str] | None = None, extra: Mapping[str, Column] | None = None
 ) -> geopandas.GeoDataFrame:
     """``site``, ``latitude``, ``longitude`` and a geometry, then the table's other columns.
 
@@ -79,7 +79,7 @@ def check_catchment_balance(daily: pd.DataFrame, sites: pd.DataFrame) -> None:
     check_water_balance(daily, dict(zip(ids, own, strict=True)))
 
 
-def read_catchments(path: Path, site_column: str | None) -> geopandas.GeoDataFrame:
+def read_catchments(path: Input, site_column: str | None) -> geopandas.GeoDataFrame:
     """``site``, position, ``area_km2`` and outline. Features that share an id are joined."""
     file = split_layer(path)[0]
     ids = {name: Column("text", required=False) for name in SITE_NAMES}

@@ -6,23 +6,17 @@ import geopandas
 import pandas as pd
 
 from floodxai.io.styles import Ranges
-from floodxai.peaks.columns import AREA, RAIN_STEP
-from floodxai.peaks.event_table import Resolution
-from floodxai.peaks.events import Rules
-from floodxai.peaks.outlets import STATED_AREA
+from floodxai.peaks.columns import AREA, DISCHARGE_STEP, RAIN_STEP, WINDOW_LAG
 from floodxai.report import charts, maps
 from floodxai.report.theme import BLUE, RED
-from floodxai.report.words import (
-    frame_table,
-)
-from floodxai.runtime import feedback
-from floodxai.runtime.result import Figure, Result, Section, Table
-from floodxai.runtime.words import counted, short_number, some_of
+from floodxai.report.words import frame_table
+from floodxai.runtime.result import Figure, Section, Table
+from floodxai.runtime.words import counted, short_number
 
 _BASIN_HEADINGS = {
     "site": "Site",
     AREA: "Area (km²)",
-    STATED_AREA: "Stated (km²)",
+    "stated_area_km2": "Stated (km²)",
     "snapped_m": "Moved (m)",
     "river_length_km": "River length (km)",
     "shape_factor": "Shape factor",
@@ -34,28 +28,28 @@ _MOST_LABELS = 25
 _BLUES = ("#deebf7", "#b3d3e8", "#6baed6", "#3182bd", "#08519c")
 
 
-def events_result(events: pd.DataFrame, rules: Rules) -> Result:
-    floods = int(events["peak"].count()) if "peak" in events else 0
-    storms, sites = len(events) - floods, events["site"].nunique()
-    kind = "design storm" if rules.designs else "storm"
+def events_finding(events: pd.DataFrame, floods: int, *, is_design: bool) -> str:
+    storms, kind = len(events) - floods, "design storm" if is_design else "storm"
     counts = [counted(n, word) for n, word in ((floods, "flood"), (storms, kind)) if n]
-    finding = f"Built {' and '.join(counts)} at {counted(sites, 'site')}."
-    if floods and max(Resolution.of(events).discharge_steps_h) >= 24:
+    finding = f"Built {' and '.join(counts)} at {counted(events['site'].nunique(), 'site')}."
+    if floods and events[DISCHARGE_STEP].max() >= 24:
         finding += " Daily data give daily-mean peaks."
     if storms:
         finding += " A peak predicted for a storm holds given that a flood occurs."
-    parts: list[str | Figure | Table] = [_windows(events, rules)] if RAIN_STEP in events else []
-    if floods and "rain_mm" in events:
+    return finding
+
+
+def events_sections(events: pd.DataFrame) -> list[Section]:
+    parts: list[str | Figure | Table] = [_windows(events)] if RAIN_STEP in events else []
+    if "lag_h" in events and events["lag_h"].notna().any():
         caption = "Each flood's peak against its storm, and the lag of the peaks behind the rain."
         parts.append(Figure(caption, lambda figure: _overview(figure, events), (8, 3.4)))
-    parts.append(Table("The rows of each site.", _by_site(events)))
-    values = {"events": len(events), "sites": sites, "floods": floods}
-    return Result(finding, values, [Section("Events", parts)])
+    return [Section("Events", [*parts, Table("The rows of each site.", _by_site(events))])]
 
 
-def _windows(events: pd.DataFrame, rules: Rules) -> str:
+def _windows(events: pd.DataFrame) -> str:
     step = f"Rain is in steps of {events[RAIN_STEP].max():g} h."
-    if rules.observed_windows:
+    if (events[WINDOW_LAG] == "observed").any():
         return (
             f"{step} As in the paper, each flood's window is 1.5 observed lags long and ends at "
             "the observed peak. An ungauged basin has neither, so these rows flatter a model."
@@ -93,24 +87,20 @@ def size_style(table: pd.DataFrame, column: str, unit: str) -> Ranges | None:
     return Ranges.by_quantile(table[column], column, unit, _BLUES)
 
 
-def basins_result(basins: geopandas.GeoDataFrame, outlets: geopandas.GeoSeries) -> Result:
-    if len(cut := basins["site"][basins["may_be_cut_off"]]):
-        feedback.warn(
-            f"{len(cut)} of the basins reach the edge of the grid or its nodata, and may be cut "
-            f"off: {some_of(cut)}. The column may_be_cut_off marks them."
-        )
+def basins_finding(basins: pd.DataFrame) -> str:
     largest, smallest = map(short_number, basins[AREA].iloc[[0, -1]])
-    finding = (
-        f"Delineated {len(basins):,} basins of {smallest} to {largest} km²."
-        if len(basins) > 1
-        else f"Delineated a basin of {largest} km²."
-    )
+    if len(basins) == 1:
+        return f"Delineated a basin of {largest} km²."
+    return f"Delineated {len(basins):,} basins of {smallest} to {largest} km²."
+
+
+def basins_sections(basins: geopandas.GeoDataFrame, outlets: geopandas.GeoSeries) -> list[Section]:
     drawn = charts.on_axes("The basins and their outlets.", (8, 5.5), _basin_map, basins, outlets)
     table = frame_table("The main descriptors; the layer has them all.", basins, _BASIN_HEADINGS)
-    return Result(finding, {"basins": len(basins)}, [Section("Basins", [drawn, table])])
+    return [Section("Basins", [drawn, table])]
 
 
 def _basin_map(axes: Any, basins: geopandas.GeoDataFrame, outlets: geopandas.GeoSeries) -> None:
     maps.draw(axes, basins, size_style(basins, AREA, "km²"), legend_title="Area")
     names = list(basins["site"]) if len(basins) <= _MOST_LABELS else []
-    maps.mark(axes, outlets.loc[basins.index], names, s=14, color=RED, edgecolors="white")
+    maps.mark(axes, outlets, names, s=14, color=RED, edgecolors="white")

@@ -1,37 +1,32 @@
 from pathlib import Path
+from uuid import uuid4
 
-import geopandas
 import numpy as np
-import pandas as pd
 
-from floodxai.io.points import WGS84
+from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import create_raster, open_raster
 from floodxai.io.styles import Ramp
-from floodxai.io.tables import write_table
-from floodxai.peaks import descriptors
 from floodxai.peaks.columns import AREA
-from floodxai.peaks.d8 import Coding, read_d8, swallowed_basins
-from floodxai.peaks.outlets import STATED_AREA, read_outlets, snap_outlets
 from floodxai.peaks.reports import events_report
-from floodxai.runtime import feedback
+from floodxai.runtime import feedback, workspace
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.memory import require_memory
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.options import column_names
-from floodxai.terrain import options
+from floodxai.terrain import descriptors, options
 from floodxai.terrain.basins import Basins, delineate
+from floodxai.terrain.d8 import Coding, read_d8, swallowed_basins
 from floodxai.terrain.dem import Dem
 from floodxai.terrain.flow import Flow, route
 from floodxai.terrain.options import ElevationUnit
+from floodxai.terrain.outlets import STATED_AREA, read_outlets, snap_outlets
 from floodxai.terrain.reading import read_dem
-
-_BYTES_PER_CELL, _BYTES_PER_BASIN_CELL = 32, 60
 
 
 class Parameters(declare.Reported):
-    outlets: Path = declare.table(
+    outlets: Input = declare.table(
         "Outlets",
         "Points, or a table with latitude and longitude, or with x and y in the grid's reference "
         "system. Other columns are carried over.",
@@ -95,6 +90,15 @@ def basin_descriptors(p: Parameters) -> Result:
     An outlet moves to the nearby cell that best fits its stated area, or else to the nearest river.
     With a D8 grid and no DEM, the relief descriptors are left out. Describe gauged and ungauged
     basins with the same grid and settings, since slope and drainage density depend on them.
+
+    Source:
+        Potdar et al. 2021, doi:10.1175/JHM-D-20-0302.1.
+
+    Example:
+        >>> import floodxai
+        >>> given = {"dem": "sample/peaks/dem.tif", "outlets": "sample/peaks/ungauged.gpkg"}
+        >>> sorted(floodxai.basin_descriptors(**given).table["site"])
+        ['NEW1', 'NEW2', 'NEW3']
     """
     rasters = [open_raster(path, "raster") for path in p.rasters]
     with feedback.step("Routing the flow", 0, 0.6):
@@ -104,15 +108,8 @@ def basin_descriptors(p: Parameters) -> Result:
     reach_m = max(500, 3 * grid.cell_size_m) if p.snap_distance is None else p.snap_distance
     with feedback.step("Delineating the basins", 0.6, 0.9):
         outlets = read_outlets(p.outlets, column_names(p), grid)
-        outlets = snap_outlets(outlets, grid, upstream_km2, river_km2, reach_m)
-        cells = outlets.pop("cell").to_numpy()
-        basins = delineate(flow, cells)
-        needed = _BYTES_PER_CELL * grid.cells + _BYTES_PER_BASIN_CELL * np.count_nonzero(
-            basins.piece
-        )
-        require_memory(
-            float(needed), "Describing these basins", "Use fewer at a time, or larger cells."
-        )
+        outlets = snap_outlets(outlets, grid, upstream_km2, river_km2=river_km2, reach_m=reach_m)
+        basins = delineate(flow, outlets.pop("cell").to_numpy())
         measured = descriptors.network_descriptors(basins, flow, upstream_km2, river_km2)
         as_stated = np.abs(measured[AREA] / outlets[STATED_AREA].to_numpy() - 1) < 0.05
         measured["may_be_cut_off"] &= ~as_stated
@@ -125,16 +122,20 @@ def basin_descriptors(p: Parameters) -> Result:
         if dem:
             measured |= descriptors.relief_descriptors(basins, dem, measured)
         measured |= descriptors.raster_means(basins, rasters, ["site", "geometry", *measured])
-    x, y = grid.centres(*np.divmod(cells, grid.width))
-    points = geopandas.GeoSeries.from_xy(x, y, crs=grid.crs.to_wkt())
-    measured |= {"latitude": points.to_crs(WGS84).y, "longitude": points.to_crs(WGS84).x}
-    table = _table(outlets, pd.DataFrame(measured), basins)
-    write_table(table, p.output, events_report.size_style(table, AREA, "km²"))
-    if p.flow_distance_output:
-        if dem and not p.d8:
-            dem.without_voids(basins.distance_km)
-        _write_distance(p.flow_distance_output, basins)
-    return events_report.basins_result(table, points)
+    layer, points = descriptors.basin_layer(basins, outlets, measured)
+    rasters_made = {}
+    # Only Python can leave out the main output, and it then gets the distances as an array.
+    if p.flow_distance_output or not p.output:
+        path = p.flow_distance_output or workspace.current().claim(uuid4().hex) / "distance.tif"
+        _write_distance(path, basins)
+        rasters_made["flow_distance"] = path
+    return Result(
+        events_report.basins_finding(layer),
+        {"basins": len(layer)},
+        events_report.basins_sections(layer, points),
+        tables={"output": TableOutput(layer, events_report.size_style(layer, AREA, "km²"))},
+        rasters=rasters_made,
+    )
 
 
 def _read_terrain(p: Parameters) -> tuple[Flow, Dem | None]:
@@ -150,17 +151,8 @@ def _read_terrain(p: Parameters) -> tuple[Flow, Dem | None]:
     return route(dem), dem
 
 
-def _table(outlets: pd.DataFrame, measured: pd.DataFrame, basins: Basins) -> geopandas.GeoDataFrame:
-    """Largest first, so that a nested basin is drawn on top of the one that holds it."""
-    unwanted = [name for name in outlets if name.lower() in (*measured.columns, "site", "fid")]
-    if outlets[STATED_AREA].isna().all():
-        unwanted.append(STATED_AREA)
-    table = pd.concat([outlets["site"], measured, outlets.drop(columns=unwanted)], axis=1)
-    layer = geopandas.GeoDataFrame(table, geometry=basins.polygons(), crs=basins.grid.crs.to_wkt())
-    return layer.sort_values(AREA, ascending=False, kind="stable")
-
-
 def _write_distance(path: Path, basins: Basins) -> None:
+    """Voids of the DEM keep their distance: they are part of a basin, and rain falls on them."""
     distance_km = basins.distance_km[basins.window.toslices()]
     style = Ramp(0, float(np.nanmax(distance_km)))
     grid = basins.grid.part(basins.window)

@@ -1,58 +1,53 @@
 from dataclasses import replace
 from datetime import tzinfo
-from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Literal
 
 import geopandas
-import numpy as np
-import pandas as pd
 
-from floodxai.io.missing import NEGATIVE_FILL_VALUES
-from floodxai.io.paths import split_layer
+from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import open_raster
-from floodxai.io.tables import Column, write_table
-from floodxai.peaks import nesting
-from floodxai.peaks.columns import AREA, descriptor_columns
-from floodxai.peaks.event_table import check_peaks
-from floodxai.peaks.events import Rules, build_events
+from floodxai.peaks import inputs
+from floodxai.peaks.events import EventSettings, build_events
 from floodxai.peaks.gridded_rain import GriddedRain
+from floodxai.peaks.records import SiteRecord, common_step, split_by_site
 from floodxai.peaks.reports import events_report
-from floodxai.peaks.site_records import SiteRecord, common_step, split_by_site
 from floodxai.peaks.storms import Shape
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.grids.files import open_grids
-from floodxai.series.grids.settings import GridOptions, settings_of
+from floodxai.series.grids.options import GridOptions, settings_of
 from floodxai.series.options import SeriesInput, SiteColumns, column_names, variable_column
-from floodxai.series.sites import check_catchment_balance, match_ids, read_sites, sites_in_order
-from floodxai.series.table import read_series
-from floodxai.series.time import parse_zone, to_daily
+from floodxai.series.time import parse_zone
+from floodxai.terrain import nesting
 
 MAX_DESIGN_MM, MAX_DESIGN_HOURS = 5000, 720
 
 
 class _Sites(declare.Parameters):
-    sites: Path = declare.table(
+    sites: Input = declare.table(
         "Sites", "A row per basin with its area and attributes, as basin-descriptors writes."
     )
 
 
 class Parameters(GridOptions, SiteColumns, SeriesInput, _Sites, declare.Reported):
-    series: Path | None = declare.table(  # type: ignore[assignment]
+    series: Input | None = declare.table(  # type: ignore[assignment]
         "Series",
         "Daily or finer discharge (or runoff), basin-mean precipitation and temperature. A site "
         "without discharge gets rows for its largest storms.",
         None,
     )
     level_column: str = variable_column("level")
-    rain_grids: list[Path] = declare.file(
+    rain_grids: list[Input] = declare.file(
         "Rain grids",
         "NetCDF files, GeoTIFFs with the end of their step in the name, or folders or archives "
-        "of them. They replace the series' precipitation, and the sites must be polygons.",
+        "of them; in Python also xarray objects. They replace the series' precipitation, and the "
+        "sites must be polygons.",
         [],
     )
     rain_unit: str | None = declare.option(
@@ -151,90 +146,60 @@ def flood_events(p: Parameters) -> Result:
     With discharge, a flood is a spell above the gauge's threshold, and the rows train a peak model.
     Without, the same rows come from the rain record or from a design depth and duration, ready for
     predict-peaks. Rain grids add the spatial moments of each storm.
+
+    Source:
+        Potdar et al. 2021, doi:10.1175/JHM-D-20-0302.1.
+
+    Example:
+        >>> import floodxai
+        >>> sites = "sample/peaks/ungauged.gpkg"
+        >>> storms = floodxai.flood_events(sites=sites, design_depth=80).table
+        >>> storms.loc[0, ["site", "storm"]].tolist()
+        ['NEW1', '80 mm in 24 h']
     """
     if not (p.series or p.rain_grids or p.design_depth):
         raise InputError("Give a series, rain grids or a design depth.")
     designs, names = _designs(p), column_names(p)
-    sites, records, zone = _read_sites(p), dict[str, SiteRecord](), None
+    sites, records, zone = inputs.read_basins(p.sites, names), dict[str, SiteRecord](), None
+    has_other_rain = bool(designs or p.rain_grids)
     if p.series:
         with feedback.step("Reading the series", 0, 0.3):
-            series = _read_series(p.series, names, sites, needs_water=not (designs or p.rain_grids))
+            series = inputs.read_records(p.series, names, sites, needs_water=not has_other_rain)
             records, zone = split_by_site(series), series["date"].dt.tz
-    sites = _sites_to_build(sites, list(records), every_site=bool(designs or p.rain_grids))
+    sites = inputs.sites_to_build(sites, list(records), every_site=has_other_rain)
     grids = _read_grids(p, sites, zone or parse_zone(p.time_zone)) if p.rain_grids else None
-    own_steps = (
-        [grids.step] if grids else [records[s].rain_step() for s in sites["site"] if s in records]
-    )
-    rules = Rules(
-        step=common_step(own_steps, p.rain_step),
+    recorded = (records[site].rain_step() for site in sites["site"] if site in records)
+    settings = EventSettings(
+        step=common_step([grids.step] if grids else recorded, p.rain_step),
         observed_windows=p.preset == "paper",
         designs=designs,
-        **{name: value for name, value in p if name in Rules.__dataclass_fields__},
+        **{name: value for name, value in p if name in EventSettings.__dataclass_fields__},
     )
     with feedback.step("Finding events", 0.7, 0.95):
-        events = build_events(sites, records, grids, rules)
+        events = build_events(sites, records, grids, settings)
     for name in events.select_dtypes("datetime") if zone else ():
         events[name] = events[name].dt.tz_localize(zone)
-    if "peak" in events:
-        check_peaks(events, "the series")
-    write_table(events, p.output)
-    return events_report.events_result(events, rules)
-
-
-def _read_sites(p: Parameters) -> geopandas.GeoDataFrame:
-    limit = partial(Column, "number", required=False, fill_values=NEGATIVE_FILL_VALUES)
-    settings = {
-        "action_stage": limit(source=p.stage_column, unit="cm"),
-        "threshold": limit(source=p.threshold_column, unit="m³/s"),
-        "regulated": Column("text", p.regulated_column, required=False, aliases=["regulation"]),
-    }
-    return read_sites(p.sites, column_names(p), settings | descriptor_columns())
+    if floods := int(events["peak"].count()) if "peak" in events else 0:
+        inputs.check_peaks(events, "the series")
+    return Result(
+        events_report.events_finding(events, floods, is_design=bool(designs)),
+        {"events": len(events), "sites": events["site"].nunique(), "floods": floods},
+        events_report.events_sections(events),
+        tables={"output": TableOutput(events)},
+    )
 
 
 def _designs(p: Parameters) -> list[tuple[float, float]]:
     depths, hours = p.design_depth, p.design_duration or [24]
     if depths and len(hours) not in (1, len(depths)):
         raise InputError(f"There are {len(depths)} design depths but {len(hours)} durations.")
-    if not all(0 < d <= MAX_DESIGN_MM for d in depths) or not all(
-        0 < h <= MAX_DESIGN_HOURS for h in hours
-    ):
+    depths_fit = all(0 < depth <= MAX_DESIGN_MM for depth in depths)
+    if not depths_fit or not all(0 < duration <= MAX_DESIGN_HOURS for duration in hours):
         raise InputError(
             f"A design storm needs a depth above 0 and up to {MAX_DESIGN_MM:,} mm, and a duration "
             f"above 0 and up to {MAX_DESIGN_HOURS} hours."
         )
-    return list(zip(depths, hours * len(depths), strict=False))
-
-
-def _read_series(
-    path: Path, names: dict[str, str], sites: pd.DataFrame, needs_water: bool
-) -> pd.DataFrame:
-    water = ["precipitation", "discharge", "runoff"]
-    series = read_series(path, [], [*water, "temperature", "level"], names, daily=False)
-    if needs_water and series.columns.intersection(water).empty:
-        raise InputError(
-            "The series has no precipitation, discharge or runoff. Name those columns."
-        )
-    # A table without a site column is named after its file, and can only be of the one site.
-    if len(sites) == 1 and (series["site"] == split_layer(path)[0].stem).all():
-        series = series.assign(site=sites["site"].iloc[0])
-    check_catchment_balance(
-        to_daily(series.assign(date=series["date"].dt.tz_localize(None))), sites
-    )
-    return series
-
-
-def _sites_to_build(
-    sites: geopandas.GeoDataFrame, recorded: list[str], every_site: bool
-) -> geopandas.GeoDataFrame:
-    if AREA not in sites:
-        raise InputError("The sites table has no column called area_km2. Name its area column.")
-    if recorded:
-        matched = match_ids(pd.Index(recorded, dtype="str"), pd.Index(sites["site"]))
-        others = sites["site"][~np.isin(np.arange(len(sites)), matched)] if every_site else []
-        known = sites_in_order(sites, [*recorded, *others])
-        sites = known[np.append(matched >= 0, np.ones(len(others), bool))]
-    feedback.drop("sites", sites[AREA].isna().sum(), "no area")
-    return sites[sites[AREA].notna()].reset_index(drop=True)
+    return list(zip(depths, cycle(hours)))
 
 
 def _read_grids(p: Parameters, sites: geopandas.GeoDataFrame, zone: tzinfo | None) -> GriddedRain:

@@ -1,33 +1,35 @@
 from pathlib import Path
 from typing import Literal
 
-import geopandas
 import numpy as np
 import pandas as pd
 
-from floodxai.io.tables import write_table
+from floodxai.io.outputs import TableOutput
+from floodxai.io.points import has_geometry
 from floodxai.learn import learners
 from floodxai.learn import options as learning
-from floodxai.peaks import event_table, stored
+from floodxai.learn.validation import group_folds
+from floodxai.peaks import inputs, training
 from floodxai.peaks.columns import AREA, BASIN_GROUP
-from floodxai.peaks.event_table import Resolution
-from floodxai.peaks.gauges import gauges_of
-from floodxai.peaks.model import DEFAULT_SETTINGS, Recipe
-from floodxai.peaks.paper_search import paper_search
+from floodxai.peaks.evaluation import diagnose
+from floodxai.peaks.model import build_model
+from floodxai.peaks.predictors import choose_predictors, without_fill_values
+from floodxai.peaks.regression import DEFAULT_SETTINGS, PeakRegression, RegressionSettings
 from floodxai.peaks.reports import training_report
-from floodxai.peaks.scoring import errors_by_basin
-from floodxai.peaks.training import HeldOut, train
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.options import column_names
 
+FEW_GROUPS = 15
+
 
 class Parameters(learning.TakesEstimators, declare.Reported):
-    table: Path = declare.table("Flood events", "A row per flood, as flood-events writes.")
-    basins: Path | None = declare.vector(
+    table: Input = declare.table("Flood events", "A row per flood, as flood-events writes.")
+    basins: Input | None = declare.vector(
         "Basin polygons",
         "They show which basins are nested, and carry the map of errors.",
         None,
@@ -111,47 +113,105 @@ def train_peak_model(p: Parameters) -> Result:
     Scores and the 90% interval come from basins that were held out whole, nested ones together. The
     report adds the paper's random split, an area-only baseline, importance, conditional bias,
     accumulated local effects, SHAP and a map of errors.
+
+    Source:
+        Potdar et al. 2021, doi:10.1175/JHM-D-20-0302.1.
+
+    Example:
+        >>> import floodxai
+        >>> given = {"series": "sample/peaks/series.csv", "sites": "sample/peaks/gauges.gpkg"}
+        >>> floods = floodxai.flood_events(**given).table
+        >>> result = floodxai.train_peak_model(table=floods, folds=2)
+        >>> result.basins, result.median_ape < result.baseline_median_ape
+        (40, True)
     """
-    events = event_table.read_training_events(p.table, column_names(p))
-    resolution = Resolution.of(events)
+    events = inputs.read_training_events(p.table, column_names(p))
+    resolution = inputs.Resolution.of(events)
     _check_rows(resolution, p.preset)
-    gauges, grouped_by = gauges_of(events, p.basins, p.basin_id_column)
-    predictors = event_table.choose_predictors(events, p.predictors, p.exclude)
+    gauges, grouped_by = inputs.gauges_of(events, p.basins, p.basin_id_column)
+    predictors = choose_predictors(events, p.predictors, p.exclude)
     groups = events["site"].map(gauges.set_index("site")[BASIN_GROUP]).to_numpy()
-    values = event_table.without_fill_values(events[predictors])
+    values = without_fill_values(events[predictors])
     events = pd.concat([events.filter(["site", "date", "peak"]), values], axis=1)
-    if len(set(groups)) < 2:
+    if (group_count := len(set(groups))) < 2:
         raise InputError(
             f"By {grouped_by}, the {len(gauges)} basins form one nested group, so none can be held "
             "out. A model for ungauged basins needs gauges on several rivers."
         )
-    learner = learners.find(p.learner).name
-    search, recipe = None, Recipe(p.learner, DEFAULT_SETTINGS.get(learner, {}), p.seed)
-    if p.preset == "paper":
-        with feedback.step("Searching as the paper does", 0, 0.9):
-            search = paper_search(
-                events, predictors, learners.tunable(p.learner), p.trials, p.repeats, p.seed
-            )
-        recipe = search.best.recipe
+    search = _search(p, events, predictors) if p.preset == "paper" else None
     with feedback.step("", 0.9 if search else 0.05, 1):
-        trained = train(events, predictors, groups, recipe, p.folds, p.prune, search)
-    held_out = trained.held_out["main"]
-    validation = (
-        f"{len(gauges)} basins in {len(set(groups))} groups (from {grouped_by}) were held out in "
-        f"{len(held_out.folds)} folds."
+        validation, regressions = _train(p, events, predictors, groups, search)
+    held_out, main = validation.held_out["main"], regressions["main"]
+    model = build_model(
+        regressions,
+        validation.held_out,
+        events,
+        resolution=resolution,
+        learner=learners.find(p.learner).name,
+        validation=f"{len(gauges)} basins in {group_count} groups (from {grouped_by}) were held "
+        f"out in {len(held_out.folds)} folds.",
+        seed=p.seed,
     )
-    if p.model_output:
-        stored.save(p.model_output, trained, events, resolution, learner, validation, p.seed)
-    errors = errors_by_basin(events["site"], held_out.observed, held_out.predicted)
-    gauges = gauges.join(errors, on="site").sort_values(AREA, ascending=False, kind="stable")
-    if p.errors_output:
-        write_table(_with_geometry_if_any(gauges), p.errors_output, training_report.ERROR_STYLE)
-    if p.held_out_output:
-        write_table(_held_out_rows(events, groups, held_out), p.held_out_output)
-    return training_report.result(trained, events, gauges, validation, resolution)
+    _warn_of_weakness(validation, group_count)
+    errors = gauges.join(held_out.errors_by_basin(events["site"]), on="site")
+    errors = errors.sort_values(AREA, ascending=False, kind="stable", ignore_index=True)
+    if not has_geometry(errors):
+        errors = pd.DataFrame(errors.drop(columns="geometry"))
+    diagnostics = diagnose(main, events, held_out, list(validation.shares.index))
+    counts = {"events": len(events), "basins": len(gauges), "basin_groups": group_count}
+    return Result(
+        training_report.finding(validation, model),
+        validation.summary() | counts | {"predictors": model.predictors},
+        [
+            training_report.skill(validation, model, events[AREA].to_numpy()),
+            training_report.errors(diagnostics, errors),
+            training_report.drivers(validation, diagnostics, "repeats" if search else "folds"),
+            *([training_report.paper_search(search)] if search else []),
+        ],
+        attributions=True,
+        tables={
+            "errors_output": TableOutput(errors, training_report.ERROR_STYLE),
+            "held_out_output": TableOutput(held_out.table(events, groups)),
+        },
+        model=model,
+    )
 
 
-def _check_rows(resolution: Resolution, preset: str) -> None:
+def _search(p: Parameters, events: pd.DataFrame, predictors: list[str]) -> training.Search:
+    learner = learners.tunable(p.learner)
+    with feedback.step("Searching as the paper does", 0, 0.9):
+        return training.paper_search(
+            events, predictors, learner=learner, trials=p.trials, repeats=p.repeats, seed=p.seed
+        )
+
+
+def _train(
+    p: Parameters,
+    events: pd.DataFrame,
+    predictors: list[str],
+    groups: np.ndarray,
+    search: training.Search | None,
+) -> tuple[training.Validation, dict[str, PeakRegression]]:
+    usual = DEFAULT_SETTINGS.get(learners.find(p.learner).name, {})
+    settings = search.best.settings if search else RegressionSettings(p.learner, usual, p.seed)
+    folds = group_folds(groups, p.folds, settings.seed, "groups of nested basins")
+    with feedback.step("Holding out basins", 0, 0.65):
+        held_out, importance = training.hold_out_basins(
+            events, predictors, folds, settings, prune=p.prune
+        )
+    if search:
+        importance = pd.concat([repeat.importance for repeat in search.repeats], axis=1)
+        random_split = search.test_scores
+    else:
+        with feedback.step("Holding out random events", 0.65, 0.85):
+            random_split = training.hold_out_events(events, predictors, p.folds, settings)
+    with feedback.step("Fitting on all basins", 0.85, 1):
+        chosen = training.above_mean(importance.mean(axis=1)) if p.prune else predictors
+        regressions = training.fit_variants(settings.fit(events, chosen), events, settings)
+    return training.Validation(held_out, importance, random_split), regressions
+
+
+def _check_rows(resolution: inputs.Resolution, preset: str) -> None:
     placed = (
         "These rows' rain windows were placed by the observed peak, which an ungauged basin lacks"
     )
@@ -163,21 +223,11 @@ def _check_rows(resolution: Resolution, preset: str) -> None:
         feedback.warn("The table mixes daily-mean peaks with finer ones, which are higher.")
 
 
-def _with_geometry_if_any(gauges: geopandas.GeoDataFrame) -> pd.DataFrame:
-    return (
-        gauges if gauges.geometry.notna().any() else pd.DataFrame(gauges.drop(columns="geometry"))
-    )
-
-
-def _held_out_rows(events: pd.DataFrame, groups: np.ndarray, held_out: HeldOut) -> pd.DataFrame:
-    fold = np.zeros(len(events), int)
-    for number, (_, test) in enumerate(held_out.folds, 1):
-        fold[test] = number
-    low, high = held_out.predicted * np.exp(held_out.own_bounds()).T
-    return events.filter(["site", "date", AREA, "peak"]).assign(
-        predicted_peak=held_out.predicted,
-        peak_low=low,
-        peak_high=high,
-        basin_group=groups,
-        fold=fold,
-    )
+def _warn_of_weakness(validation: training.Validation, groups: int) -> None:
+    if groups < FEW_GROUPS:
+        feedback.warn(
+            f"There are only {groups} independent groups of basins, so the scores and the interval "
+            "are themselves uncertain."
+        )
+    if validation.scores["main"]["median_ape"] >= validation.scores["area"]["median_ape"]:
+        feedback.warn("On held-out basins the model is no better than one of area alone.")

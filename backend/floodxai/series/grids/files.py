@@ -1,15 +1,18 @@
-"""Opens grid files one at a time: NetCDF, GeoTIFFs, and folders and archives of them."""
+"""Opens grids one at a time: xarray objects, NetCDF, GeoTIFFs, and folders and archives."""
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from floodxai.io import archives
+from floodxai.io.frames import is_array
 from floodxai.io.netcdf import open_netcdf
 from floodxai.io.paths import expand
 from floodxai.io.staging import scratch_folder
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import InMemory, Input
 from floodxai.runtime.words import some_of
 from floodxai.series.grids.datasets import dataset_sources
 from floodxai.series.grids.geotiffs import geotiff_sources
@@ -23,13 +26,19 @@ _DEEPEST_ARCHIVE = 2
 
 
 @contextmanager
-def open_grids(paths: Sequence[Path], settings: GridSettings) -> Iterator[Iterator[GridSource]]:
+def open_grids(given: Sequence[Input], settings: GridSettings) -> Iterator[Iterator[GridSource]]:
     """Each source can be read until the next is asked for, so that few files are ever open."""
-    with closing(_sources(paths, settings)) as sources:
+    with closing(_sources(given, settings)) as sources:
         yield sources
 
 
-def _sources(paths: Sequence[Path], settings: GridSettings) -> Generator[GridSource, None, None]:
+def _sources(given: Sequence[Input], settings: GridSettings) -> Generator[GridSource, None, None]:
+    paths = [source for source in given if isinstance(source, Path)]
+    for source in (source for source in given if isinstance(source, InMemory)):
+        if not is_array(source.data):
+            kind = type(source.data).__name__
+            raise InputError(f"{source} must be a path, a Dataset or a DataArray, not {kind}.")
+        yield from _variables(source.data, source.name, settings)
     with ExitStack() as stack:
         tiffs, netcdfs = dict[Path, bool](), list[Path]()
         for path, was_found in expand(paths, endings=_ENDINGS).items():
@@ -44,8 +53,11 @@ def _sources(paths: Sequence[Path], settings: GridSettings) -> Generator[GridSou
                     feedback.warn(f"{file.name} is GRIB, and was not used. Convert it to NetCDF.")
         count = max(len(tiffs) + len(netcdfs), 1)
         for index, file in enumerate(netcdfs):
-            with feedback.step("", index / count, (index + 1) / count):
-                yield from _netcdf_sources(file, settings)
+            with (
+                feedback.step("", index / count, (index + 1) / count),
+                open_netcdf(file) as dataset,
+            ):
+                yield from _variables(dataset, file.name, settings)
         with feedback.step("", len(netcdfs) / count, 1):
             yield from geotiff_sources(tiffs, settings)
 
@@ -59,10 +71,10 @@ def _unpacked(path: Path, stack: ExitStack, depth: int) -> Iterator[tuple[Path, 
         yield from _unpacked(member, stack, depth - 1)
 
 
-def _netcdf_sources(file: Path, settings: GridSettings) -> Iterator[GridSource]:
-    with open_netcdf(file) as dataset:
-        sources = list(dataset_sources(dataset, file.name, settings))
-        if not sources:
-            held = some_of(list(map(str, dataset.data_vars)), 10)
-            feedback.warn(f"{file.name} was not used. Name a variable of it to use it: {held}.")
-        yield from sources
+def _variables(dataset: Any, name: str, settings: GridSettings) -> list[GridSource]:
+    sources = list(dataset_sources(dataset, name, settings))
+    if not sources:
+        variables = dataset.data_vars if hasattr(dataset, "data_vars") else [dataset.name]
+        held = some_of(list(map(str, variables)), 10)
+        feedback.warn(f"{name} was not used. Name a variable of it to use it: {held}.")
+    return sources

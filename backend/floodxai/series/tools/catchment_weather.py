@@ -4,17 +4,19 @@ from typing import Any
 
 import pandas as pd
 
-from floodxai.io.tables import write_table
+from floodxai.io.outputs import TableOutput
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.runtime.words import some_of
 from floodxai.series import summary
 from floodxai.series.grids.catchments import catchment_series
 from floodxai.series.grids.files import open_grids
-from floodxai.series.grids.settings import WEATHER, GridOptions, GridSettings, settings_of
+from floodxai.series.grids.options import GridOptions, settings_of
+from floodxai.series.grids.settings import WEATHER, GridSettings
 from floodxai.series.screening import check_water_balance
 from floodxai.series.sites import match_ids, read_catchments
 from floodxai.series.table import read_series
@@ -32,12 +34,13 @@ def _unit(name: str) -> Any:
 
 
 class Parameters(GridOptions, declare.Reported):
-    grids: list[Path] = declare.file(
+    grids: list[Input] = declare.file(
         "Weather grids",
-        "NetCDF files or GeoTIFFs with daily or finer steps, or folders or archives of them.",
+        "NetCDF files or GeoTIFFs with daily or finer steps, or folders or archives of them; in "
+        "Python also an xarray Dataset or DataArray.",
         extensions=[".nc", ".nc4", ".tif", ".zip"],
     )
-    catchments: Path = declare.vector("Catchments", "Their outlines.", geometry=["polygon"])
+    catchments: Input = declare.vector("Catchments", "Their outlines.", geometry=["polygon"])
     site_column: str | None = declare.column(
         "Site column",
         "The catchments' id. By default site, gauge_id or the like.",
@@ -45,7 +48,7 @@ class Parameters(GridOptions, declare.Reported):
         of="catchments",
         advanced=False,
     )
-    series: Path | None = declare.table(
+    series: Input | None = declare.table(
         "Discharge",
         "A series table, whose discharge, runoff, level and ice codes are joined.",
         None,
@@ -83,6 +86,17 @@ def catchment_weather(p: Parameters) -> Result:
 
     Each cell counts by the area that the catchment covers of it. Units are converted, finer steps
     become days, and temperature is the middle of the day's extremes where the grids have no mean.
+
+    Source:
+        The share of each cell that a catchment covers comes from the package exactextract.
+
+    Example:
+        >>> import floodxai, xarray
+        >>> outlets, dem = "sample/peaks/ungauged.gpkg", "sample/peaks/dem.tif"
+        >>> basins = floodxai.basin_descriptors(outlets=outlets, dem=dem).table
+        >>> rain = xarray.load_dataset("sample/peaks/rain.nc").sel(time="2020")
+        >>> floodxai.catchment_weather(grids=rain, catchments=basins).table.shape
+        (1098, 3)
     """
     sites = read_catchments(p.catchments, p.site_column)
     river = ("discharge", "runoff", "level", ICE_CODE)
@@ -101,13 +115,12 @@ def catchment_weather(p: Parameters) -> Result:
             feedback.warn("The discharge has no value on any day of the grids.")
         check_water_balance(series, sites.set_index("site")["area_km2"].to_dict())
     per_site = summary.summarise(series).assign(cover=cover)
-    write_table(series, p.output)
-    if p.sites_output:
-        write_table(sites.join(per_site, on="site"), p.sites_output)
+    described = sites.join(per_site, on="site")
     return Result(
         f"The table has {summary.describe(series, per_site)}.",
         {"sites": len(per_site), "rows": len(series), "cover": cover.to_dict()},
         summary.sections(series, per_site),
+        tables={"output": TableOutput(series), "sites_output": TableOutput(described)},
     )
 
 

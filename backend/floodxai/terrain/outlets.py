@@ -1,7 +1,7 @@
 """Reads outlets, and moves each onto its river."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from functools import partial
 
 import geopandas
 import numpy as np
@@ -12,9 +12,9 @@ from floodxai.io.paths import split_layer
 from floodxai.io.points import as_points, coordinate_columns
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.io.vectors import clean_geometry
-from floodxai.peaks.columns import AREA
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.words import some_of
 from floodxai.series.readings import SITE_NAMES
 from floodxai.series.sites import area_column
@@ -25,12 +25,12 @@ DOUBTFUL_AREA_RATIO, WRONG_AREA_RATIO = 1.2, 2.0
 _DISTANCE_AS_AREA_ERROR = 0.1
 
 
-def read_outlets(path: Path, names: Mapping[str, str], grid: Grid) -> geopandas.GeoDataFrame:
+def read_outlets(path: Input, names: Mapping[str, str], grid: Grid) -> geopandas.GeoDataFrame:
     """Points in the grid's CRS: a layer's own, or from degrees, or from the grid's x and y."""
     source = split_layer(path)[0].name
     wanted = {
         "site": Column("text", names.get("site"), required=False, aliases=SITE_NAMES),
-        AREA: area_column(names.get("area"), required=False),
+        "area_km2": area_column(names.get("area"), required=False),
         **{axis: Column("number", names[axis]) for axis in "xy" if axis in names},
     }
     table = read_table(path, wanted)
@@ -42,16 +42,16 @@ def read_outlets(path: Path, names: Mapping[str, str], grid: Grid) -> geopandas.
     pair = coordinate_columns(table.columns, source, x, y)
     table = as_points(table, source, x=x, y=y, crs=grid.crs.to_wkt())
     table = clean_geometry(table, f"outlets ({source})", ("point",), grid.crs.to_wkt())
-    stated = table[AREA].where(table[AREA] > 0) if AREA in table else np.nan
-    return table.drop(columns=[AREA, *(pair or ())], errors="ignore").assign(
-        **{STATED_AREA: stated}
-    )
+    stated = table["area_km2"].where(table["area_km2"] > 0) if "area_km2" in table else np.nan
+    table = table.drop(columns=["area_km2", *(pair or ())], errors="ignore")
+    return table.assign(**{STATED_AREA: stated})
 
 
 def snap_outlets(
     outlets: geopandas.GeoDataFrame,
     grid: Grid,
     upstream_km2: np.ndarray,
+    *,
     river_km2: float,
     reach_m: float,
 ) -> pd.DataFrame:
@@ -59,11 +59,10 @@ def snap_outlets(
     points = outlets.geometry.representative_point()
     cols, rows = ~grid.transform @ (grid.own_longitudes(points.x.to_numpy()), points.y.to_numpy())
     stated = outlets[STATED_AREA].to_numpy()
-    found = [
-        _snap(*own, grid, upstream_km2, river_km2, reach_m)
-        for own in zip(rows, cols, stated, strict=True)
-    ]
-    cell, moved = np.array(found).T
+    snap = partial(
+        _snap, grid=grid, upstream_km2=upstream_km2, river_km2=river_km2, reach_m=reach_m
+    )
+    cell, moved = np.array(list(map(snap, rows, cols, stated))).T
     table = pd.DataFrame(outlets.drop(columns=outlets.geometry.name))
     table = table.assign(cell=cell.astype(int), snapped_m=moved.round(1))
     drained = upstream_km2.ravel()[table["cell"]]
@@ -103,6 +102,7 @@ def _snap(
     row: float,
     col: float,
     stated_km2: float,
+    *,
     grid: Grid,
     upstream_km2: np.ndarray,
     river_km2: float,
@@ -127,9 +127,8 @@ def _snap(
         return -1, np.nan
     area = upstream_km2[rows, cols]
     if np.isfinite(stated_km2):
-        cost = np.abs(np.log(area / stated_km2)) + _DISTANCE_AS_AREA_ERROR * distance / max(
-            reach_m, 1
-        )
+        area_error = np.abs(np.log(area / stated_km2))
+        cost = area_error + _DISTANCE_AS_AREA_ERROR * distance / max(reach_m, 1)
     else:
         cost = np.where(area >= min(river_km2, area.max()), distance, np.inf)
     best = cost.argmin()
