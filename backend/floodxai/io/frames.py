@@ -36,6 +36,8 @@ def frame_of(source: InMemory) -> pd.DataFrame:
     import pandas as pd
 
     frame = source.data.to_frame() if isinstance(source.data, pd.Series) else source.data
+    if is_array(frame):
+        frame = frame.to_dataframe() if hasattr(frame, "data_vars") or frame.name else frame
     if not isinstance(frame, pd.DataFrame):
         raise InputError(
             f"{source.name} must be a path or a DataFrame, not {type(source.data).__name__}."

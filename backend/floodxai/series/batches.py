@@ -14,6 +14,7 @@ import pandas as pd
 
 from floodxai.io.cells import Cells, bare_key
 from floodxai.io.table_layout import count_lines, regular_cells
+from floodxai.runtime.inputs import Input
 from floodxai.series.formats import camels, plain
 from floodxai.series.formats.delivery import Delivery
 from floodxai.series.sources import Choices, Source, part_of_name
@@ -47,27 +48,30 @@ class Batch(Source):
         return pd.Series(ids.repeat(self.lengths), self.joined.frame.index)
 
 
-def in_batches(files: Mapping[Path, bool], choices: Choices) -> Iterator[tuple[Batch, Delivery]]:
-    """What can be read in batches. ``files`` says which were only found in a folder."""
-    waiting: dict[tuple[bytes, bool], dict[Path, bytes]] = {}
-    size = 0
+def in_lots(files: Mapping[Input, bool]) -> list[dict[Path, bool]]:
+    """The small CSV files, in lots that can be read side by side."""
+    lots: list[dict[Path, bool]] = []
+    room = 0
     for file, in_folder in files.items():
-        if file.suffix.lower() != ".csv" or file.stat().st_size > BATCH_BYTES / 2:
+        if not isinstance(file, Path) or file.suffix.lower() != ".csv":
             continue
+        if (size := file.stat().st_size) <= BATCH_BYTES / 2:
+            if room <= 0:
+                lots.append({})
+                room = BATCH_BYTES
+            lots[-1][file] = in_folder
+            room -= size
+    return lots
+
+
+def in_batches(files: Mapping[Path, bool], choices: Choices) -> Iterator[tuple[Batch, Delivery]]:
+    """What of a lot can be read in batches. ``files`` says which were only found in a folder."""
+    groups: dict[tuple[bytes, bool], dict[Path, bytes]] = {}
+    for file, in_folder in files.items():
         content = file.read_bytes()
         if start := _DAILY_TABLE.match(content):
             body = content[start.end(1) :].rstrip(b"\r\n") + b"\n"
-            waiting.setdefault((start[1], in_folder), {})[file] = body
-            size += len(body)
-        if size > BATCH_BYTES:
-            yield from _read(waiting, choices)
-            waiting, size = {}, 0
-    yield from _read(waiting, choices)
-
-
-def _read(
-    groups: Mapping[tuple[bytes, bool], Mapping[Path, bytes]], choices: Choices
-) -> Iterator[tuple[Batch, Delivery]]:
+            groups.setdefault((start[1], in_folder), {})[file] = body
     for (header, in_folder), bodies in groups.items():
         if len(bodies) < 2:
             continue
@@ -108,6 +112,7 @@ def _is_daily_and_apart(batch: Batch, delivery: Delivery) -> bool:
     if not all(_ISO_DATE.fullmatch(str(dates.iloc[end - 1])) for end in ends):
         return False
     site, names = site_codes(readings.rows["site"])
-    owners = sum(np.count_nonzero(np.bincount(own)) for own in np.split(site + 1, ends[:-1]))
+    runs = (own[np.append(True, own[1:] != own[:-1])] for own in np.split(site, ends[:-1]))
+    owners = sum(len(np.unique(own)) for own in runs)
     is_daily = is_midnight(readings.rows["date"].to_numpy()).all()
     return bool(is_daily and owners == len(names))

@@ -5,7 +5,6 @@ In a series table, ``ice_code`` holds the day's states, separated by spaces.
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 import pandas as pd
 
@@ -13,6 +12,7 @@ from floodxai.io.cells import name_key
 from floodxai.io.tables import Column, read_table
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 
 STATES = ("stable_ice", "breakup", "jam", "frozen", "dry")
 
@@ -33,7 +33,7 @@ MEANINGS = {
 }
 
 
-def read_meanings(path: Path) -> dict[str, frozenset[str]]:
+def read_meanings(path: Input) -> dict[str, frozenset[str]]:
     """A user's table of ``code`` and ``state``. A code may have several states, or none."""
     table = read_table(path, {"code": Column("text"), "state": Column("text")})
     by_key = {name_key(state): state for state in STATES}

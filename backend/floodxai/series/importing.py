@@ -12,11 +12,12 @@ import pandas as pd
 from floodxai.io.paths import expand
 from floodxai.io.staging import scratch_folder
 from floodxai.io.tables import unique_rows
-from floodxai.runtime import feedback
+from floodxai.runtime import executor, feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.words import some_of
 from floodxai.series import ice
-from floodxai.series.batches import in_batches
+from floodxai.series.batches import in_batches, in_lots
 from floodxai.series.formats import camels, plain, read_source
 from floodxai.series.formats.delivery import ICE_SYMBOLS, Delivery
 from floodxai.series.merging import Piece, merge
@@ -65,7 +66,7 @@ class _File(NamedTuple):
 
 
 def import_files(
-    paths: Sequence[Path],
+    paths: Sequence[Input],
     choices: Choices,
     forcing: str = "daymet",
     prefer_first: bool = False,
@@ -109,19 +110,23 @@ def import_files(
     return Imported(series, peaks, sites, gaps, formats)
 
 
-def _read_batches(found: Mapping[Path, bool], choices: Choices) -> dict[Path, _File]:
+def _read_batches(found: Mapping[Input, bool], choices: Choices) -> dict[Input, _File]:
     """The batch of each file that is in one. What a batch refuses is left for its files to name."""
-    batched: dict[Path, _File] = {}
-    with suppress(InputError):
-        for batch, delivery in in_batches(found, choices):
-            file = _screened(batch.cells.name, delivery, choices, Clock(), len(batch.files))
-            batched |= dict.fromkeys(batch.files, file)
-            feedback.advance(len(batched) / len(found))
-    return batched
+
+    def read(lot: Mapping[Path, bool]) -> dict[Input, _File]:
+        batched: dict[Input, _File] = {}
+        with suppress(InputError):
+            for batch, delivery in in_batches(lot, choices):
+                file = _screened(batch.cells.name, delivery, choices, Clock(), len(batch.files))
+                batched |= dict.fromkeys(batch.files, file)
+        return batched
+
+    lots = executor.map_threads(read, in_lots(found))
+    return {path: file for lot in lots for path, file in lot.items()}
 
 
 def _read_all(
-    found: Mapping[Path, bool], batched: Mapping[Path, _File], choices: Choices
+    found: Mapping[Input, bool], batched: Mapping[Input, _File], choices: Choices
 ) -> list[_File]:
     """Each is named by as much of its path as tells the files apart."""
     names, clock = Counter(path.name for path in found), Clock(choices.layout.zone)

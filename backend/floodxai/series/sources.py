@@ -16,6 +16,7 @@ from floodxai.io.table_layout import SEPARATORS, decode, read_bytes, read_text
 from floodxai.io.tables import TEXT_EXTENSIONS, open_table
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import InMemory, Input
 from floodxai.series.logs import DATE_PARTS, TIME_NAMES
 from floodxai.series.readings import SITE_NAMES, Layout
 from floodxai.series.variables import READINGS
@@ -42,13 +43,17 @@ class Choices:
 
 @dataclass(frozen=True)
 class Source:
-    """``path`` can be opened; ``origin`` is where the user has it, perhaps compressed."""
+    """``path`` can be opened; ``origin`` is where the user has it, perhaps compressed.
+
+    A ``frame`` has neither, and is known by its columns as a Parquet file is.
+    """
 
     path: Path
     origin: Path
     choices: Choices
     in_folder: bool
     layer: str | None = None
+    frame: InMemory | None = None
 
     @property
     def name(self) -> str:
@@ -56,7 +61,7 @@ class Source:
 
     @property
     def extension(self) -> str:
-        return self.path.suffix.lower()
+        return ".parquet" if self.frame else self.path.suffix.lower()
 
     @property
     def is_text_table(self) -> bool:
@@ -83,7 +88,8 @@ class Source:
     def cells(self) -> Cells:
         if self._is_geojson:
             return _cells_of_features(self.text(), self.name)
-        return open_table(with_layer(self.path, self.layer), self.choices.expected_headers)
+        table = self.frame or with_layer(self.path, self.layer)
+        return open_table(table, self.choices.expected_headers)
 
     @cached_property
     def header_rows(self) -> list[set[str]]:
@@ -122,10 +128,12 @@ def part_of_name(file: Path, pattern: str) -> str:
 
 
 @contextmanager
-def opened(path: Path, in_folder: bool, choices: Choices, scratch: Path) -> Iterator[Source]:
+def opened(path: Input, in_folder: bool, choices: Choices, scratch: Path) -> Iterator[Source]:
     file, layer = split_layer(path)
     if file.suffix.lower() != ".gz":
-        yield Source(file, file, choices, in_folder, layer)
+        yield Source(
+            file, file, choices, in_folder, layer, path if isinstance(path, InMemory) else None
+        )
         return
     unpacked = scratch / file.stem
     unpacked.write_bytes(read_bytes(file))

@@ -8,6 +8,7 @@ from floodxai.io.styles import Categories
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result, Section, Table
 from floodxai.runtime.tool import tool
 from floodxai.series import ice, summary
@@ -32,7 +33,7 @@ def _unit(name: str, examples: str) -> Any:
 
 
 class Parameters(declare.Reported):
-    files: list[Path] = declare.file(
+    files: list[Input] = declare.file(
         "Files or folders", "Series in any mix of formats, and lists of sites. Files may be .gz."
     )
     site: str | None = declare.option(
@@ -53,7 +54,7 @@ class Parameters(declare.Reported):
             "CAMELS-US forcing", "The product to take where there are several.", "daymet"
         )
     )
-    ice_codes: Path | None = declare.table(
+    ice_codes: Input | None = declare.table(
         "Ice codes",
         f"Your own meanings, as columns code and state ({', '.join(ice.STATES)}, or empty).",
         None,
@@ -96,6 +97,7 @@ class Parameters(declare.Reported):
         "For plain tables: numbers that mean a gap, besides -999 and its like.",
         [],
     )
+    jobs: int | None = declare.jobs()
     output: Path = declare.table_output(
         "Series", "A row per site and date; or annual peaks, if the files hold nothing else."
     )
@@ -121,6 +123,15 @@ def import_series(p: Parameters) -> Result:
     levels, AIS GMVO Form 14, and plain tables. Sentinels, words such as Ice and impossible values
     become gaps, which are counted per site. Ice symbols become the states stable ice, breakup, jam,
     frozen and dry.
+
+    Source:
+        Each agency's own files; docs/series.md lists the formats.
+
+    Example:
+        >>> import floodxai
+        >>> series = floodxai.import_series(files="sample/peaks/series.csv").table
+        >>> list(series)[:3]
+        ['site', 'date', 'precipitation']
     """
     units = {name: unit for name in VARIABLES if (unit := getattr(p, f"{name}_unit"))}
     layout = Layout(
