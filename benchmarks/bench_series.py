@@ -1,5 +1,6 @@
 """Getting series in, beside the scripts that a hydrologist would otherwise write."""
 
+import compileall
 import gzip
 import re
 import subprocess
@@ -111,6 +112,8 @@ def gauge_files(folder: Path) -> Rows:
         command = [sys.executable, *map(str, words)]
         return seconds(lambda: subprocess.run(command, check=True, capture_output=True), 2)
 
+    # As an install does.
+    compileall.compile_dir(Path(floodxai.__file__).parent, quiet=1)
     rows = []
     for years in (1, 10, 40):
         files = simulated_gauge_files(folder / f"gauges_{years}", years)

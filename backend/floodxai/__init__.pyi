@@ -1150,6 +1150,7 @@ def import_series(
     precipitation_stamp: Literal['end', 'start'] | None = 'end',
     precipitation_totals: Literal['auto', 'step', 'running'] | None = 'auto',
     missing_values: _OneOrMore[float] | None = ...,
+    jobs: int | None = None,
     no_report: bool | None = False,
     output: _Path | None = None,
     sites_output: _Path | None = None,
@@ -1203,6 +1204,7 @@ def import_series(
         precipitation_totals: Whether each value is the amount of its step or a running total. auto
             obeys the header. Choices: auto, step, running.
         missing_values: For plain tables: numbers that mean a gap, besides -999 and its like.
+        jobs: How many cores to use. By default, all.
         no_report: Do not write the report.
         output: A row per site and date; or annual peaks, if the files hold nothing else.
         sites_output: What the files say about each site, and the counts of its values and gaps.
@@ -1213,6 +1215,15 @@ def import_series(
     Returns:
         A ToolResult with ``finding``, ``table``, ``tables["sites"]``, ``tables["peaks"]``,
         ``sites``, ``rows``.
+
+    Source:
+        Each agency's own files; docs/series.md lists the formats.
+
+    Example:
+        >>> import floodxai
+        >>> series = floodxai.import_series(files="sample/peaks/series.csv").table
+        >>> list(series)[:3]
+        ['site', 'date', 'precipitation']
     """
 
 def cluster_mechanisms(

@@ -58,8 +58,10 @@ def fill_values_in(values: np.ndarray, codes: Sequence[float] = FILL_VALUES) -> 
 def _among(values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
     found = np.zeros(values.shape, bool)
     if len(codes):
-        sizes = np.abs(values)
-        near = (sizes >= 0.99 * np.abs(codes).min()) & (sizes < 1e30)
+        least = 0.99 * np.abs(codes).min()
+        near = (values >= least) | (values <= -least)
         # Compared in single precision, in which a file may have stored -999.9.
-        found[near] = np.isin(values[near].astype(np.float32), np.array(codes, np.float32))
+        found[near] = np.isin(
+            values[near].clip(-1e30, 1e30).astype(np.float32), np.array(codes, np.float32)
+        )
     return found

@@ -61,6 +61,8 @@ def in_lots(files: Mapping[Input, bool]) -> list[dict[Path, bool]]:
                 room = BATCH_BYTES
             lots[-1][file] = in_folder
             room -= size
+    if len(lots) > 1 and len(lots[-1]) == 1:
+        lots[-2:] = [lots[-2] | lots[-1]]
     return lots
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from floodxai.runtime.result import Drawing, Section, Table
-from floodxai.series.table_order import site_codes
+from floodxai.series.table_order import run_starts, site_codes
 from floodxai.series.variables import VARIABLES
 
 _MOST_SITES_DRAWN = 60
@@ -16,12 +16,20 @@ _WIDTH, _LABEL_WIDTH, _GAP, _ROW_HEIGHT, _MARGIN = 900, 160, 16, 12, 22
 
 
 def summarise(series: pd.DataFrame) -> pd.DataFrame:
-    """By site: the first and last date, and how many values each variable has."""
-    by_site = series.groupby("site", observed=False)
-    span = by_site["date"].agg(first_date="min", last_date="max")
-    counts = by_site[variables_of(series)].count().add_suffix("_values")
-    summary = span.apply(lambda dates: dates.dt.strftime("%Y-%m-%d")).join(counts)
-    return summary.set_axis(summary.index.astype("str"))
+    """By site: the first and last date, and how many values each variable has.
+
+    The rows are sorted by site and date.
+    """
+    starts = run_starts(series["site"])
+    ends, dates = np.append(starts[1:], len(series)) - 1, series["date"]
+    columns = {
+        "first_date": dates.take(starts).dt.strftime("%Y-%m-%d").array,
+        "last_date": dates.take(ends).dt.strftime("%Y-%m-%d").array,
+    }
+    for name in variables_of(series):
+        parts = np.split(series[name].to_numpy(), starts[1:])
+        columns[f"{name}_values"] = [len(part) - np.count_nonzero(np.isnan(part)) for part in parts]
+    return pd.DataFrame(columns, pd.Index(series["site"].take(starts), dtype="str"))
 
 
 def variables_of(series: pd.DataFrame) -> list[str]:
@@ -60,10 +68,8 @@ def as_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 def _draw_coverage(series: pd.DataFrame, sites: pd.Index) -> str:
     """A panel for each variable, as SVG: Matplotlib would take longer to start than the import."""
-    codes, ids = site_codes(series["site"])
-    site = sites.get_indexer(ids)[codes]
-    shown = np.flatnonzero(site >= 0)
-    site, day = site[shown], series["date"].to_numpy()[shown].astype("datetime64[D]")
+    series = series[: np.append(run_starts(series["site"]), len(series))[len(sites)]]
+    site, day = site_codes(series["site"])[0], series["date"].to_numpy().astype("datetime64[D]")
     first, last = (int(str(date)[:4]) for date in (day.min(), day.max()))
     new_years = (np.arange(first, last + 2) - 1970).astype("datetime64[Y]").astype("datetime64[D]")
     year_count, names = last - first + 1, variables_of(series)
@@ -74,7 +80,7 @@ def _draw_coverage(series: pd.DataFrame, sites: pd.Index) -> str:
         for row, site_id in enumerate(sites)
     ]
     for panel, name in enumerate(names):
-        known = np.flatnonzero(series[name].notna().to_numpy()[shown])
+        known = np.flatnonzero(series[name].notna())
         known = known[np.diff(day[known].astype(int), prepend=np.inf) != 0]
         days = np.bincount(cell[known], minlength=len(sites) * year_count).reshape(len(sites), -1)
         left, width = _LABEL_WIDTH + panel * pitch, pitch - _GAP
