@@ -13,10 +13,9 @@ import floodxai
 from benchmarks.landscapes import real_areas, study_samples
 from benchmarks.support import command_line, measured_command, seconds
 from floodxai.learn.scores import auc
-from floodxai.susceptibility import tiles
-from floodxai.susceptibility.evaluation import design_folds
-from floodxai.susceptibility.recipes import Recipe
-from floodxai.susceptibility.scorer import Block
+from floodxai.susceptibility.mapping import Block
+from floodxai.susceptibility.sampling import TILE
+from floodxai.susceptibility.training import Trainer, design_folds
 from floodxai.terrain.factors import FACTORS
 
 PATCHES = 4000
@@ -50,15 +49,18 @@ def dense_against_patches(folder: Path) -> list[dict[str, Any]]:
     """One default Swin, trained on a fold of Red River: whole tiles, or a patch for each cell."""
     with study_samples(real_areas()["Red River"]) as (p, samples):
         train, test = design_folds(samples, p, ["swin"]).folds[0]
-        scorer, tested = Recipe.of("swin", p).fit(samples.take(train)), samples.take(test[:PATCHES])
-        stack, middle = tested.cells.stack, tiles.TILE // 2
+        scorer, tested = (
+            Trainer.of("swin", p).fit(samples.take(train)),
+            samples.take(test[:PATCHES]),
+        )
+        stack, middle = tested.cells.stack, TILE // 2
         wide = Block.read(stack, stack.grid.whole, middle).wide
-        views = sliding_window_view(wide, (tiles.TILE, tiles.TILE), axis=(1, 2))
+        views = sliding_window_view(wide, (TILE, TILE), axis=(1, 2))
         patches = views[:, tested.cells.rows, tested.cells.cols].swapaxes(0, 1)
         by_patch: list[np.ndarray] = []
         slow = seconds(lambda: by_patch.append(scorer.model.margin(patches)[:, middle, middle]))
         block, wanted = (
-            Block.read(stack, Window(0, 0, 768, 768), tiles.TILE),
+            Block.read(stack, Window(0, 0, 768, 768), TILE),
             np.ones((768, 768), bool),
         )
         fast = seconds(lambda: scorer.score_block(block, wanted))

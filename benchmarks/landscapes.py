@@ -17,8 +17,8 @@ from benchmarks.support import shared
 from floodxai.io.grid import Grid
 from floodxai.io.rasters import create_raster, open_raster
 from floodxai.runtime import workspace
+from floodxai.susceptibility.model import TrainingSettings
 from floodxai.susceptibility.sampling import Samples
-from floodxai.susceptibility.source import open_samples
 from floodxai.susceptibility.tools.compare_learners import Parameters
 
 
@@ -36,11 +36,11 @@ def real_areas() -> dict[str, dict[str, Any]]:
 
 
 @contextmanager
-def study_samples(area: dict[str, Any]) -> Iterator[tuple[Parameters, Samples]]:
+def study_samples(area: dict[str, Any]) -> Iterator[tuple[TrainingSettings, Samples]]:
     """Default settings for an area, and the samples that the tools draw with them."""
     p = Parameters(**area, output=Path("unused.csv"))
     with workspace.opened():
-        yield p, open_samples(p, until=1)[0]
+        yield p.training(), p.read_samples()[0]
 
 
 def fractal_dem(path: Path, side: int, seed: int = 1) -> Path:

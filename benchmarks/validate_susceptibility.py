@@ -13,8 +13,7 @@ from benchmarks.support import qgis, shared
 from floodxai.learn import learners
 from floodxai.learn.scores import auc
 from floodxai.learn.validation import out_of_fold
-from floodxai.susceptibility.evaluation import cross_validate, design_folds, naive_baseline
-from floodxai.susceptibility.recipes import Recipe
+from floodxai.susceptibility.training import Trainer, cross_validate, design_folds, naive_baseline
 from floodxai.terrain.factors import PAPER_FACTORS
 
 
@@ -43,7 +42,7 @@ def _against_forest(name: str, area: dict[str, Any]) -> dict[str, Any]:
         if not np.array_equal(samples.positions_m, paper.positions_m):
             raise RuntimeError("the two sides drew different cells")
         design = design_folds(samples, p, ["catboost"])
-        ours = cross_validate(Recipe.of("catboost", p).fit, samples, design)
+        ours = cross_validate(Trainer.of("catboost", p).fit, samples, design)
         theirs = auc(y, out_of_fold(forest, design.folds, len(y)))
         return {
             "area": name,

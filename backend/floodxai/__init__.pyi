@@ -21,6 +21,9 @@ from floodxai.roads import RoadModel as RoadModel
 from floodxai.runtime.errors import FloodXAIError as FloodXAIError
 from floodxai.runtime.errors import FloodXAIWarning as FloodXAIWarning
 from floodxai.runtime.errors import InputError as InputError
+from floodxai.susceptibility import SusceptibilityModel as SusceptibilityModel
+from floodxai.susceptibility import gi_star as gi_star
+from floodxai.terrain import conditioning_factors as conditioning_factors
 
 __version__: str
 
@@ -124,6 +127,17 @@ def terrain_factors(
 
     Returns:
         A ToolResult with ``finding``, ``raster``.
+
+    Source:
+        Horn (1981, doi:10.1109/PROC.1981.11918) for slope and aspect, Beven and Kirkby (1979,
+        doi:10.1080/02626667909491834) for TWI, and Rennó et al. (2008,
+        doi:10.1016/j.rse.2008.03.018) for height above drainage.
+
+    Example:
+        >>> import floodxai
+        >>> dem = "sample/susceptibility/dem.tif"
+        >>> floodxai.terrain_factors(dem=dem, factors=["slope", "hand"]).raster.shape
+        (2, 400, 400)
     """
 
 def apply_susceptibility(
@@ -204,6 +218,19 @@ def apply_susceptibility(
     Returns:
         A ToolResult with ``finding``, ``raster``, ``rasters["classes"]``,
         ``rasters["unfamiliar"]``, ``unfamiliar_share``, ``auc``.
+
+    Source:
+        Unfamiliar terrain is that outside the area of applicability of Meyer and Pebesma (2021,
+        doi:10.1111/2041-210X.13650).
+
+    Example:
+        >>> import floodxai
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> model = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).model
+        >>> result = floodxai.apply_susceptibility(trained_model=model, dem=dem)
+        >>> result.raster["band"].values.tolist()
+        ['susceptibility', 'class', 'unfamiliar']
     """
 
 def compare_learners(
@@ -248,7 +275,7 @@ def compare_learners(
     model_output: _Path | None = None,
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
-) -> ToolResult[Any]:
+) -> ToolResult[SusceptibilityModel]:
     """Tests several learners on the same spatial folds, and saves the winner as a model.
 
     Give a DEM with a flood inventory, or a ready table of samples with coordinates.
@@ -313,6 +340,19 @@ def compare_learners(
 
     Returns:
         A ToolResult with ``finding``, ``table``, ``model``, ``auc``.
+
+    Source:
+        The learners are those of Snowmelt Flood Susceptibility Assessment in Kunlun Mountains Based
+        on the Swin Transformer Deep Learning Method, and boosted trees.
+
+    Example:
+        >>> import floodxai
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> quick["learners"] = ["catboost", "svm"]
+        >>> result = floodxai.compare_learners(dem=dem, inventory=floods, **quick)
+        >>> sorted(result.table["learner"]), result.model.card.learner == result.winner
+        (['catboost', 'svm'], True)
     """
 
 def explain_susceptibility(
@@ -405,6 +445,20 @@ def explain_susceptibility(
 
     Returns:
         A ToolResult with ``finding``, ``tables["jackknife"]``, ``raster``, ``rasters["dominant"]``.
+
+    Source:
+        Trees are explained as in Lundberg et al. (2020, doi:10.1038/s42256-019-0138-9). The
+        jackknife is that of Snowmelt Flood Susceptibility Assessment in Kunlun Mountains Based on
+        the Swin Transformer Deep Learning Method.
+
+    Example:
+        >>> import floodxai
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> model = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).model
+        >>> result = floodxai.explain_susceptibility(trained_model=model, dem=dem, step=4)
+        >>> result.raster["band"].values.tolist(), result.rasters["dominant"].shape
+        (['why_slope', 'why_hand_10km2', 'why_base'], (100, 100))
     """
 
 def flood_extent(
@@ -447,6 +501,17 @@ def flood_extent(
 
     Returns:
         A ToolResult with ``finding``, ``table``, ``flooded_km2``, ``threshold``.
+
+    Source:
+        NDWI is from McFeeters (1996, doi:10.1080/01431169608948714).
+
+    Example:
+        >>> import floodxai
+        >>> image = "sample/susceptibility/{}_{}.tif".format
+        >>> before = [image("green", "before"), image("nir", "before")]
+        >>> after = [image("green", "after"), image("nir", "after")]
+        >>> list(floodxai.flood_extent(before=before, after=after).table)
+        ['geometry', 'area_km2']
     """
 
 def map_susceptibility(
@@ -490,7 +555,7 @@ def map_susceptibility(
     model_output: _Path | None = None,
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
-) -> ToolResult[Any]:
+) -> ToolResult[SusceptibilityModel]:
     """Learns from past floods which terrain is prone to flooding, and maps it.
 
     Give a DEM and a flood inventory. The map scores every cell from 0 to 1 on the DEM's grid, and
@@ -555,6 +620,18 @@ def map_susceptibility(
     Returns:
         A ToolResult with ``finding``, ``raster``, ``rasters["classes"]``,
         ``rasters["unfamiliar"]``, ``model``, ``auc``, ``baseline_auc``, ``unfamiliar_share``.
+
+    Source:
+        Snowmelt Flood Susceptibility Assessment in Kunlun Mountains Based on the Swin Transformer
+        Deep Learning Method.
+
+    Example:
+        >>> import floodxai
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> result = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick)
+        >>> result.auc > 0.8, result.raster.sel(band="class").shape, result.model
+        (True, (400, 400), <SusceptibilityModel: catboost on 2 features>)
     """
 
 def screen_factors(
@@ -643,6 +720,17 @@ def screen_factors(
 
     Returns:
         A ToolResult with ``finding``, ``table``.
+
+    Source:
+        The screening by VIF and ReliefF follows Snowmelt Flood Susceptibility Assessment in Kunlun
+        Mountains Based on the Swin Transformer Deep Learning Method.
+
+    Example:
+        >>> import floodxai
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> floodxai.screen_factors(dem=dem, inventory=floods, **quick).table["factor"].tolist()
+        ['hand_10km2', 'slope']
     """
 
 def susceptibility_hotspots(
@@ -670,6 +758,18 @@ def susceptibility_hotspots(
 
     Returns:
         A ToolResult with ``finding``, ``table``, ``hot_spots``, ``cold_spots``.
+
+    Source:
+        Ord and Getis (1995, doi:10.1111/j.1538-4632.1995.tb00912.x).
+
+    Example:
+        >>> import floodxai
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> mapped = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).raster
+        >>> zones = "sample/susceptibility/districts.gpkg"
+        >>> list(floodxai.susceptibility_hotspots(susceptibility=mapped, zones=zones).table)[-5:]
+        ['gi_z', 'gi_p', 'gi_q', 'gi_bin', 'hotspot']
     """
 
 def attribute_roads(

@@ -15,8 +15,7 @@ from floodxai.io.burning import burn
 from floodxai.io.grid import Grid
 from floodxai.io.rasters import create_raster, open_raster
 from floodxai.learn.model_file import Feature
-from floodxai.susceptibility.parameters import FactorParameters
-from floodxai.susceptibility.stack import open_stack
+from floodxai.susceptibility.stack import FactorSources, open_stack
 from floodxai.terrain import factors, flow, voids
 from floodxai.terrain.reading import read_dem
 from tests.rasters import save, utm_grid
@@ -76,7 +75,7 @@ def test_any_unit_in_any_place_gives_the_same_factors(tmp_path_factory, unit, pl
         path, option = stating(folder / "dem.tif", GROUND / size, name, place), "auto"
     dem = read_dem(vrt(folder / "dem.vrt", [path]) if virtual else path, option)
     found, true = (
-        factors.factors_of(z, 10, ["elevation", "slope"]) for z in (dem.elevation, GROUND)
+        factors.conditioning_factors(z, 10, ["elevation", "slope"]) for z in (dem.elevation, GROUND)
     )
     for factor in true:
         assert found[factor] == pytest.approx(true[factor], abs=1e-3)
@@ -136,10 +135,10 @@ def test_a_code_among_readings_of_its_size_is_a_reading_in_every_window(tmp_path
 @pytest.mark.parametrize(("stated", "factor"), [("inches", 25.4), ("millimetres", 1), ("°C", None)])
 def test_a_factor_is_read_in_the_unit_of_its_model(tmp_path, stated, factor):
     rain = stating(tmp_path / "rain.tif", GROUND, stated)
-    inputs = FactorParameters(dem=save(tmp_path / "dem.tif", GROUND), extra_factors=[rain])
+    inputs = FactorSources(dem=save(tmp_path / "dem.tif", GROUND), extra_factors=[rain])
 
     def read():
-        stack = open_stack(inputs, lambda _: [Feature(name="rain", unit="mm")], 1, (0, 1))
+        stack = open_stack(inputs, lambda _: [Feature(name="rain", unit="mm")], 1)
         return stack.read(GRID.whole)[0]
 
     if factor:

@@ -11,7 +11,7 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 import floodxai
 from floodxai.learn.model_file import Feature
 from floodxai.susceptibility import screening
-from floodxai.susceptibility.causes import find_causes
+from floodxai.susceptibility.explaining import find_causes
 from tests.rasters import load
 
 PLANTED = {"Height above drainage", "rainfall", "soil"}

@@ -8,15 +8,14 @@ from floodxai import InputError
 from floodxai.runtime import feedback
 from floodxai.samples.susceptibility import GRID
 from floodxai.susceptibility import sampling
-from floodxai.susceptibility.inventory import read_inventory
-from floodxai.susceptibility.labels import DRY, FLOODED, UNKNOWN
-from floodxai.susceptibility.parameters import InventoryParameters
+from floodxai.susceptibility.inventory import DRY, FLOODED, UNKNOWN
 from floodxai.susceptibility.stack import Stack
+from floodxai.susceptibility.tools._options import InventoryParameters
 from tests.rasters import save, save_layer
 
 
 def labels(**settings):
-    return read_inventory(InventoryParameters(**settings), GRID).labels
+    return InventoryParameters(**settings).read_inventory(GRID).labels
 
 
 @pytest.fixture(scope="module")

@@ -6,17 +6,17 @@ import shapely
 
 from floodxai import InputError
 from floodxai.samples.susceptibility import GRID
-from floodxai.susceptibility.inventory import read_inventory
-from floodxai.susceptibility.labels import DRY, FLOODED
-from floodxai.susceptibility.parameters import InventoryParameters, SampleSource
-from floodxai.susceptibility.sample_table import read_samples
+from floodxai.susceptibility.inventory import DRY, FLOODED, Labelling
+from floodxai.susceptibility.sampling import read_samples
+from floodxai.susceptibility.stack import FactorChoice
+from floodxai.susceptibility.tools._options import InventoryParameters
 from tests.rasters import save
 
 ALTERNATE, ALL = [FLOODED, DRY] * 3, [FLOODED] * 6
 
 
 def labels(path, **settings):
-    inventory = read_inventory(InventoryParameters(inventory=path, **settings), GRID)
+    inventory = InventoryParameters(inventory=path, **settings).read_inventory(GRID)
     return inventory.labels.diagonal()[:6].tolist()
 
 
@@ -111,5 +111,5 @@ def test_a_raster_with_two_odd_codes_needs_both_named(tmp_path):
 def test_a_sample_table_reads_words_and_keeps_a_factor_with_two_values(tmp_path):
     table = {"lat": range(6), "lon": 3, "Class": ["Flood", "Non-flood"] * 3, "urban": [1, 0] * 3}
     pd.DataFrame(table).to_csv(tmp_path / "t.csv", index=False)
-    samples = read_samples(tmp_path / "t.csv", SampleSource())
+    samples = read_samples(tmp_path / "t.csv", Labelling(), FactorChoice())
     assert samples.y.tolist() == samples.x[:, 0].tolist() and samples.y.sum() == 3

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,15 +11,14 @@ from floodxai import InputError
 from floodxai.io import grid
 from floodxai.learn import learners, network
 from floodxai.learn.architectures import Size
+from floodxai.learn.model import logistic
 from floodxai.learn.model_file import Feature
 from floodxai.learn.scores import auc
 from floodxai.samples.susceptibility import GRID
-from floodxai.susceptibility import sampling, tiles
-from floodxai.susceptibility.evaluation import cross_validate, design_folds
-from floodxai.susceptibility.parameters import TrainingParameters
-from floodxai.susceptibility.recipes import Recipe
+from floodxai.susceptibility import mapping, sampling
+from floodxai.susceptibility.model import TrainingSettings
 from floodxai.susceptibility.stack import Stack
-from floodxai.susceptibility.tuning import tuned_fit
+from floodxai.susceptibility.training import Trainer, cross_validate, design_folds, tuned_fit
 from tests.rasters import load
 
 
@@ -39,6 +40,10 @@ def test_every_learner_maps_reloads_and_explains_alike(
     )
     total = load(why.output, None).sum(axis=0)
     explained = total if learner in ("random-forest", "extra-trees") else 1 / (1 + np.exp(-total))
+    some = pickle.loads(pickle.dumps(mapped.model)).explain(given["dem"], cells=3)
+    rows, cols, _ = GRID.locate(*np.transpose(some.index.tolist()))
+    totals = some.total() if some.scale == "probability" else logistic(some.total())
+    assert totals == pytest.approx(score[rows, cols], abs=1e-4)
     assert np.abs(explained - score[::9, ::9]).max() < 1e-4
 
 
@@ -55,15 +60,15 @@ def test_tile_networks_learn_what_only_the_neighbourhood_shows(learner):
 def test_blended_tiles_have_no_seams():
     values = np.random.default_rng(0).random((1, 100 + 64, 70 + 64))
     wanted, window = np.ones((100, 70), bool), Window(13, 256, 70, 100)
-    assert tiles.blend(lambda x: x, 1, values, window, wanted) == pytest.approx(
+    assert mapping.blend_tiles(lambda x: x, 1, values, window, wanted) == pytest.approx(
         values[:, 32:-32, 32:-32]
     )
 
     def own_level(x):
         return np.broadcast_to(x[:, :, :1, :1], x.shape)
 
-    steps = np.abs(np.diff(tiles.blend(own_level, 1, values, window, wanted), axis=1))
-    assert steps.max() <= 1 / tiles.OVERLAP
+    steps = np.abs(np.diff(mapping.blend_tiles(own_level, 1, values, window, wanted), axis=1))
+    assert steps.max() <= 1 / mapping.OVERLAP
 
 
 @pytest.fixture(scope="module")
@@ -76,11 +81,11 @@ def places():
 
 
 def test_a_training_tile_never_overlaps_a_held_out_block(places, monkeypatch):
-    design = design_folds(places, TrainingParameters(buffer=0), ["swin"])
+    design = design_folds(places, TrainingSettings(buffer=0), ["swin"])
     monkeypatch.setattr(learners, "fit", lambda learner, training: training)
     corner = places.positions_m.min(axis=0)
     for train, test in design.folds:
-        seen = Recipe("swin", {}, 0).fit(places.take(train)).model.x
+        seen = Trainer("swin", {}, 0).fit(places.take(train)).model.x
         cells = np.moveaxis(seen, 1, -1)[~np.isnan(seen[:, 0])][:, ::-1] * 30
         steps = (cells - corner) // design.block_size_m
         inside = ((steps >= 0) & (steps < 5)).all(axis=1)
@@ -88,11 +93,11 @@ def test_a_training_tile_never_overlaps_a_held_out_block(places, monkeypatch):
 
 
 def test_tuning_never_sees_the_outer_test_blocks(places, monkeypatch):
-    design = design_folds(places, TrainingParameters(), ["catboost"])
+    design = design_folds(places, TrainingSettings(), ["catboost"])
     train, test = design.folds[0]
     seen, fit = [], learners.fit
     monkeypatch.setattr(learners, "fit", lambda name, data: seen.append(data) or fit(name, data))
-    tuned_fit(Recipe("catboost", {"iterations": 5}, 0), 3, design)(places.take(train))
+    tuned_fit(Trainer("catboost", {"iterations": 5}, 0), 3, design)(places.take(train))
     assert (
         len(seen) == 3 * 3 + 1 and len({data.settings.get("learning_rate") for data in seen}) == 3
     )
@@ -100,8 +105,8 @@ def test_tuning_never_sees_the_outer_test_blocks(places, monkeypatch):
 
 
 def test_the_interval_equals_resampling_blocks_one_by_one(places):
-    design = design_folds(places, TrainingParameters(), ["catboost"])
-    tested = cross_validate(Recipe("catboost", {"iterations": 5}, 0).fit, places, design)
+    design = design_folds(places, TrainingSettings(), ["catboost"])
+    tested = cross_validate(Trainer("catboost", {"iterations": 5}, 0).fit, places, design)
     counts = np.random.default_rng(0).multinomial(25, np.full(25, 1 / 25), 5)
     expected = [auc(places.y, tested.score, draw[design.block]) for draw in counts]
     assert tested.resampled_aucs[:5] == pytest.approx(expected)
@@ -120,7 +125,7 @@ def test_early_stopping_keeps_the_weights_of_the_best_epoch():
 
 def test_the_paper_preset_has_the_papers_networks():
     def layers(learner, kind):
-        s = Recipe.of(learner, TrainingParameters(preset="paper", device="cpu")).settings
+        s = Trainer.of(learner, TrainingSettings(preset="paper"), "cpu").settings
         module = network.build(learner, 15, Size(s["hidden"], s["channels"], s["stages"]))
         assert module(network_input()).shape == (1, 32, 32)
         return sum(type(layer).__name__ == kind for layer in module.encoder.modules())

@@ -14,7 +14,7 @@ from floodxai.io import grid, spool
 from floodxai.io.burning import burn
 from floodxai.io.rasters import Raster
 from floodxai.samples.susceptibility import GRID
-from floodxai.susceptibility.classes import natural_breaks
+from floodxai.susceptibility.mapping import natural_breaks
 from tests.rasters import load, save, utm_grid
 
 DATA = Path(__file__).with_name("data")

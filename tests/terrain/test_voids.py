@@ -6,7 +6,7 @@ from scipy import ndimage
 
 import floodxai
 from floodxai.terrain.dem import edge_cells
-from floodxai.terrain.factors import FACTORS, factors_of
+from floodxai.terrain.factors import FACTORS, conditioning_factors
 from floodxai.terrain.flow import OUTLET, route
 from floodxai.terrain.reading import read_dem
 from tests.rasters import NORTH, WEST, dem_of, load, save, utm_grid
@@ -49,8 +49,8 @@ def test_speckles_swallow_nothing():
 
 @pytest.mark.parametrize("void", ["stripe", "river"])
 def test_factors_keep_their_values_and_invent_none(void):
-    whole = factors_of(VALLEY, 10, river_area_km2=0.05)
-    holed = factors_of(without(VALLEY, VOIDS[void]), 10, river_area_km2=0.05)
+    whole = conditioning_factors(VALLEY, 10, river_area_km2=0.05)
+    holed = conditioning_factors(without(VALLEY, VOIDS[void]), 10, river_area_km2=0.05)
     for name in FACTORS:
         assert np.array_equal(np.isnan(holed[name]), VOIDS[void]), name
     # A masked river lies at the level of its banks, which stand 1.5 m above its bed.

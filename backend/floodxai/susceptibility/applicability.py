@@ -9,20 +9,28 @@ from collections.abc import Sequence
 
 import numpy as np
 from numba import njit
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
 
-from floodxai.learn.model_file import Feature
+from floodxai.learn.model_file import Feature, Record
 from floodxai.learn.validation import Fold
+from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError
 from floodxai.susceptibility.sampling import Samples
+from floodxai.terrain.factors import FACTORS
 
 FAMILIAR_SHARE = 0.99
 _PROTOTYPES = 48
 _MOST_FACTORS = 12
 _MOST_SAMPLES = 3000
 
+SPREAD_RATIO_WARNED = 4
+# An extra factor wholly outside its training range, and this many times larger or smaller, is
+# taken to be in another unit: kelvin for °C, or metres for millimetres.
+MAGNITUDE_RATIO_REFUSED = 8
 
-class Applicability(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+class Applicability(Record):
+    model_config = ConfigDict(allow_inf_nan=False)
 
     factors: list[int]
     scales: list[float]
@@ -32,10 +40,8 @@ class Applicability(BaseModel):
     def distance(self, x: np.ndarray, enough: float = 0) -> np.ndarray:
         """To the nearest prototype; exact only where that is further than ``enough``."""
         columns, factors = np.ascontiguousarray(x.T, np.float32), np.array(self.factors, int)
-        scales, prototypes = (
-            np.array(self.scales, np.float32),
-            np.array(self.prototypes, np.float32),
-        )
+        scales = np.array(self.scales, np.float32)
+        prototypes = np.array(self.prototypes, np.float32)
         return _nearest(columns, factors, scales, prototypes, np.float32(0.999 * enough**2))
 
     def unfamiliar(self, features: Sequence[Feature], x: np.ndarray) -> np.ndarray:
@@ -48,11 +54,8 @@ class Applicability(BaseModel):
 
     def fits(self, features: int) -> bool:
         sizes = {len(self.factors), len(self.scales), *map(len, self.prototypes)}
-        return (
-            len(sizes) == 1
-            and bool(self.prototypes)
-            and all(0 <= i < features for i in self.factors)
-        )
+        are_known = all(0 <= index < features for index in self.factors)
+        return len(sizes) == 1 and bool(self.prototypes) and are_known
 
 
 def fit_applicability(
@@ -117,3 +120,45 @@ def _nearest(
                 last += turn
                 break
     return np.sqrt(least)
+
+
+def spreads(x: np.ndarray) -> list[float]:
+    """The width of the middle 80% of each column."""
+    return np.nan_to_num(np.ptp(np.nanquantile(x, [0.1, 0.9], axis=0), axis=0)).tolist()
+
+
+def check_shift(
+    features: Sequence[Feature], trained_spreads: Sequence[float], x: np.ndarray
+) -> None:
+    """Warn if a new area, of which ``x`` is an even sample, differs as a whole from training.
+
+    Cell by cell, a flat plain can look familiar to a model from a deep valley: it is like that
+    valley's dry plateau. Only the spread of the factors over the whole area gives it away.
+    """
+    refuse_other_units(features, x)
+    shifted = [
+        feature.name
+        for feature, there, here in zip(features, trained_spreads, spreads(x), strict=True)
+        if feature.classes is None and max(there, here) > SPREAD_RATIO_WARNED * min(there, here)
+    ]
+    if len(shifted) > len(features) / 4:
+        feedback.warn(
+            f"This is another kind of landscape than the model was trained on: {len(shifted)} of "
+            f"{len(features)} factors, such as {shifted[0]}, vary over {SPREAD_RATIO_WARNED} times "
+            "more or less here. The map may be no better than a guess. Test it with an inventory, "
+            "or train on this area."
+        )
+
+
+def refuse_other_units(features: Sequence[Feature], x: np.ndarray) -> None:
+    for feature, values in zip(features, x.T, strict=True):
+        low, high = feature.minimum, feature.maximum
+        if feature.name in FACTORS or low is None or high is None:
+            continue
+        usual = float(np.median(values))
+        smaller, larger = sorted([abs(usual), max(abs(low), abs(high))])
+        if feature.outside(values).all() and larger > MAGNITUDE_RATIO_REFUSED * smaller:
+            raise InputError(
+                f"The factor {feature.name} is about {usual:.4g} here, but lay between {low:.4g} "
+                f"and {high:.4g} in training. Check its unit."
+            )

@@ -2,6 +2,7 @@
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 from scipy import sparse, spatial, stats
 
 from floodxai.runtime.errors import InputError
@@ -36,13 +37,34 @@ def neighbourhoods(zones: np.ndarray, gap: float, nearest: int | None) -> sparse
     return (sparse.csr_array((np.ones(len(links[0])), links)) > 0).astype(float)
 
 
-def gi_star(values: np.ndarray, neighbours: sparse.csr_array) -> np.ndarray:
-    """The z-score of Ord and Getis 1995 (doi:10.1111/j.1538-4632.1995.tb00912.x)."""
-    count, size = len(values), neighbours.sum(axis=1)
-    if np.ptp(values) == 0:
+def gi_star(values: ArrayLike, neighbours: ArrayLike | sparse.sparray) -> np.ndarray:
+    """Getis-Ord Gi*: how far each zone's neighbourhood lies above the mean of all zones.
+
+    The z-score is that of Ord and Getis (1995, doi:10.1111/j.1538-4632.1995.tb00912.x), with
+    binary weights. A zone always belongs to its own neighbourhood.
+
+    Args:
+        values: One for each zone.
+        neighbours: A square matrix, dense or sparse, that is not 0 at each row's neighbours.
+
+    Returns:
+        A z-score for each zone. It is 0 for one whose neighbourhood is all the zones.
+
+    Example:
+        >>> in_a_row = np.eye(6, k=1) + np.eye(6, k=-1)
+        >>> gi_star([1, 1, 1, 9, 9, 9], in_a_row).round(2).tolist()
+        [-1.58, -2.24, -0.75, 0.75, 2.24, 1.58]
+    """
+    scores, links = np.asarray(values, float), sparse.csr_array(neighbours)
+    count = scores.size
+    if scores.ndim != 1 or links.shape != (count, count) or not np.isfinite(scores).all():
+        raise InputError("Gi* needs a number for each zone, and a square matrix of as many zones.")
+    if np.ptp(scores) == 0:
         raise InputError("Every zone has the same score, so none can be a hot spot.")
-    spread = values.std() * np.sqrt(size * (count - size) / (count - 1))
-    excess = neighbours @ (values - values.mean())
+    weights = ((abs(links) + sparse.eye_array(count)) > 0).astype(float)
+    size = weights.sum(axis=1)
+    spread = scores.std() * np.sqrt(size * (count - size) / (count - 1))
+    excess = weights @ (scores - scores.mean())
     return np.divide(excess, spread, out=np.zeros(count), where=spread > 0)
 
 

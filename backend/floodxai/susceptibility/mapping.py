@@ -1,39 +1,268 @@
-"""Scores a whole area window by window, and writes the maps."""
+"""From a fitted learner to a map: each cell's score and class, written window by window.
+
+Networks that see a neighbourhood use tiles on one lattice fixed to the grid, which fade into each
+other where they overlap. So a map has no seams and does not depend on the windows of its making.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from pydantic import Field
 from rasterio.windows import Window
 
+from floodxai.io.grid import widen
 from floodxai.io.paths import sidecar
 from floodxai.io.preview import Preview, thinned
 from floodxai.io.rasters import create_raster
 from floodxai.io.styles import Categories, Ranges
+from floodxai.learn.model import Model, logistic
+from floodxai.learn.model_file import Feature, Record
 from floodxai.runtime import executor, feedback
 from floodxai.runtime.checkpoints import resumable
-from floodxai.susceptibility import classes
-from floodxai.susceptibility.parameters import MapOutputs
-from floodxai.susceptibility.sampling import Samples, report_gaps
-from floodxai.susceptibility.scorer import Block
-from floodxai.susceptibility.shift import check_shift
+from floodxai.susceptibility.applicability import Applicability, check_shift
+from floodxai.susceptibility.sampling import TILE, Cells, Samples, report_gaps
 from floodxai.susceptibility.stack import Stack, factor_name
-from floodxai.susceptibility.trained import TrainedMap
+
+CLASS_NAMES = ("Very low", "Low", "Moderate", "High", "Very high")
+CLASS_COLOURS = ("#ffffcc", "#a1dab4", "#41b6c4", "#2c7fb8", "#253494")
+
+_BINS = 500
+
+OVERLAP = 8
+STRIDE = TILE - OVERLAP
+
+_TILES_PER_BATCH = 256
+_RAMP = np.minimum(np.minimum(np.arange(TILE) + 0.5, TILE - 0.5 - np.arange(TILE)) / OVERLAP, 1)
+_FADE = np.outer(_RAMP, _RAMP)
 
 BANDS = {"susceptibility": "", "class": "", "unfamiliar": ""}
 UNFAMILIAR_COLOUR = "#d55e00"
 _UNFAMILIAR_SHARE_WARNED = 0.1
 _SURVEYED_CELLS = 20_000
 
-_CLASS_STYLE = Categories(list(zip(range(1, 6), classes.COLOURS, classes.NAMES, strict=True)))
+_CLASS_STYLE = Categories(list(zip(range(1, 6), CLASS_COLOURS, CLASS_NAMES, strict=True)))
 UNFAMILIAR_STYLE = Categories(
     [(0, "transparent", "Like the training data"), (1, UNFAMILIAR_COLOUR, "Unlike it")]
 )
+
+
+def natural_breaks(scores: np.ndarray) -> list[float]:
+    """The four cuts that leave the least variance inside the classes (Fisher 1958), to 0.002."""
+    counts, edges = np.histogram(scores, _BINS, (0, 1))
+    # A trace in every bin spreads the cuts when the scores take fewer than five values.
+    weights, centres = counts + 1e-9 * len(scores), (edges[:-1] + edges[1:]) / 2
+    n, total, squares = (np.append(0, np.cumsum(weights * centres**power)) for power in range(3))
+    size = n[None] - n[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = squares[None] - squares[:, None] - (total[None] - total[:, None]) ** 2 / size
+    spread[size <= 0] = np.inf
+    least, starts = spread[0], []
+    for _ in CLASS_NAMES[1:]:
+        options = least[:, None] + spread
+        least = options.min(axis=0)
+        starts.append(options.argmin(axis=0))
+    cuts = [_BINS]
+    for start in reversed(starts):
+        cuts.append(start[cuts[-1]])
+    return [round(float(edges[cut]), 3) for cut in cuts[:0:-1]]
+
+
+def classify(scores: np.ndarray, breaks: Sequence[float]) -> np.ndarray:
+    """Classes 1 to 5 as floats, NaN where the score is. A break belongs to the class below it."""
+    classes = np.ones_like(scores)
+    for cut in breaks:
+        classes += scores > cut
+    classes[np.isnan(scores)] = np.nan
+    return classes
+
+
+def blend_tiles(
+    function: Callable[[np.ndarray], np.ndarray],
+    bands: int,
+    values: np.ndarray,
+    window: Window,
+    wanted: np.ndarray,
+) -> np.ndarray:
+    """Apply a function of tiles over a window, as (band, row, column); right where ``wanted``.
+
+    ``values`` covers the window widened by TILE. The function maps (tile, factor, row, column)
+    to (tile, band, row, column).
+    """
+    needed = sliding_window_view(np.pad(wanted, TILE), (TILE, TILE))
+    tops, lefts = (
+        range((TILE - OVERLAP - int(offset)) % STRIDE, side, STRIDE)
+        for offset, side in zip((window.row_off, window.col_off), needed.shape[:2], strict=True)
+    )
+    corners = [(top, left) for top in tops for left in lefts if needed[top, left].any()]
+    blended = np.zeros((bands, *values.shape[1:]))
+    for start in range(0, len(corners), _TILES_PER_BATCH):
+        parts = [
+            np.s_[:, r : r + TILE, c : c + TILE]
+            for r, c in corners[start : start + _TILES_PER_BATCH]
+        ]
+        results = function(np.stack([values[part] for part in parts]))
+        for part, result in zip(parts, results, strict=True):
+            blended[part] += result * _FADE
+    return blended[:, TILE:-TILE, TILE:-TILE]
+
+
+def factor_of_input(features: Sequence[Feature]) -> list[int]:
+    """For each input of a model, the factor that it comes from."""
+    return [i for i, f in enumerate(features) for _ in ([0] if f.classes is None else f.classes)]
+
+
+def encode(features: Sequence[Feature], x: np.ndarray) -> np.ndarray:
+    """A model's inputs: each class becomes a 0 or 1 of its own. Factors are on axis 1."""
+    if all(feature.classes is None for feature in features):
+        return x
+    inputs = []
+    for feature, values in zip(features, x.swapaxes(0, 1), strict=True):
+        inputs += [values] if feature.classes is None else [values == c for c in feature.classes]
+    return np.array(inputs, np.float32).swapaxes(0, 1)
+
+
+@dataclass(frozen=True)
+class Block:
+    """A window's factors, read once with the margin that a model needs around it."""
+
+    window: Window
+    margin: int
+    wide: np.ndarray
+
+    @classmethod
+    def read(cls, stack: Stack, window: Window, margin: int) -> "Block":
+        return cls(window, margin, stack.read(widen(window, margin)))
+
+    @property
+    def values(self) -> np.ndarray:
+        inner = slice(self.margin, -self.margin or None)
+        return self.wide[:, inner, inner]
+
+    def per_cell(
+        self, function: Callable[[np.ndarray], np.ndarray], wanted: np.ndarray
+    ) -> np.ndarray:
+        """Apply a function of (sample, factor) to the wanted cells; the others become NaN."""
+        columns = self.values.reshape(len(self.wide), -1)
+        found = function((columns if wanted.all() else columns.compress(wanted.ravel(), 1)).T).T
+        result = np.full((*found.shape[:-1], *wanted.shape), np.nan, np.float32)
+        result[..., wanted] = found
+        return result
+
+
+def at_cells(
+    cells: Cells, margin: int, function: Callable[[Block, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Apply a function of a block and its wanted cells to scattered cells, along the last axis."""
+
+    def apply(part: tuple[Window, np.ndarray]) -> np.ndarray:
+        window, own = part
+        down, across = cells.rows[own] - window.row_off, cells.cols[own] - window.col_off
+        wanted = np.zeros((window.height, window.width), bool)
+        wanted[down, across] = True
+        return function(Block.read(cells.stack, window, margin), wanted)[..., down, across]
+
+    parts = cells.by_window()
+    found = np.concatenate(list(executor.map_threads(apply, parts)), axis=-1)
+    return found[..., np.argsort(np.concatenate([own for _, own in parts]))]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A fitted learner with its factors. It scores samples and windows alike for every learner."""
+
+    features: Sequence[Feature]
+    model: Model
+
+    @property
+    def margin_cells(self) -> int:
+        return TILE if getattr(self.model, "sees_tiles", False) else 0
+
+    def score_rows(self, x: np.ndarray) -> np.ndarray:
+        return self.model.predict(encode(self.features, x))
+
+    def score_block(self, block: Block, wanted: np.ndarray) -> np.ndarray:
+        if not self.margin_cells:
+            return block.per_cell(self.score_rows, wanted)
+
+        def margin(x: np.ndarray) -> np.ndarray:
+            return self.model.margin(encode(self.features, x))[:, None]
+
+        blended = blend_tiles(margin, 1, block.wide, block.window, wanted)[0]
+        return np.where(wanted, logistic(blended), np.nan).astype(np.float32)
+
+    def score_samples(self, samples: Samples) -> np.ndarray:
+        """Exactly the scores that the map shows at the samples."""
+        cells = samples.cells
+        if not self.margin_cells or cells is None:
+            return self.score_rows(samples.x).astype(np.float32)
+        return at_cells(cells, self.margin_cells, self.score_block)
+
+
+class MapDetails(Record):
+    """``background`` holds a few training rows, for explainers that compare with them.
+
+    ``spreads`` says how much each factor varied over the training area.
+    """
+
+    flood_type: str | None
+    breaks: list[float] = Field(min_length=4, max_length=4)
+    applicability: Applicability
+    background: list[list[float | None]] = Field(min_length=1, max_length=100)
+    spreads: list[float]
+    auc: float
+
+
+@dataclass(frozen=True)
+class TrainedMap:
+    """All that maps one type of flood, or all floods."""
+
+    scorer: Scorer
+    details: MapDetails
+
+    @property
+    def title(self) -> str:
+        return f"{self.details.flood_type} floods" if self.details.flood_type else "all floods"
+
+    @property
+    def background(self) -> np.ndarray:
+        return np.array(self.details.background, np.float32)
+
+    def contents(self) -> object:
+        """All that its scores and explanations depend on."""
+        features = [feature.model_dump_json() for feature in self.scorer.features]
+        return self.scorer.model.fingerprint(), features, self.details.model_dump_json()
+
+    @property
+    def edges(self) -> list[float]:
+        return [0, *self.details.breaks, 1]
+
+    @property
+    def style(self) -> Ranges:
+        spans = zip(CLASS_NAMES, self.edges[:-1], self.edges[1:], strict=True)
+        labels = [f"{name} ({low:.2f} to {high:.2f})" for name, low, high in spans]
+        return Ranges(self.edges, CLASS_COLOURS, labels)
+
+    def bands_of_rows(self, x: np.ndarray) -> np.ndarray:
+        """The ``BANDS`` of rows that have every factor, as (row, band)."""
+        score = self.scorer.score_rows(x).astype(np.float32)
+        bands = [score, classify(score, self.details.breaks), self._unfamiliar(x)]
+        return np.array(bands, np.float32).T
+
+    def bands_of_block(self, block: Block, complete: np.ndarray) -> np.ndarray:
+        if not self.scorer.margin_cells:
+            return block.per_cell(self.bands_of_rows, complete)
+        score = self.scorer.score_block(block, complete)
+        unfamiliar = block.per_cell(self._unfamiliar, complete)
+        return np.stack([score, classify(score, self.details.breaks), unfamiliar])
+
+    def _unfamiliar(self, x: np.ndarray) -> np.ndarray:
+        return self.details.applicability.unfamiliar(self.scorer.features, x)
 
 
 @dataclass(frozen=True)
@@ -53,6 +282,20 @@ class DrawnMap:
     def unfamiliar_share(self) -> float:
         return float(self.area_km2[:, 1].sum() / self.area_km2.sum())
 
+    def class_rows(self, flood_scores: np.ndarray | None = None) -> list[dict[str, Any]]:
+        """Each class's range and area, and its share of the floods whose scores are given."""
+        edges = self.trained.edges
+        rows: list[dict[str, Any]] = [
+            {"class": name, "from": edges[i], "to": edges[i + 1]}
+            | {"area_km2": self.area_km2[i].sum(), "area_share": self.class_shares[i]}
+            for i, name in enumerate(CLASS_NAMES)
+        ]
+        if flood_scores is not None:
+            classes = classify(flood_scores, self.trained.details.breaks)
+            for number, row in enumerate(rows, 1):
+                row["flood_share"] = np.mean(classes == number)
+        return rows
+
 
 class _Scored(NamedTuple):
     """One window: the bands and class areas of each map, and what its factors were like."""
@@ -65,14 +308,20 @@ class _Scored(NamedTuple):
 
 
 def draw_maps(
-    maps: Sequence[TrainedMap], stack: Stack, outputs: MapOutputs, new_area: bool = False
+    maps: Sequence[TrainedMap],
+    stack: Stack,
+    output: Path,
+    *,
+    class_output: Path | None = None,
+    unfamiliar_output: Path | None = None,
+    new_area: bool = False,
 ) -> list[DrawnMap]:
     """Write the first map to the outputs, and the map of each flood type beside them."""
     grid, windows = stack.grid, stack.windows()
     cell_km2 = np.multiply(*grid.spacing_m) / 1e6
     drawn = [
         DrawnMap(each, path, np.zeros((5, 2)), Preview.of(grid, len(BANDS)))
-        for each, path in zip(maps, type_paths(outputs.output, maps), strict=True)
+        for each, path in zip(maps, type_paths(output, maps), strict=True)
     ]
 
     survey_step = math.ceil(math.sqrt(grid.cells / _SURVEYED_CELLS))
@@ -81,7 +330,7 @@ def draw_maps(
         block = Block.read(stack, window, maps[0].scorer.margin_cells)
         missing = np.isnan(block.values)
         complete = ~missing.any(axis=0)
-        layers = [_bands(each, block, complete) for each in maps]
+        layers = [each.bands_of_block(block, complete) for each in maps]
         return _Scored(
             np.stack(layers),
             np.stack([_areas(bands, cell_km2[window.toslices()[0]]) for bands in layers]),
@@ -95,21 +344,15 @@ def draw_maps(
     complete, gaps, surveyed = 0, np.zeros(len(stack.features), int), []
     with ExitStack() as files:
         writers = [
-            files.enter_context(
-                create_raster(each.path, grid, BANDS, style=score_style(each.trained))
-            )
+            files.enter_context(create_raster(each.path, grid, BANDS, style=each.trained.style))
             for each in drawn
         ]
-        own_layers = {
-            band: files.enter_context(
-                create_raster(path, grid, {name: ""}, classes=True, style=style)
-            )
-            for band, name, path, style in (
-                (1, "class", outputs.classes_output, _CLASS_STYLE),
-                (2, "unfamiliar", outputs.unfamiliar_output, UNFAMILIAR_STYLE),
-            )
-            if path
-        }
+        single_bands = {}
+        for band, path in ((1, class_output), (2, unfamiliar_output)):
+            if path:
+                name, style = list(BANDS)[band], _CLASS_STYLE if band == 1 else UNFAMILIAR_STYLE
+                layer = create_raster(path, grid, {name: ""}, classes=True, style=style)
+                single_bands[band] = files.enter_context(layer)
         for window, part in zip(windows, map(_Scored._make, scored), strict=True):
             complete, gaps = complete + int(part.complete), gaps + part.gaps
             surveyed.append(part.surveyed)
@@ -119,7 +362,7 @@ def draw_maps(
                 writer.write(bands, window)
                 each.preview.add(bands, window)
                 each.area_km2[:] += area
-            for band, writer in own_layers.items():
+            for band, writer in single_bands.items():
                 writer.write(part.bands[0][band], window)
     if new_area:
         report_gaps(stack.features, gaps, complete)
@@ -140,52 +383,11 @@ def type_paths(output: Path, maps: Sequence[TrainedMap]) -> list[Path]:
     return [output, *(sidecar(output, f"_type_{name}.tif") for name in distinct)]
 
 
-def type_layers(drawn: Sequence[DrawnMap]) -> dict[str, Path]:
-    return {f"Susceptibility to {each.trained.title}": each.path for each in drawn[1:]}
-
-
-def _bands(trained: TrainedMap, block: Block, complete: np.ndarray) -> np.ndarray:
-    scorer, details = trained.scorer, trained.details
-    unfamiliar = partial(details.applicability.unfamiliar, scorer.features)
-    if scorer.margin_cells:
-        score, far = scorer.score_block(block, complete), block.per_cell(unfamiliar, complete)
-    else:
-        # Gathering the complete cells costs as much as testing them, so it is done once.
-        score, far = block.per_cell(
-            lambda x: np.array([scorer.score_rows(x), unfamiliar(x)], np.float32).T, complete
-        )
-    return np.stack([score, classes.classify(score, details.breaks), far])
-
-
-def _areas(bands: np.ndarray, cell_km2: np.ndarray) -> np.ndarray:
-    kind = np.fmax(2 * bands[1] + bands[2], 0).astype(np.uint8)
-    return np.bincount(kind.ravel(), cell_km2.repeat(kind.shape[1]), 12)[2:].reshape(5, 2)
-
-
-def score_style(trained: TrainedMap) -> Ranges:
-    edges = [0, *trained.details.breaks, 1]
-    labels = [
-        f"{name} ({edges[i]:.2f} to {edges[i + 1]:.2f})" for i, name in enumerate(classes.NAMES)
-    ]
-    return Ranges(edges, classes.COLOURS, labels)
-
-
-def flood_shares(drawn: DrawnMap, samples: Samples, score: np.ndarray) -> np.ndarray:
-    """Each class's share of the flooded samples."""
-    found = classes.classify(score[samples.y == 1], drawn.trained.details.breaks).astype(int)
-    return np.bincount(found, minlength=6)[1:] / len(found)
-
-
-def class_rows(drawn: DrawnMap, floods: np.ndarray | None) -> list[dict[str, Any]]:
-    edges = [0, *drawn.trained.details.breaks, 1]
-    return [
-        {
-            "class": name,
-            "from": edges[index],
-            "to": edges[index + 1],
-            "area_km2": drawn.area_km2[index].sum(),
-            "area_share": drawn.class_shares[index],
-            **({} if floods is None else {"flood_share": floods[index]}),
-        }
-        for index, name in enumerate(classes.NAMES)
-    ]
+def _areas(bands: np.ndarray, row_cell_km2: np.ndarray) -> np.ndarray:
+    """The area of each class, as (class, familiar or not)."""
+    _, classes, unfamiliar = bands
+    # Cells without a score are counted under a class 0, which is then dropped.
+    pair = np.nan_to_num(2 * classes + unfamiliar).astype(np.uint8)
+    cell_km2 = row_cell_km2.repeat(pair.shape[1])
+    areas = np.bincount(pair.ravel(), weights=cell_km2, minlength=2 * (len(CLASS_NAMES) + 1))
+    return areas.reshape(-1, 2)[1:]

@@ -1,20 +1,42 @@
-"""Draws the cells to learn from and to test on."""
+"""The samples to learn from and to test on: drawn from rasters, or read from a table."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from rasterio.windows import Window
 
+from floodxai.io.grid import overlap, widen
+from floodxai.io.missing import FILL_VALUES, is_fill
 from floodxai.learn.model_file import Feature
 from floodxai.runtime import executor, feedback
 from floodxai.runtime.errors import InputError
-from floodxai.susceptibility.labels import DRY, FLOODED
-from floodxai.susceptibility.stack import Stack
+from floodxai.runtime.inputs import Input
+from floodxai.susceptibility.inventory import (
+    DRY,
+    FLOODED,
+    LABEL_KEY,
+    UNKNOWN,
+    Labelling,
+    read_labels,
+)
+from floodxai.susceptibility.stack import FactorChoice, Stack, factor_name
 
 MAX_CLASSES = 64
 _DRY_PER_FLOOD, _FEWEST_DRY = 5, 2000
 _AREA_SAMPLES = 10_000
+TILE = 32
+# A training tile holds its sample in its middle half, so it reaches no further than this.
+TILE_REACH = TILE * 3 // 4
+
+_METRES_PER_DEGREE = 111_195
+_IDENTIFIER = re.compile(r"(.*_)?(f?id|objectid|oid|pointid|index)_?|unnamed.*")
+# Keys that no column of a user's table has.
+_X, _Y = "the x", "the y"
 
 
 @dataclass(frozen=True)
@@ -25,6 +47,28 @@ class Cells:
     labels: np.ndarray
     rows: np.ndarray
     cols: np.ndarray
+
+    def by_window(self) -> list[tuple[Window, np.ndarray]]:
+        """The windows that hold any of the cells, each with the numbers of its cells."""
+        found = []
+        for window in self.stack.windows():
+            down, across = self.rows - window.row_off, self.cols - window.col_off
+            inside = (down >= 0) & (down < window.height) & (across >= 0) & (across < window.width)
+            if inside.any():
+                found.append((window, np.flatnonzero(inside)))
+        return found
+
+    def values(self) -> np.ndarray:
+        """Their factors, as (cell, factor)."""
+        x = np.empty((len(self.rows), len(self.stack.features)), np.float32)
+
+        def gather(part: tuple[Window, np.ndarray]) -> None:
+            window, own = part
+            down, across = self.rows[own] - window.row_off, self.cols[own] - window.col_off
+            x[own] = self.stack.read(window)[:, down, across].T
+
+        list(executor.map_threads(gather, self.by_window()))
+        return x
 
 
 @dataclass(frozen=True)
@@ -39,10 +83,15 @@ class Samples:
     cells: Cells | None = None
 
     def take(self, rows: np.ndarray) -> "Samples":
-        c = self.cells
-        cells = c and replace(c, rows=c.rows[rows], cols=c.cols[rows])
-        parts = (part[rows] for part in (self.x, self.y, self.weight, self.positions_m))
-        return Samples(self.features, *parts, cells)  # type: ignore[call-arg]
+        cells = self.cells and replace(
+            self.cells, rows=self.cells.rows[rows], cols=self.cells.cols[rows]
+        )
+        x, y, weight = self.x[rows], self.y[rows], self.weight[rows]
+        return Samples(self.features, x, y, weight, self.positions_m[rows], cells)
+
+    def first_of_each_class(self, count: int) -> "Samples":
+        """At most ``count`` dry samples, and then as many flooded ones."""
+        return self.take(np.concatenate([np.flatnonzero(self.y == y)[:count] for y in (0, 1)]))
 
     def only(self, factors: Sequence[int]) -> "Samples":
         cells = self.cells and replace(self.cells, stack=self.cells.stack.only(factors))
@@ -98,17 +147,16 @@ def draw_samples(
     weight = np.where(y, flood_total / len(floods), dry_total / len(dry))
     width_m, height_m = (size.mean() for size in stack.grid.spacing_m)
     positions = np.column_stack([cols * width_m, rows * height_m])
-    x = values_at(stack, rows, cols)
-    return Samples(stack.features, x, y, weight, positions, Cells(stack, labels, rows, cols))
+    cells = Cells(stack, labels, rows, cols)
+    return Samples(stack.features, cells.values(), y, weight, positions, cells)
 
 
-def draw_area(stack: Stack, complete: np.ndarray, seed: int) -> Samples:
+def draw_area(stack: Stack, complete: np.ndarray, seed: int, most: int = _AREA_SAMPLES) -> Samples:
     """Cells drawn evenly from the whole map, whatever their label."""
-    cells, _ = _draw(complete, _AREA_SAMPLES, np.random.default_rng(seed))
-    rows, cols = np.divmod(cells, stack.grid.width)
-    blank = np.zeros(len(cells), int)
-    place = Cells(stack, complete, rows, cols)
-    return Samples(stack.features, values_at(stack, rows, cols), blank, blank + 1, blank, place)
+    drawn, _ = _draw(complete, most, np.random.default_rng(seed))
+    cells = Cells(stack, complete, *np.divmod(drawn, stack.grid.width))
+    unused = np.zeros(len(drawn), int)
+    return Samples(stack.features, cells.values(), unused, np.ones(len(drawn)), unused, cells)
 
 
 def _draw(mask: np.ndarray, most: int, generator: np.random.Generator) -> tuple[np.ndarray, int]:
@@ -123,32 +171,8 @@ def _draw(mask: np.ndarray, most: int, generator: np.random.Generator) -> tuple[
     return cells, int(ends[-1])
 
 
-def by_window(stack: Stack, rows: np.ndarray, cols: np.ndarray) -> list[tuple[Window, np.ndarray]]:
-    """The windows that hold any of the cells, each with the numbers of its cells."""
-    found = []
-    for window in stack.windows():
-        down, across = rows - window.row_off, cols - window.col_off
-        inside = (down >= 0) & (down < window.height) & (across >= 0) & (across < window.width)
-        if inside.any():
-            found.append((window, np.flatnonzero(inside)))
-    return found
-
-
-def values_at(stack: Stack, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-    x = np.empty((len(rows), len(stack.features)), np.float32)
-
-    def gather(part: tuple[Window, np.ndarray]) -> None:
-        window, own = part
-        x[own] = stack.read(window)[:, rows[own] - window.row_off, cols[own] - window.col_off].T
-
-    list(executor.map_threads(gather, by_window(stack, rows, cols)))
-    return x
-
-
-def described(samples: Samples, known: Sequence[Feature] | None = None) -> Samples:
+def with_ranges(samples: Samples) -> Samples:
     """The samples with each feature's range or classes. A copy of the label is refused."""
-    if known:
-        return replace(samples, features=known)
     features = []
     for feature, values in zip(samples.features, samples.x.T, strict=True):
         known = ~np.isnan(values)
@@ -177,3 +201,119 @@ def _refuse_copy_of_label(feature: Feature, values: np.ndarray, y: np.ndarray) -
                     f"The factor {feature.name} is a copy of the flood label, so a model would "
                     "learn nothing else. Leave it out."
                 )
+
+
+def tiles_around(cells: Cells, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The factors and the labels of a tile at a random offset around each sample."""
+    count = len(cells.rows)
+    tops, lefts = [cells.rows, cells.cols] - generator.integers(
+        TILE - TILE_REACH, TILE_REACH, (2, count)
+    )
+    values = np.empty((count, len(cells.stack.features), TILE, TILE), np.float32)
+    labels = np.full((count, TILE, TILE), UNKNOWN, np.uint8)
+    for window, own in cells.by_window():
+        wide = widen(window, TILE)
+        views = sliding_window_view(cells.stack.read(wide), (TILE, TILE), axis=(1, 2))
+        values[own] = views[:, tops[own] - wide.row_off, lefts[own] - wide.col_off].swapaxes(0, 1)
+    for tile, top, left in zip(labels, tops, lefts, strict=True):
+        on_grid, in_tile = overlap(Window(left, top, TILE, TILE), cells.labels.shape)
+        tile[in_tile] = cells.labels[on_grid]
+    labels[np.isnan(values).any(axis=1)] = UNKNOWN
+    return values, labels
+
+
+def read_samples(
+    path: Input,
+    labelling: Labelling,
+    choice: FactorChoice,
+    *,
+    x_column: str | None = None,
+    y_column: str | None = None,
+    seed: int = 0,
+) -> Samples:
+    """Samples from a ready table with coordinates, in place of rasters and an inventory."""
+    from floodxai.io.points import read_coordinates
+    from floodxai.io.tables import Column, read_table
+
+    named = {
+        LABEL_KEY: Column("text", labelling.label_column),
+        _X: Column("number", x_column),
+        _Y: Column("number", y_column),
+    }
+    table = read_table(path, {key: column for key, column in named.items() if column.source})
+    found = read_coordinates(table, path.name, x=x_column and _X, y=y_column and _Y)
+    positions = _positions_m(table, found, path.name)
+    pair = found.columns if found else ()
+    attributes = table.drop(columns=[*pair, "geometry"], errors="ignore")
+    label, y = read_labels(attributes, labelling, path.name, needed=True)
+    columns = _factor_columns(attributes.drop(columns=label), path.name)
+    # By name, so that the order of the columns does not change the model.
+    features = choice.pick([Feature(name=n, label=columns[n]) for n in sorted(columns)])
+    x = _without_fills(table[[columns[feature.name] for feature in features]], path.name)
+    usable = (y != UNKNOWN) & np.isfinite(positions).all(axis=1)
+    feedback.drop(f"rows of {path.name}", (~usable).sum(), "no label or no coordinates")
+    if len(np.unique(y[usable])) < 2:
+        raise InputError(f"{path.name} needs both flooded and dry rows.")
+    # Ordered by place first, so that the table's own order does not matter.
+    rows = np.flatnonzero(usable)[np.lexsort(positions[usable].T)]
+    rows = np.random.default_rng(seed).permutation(rows)
+    return Samples(features, x[rows], y[rows].astype(int), np.ones(len(rows)), positions[rows])
+
+
+def read_factor_values(path: Input, features: Sequence[Feature]) -> pd.DataFrame:
+    """A trained model's factors from a table. A header that states another unit is converted."""
+    from floodxai.io.tables import Column, open_table, read_columns
+
+    cells = open_table(path, [feature.name for feature in features])
+    headers = {factor_name(str(header)): header for header in cells.headers}
+    columns = {
+        f.name: Column("number", headers[f.name])
+        if f.name in headers
+        else Column("number", unit=f.unit or None, fill_values=FILL_VALUES)
+        for f in features
+    }
+    table = read_columns(cells, columns)[list(columns)]
+    return pd.DataFrame(_without_fills(table, path.name), table.index, table.columns)
+
+
+def _without_fills(table: pd.DataFrame, source: str) -> np.ndarray:
+    x = table.to_numpy(np.float32, copy=True)
+    filled = np.apply_along_axis(is_fill, 0, x)
+    feedback.drop(f"cells of {source}", filled.sum(), "a fill value such as -9999")
+    x[filled] = np.nan
+    return x
+
+
+def _positions_m(table: Any, found: Any, source: str) -> np.ndarray:
+    from floodxai.io.points import has_geometry
+
+    metres = 1.0
+    if has_geometry(table) and not (found and found.columns == (_X, _Y)):
+        places = table.geometry.representative_point()
+        x, y = places.x.to_numpy(), places.y.to_numpy()
+        in_degrees = table.crs.is_geographic if table.crs else np.nanmax(np.abs(y)) <= 90
+        metres = table.crs.axis_info[0].unit_conversion_factor if table.crs else 1.0
+    elif found:
+        x, y, in_degrees, _ = found
+    else:
+        raise InputError(
+            f"{source} has no coordinates for spatial folds. Name its x and y columns."
+        )
+    if in_degrees:
+        x, metres = x * np.cos(np.radians(np.nanmean(y))), _METRES_PER_DEGREE
+    return np.column_stack([x, y]) * metres
+
+
+def _factor_columns(table: Any, source: str) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for column in table.columns:
+        name = factor_name(column)
+        if _IDENTIFIER.fullmatch(name):
+            feedback.drop(f"column {column}", 1, "a row number is no factor")
+        elif table[column].dtype.kind not in "biuf" or table[column].isna().all():
+            feedback.drop(f"column {column}", 1, "not all numbers")
+        elif columns.setdefault(name, column) != column:
+            raise InputError(f"{source} has both {columns[name]} and {column}. Rename one.")
+    if not columns:
+        raise InputError(f"{source} has no numeric column to use as a factor.")
+    return columns

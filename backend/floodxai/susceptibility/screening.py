@@ -1,7 +1,10 @@
 """Which factors repeat each other, and which tell flooded from dry cells."""
 
 import numpy as np
+import pandas as pd
 from scipy.spatial.distance import cdist
+
+from floodxai.susceptibility.sampling import Samples
 
 RELIEF_SAMPLES = 3000
 # A factor with less than this share of the best ReliefF weight is not worth keeping.
@@ -58,3 +61,35 @@ def rank_correlations(x: np.ndarray) -> np.ndarray:
 
     with np.errstate(invalid="ignore", divide="ignore"):
         return np.nan_to_num(np.atleast_2d(np.corrcoef(rankdata(x, axis=0), rowvar=False)))
+
+
+def screen(
+    samples: Samples, *, neighbours: int, vif_limit: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each factor, the strongest first, and the continuous ones' rank correlations."""
+    x, features = samples.x, samples.features
+    names = np.array([feature.name for feature in features])
+    is_class = np.array([feature.classes is not None for feature in features])
+    vif = np.full(len(features), np.nan)
+    if not is_class.all():
+        vif[~is_class] = variance_inflation(x[:, ~is_class])
+    some = samples.first_of_each_class(RELIEF_SAMPLES // 2)
+    relief = relief_weights(some.x, some.y, is_class, neighbours)
+    dropped = reasons_to_drop(x, relief, is_class, vif_limit)
+    correlation = np.where(is_class | is_class[:, None], 0, rank_correlations(x))
+    closest = np.abs(correlation - np.diag(correlation.diagonal())).argmax(axis=1)
+    table = pd.DataFrame(
+        {
+            "factor": names,
+            "vif": vif,
+            "collinear": vif > vif_limit,
+            "relieff": relief,
+            "closest_factor": names[closest],
+            "correlation": correlation[np.arange(len(features)), closest],
+            "recommended": [index not in dropped for index in range(len(features))],
+            "reason": [dropped.get(index, "") for index in range(len(features))],
+        }
+    )
+    table.loc[is_class, ["closest_factor", "correlation"]] = None
+    continuous = pd.DataFrame(correlation, names, names).loc[~is_class, ~is_class]
+    return table.sort_values("relieff", ascending=False), continuous

@@ -17,10 +17,9 @@ from floodxai.io.spool import DiskGrid, spool
 from floodxai.learn.model_file import Feature
 from floodxai.runtime import feedback, workspace
 from floodxai.runtime.errors import InputError
-from floodxai.susceptibility.parameters import FactorParameters
-from floodxai.terrain import options
-from floodxai.terrain.factors import FACTORS, compute_factors, in_fastest_order
-from floodxai.terrain.reading import open_dem, read_dem
+from floodxai.runtime.inputs import Input
+from floodxai.terrain.factors import FACTORS, PAPER_FACTORS, compute_factors, in_fastest_order
+from floodxai.terrain.reading import open_dem, read_dem, read_river_network
 
 MAX_FACTORS = 200
 
@@ -85,25 +84,56 @@ class Stack:
         )
 
 
-def reference_grid(p: FactorParameters) -> Grid:
-    if bool(p.dem) == bool(p.factor_stack):
+@dataclass(frozen=True)
+class FactorSources:
+    """Where an area's factors come from: a DEM or a ready stack, and any other rasters."""
+
+    dem: Path | None = None
+    factor_stack: Path | None = None
+    extra_factors: Sequence[Path] = ()
+    class_factors: Sequence[Path] = ()
+    rivers: Input | None = None
+    inflows: Input | None = None
+    inflow_area_column: str = "area_km2"
+    elevation_unit: str = "auto"
+
+    def grid(self) -> Grid:
+        if self.dem and not self.factor_stack:
+            return open_dem(self.dem).grid
+        if self.factor_stack and not self.dem:
+            return open_raster(self.factor_stack, "factor stack").grid
         raise InputError("Give either a DEM or a factor stack.")
-    return (
-        open_dem(p.dem) if p.dem else open_raster(Path(p.factor_stack or ""), "factor stack")
-    ).grid
+
+
+@dataclass(frozen=True)
+class FactorChoice:
+    """The factors of a new model: those named, or else the paper's or the usual ones."""
+
+    names: Sequence[str] = ()
+    class_names: Sequence[str] = ()
+    paper: bool = False
+
+    def pick(self, offered: list[Feature]) -> list[Feature]:
+        coded = {feature.name for feature in _named(offered, self.class_names)}
+        offered = [f.model_copy(update={"classes": []}) if f.name in coded else f for f in offered]
+        if self.names:
+            return _named(offered, self.names)
+        added = {feature.name for feature in offered} & (FACTORS.keys() - PAPER_FACTORS)
+        # Height above sea level says nothing about another valley, and relative heights replace it.
+        left_out = added if self.paper else {"elevation"} if added else set()
+        return [feature for feature in offered if feature.name not in left_out]
 
 
 def open_stack(
-    p: FactorParameters,
-    choose: Callable[[list[Feature]], list[Feature]],
-    river_area_km2: float,
-    progress: tuple[float, float],
+    sources: FactorSources, choose: Callable[[list[Feature]], list[Feature]], river_area_km2: float
 ) -> Stack:
     """The factors that ``choose`` picks from those on offer. Only they are computed."""
-    grid = reference_grid(p)
-    offered: list[tuple[Feature, Band | None]] = [(_feature(n), None) for n in FACTORS if p.dem]
-    for path in [*filter(None, [p.factor_stack]), *p.extra_factors, *p.class_factors]:
-        offered += _bands(path, path == p.factor_stack, path in p.class_factors)
+    grid, others = sources.grid(), [*sources.extra_factors, *sources.class_factors]
+    offered: list[tuple[Feature, Band | None]] = [(_feature(name), None) for name in FACTORS]
+    if sources.factor_stack:
+        offered = _bands(sources.factor_stack, is_stack=True)
+    for path in others:
+        offered += _bands(path, categorical=path in sources.class_factors)
     band_of = {feature.name: band for feature, band in offered}
     if len(band_of) < len(offered):
         names = [feature.name for feature, _ in offered]
@@ -113,20 +143,45 @@ def open_stack(
     if len(features) > MAX_FACTORS:
         raise InputError(f"There are {len(features)} factors; the limit is {MAX_FACTORS}.")
     used = {band.raster.path for feature in features if (band := band_of[feature.name])}
-    for path in [*p.extra_factors, *p.class_factors]:
+    for path in others:
         if path not in used:
             feedback.warn(f"{path.name} is not among the model's factors, and was not used.")
     band_of = _in_units_of(features, band_of)
     derived = in_fastest_order([f.name for f in features if band_of[f.name] is None])
     grids, terrain = [], ""
-    if p.dem and derived:
-        with feedback.step("Deriving terrain factors", *progress):
-            dem = read_dem(p.dem, p.elevation_unit)
-            rivers = options.read_rivers(p, dem, river_area_km2)
-            terrain = workspace.name_for(dem.elevation, grid.definition(), rivers)
-            grids = spool(partial(compute_factors, dem, rivers=rivers), derived, grid, terrain)
-    sources = [band_of[f.name] or grids[derived.index(f.name)] for f in features]
-    return Stack(grid, features, sources, terrain)
+    if sources.dem and derived:
+        feedback.say("Deriving terrain factors")
+        dem = read_dem(sources.dem, sources.elevation_unit)
+        rivers = read_river_network(
+            dem,
+            area_km2=river_area_km2,
+            rivers=sources.rivers,
+            inflows=sources.inflows,
+            inflow_area_column=sources.inflow_area_column,
+        )
+        terrain = workspace.name_for(dem.elevation, grid.definition(), rivers)
+        grids = spool(partial(compute_factors, dem, rivers=rivers), derived, grid, terrain)
+    layers = [band_of[f.name] or grids[derived.index(f.name)] for f in features]
+    return Stack(grid, features, layers, terrain)
+
+
+def trained_factors(offered: list[Feature], trained: Sequence[Feature]) -> list[Feature]:
+    names = {feature.name for feature in offered}
+    if missing := [feature.name for feature in trained if feature.name not in names]:
+        unused = sorted(names - FACTORS.keys() - {feature.name for feature in trained})
+        raise InputError(
+            f"The model needs the factors {', '.join(missing)}. Give rasters with those names"
+            + (f"; it was not trained on {', '.join(unused)}." if unused else ".")
+        )
+    return list(trained)
+
+
+def _named(offered: list[Feature], names: Sequence[str]) -> list[Feature]:
+    by_name = {feature.name: feature for feature in offered}
+    wanted = dict.fromkeys(factor_name(part) for name in names for part in name.split(","))
+    if unknown := [name for name in wanted if name and name not in by_name]:
+        raise InputError(f"There is no factor {unknown[0]}. There are: {', '.join(by_name)}.")
+    return [feature for feature in offered if feature.name in wanted]
 
 
 def factor_name(text: str) -> str:
@@ -141,7 +196,9 @@ def _feature(name: str, label: str = "", unit: str = "") -> Feature:
     return Feature(name=name, label=label or name, unit=unit)
 
 
-def _bands(path: Path, is_stack: bool, categorical: bool) -> list[tuple[Feature, Band | None]]:
+def _bands(
+    path: Path, *, is_stack: bool = False, categorical: bool = False
+) -> list[tuple[Feature, Band | None]]:
     raster = open_raster(path, "factor stack" if is_stack else "factor")
     bands: list[tuple[Feature, Band | None]] = []
     for number, band in enumerate(raster.bands, 1):

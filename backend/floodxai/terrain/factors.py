@@ -210,7 +210,7 @@ def compute_factors(
         yield FACTORS[name].compute(terrain)
 
 
-def factors_of(
+def conditioning_factors(
     elevation: np.ndarray,
     cells: float | Grid,
     names: Sequence[str] = tuple(FACTORS),
@@ -234,7 +234,7 @@ def factors_of(
 
     Example:
         >>> rising_east = np.tile(np.arange(5) * 10.0, (5, 1))
-        >>> found = factors_of(rising_east, 10, ["slope", "aspect"])
+        >>> found = conditioning_factors(rising_east, 10, ["slope", "aspect"])
         >>> print(found["slope"][2, 2], found["aspect"][2, 2])
         45.0 270.0
     """

@@ -1,12 +1,8 @@
 """The parameters that every tool which derives factors from a DEM shares."""
 
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from floodxai.runtime import parameters as declare
-from floodxai.terrain import reading
-from floodxai.terrain.dem import Dem
-from floodxai.terrain.drainage import Rivers
 
 # "auto", or any unit of length.
 ElevationUnit = str
@@ -44,18 +40,3 @@ def inflows() -> Any:
 
 def inflow_area_column() -> Any:
     return declare.column("Inflow area column", "The area in km².", "area_km2", of="inflows")
-
-
-class _RiverParameters(Protocol):
-    rivers: Path | None
-    inflows: Path | None
-    inflow_area_column: str
-
-
-def read_rivers(p: _RiverParameters, dem: Dem, area_km2: float) -> Rivers:
-    """What the river parameters say, as cells of the DEM."""
-    return Rivers(
-        area_km2=area_km2,
-        mapped_cells=reading.read_rivers(p.rivers, dem) if p.rivers else None,
-        inflows_km2=reading.read_inflows(p.inflows, p.inflow_area_column, dem) if p.inflows else {},
-    )

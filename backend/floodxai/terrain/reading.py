@@ -9,9 +9,10 @@ from floodxai.io.grid import Grid
 from floodxai.io.rasters import Raster, open_raster
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.memory import require_memory
 from floodxai.terrain.dem import BYTES_PER_CELL, MAX_CELLS, Dem
-from floodxai.terrain.drainage import valley_radius_cells
+from floodxai.terrain.drainage import Rivers, valley_radius_cells
 
 LAND_RANGE_M = (-500.0, 9000.0)
 # Undeclared zeros are the sea or the outside of a clip if they fill this much.
@@ -70,7 +71,23 @@ def _blank_outer_zeros(elevation: np.ndarray) -> None:
     )
 
 
-def read_rivers(path: Path, dem: Dem) -> np.ndarray:
+def read_river_network(
+    dem: Dem,
+    *,
+    area_km2: float,
+    rivers: Input | None,
+    inflows: Input | None,
+    inflow_area_column: str,
+) -> Rivers:
+    """Where a DEM's rivers are: mapped, entering at points, or draining ``area_km2``."""
+    return Rivers(
+        area_km2=area_km2,
+        mapped_cells=read_rivers(rivers, dem) if rivers else None,
+        inflows_km2=read_inflows(inflows, inflow_area_column, dem) if inflows else {},
+    )
+
+
+def read_rivers(path: Input, dem: Dem) -> np.ndarray:
     """The flat cells that a layer's rivers cover, on the ground or in a void."""
     from floodxai.io.vectors import read_vector
 
@@ -82,7 +99,7 @@ def read_rivers(path: Path, dem: Dem) -> np.ndarray:
     return np.flatnonzero(rivers)
 
 
-def read_inflows(path: Path, area_column: str, dem: Dem) -> dict[int, float]:
+def read_inflows(path: Input, area_column: str, dem: Dem) -> dict[int, float]:
     """Each point's area in km², by the flat cell of the lowest ground close to it."""
     from floodxai.io.points import as_points
     from floodxai.io.tables import Column, read_table

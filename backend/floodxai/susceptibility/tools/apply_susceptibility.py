@@ -1,28 +1,23 @@
 from typing import Any
 
 from floodxai.learn import learners
-from floodxai.learn.scores import classification_scores
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Result, Section, Table
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import parameters as shared
-from floodxai.susceptibility import sampling
-from floodxai.susceptibility.evaluation import FLOOD_THRESHOLD
-from floodxai.susceptibility.inventory import read_inventory
-from floodxai.susceptibility.mapping import class_rows, draw_maps, flood_shares, type_layers
-from floodxai.susceptibility.reports import map_report
-from floodxai.susceptibility.stack import reference_grid
-from floodxai.susceptibility.trained import load_trained, open_stack_for
+from floodxai.susceptibility import reports, sampling
+from floodxai.susceptibility.model import SusceptibilityModel
+from floodxai.susceptibility.tools import _options as options
+from floodxai.susceptibility.training import scores_of
 
 _TEST_SAMPLES = 50_000
 
 
 class Parameters(
-    shared.MapOutputs,
-    shared.RunParameters,
-    shared.InventoryParameters,
-    shared.FactorParameters,
-    shared.ModelParameter,
+    options.MapOutputs,
+    options.RunParameters,
+    options.InventoryParameters,
+    options.FactorParameters,
+    options.ModelParameter,
 ):
     pass
 
@@ -42,26 +37,40 @@ def apply_susceptibility(p: Parameters) -> Result:
     The model keeps its class breaks, and marks terrain unlike any that it has seen. Give extra
     factors under the file names that it was trained with. An inventory is optional: it measures
     how well the model does here.
+
+    Source:
+        Unfamiliar terrain is that outside the area of applicability of Meyer and Pebesma (2021,
+        doi:10.1111/2041-210X.13650).
+
+    Example:
+        >>> import floodxai
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> model = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).model
+        >>> result = floodxai.apply_susceptibility(trained_model=model, dem=dem)
+        >>> result.raster["band"].values.tolist()
+        ['susceptibility', 'class', 'unfamiliar']
     """
-    trained = load_trained(p.trained_model, p.device)
-    inventory = read_inventory(p, reference_grid(p)) if p.inventory else None
-    values: dict[str, Any] = {}
-    tests = [map_report.score_row("Held-out blocks where it was trained", trained.card.scores)]
-    floods = None
-    stack = open_stack_for(trained, p, (0, 0.6))
+    model, sources = SusceptibilityModel.load(p.trained_model), p.factor_sources()
+    maps = model.maps(p.device)
+    inventory = p.read_inventory(sources.grid()) if p.inventory else None
+    with feedback.step("", 0, 0.6):
+        stack = model.open_stack(sources)
     with feedback.step("Mapping", 0.6, 0.95):
-        drawn = draw_maps(trained.maps, stack, p, new_area=True)
+        drawn = p.draw_maps(maps, stack, new_area=True)
+    values: dict[str, Any] = {}
+    tests = [reports.score_row("Held-out blocks where it was trained", model.card.scores)]
+    rows = [each.class_rows() for each in drawn]
     if inventory:
         complete = sampling.complete_cells(stack)
-        samples = sampling.draw_samples(stack, complete, inventory.labels, _TEST_SAMPLES, 0)
-        score = trained.maps[0].scorer.score_samples(samples)
-        values = classification_scores(samples.y, score, score >= FLOOD_THRESHOLD, samples.weight)
-        floods = flood_shares(drawn[0], samples, score)
-        tests.append(map_report.score_row("This area's inventory", values))
-    rows = [class_rows(each, floods if each is drawn[0] else None) for each in drawn]
-    sections = [map_report.map_section(*pair, "Floods") for pair in zip(drawn, rows, strict=True)]
-    learner = learners.label(trained.card.learner)
-    origin = f"The model is {learner}, validated on {trained.card.validation}."
+        samples = sampling.draw_samples(stack, complete, inventory.labels, _TEST_SAMPLES, seed=0)
+        score = maps[0].scorer.score_samples(samples)
+        values = scores_of(samples, score)
+        rows[0] = drawn[0].class_rows(score[samples.y == 1])
+        tests.append(reports.score_row("This area's inventory", values))
+    sections = [reports.map_section(*pair, "Floods") for pair in zip(drawn, rows, strict=True)]
+    learner = learners.label(model.card.learner)
+    origin = f"The model is {learner}, validated on {model.card.validation}."
     caption = "An inventory that the model was trained on gives optimistic scores."
     caveats = inventory.caveats if inventory else []
     sections.append(Section("How far to trust it", [origin, Table(caption, tests), *caveats]))
@@ -75,4 +84,4 @@ def apply_susceptibility(p: Parameters) -> Result:
         "another landscape than where it was trained."
     )
     values |= {"unfamiliar_share": drawn[0].unfamiliar_share, "classes": rows[0]}
-    return Result(finding, values, sections, layers=type_layers(drawn))
+    return Result(finding, values, sections, **options.type_maps(drawn))

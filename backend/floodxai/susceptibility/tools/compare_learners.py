@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floodxai.io.tables import write_table
+from floodxai.io.outputs import TableOutput
 from floodxai.learn import options as learning
 from floodxai.learn.learners import Choice, find, label, that_load
 from floodxai.runtime import feedback
@@ -13,22 +13,22 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result, in_sentence
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import parameters as shared
-from floodxai.susceptibility.evaluation import (
+from floodxai.susceptibility import reports
+from floodxai.susceptibility.tools import _options as options
+from floodxai.susceptibility.training import (
     Evaluation,
+    Trainer,
+    assemble,
+    complete_map,
     cross_validate,
     design_folds,
     naive_baseline,
+    tuned_fit,
 )
-from floodxai.susceptibility.recipes import Recipe
-from floodxai.susceptibility.reports import map_report
-from floodxai.susceptibility.source import open_samples
-from floodxai.susceptibility.training import assemble, complete_map
-from floodxai.susceptibility.tuning import tuned_fit
 
 
 class Parameters(
-    learning.TakesEstimators, declare.Reported, shared.TrainingParameters, shared.SampleSource
+    learning.TakesEstimators, declare.Reported, options.TrainingParameters, options.SampleSource
 ):
     learners: list[Choice] = learning.learner(
         "Learners",
@@ -58,19 +58,33 @@ def compare_learners(p: Parameters) -> Result:
     """Tests several learners on the same spatial folds, and saves the winner as a model.
 
     Give a DEM with a flood inventory, or a ready table of samples with coordinates.
+
+    Source:
+        The learners are those of Snowmelt Flood Susceptibility Assessment in Kunlun Mountains Based
+        on the Swin Transformer Deep Learning Method, and boosted trees.
+
+    Example:
+        >>> import floodxai
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> quick["learners"] = ["catboost", "svm"]
+        >>> result = floodxai.compare_learners(dem=dem, inventory=floods, **quick)
+        >>> sorted(result.table["learner"]), result.model.card.learner == result.winner
+        (['catboost', 'svm'], True)
     """
-    chosen = that_load(p.learners)
-    recipes = {find(learner).name: Recipe.of(learner, p) for learner in chosen}
-    if not recipes:
+    chosen, settings = that_load(p.learners), p.training()
+    trainers = {find(learner).name: Trainer.of(learner, settings, p.device) for learner in chosen}
+    if not trainers:
         raise InputError("Choose at least one learner.")
     if p.table and (tiled := [learner for learner in p.learners if find(learner).sees_tiles]):
         raise InputError(
             f"{tiled[0]} sees a cell's neighbourhood, so it needs rasters, not a table."
         )
     tested, seconds = {}, {}
-    samples, area = open_samples(p, until=0.15, paper=p.preset == "paper")
-    design = design_folds(samples, p, chosen)
-    fits = {name: tuned_fit(recipe, p.trials, design) for name, recipe in recipes.items()}
+    with feedback.step("", 0, 0.15):
+        samples, area = p.read_samples(paper=p.preset == "paper")
+    design = design_folds(samples, settings, chosen)
+    fits = {name: tuned_fit(trainer, p.trials, design) for name, trainer in trainers.items()}
     shares = np.linspace(0.15, 0.9, len(fits) + 1)
     for index, (name, fit) in enumerate(fits.items()):
         with feedback.step(f"Validating {label(name)}", *shares[index : index + 2]):
@@ -79,12 +93,17 @@ def compare_learners(p: Parameters) -> Result:
             seconds[name] = time.perf_counter() - start
     tested = dict(sorted(tested.items(), key=lambda item: -item[1].auc))
     winner, best = next(iter(tested.items()))
-    if p.model_output:
-        with feedback.step(f"Training {label(winner)} on all blocks", 0.9, 1):
-            trained, _ = complete_map(fits[winner](samples), best, area)
-        assemble([trained], best, winner, p, p).save(p.model_output)
+    with feedback.step(f"Training {label(winner)} on all blocks", 0.9, 1):
+        trained, _ = complete_map(fits[winner](samples), best, area)
+    model = assemble(
+        [trained],
+        best,
+        learner=winner,
+        settings=settings,
+        river_area_km2=p.river_area,
+        river_layer=bool(p.rivers),
+    )
     rows = [_row(name, evaluation, best, seconds[name]) for name, evaluation in tested.items()]
-    write_table(pd.DataFrame(rows), p.output)
     baseline_label, baseline = naive_baseline(samples, design)
     rivals = [label(row["learner"]) for row in rows[1:] if row["gap_low"] <= 0]
     finding = (
@@ -94,7 +113,8 @@ def compare_learners(p: Parameters) -> Result:
     ) + (f" Its lead over {' and '.join(rivals)} could be chance." if rivals else "")
     values = {"winner": winner, "auc": best.auc, "baseline_auc": baseline.auc, "learners": rows}
     named = {label(name): each for name, each in tested.items()} | {"Baseline": baseline}
-    return Result(finding, values, [map_report.comparison_section(rows, named)])
+    sections, table = [reports.comparison_section(rows, named)], TableOutput(pd.DataFrame(rows))
+    return Result(finding, values, sections, tables={"output": table}, model=model)
 
 
 def _row(learner: str, evaluation: Evaluation, best: Evaluation, seconds: float) -> dict[str, Any]:

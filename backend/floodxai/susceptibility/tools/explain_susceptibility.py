@@ -1,37 +1,44 @@
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from floodxai.explain import options as explaining
 from floodxai.explain import packages
+from floodxai.io.outputs import TableOutput
 from floodxai.io.paths import sidecar
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Device
 from floodxai.runtime.result import Result, in_sentence
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import parameters as shared
-from floodxai.susceptibility import sampling
-from floodxai.susceptibility.causes import Cause, Grouping, find_causes
-from floodxai.susceptibility.evaluation import design_folds
-from floodxai.susceptibility.inventory import Inventory, read_inventory
-from floodxai.susceptibility.jackknife import jackknife
+from floodxai.susceptibility import reports, sampling
+from floodxai.susceptibility.applicability import check_shift
+from floodxai.susceptibility.explaining import (
+    Grouping,
+    WhyMap,
+    check_package,
+    coarser,
+    default_step,
+    find_causes,
+    write_why_map,
+)
 from floodxai.susceptibility.mapping import type_paths
-from floodxai.susceptibility.recipes import Recipe
-from floodxai.susceptibility.reports.factor_report import why_section
-from floodxai.susceptibility.shift import check_shift
-from floodxai.susceptibility.stack import Stack, reference_grid
-from floodxai.susceptibility.trained import Trained, load_trained, open_stack_for
-from floodxai.susceptibility.why_map import WhyMap, coarser, default_step, write_why_map
+from floodxai.susceptibility.model import SusceptibilityModel
+from floodxai.susceptibility.sampling import Samples
+from floodxai.susceptibility.tools import _options as options
+from floodxai.susceptibility.training import Trainer, cross_validate, design_folds, jackknife_auc
 
 
 class Parameters(
     declare.Reported,
-    shared.RunParameters,
-    shared.InventoryParameters,
-    shared.FactorParameters,
-    shared.ModelParameter,
+    options.RunParameters,
+    options.InventoryParameters,
+    options.FactorParameters,
+    options.ModelParameter,
 ):
     grouping: Grouping = declare.option(
         "Grouping",
@@ -70,18 +77,30 @@ def explain_susceptibility(p: Parameters) -> Result:
 
     Give the model and the rasters of the area. With the inventory too, it retrains the model
     without each cause in turn, which is the paper's jackknife.
+
+    Source:
+        Trees are explained as in Lundberg et al. (2020, doi:10.1038/s42256-019-0138-9). The
+        jackknife is that of Snowmelt Flood Susceptibility Assessment in Kunlun Mountains Based on
+        the Swin Transformer Deep Learning Method.
+
+    Example:
+        >>> import floodxai
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> model = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).model
+        >>> result = floodxai.explain_susceptibility(trained_model=model, dem=dem, step=4)
+        >>> result.raster["band"].values.tolist(), result.rasters["dominant"].shape
+        (['why_slope', 'why_hand_10km2', 'why_base'], (100, 100))
     """
     if p.jackknife_output and not p.inventory:
         raise InputError("The jackknife retrains the model, so it needs the flood inventory.")
-    trained = load_trained(p.trained_model, p.device)
-    grid = reference_grid(p)
-    inventory = read_inventory(p, grid, trained.details.type_column) if p.inventory else None
-    step = p.step or default_step(trained.maps[0], grid, p.explain_with)
-    if p.explain_with == "lime" and trained.maps[0].scorer.margin_cells:
-        raise InputError(
-            "The lime package explains rows of a table, and this network sees a cell's whole "
-            "neighbourhood. Explain it with shap or floodxai."
-        )
+    model, sources = SusceptibilityModel.load(p.trained_model), p.factor_sources()
+    maps, grid = model.maps(p.device), sources.grid()
+    inventory = p.read_inventory(grid, model.details.type_column) if p.inventory else None
+    if inventory and maps[0].scorer.model.kind == "estimator":
+        raise InputError("The jackknife cannot retrain your own estimator. Give no inventory.")
+    step = p.step or default_step(maps[0], grid, p.explain_with)
+    check_package(maps[0].scorer, p.explain_with)
     packages.check(p.explain_with, coarser(grid, step).cells)
     if step > 1 and not p.step:
         feedback.warn(
@@ -91,62 +110,83 @@ def explain_susceptibility(p: Parameters) -> Result:
             else f"The {p.explain_with} package explains at most {packages.MAX_ROWS:,} cells, so "
             f"it took one in {step} each way, and the rasters are that much coarser."
         )
-    dominant = p.dominant_output or sidecar(p.output, "_dominant.tif")
-    paths = list(
-        zip(*(type_paths(path, trained.maps) for path in (p.output, dominant)), strict=True)
-    )
-    shares = np.linspace(0.15, 0.5 if inventory else 1, len(paths) + 1)
-    whys = []
-    stack = open_stack_for(trained, p, (0, 0.15))
+    with feedback.step("", 0, 0.15):
+        stack = model.open_stack(sources)
     with feedback.step("", 0.15, 0.15):
         complete = sampling.complete_cells(stack)
-        area = sampling.draw_area(stack, complete, 0)
-    check_shift(trained.features, trained.maps[0].details.spreads, area.x)
-    causes = find_causes(trained.features, p.grouping, p.groups, area.x)
-    for index, (each, own) in enumerate(zip(trained.maps, paths, strict=True)):
-        with feedback.step(f"Explaining {each.title}", *shares[index : index + 2]):
-            whys.append(
-                write_why_map(each, stack, causes, own, step, p.group_bands, p.explain_with, area.x)
+        area = sampling.draw_area(stack, complete, seed=0)
+    check_shift(model.features, maps[0].details.spreads, area.x)
+    causes = find_causes(model.features, p.grouping, p.groups, area.x)
+    outputs = type_paths(p.output, maps)
+    dominants = type_paths(p.dominant_output or sidecar(p.output, "_dominant.tif"), maps)
+    shares = np.linspace(0.15, 1, len(maps) + 1)
+    whys, losses, sections, rasters, layers = [], [], [], {}, {}
+    for index, (each, output, dominant) in enumerate(zip(maps, outputs, dominants, strict=True)):
+        start, end = shares[index : index + 2]
+        middle = (start + end) / 2 if inventory else end
+        with feedback.step(f"Explaining {each.title}", start, middle):
+            why = write_why_map(
+                each,
+                stack,
+                causes,
+                output=output,
+                dominant_output=dominant,
+                step=step,
+                group_bands=p.group_bands,
+                package=p.explain_with,
+                area=area.x,
             )
-    with feedback.step("", shares[-1], 1):
-        losses = _jackknives(p, trained, stack, complete, inventory, causes) if inventory else []
-    if p.jackknife_output:
-        import pandas as pd
+        own = []
+        if inventory:
+            labels, settings = inventory.labels_of(each.details.flood_type), model.details.training
+            with feedback.step(f"Jackknife of {each.title}", middle, middle):
+                samples = sampling.draw_samples(
+                    stack, complete, labels, settings.samples, settings.seed
+                )
+            with feedback.step("", middle, end):
+                own = _jackknife(model, why, samples, p.device)
+        whys.append(why)
+        losses += own
+        sections.append(reports.why_section(why, own))
+        kind = f"_type_{each.details.flood_type}" if index else ""
+        rasters[f"output{kind}"], rasters[f"dominant{kind}"] = output, dominant
+        rasters[f"values{kind}"] = sidecar(output, "_values.tif")
+        if dominant != p.dominant_output:
+            layers[f"Dominant cause of {each.title}"] = dominant
+    return Result(
+        *_summary(whys[0], losses, step),
+        sections + packages.sections(p.explain_with),
+        attributions=True,
+        tables={"jackknife_output": TableOutput(pd.DataFrame(losses))} if inventory else {},
+        rasters=rasters,
+        layers=layers,
+    )
 
-        from floodxai.io.tables import write_table
 
-        write_table(pd.DataFrame(losses), p.jackknife_output)
-    layers = {
-        f"Dominant cause of {w.trained.title}": own[1]
-        for w, own in zip(whys, paths, strict=True)
-        if own[1] != p.dominant_output
-    }
-    sections = [why_section(w, [r for r in losses if r["floods"] == w.trained.title]) for w in whys]
-    sections += packages.sections(p.explain_with)
-    return Result(*_summary(whys[0], losses, step), sections, attributions=True, layers=layers)
-
-
-def _jackknives(
-    p: Parameters,
-    trained: Trained,
-    stack: Stack,
-    complete: np.ndarray,
-    inventory: Inventory,
-    causes: list[Cause],
+def _jackknife(
+    model: SusceptibilityModel, why: WhyMap, samples: Samples, device: Device
 ) -> list[dict[str, Any]]:
-    training = trained.details.training.model_copy(update={"device": p.device})
-    learner, count, rows = trained.card.learner, len(trained.maps), []
-    for index, each in enumerate(trained.maps):
-        labels = inventory.labels_of(each.details.flood_type)
-        with feedback.step(f"Jackknife of {each.title}", index / count, index / count):
-            samples = sampling.draw_samples(
-                stack, complete, labels, training.samples, training.seed
-            )
-        with feedback.step("", index / count, (index + 1) / count):
-            design = design_folds(samples, training, [learner])
-            found = jackknife(Recipe.of(learner, training).fit, samples, design, causes)
-        rows += [{"floods": each.title, **row} for row in found]
-    return rows
+    """The relative decrease in AUC without each cause; negative if the model does better without.
+
+    The paper takes the absolute value, which would rank a harmful factor as a useful one.
+    """
+    settings, learner = model.details.training, model.card.learner
+    fit, design = (
+        Trainer.of(learner, settings, device).fit,
+        design_folds(samples, settings, [learner]),
+    )
+    shares = np.linspace(0, 1, len(why.causes) + 2)
+    with feedback.step("", 0, shares[1]):
+        whole = cross_validate(fit, samples, design).auc
+    rows = []
+    for done, cause in enumerate(why.causes, 1):
+        with feedback.step(f"Retraining without {cause.label}", *shares[done : done + 2]):
+            without = jackknife_auc(fit, samples, design, left_out=cause.factors)
+        row = {"floods": why.trained.title, "cause": cause.label, "auc": whole}
+        rows.append(
+            row | {"auc_without": without, "decrease_percent": 100 * (whole - without) / whole}
+        )
+    return sorted(rows, key=itemgetter("auc_without"))
 
 
 def _summary(why: WhyMap, losses: list[dict[str, Any]], step: int) -> tuple[str, dict[str, Any]]:

@@ -6,18 +6,21 @@ import numpy as np
 import shapely
 from rasterio import features
 
+from floodxai.io.outputs import TableOutput
 from floodxai.io.preview import Preview
 from floodxai.io.styles import Categories
-from floodxai.io.tables import write_table
-from floodxai.report.theme import BLUE
+from floodxai.report import maps
+from floodxai.report.theme import BLUE, ORANGE, SKY
 from floodxai.runtime import executor, feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.memory import require_memory
-from floodxai.runtime.result import Result
+from floodxai.runtime.result import Figure, Result, Section
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import water
-from floodxai.susceptibility.images import open_pair
-from floodxai.susceptibility.reports.area_report import water_section
+
+_WATER_STYLE = Categories(
+    [(0, "#f0ede4", "Land"), (1, SKY, "Water before"), (2, ORANGE, "New water")]
+)
 
 
 class Parameters(declare.Reported):
@@ -61,8 +64,19 @@ def flood_extent(p: Parameters) -> Result:
 
     Use it to check a recorded flood or to make an inventory. Mask clouds and their shadows as
     nodata first.
+
+    Source:
+        NDWI is from McFeeters (1996, doi:10.1080/01431169608948714).
+
+    Example:
+        >>> import floodxai
+        >>> image = "sample/susceptibility/{}_{}.tif".format
+        >>> before = [image("green", "before"), image("nir", "before")]
+        >>> after = [image("green", "after"), image("nir", "after")]
+        >>> list(floodxai.flood_extent(before=before, after=after).table)
+        ['geometry', 'area_km2']
     """
-    images = open_pair(
+    images = water.open_pair(
         p.before,
         p.after,
         index=p.index,
@@ -98,7 +112,6 @@ def flood_extent(p: Parameters) -> Result:
     ]
     floods = geopandas.GeoDataFrame(geometry=geopandas.GeoSeries(outlines, crs=grid.crs))
     floods["area_km2"] = floods.to_crs("EPSG:6933").area / 1e6
-    write_table(floods, p.output, Categories([(None, BLUE, "New water")], "area_km2"))
     area = float(floods["area_km2"].sum())
     stored_as = " and ".join(dict.fromkeys(image.encoding for image in images))
     finding = (
@@ -106,7 +119,9 @@ def flood_extent(p: Parameters) -> Result:
         f"{p.index.upper()} is above {threshold:.2f}, with the images read as {stored_as}."
     )
     values = {"flooded_km2": area, "patches": len(floods), "threshold": threshold}
-    return Result(finding, values, [water_section(p.index, counts, edges, threshold, preview)])
+    table = TableOutput(floods, Categories([(None, BLUE, "New water")], "area_km2"))
+    sections = [_section(p.index, counts, edges, threshold, preview)]
+    return Result(finding, values, sections, tables={"output": table})
 
 
 def _otsu_or_zero(counts: np.ndarray, index: water.WaterIndex) -> float:
@@ -117,3 +132,21 @@ def _otsu_or_zero(counts: np.ndarray, index: water.WaterIndex) -> float:
         "The index's own limit of 0 was used."
     )
     return 0.0
+
+
+def _section(
+    index: str, counts: np.ndarray, edges: np.ndarray, threshold: float, preview: Preview
+) -> Section:
+    """``counts`` are the index's histograms before and after, and the preview holds the classes."""
+
+    def draw(figure: Any) -> None:
+        left, right = figure.subplots(1, 2)
+        for own, label in zip(counts, ("Before", "After"), strict=True):
+            left.stairs(own, edges, label=label)
+        left.axvline(threshold, color="black", linestyle="--", linewidth=1)
+        left.set(xlabel=index.upper(), ylabel="Cells")
+        left.legend()
+        maps.draw(right, maps.Band(preview.grid, preview.bands[0]), _WATER_STYLE)
+
+    caption = "The index with its threshold, and the water before speckle is removed."
+    return Section("Water", [Figure(caption, draw, (9, 3.6))])

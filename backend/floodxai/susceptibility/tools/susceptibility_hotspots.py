@@ -1,26 +1,34 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import open_raster
-from floodxai.io.tables import write_table
+from floodxai.io.styles import Categories
 from floodxai.io.vectors import read_vector
 from floodxai.io.zonal import zonal_means
+from floodxai.report import charts, maps
+from floodxai.report.words import frame_table
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.result import Result
+from floodxai.runtime.inputs import Input
+from floodxai.runtime.result import Result, Section
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import hotspots
-from floodxai.susceptibility.reports.area_report import HOTSPOT_STYLE, hotspot_section
 
 FEWEST_ZONES, ADVISED_ZONES = 8, 30
 _ADDED_COLUMNS = ("susceptibility", "gi_z", "gi_p", "gi_q", "gi_bin", "hotspot")
+_STYLE = Categories(
+    [(label, colour, label) for label, colour in reversed(hotspots.CLASSES)], "hotspot"
+)
+_HEADINGS = {"susceptibility": "Mean score", "gi_z": "z", "gi_q": "Corrected p"}
 
 
 class Parameters(declare.Reported):
     susceptibility: Path = declare.raster("Susceptibility", "A map; its first band is used.")
-    zones: Path = declare.vector("Zones", "Districts, townships or a grid.", geometry=["polygon"])
+    zones: Input = declare.vector("Zones", "Districts, townships or a grid.", geometry=["polygon"])
     neighbours: int | None = declare.option(
         "Nearest neighbours",
         "Use this many nearest zones. By default, the zones that touch.",
@@ -45,6 +53,18 @@ def susceptibility_hotspots(p: Parameters) -> Result:
     """Finds clusters of zones with high or low susceptibility, by Getis-Ord Gi*.
 
     Significance is corrected for testing many zones at once, by the false discovery rate.
+
+    Source:
+        Ord and Getis (1995, doi:10.1111/j.1538-4632.1995.tb00912.x).
+
+    Example:
+        >>> import floodxai
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> mapped = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).raster
+        >>> zones = "sample/susceptibility/districts.gpkg"
+        >>> list(floodxai.susceptibility_hotspots(susceptibility=mapped, zones=zones).table)[-5:]
+        ['gi_z', 'gi_p', 'gi_q', 'gi_bin', 'hotspot']
     """
     raster = open_raster(p.susceptibility, "susceptibility map")
     zones = read_vector(p.zones, "zone layer", ["polygon"])
@@ -64,10 +84,19 @@ def susceptibility_hotspots(p: Parameters) -> Result:
     zones["gi_p"], zones["gi_q"], zones["gi_bin"] = hotspots.significance(zones["gi_z"].to_numpy())
     labels = np.array([label for label, _ in hotspots.CLASSES])
     zones["hotspot"] = labels[zones["gi_bin"] + 3]
-    write_table(zones, p.output, HOTSPOT_STYLE)
     hot, cold = int((zones["gi_bin"] >= 2).sum()), int((zones["gi_bin"] <= -2).sum())
     finding = (
         f"Of {len(zones):,} zones, {hot:,} are hot spots and {cold:,} are cold spots at 95% "
         "confidence, after controlling false discoveries."
     )
-    return Result(finding, {"hot_spots": hot, "cold_spots": cold}, [hotspot_section(zones)])
+    values, tables = {"hot_spots": hot, "cold_spots": cold}, {"output": TableOutput(zones, _STYLE)}
+    return Result(finding, values, [_section(zones)], tables=tables)
+
+
+def _section(zones: pd.DataFrame) -> Section:
+    caption = "A hot spot is a zone whose neighbourhood, itself included, scores high."
+    drawn = charts.on_axes(caption, (8, 5), maps.draw, zones, _STYLE)
+    name, hottest = zones.select_dtypes("str").columns[0], zones.nlargest(15, "gi_z")
+    headings = {name: name.capitalize(), **_HEADINGS}
+    table = frame_table("The zones with the highest z-scores.", hottest, headings)
+    return Section("Hot spots", [drawn, table])

@@ -7,22 +7,23 @@ from floodxai.io.rasters import create_raster
 from floodxai.io.styles import Ramp, save_raster_style
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.terrain import options
 from floodxai.terrain.factors import FACTORS, compute_factors, in_fastest_order
 from floodxai.terrain.options import ElevationUnit
-from floodxai.terrain.reading import read_dem
+from floodxai.terrain.reading import read_dem, read_river_network
 
 
 class Parameters(declare.Parameters):
     dem: Path = options.dem()
-    rivers: Path | None = options.rivers()
+    rivers: Input | None = options.rivers()
     factors: list[Literal[*FACTORS]] = declare.option(  # type: ignore[valid-type]
         "Factors", "Only these factors. By default, all.", []
     )
     river_area: float = options.river_area()
-    inflows: Path | None = options.inflows()
+    inflows: Input | None = options.inflows()
     inflow_area_column: str = options.inflow_area_column()
     elevation_unit: ElevationUnit = options.elevation_unit()
     jobs: int | None = declare.jobs()
@@ -35,12 +36,30 @@ def terrain_factors(p: Parameters) -> Result:
 
     Slope, aspect, curvature, convergence, TPI, TRI, SPI, STI, TWI and depth to water; height above
     and distance to drainage at several stream sizes; and relative elevation at several scales.
+
+    Source:
+        Horn (1981, doi:10.1109/PROC.1981.11918) for slope and aspect, Beven and Kirkby (1979,
+        doi:10.1080/02626667909491834) for TWI, and Rennó et al. (2008,
+        doi:10.1016/j.rse.2008.03.018) for height above drainage.
+
+    Example:
+        >>> import floodxai
+        >>> dem = "sample/susceptibility/dem.tif"
+        >>> floodxai.terrain_factors(dem=dem, factors=["slope", "hand"]).raster.shape
+        (2, 400, 400)
     """
     names = list(dict.fromkeys(p.factors or FACTORS))
     with feedback.step("Reading the DEM", 0, 0.05):
         dem = read_dem(p.dem, p.elevation_unit)
     order = in_fastest_order(names)
-    factors = compute_factors(dem, order, options.read_rivers(p, dem, p.river_area))
+    rivers = read_river_network(
+        dem,
+        area_km2=p.river_area,
+        rivers=p.rivers,
+        inflows=p.inflows,
+        inflow_area_column=p.inflow_area_column,
+    )
+    factors = compute_factors(dem, order, rivers)
     bands = {name: FACTORS[name].unit for name in names}
     with (
         feedback.step("Computing factors", 0.05, 1),
@@ -53,5 +72,5 @@ def terrain_factors(p: Parameters) -> Result:
             raster.write_band(band, values)
             del values
     save_raster_style(p.output, style)
-    finding = f"Wrote {len(names)} terrain factors for {dem.grid.cells:,} cells."
+    finding = f"Derived {len(names)} terrain factors for {dem.grid.cells:,} cells."
     return Result(finding, {"factors": names})

@@ -1,18 +1,29 @@
-"""The groups of parameters that the susceptibility tools share."""
+"""The parameters that the susceptibility tools share, and what they stand for."""
 
+from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import field_validator
 
+from floodxai.io.grid import Grid
+from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
-from floodxai.runtime.inputs import Device
+from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Device, Input
+from floodxai.susceptibility import sampling
+from floodxai.susceptibility.inventory import Inventory, Labelling, read_inventory
+from floodxai.susceptibility.mapping import DrawnMap, TrainedMap, draw_maps
+from floodxai.susceptibility.model import TrainingSettings
+from floodxai.susceptibility.sampling import Samples
+from floodxai.susceptibility.stack import FactorChoice, FactorSources, Stack, open_stack
 from floodxai.terrain import options
 from floodxai.terrain.options import ElevationUnit
 
 
 class ModelParameter(declare.Parameters):
-    trained_model: Path = declare.trained_model("map-susceptibility or compare-learners")
+    trained_model: Input = declare.trained_model("map-susceptibility or compare-learners")
 
 
 class _Area(declare.Parameters):
@@ -20,7 +31,7 @@ class _Area(declare.Parameters):
 
 
 class FactorParameters(_Area):
-    rivers: Path | None = options.rivers()
+    rivers: Input | None = options.rivers()
     extra_factors: list[Path] = declare.raster(
         "Extra factors",
         "Continuous rasters such as rainfall, temperature, snow water equivalent or NDVI, in any "
@@ -36,19 +47,22 @@ class FactorParameters(_Area):
         None,
         advanced=True,
     )
-    inflows: Path | None = options.inflows()
+    inflows: Input | None = options.inflows()
     inflow_area_column: str = options.inflow_area_column()
     elevation_unit: ElevationUnit = options.elevation_unit()
     work_folder: str | None = declare.work_folder()
 
+    def factor_sources(self) -> FactorSources:
+        return FactorSources(**{f.name: getattr(self, f.name) for f in fields(FactorSources)})
 
-class FactorChoice(FactorParameters):
+
+class ChoiceParameters(FactorParameters):
     """For the tools that choose factors; the others take them from a model."""
 
     factors: list[str] = declare.option(
         "Factors", "Use only these. By default, all but absolute elevation.", []
     )
-    screening: Path | None = declare.table(
+    screening: Input | None = declare.table(
         "Factor screening",
         "Use the factors that this table from screen-factors recommends.",
         None,
@@ -61,19 +75,23 @@ class FactorChoice(FactorParameters):
     )
     river_area: float = options.river_area()
 
+    def factor_choice(self, paper: bool = False) -> FactorChoice:
+        recommended = _recommended(self.screening) if self.screening else []
+        return FactorChoice([*self.factors, *recommended], self.class_names, paper)
+
 
 class InventoryParameters(_Area):
-    inventory: Path | None = declare.layer(
+    inventory: Input | None = declare.layer(
         "Flood inventory", "Past floods, as points, polygons or a raster.", None
     )
-    surveyed_area: Path | None = declare.vector(
+    surveyed_area: Input | None = declare.vector(
         "Surveyed area",
         "Where floods would have been recorded. Dry cells are drawn only inside it.",
         None,
         geometry=["polygon"],
         needs="inventory",
     )
-    permanent_water: Path | None = declare.layer(
+    permanent_water: Input | None = declare.layer(
         "Permanent water",
         "Rivers and lakes, as polygons or a raster that is not 0 on water. They count as neither "
         "flooded nor dry.",
@@ -98,6 +116,21 @@ class InventoryParameters(_Area):
     def _numbers_as_text(cls, values: object) -> object:
         listed = values if isinstance(values, list | tuple) else [values]
         return [str(value) for value in listed]
+
+    def labelling(self) -> Labelling:
+        return Labelling(self.flood_values, self.dry_values, self.label_column, self.all_flooded)
+
+    def read_inventory(self, grid: Grid, type_column: str | None = None) -> Inventory:
+        if self.inventory is None:
+            raise InputError("Give a flood inventory.")
+        return read_inventory(
+            self.inventory,
+            grid,
+            self.labelling(),
+            surveyed_area=self.surveyed_area,
+            permanent_water=self.permanent_water,
+            type_column=type_column,
+        )
 
 
 class TypeParameters(declare.Parameters):
@@ -146,9 +179,14 @@ class TrainingParameters(SamplingParameters, RunParameters):
         minimum=0,
     )
 
+    def training(self) -> TrainingSettings:
+        return TrainingSettings(
+            **{name: getattr(self, name) for name in TrainingSettings.model_fields}
+        )
 
-class SampleSource(SamplingParameters, FactorChoice, InventoryParameters):
-    table: Path | None = declare.table(
+
+class SampleSource(SamplingParameters, ChoiceParameters, InventoryParameters):
+    table: Input | None = declare.table(
         "Sample table",
         "Ready samples with coordinates, a label and a numeric column for each factor, in place "
         "of the DEM and the inventory.",
@@ -156,6 +194,31 @@ class SampleSource(SamplingParameters, FactorChoice, InventoryParameters):
     )
     x_column: str | None = declare.column("X column", "Longitude or easting.", None, of="table")
     y_column: str | None = declare.column("Y column", "Latitude or northing.", None, of="table")
+
+    def read_samples(self, paper: bool = False) -> tuple[Samples, Samples]:
+        """The labelled samples, and samples of the whole area."""
+        has_rasters = self.dem or self.factor_stack
+        if bool(self.table) == bool(self.inventory) or (self.table and has_rasters):
+            raise InputError("Give either a DEM with a flood inventory, or a sample table.")
+        choice = self.factor_choice(paper)
+        if self.table:
+            samples = sampling.read_samples(
+                self.table,
+                self.labelling(),
+                choice,
+                x_column=self.x_column,
+                y_column=self.y_column,
+                seed=self.seed,
+            )
+            samples = sampling.with_ranges(samples)
+            return samples, samples
+        sources = self.factor_sources()
+        labels = self.read_inventory(sources.grid()).labels
+        stack = open_stack(sources, choice.pick, self.river_area)
+        with feedback.step("Drawing samples", 1, 1):
+            complete = sampling.complete_cells(stack)
+            samples = sampling.draw_samples(stack, complete, labels, self.samples, self.seed)
+            return sampling.with_ranges(samples), sampling.draw_area(stack, complete, self.seed)
 
 
 class MapOutputs(declare.Reported):
@@ -170,3 +233,33 @@ class MapOutputs(declare.Reported):
     unfamiliar_output: Path | None = declare.raster_output(
         "Unfamiliar terrain", "The cells outside the model's area of applicability.", None
     )
+
+    def draw_maps(
+        self, maps: Sequence[TrainedMap], stack: Stack, new_area: bool = False
+    ) -> list[DrawnMap]:
+        return draw_maps(
+            maps,
+            stack,
+            self.output,
+            class_output=self.classes_output,
+            unfamiliar_output=self.unfamiliar_output,
+            new_area=new_area,
+        )
+
+
+def type_maps(drawn: Sequence[DrawnMap]) -> dict[str, Any]:
+    """The ``rasters`` and ``layers`` of a result that has a map for each type of flood."""
+    return {
+        "rasters": {f"type_{each.trained.details.flood_type}": each.path for each in drawn[1:]},
+        "layers": {f"Susceptibility to {each.trained.title}": each.path for each in drawn[1:]},
+    }
+
+
+def _recommended(screening: Input) -> list[str]:
+    from floodxai.io.tables import Column, read_table
+
+    table = read_table(screening, {"factor": Column("text"), "recommended": Column("text")})
+    kept = table["factor"][table["recommended"].str.lower().isin(["true", "1", "yes"])].tolist()
+    if not kept:
+        raise InputError(f"{screening.name} recommends no factor.")
+    return kept

@@ -1,0 +1,305 @@
+"""Why a cell has its score: each factor's contribution, and the cause that dominates."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from affine import Affine
+from rasterio.windows import Window
+
+from floodxai.explain import gradients, methods, packages
+from floodxai.explain.explanation import BASE, PREFIX
+from floodxai.explain.lime import Quartiles
+from floodxai.io.grid import Grid
+from floodxai.io.outputs import Legend
+from floodxai.io.paths import sidecar
+from floodxai.io.preview import Preview, thinned
+from floodxai.io.rasters import create_raster
+from floodxai.io.styles import Categories, Ramp, save_raster_style
+from floodxai.learn.model import logistic
+from floodxai.learn.model_file import Feature
+from floodxai.report.theme import PALETTE
+from floodxai.runtime import executor
+from floodxai.runtime.checkpoints import resumable
+from floodxai.runtime.errors import InputError
+from floodxai.susceptibility.inventory import UNKNOWN
+from floodxai.susceptibility.mapping import (
+    Block,
+    Scorer,
+    TrainedMap,
+    blend_tiles,
+    encode,
+    factor_of_input,
+)
+from floodxai.susceptibility.sampling import Samples, tiles_around
+from floodxai.susceptibility.stack import Stack, factor_name
+from floodxai.terrain.factors import FACTORS
+
+# By the kind of model: the slower it is to explain, the fewer.
+_ROWS_FOR_IMPORTANCE = {"catboost": 4000, "network": 2000, "svm": 100, "estimator": 100}
+_USUAL_ROWS_FOR_IMPORTANCE = 400
+_TILES_FOR_IMPORTANCE = 64
+
+Grouping = Literal["family", "correlation", "none"]
+
+CORRELATED = 0.7
+
+NO_CAUSE_COLOUR = "#f0f0f0"
+# How many cells the slower explainers get through in about a minute.
+_MOST_CELLS = {
+    "forest": 250_000,
+    "svm": 10_000,
+    "dense": 100_000,
+    "xgboost": 1_000_000,
+    "lightgbm": 1_000_000,
+}
+_CAUSE_COLOURS = (*PALETTE[:-1], "#332288", "#882255", "#999933")
+OTHER_COLOUR = "#999999"
+_DIVERGING = ("#b35806", "#f1a340", "#f7f7f7", "#67a9cf", "#2166ac")
+_MOST_KEPT_CELLS = 40_000
+
+
+def check_package(scorer: Scorer, package: packages.Package) -> None:
+    if package == "lime" and scorer.margin_cells:
+        raise InputError(
+            "The lime package explains rows of a table, and this network sees a cell's whole "
+            "neighbourhood. Explain it with shap or floodxai."
+        )
+
+
+class FactorExplainer:
+    """Gives, along axis 1, a contribution for each factor and then the base value.
+
+    LIME perturbs cells as the factors vary over ``area``, an even sample of the map.
+    """
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        background: np.ndarray,
+        package: packages.Package = "floodxai",
+        area: np.ndarray | None = None,
+    ) -> None:
+        check_package(scorer, package)
+        self._scorer, self._package = scorer, package
+        self._factor_of_input = factor_of_input(scorer.features)
+        self.method = methods.method_name(scorer.model, package=package)
+        self.scale = "probability" if package == "lime" else scorer.model.scale
+        if scorer.margin_cells:
+            return
+        quartiles = []
+        if package == "lime" and area is not None:
+            quartiles = [Quartiles.of(column) for column in encode(scorer.features, area).T]
+        self._explain = methods.explainer(
+            scorer.model,
+            package=package,
+            background=encode(scorer.features, background),
+            quartiles=quartiles,
+        )
+
+    def rows(self, x: np.ndarray) -> np.ndarray:
+        found = self._explain(encode(self._scorer.features, x))
+        return self._by_factor(found.contributions, found.base)
+
+    def tiles(self, x: np.ndarray) -> np.ndarray:
+        explain = packages.shap_of_tiles if self._package == "shap" else gradients.of_network
+        return self._by_factor(*explain(self._scorer.model, encode(self._scorer.features, x)))
+
+    def block(self, block: Block, wanted: np.ndarray) -> np.ndarray:
+        if not self._scorer.margin_cells:
+            return block.per_cell(self.rows, wanted)
+        bands = len(self._scorer.features) + 1
+        blended = blend_tiles(self.tiles, bands, block.wide, block.window, wanted)
+        return np.where(wanted, blended, np.nan).astype(np.float32)
+
+    def _by_factor(self, contributions: np.ndarray, base: np.ndarray) -> np.ndarray:
+        summed = np.zeros((len(self._scorer.features) + 1, *base.shape), np.float32)
+        for factor, own in zip(self._factor_of_input, contributions.swapaxes(0, 1), strict=True):
+            summed[factor] += own
+        summed[-1] = base
+        return summed.swapaxes(0, 1)
+
+
+def factor_importance(scorer: Scorer, samples: Samples, background: np.ndarray) -> np.ndarray:
+    """Each factor's mean absolute contribution, over equally many flooded and dry samples."""
+    explainer = FactorExplainer(scorer, background)
+    rows = _ROWS_FOR_IMPORTANCE.get(scorer.model.kind, _USUAL_ROWS_FOR_IMPORTANCE)
+    count = _TILES_FOR_IMPORTANCE if scorer.margin_cells else rows
+    count = min(count // 2, np.bincount(samples.y).min())
+    some = samples.first_of_each_class(count)
+    if scorer.margin_cells and some.cells:
+        x, labels = tiles_around(some.cells, np.random.default_rng(0))
+        contributions = np.moveaxis(explainer.tiles(x), 1, -1)[labels != UNKNOWN]
+    else:
+        contributions = explainer.rows(some.x)
+    return np.abs(contributions[:, :-1]).mean(axis=0, dtype=float)
+
+
+@dataclass(frozen=True)
+class Cause:
+    label: str
+    factors: Sequence[int]
+
+
+def find_causes(
+    features: Sequence[Feature], grouping: Grouping, own_groups: Sequence[str], x: np.ndarray
+) -> list[Cause]:
+    """``own_groups`` are written ``Name=factor+factor``, and take those factors from the rest."""
+    labels = [feature.label or feature.name for feature in features]
+    if grouping == "family":
+        labels = [FACTORS[f.name].family if f.name in FACTORS else f.label for f in features]
+    elif grouping == "correlation" and len(features) > 1:
+        clusters = _correlated_clusters(features, x)
+        members = [np.flatnonzero(clusters == cluster) for cluster in clusters]
+        labels = [labels[m[0]] + (f" and {len(m) - 1} like it" * (len(m) > 1)) for m in members]
+    names = [feature.name for feature in features]
+    for group in own_groups:
+        label, _, listed = group.partition("=")
+        for name in map(factor_name, listed.split("+")):
+            if name not in names:
+                raise InputError(
+                    f"Write the group {group!r} as Name=factor+factor, from: {', '.join(names)}."
+                )
+            labels[names.index(name)] = label.strip()
+    return [
+        Cause(label, [index for index, own in enumerate(labels) if own == label])
+        for label in dict.fromkeys(labels)
+    ]
+
+
+def sum_by_cause(contributions: np.ndarray, causes: Sequence[Cause]) -> np.ndarray:
+    """Factors are on the first axis."""
+    return np.stack([contributions[list(cause.factors)].sum(axis=0) for cause in causes])
+
+
+def _correlated_clusters(features: Sequence[Feature], x: np.ndarray) -> np.ndarray:
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    from floodxai.susceptibility.screening import rank_correlations
+
+    is_class = np.array([feature.classes is not None for feature in features])
+    distance = np.where(is_class | is_class[:, None], 1, 1 - np.abs(rank_correlations(x)))
+    tree = linkage(distance[np.triu_indices(len(features), 1)].clip(0), "average")
+    return fcluster(tree, 1 - CORRELATED, "distance")
+
+
+@dataclass(frozen=True)
+class WhyMap:
+    """``values`` and ``contributions`` are (factor, cell) of an even sample of the map.
+
+    ``dominated`` counts, by code, the cells of moderate or higher susceptibility. Code 0 means
+    that nothing raises the score, and code ``n`` is the ``n``-th cause. The preview holds the
+    code, and 1 where susceptibility is moderate or higher.
+    """
+
+    trained: TrainedMap
+    causes: Sequence[Cause]
+    values: np.ndarray
+    contributions: np.ndarray
+    dominated: np.ndarray
+    preview: Preview
+    method: str
+    scale: str
+
+    @property
+    def importance(self) -> np.ndarray:
+        return np.abs(sum_by_cause(self.contributions, self.causes)).mean(axis=1)
+
+    @property
+    def colours(self) -> list[str]:
+        """By code. The causes that dominate most often get colours of their own."""
+        colours = [OTHER_COLOUR] * len(self.causes)
+        commonest = np.argsort(-self.dominated[1:], kind="stable")
+        for cause, colour in zip(commonest, _CAUSE_COLOURS, strict=False):
+            colours[cause] = colour
+        return [NO_CAUSE_COLOUR, *colours]
+
+
+def default_step(trained: TrainedMap, grid: Grid, package: packages.Package) -> int:
+    most = _MOST_CELLS.get(trained.scorer.model.kind, grid.cells)
+    most = most if package == "floodxai" else packages.MAX_ROWS
+    step = math.ceil(math.sqrt(grid.cells / most))
+    while package != "floodxai" and coarser(grid, step).cells > most:
+        step += 1
+    return step
+
+
+def write_why_map(
+    trained: TrainedMap,
+    stack: Stack,
+    causes: Sequence[Cause],
+    *,
+    output: Path,
+    dominant_output: Path,
+    step: int,
+    group_bands: bool,
+    package: packages.Package,
+    area: np.ndarray,
+) -> WhyMap:
+    """Explain every ``step``-th cell each way, into a raster of bands and one of dominant codes."""
+    explainer = FactorExplainer(trained.scorer, trained.background, package, area)
+    scorer, scale = trained.scorer, explainer.scale
+    grid, windows = coarser(stack.grid, step), stack.grid.windows(16 * len(stack.features))
+    kept_step = math.ceil(math.sqrt(grid.cells / _MOST_KEPT_CELLS))
+    described = [Feature(name=factor_name(c.label), label=c.label) for c in causes]
+    band_features = described if group_bands else scorer.features
+
+    def explain(window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        block = Block.read(stack, window, scorer.margin_cells)
+        values = thinned(block.values, window, step)
+        wanted = np.zeros(block.values.shape[1:], bool)
+        thinned(wanted, window, step)[:] = ~np.isnan(values).any(axis=0)
+        bands = thinned(explainer.block(block, wanted), window, step)
+        by_cause, total = sum_by_cause(bands, causes), bands.sum(axis=0)
+        dominant = np.where(by_cause.max(axis=0) > 0, by_cause.argmax(axis=0) + 1, 0.0)
+        dominant[np.isnan(total)] = np.nan
+        prone = (logistic(total) if scale == "log-odds" else total) > trained.details.breaks[1]
+        return values, bands, np.stack([dominant, prone])
+
+    depends_on = stack.stamp(), trained.contents(), causes, step, explainer.method
+    explained = resumable(executor.map_tasks, explain, windows, depends_on, "windows")
+    preview, dominated, sample = Preview.of(grid, 2), np.zeros(len(causes) + 1, int), []
+    names = [*(PREFIX + feature.name for feature in band_features), BASE]
+    values_path = sidecar(output, "_values.tif")
+    units = {feature.name: feature.unit for feature in scorer.features}
+    with (
+        create_raster(output, grid, dict.fromkeys(names, scale), overviews=False) as why,
+        create_raster(values_path, grid, units, overviews=False) as factors,
+        create_raster(dominant_output, grid, {"dominant_cause": ""}, classes=True) as dominant,
+    ):
+        for window, (values, bands, codes) in zip(windows, explained, strict=True):
+            if not bands.size:
+                continue
+            left, top = math.ceil(window.col_off / step), math.ceil(window.row_off / step)
+            place = Window(left, top, width=bands.shape[2], height=bands.shape[1])
+            written = np.vstack([sum_by_cause(bands, causes), bands[-1:]]) if group_bands else bands
+            why.write(written, place)
+            factors.write(values, place)
+            dominant.write(codes[0], place)
+            preview.add(codes, place)
+            dominated += np.bincount(codes[0][codes[1] > 0].astype(int), minlength=len(dominated))
+            kept = np.stack([thinned(part, place, kept_step) for part in (values, bands[:-1])])
+            sample.append(kept[..., ~np.isnan(kept[1, 0])])
+    values, contributions = np.concatenate(sample, axis=-1)
+    made = WhyMap(
+        trained, causes, values, contributions, dominated, preview, explainer.method, scale
+    )
+    explains = packages.credited(f"Susceptibility to {trained.title}", package)
+    Legend(band_features, scale, explains).save(output, {"values": values_path})
+    first = sum_by_cause(contributions, causes)[0] if group_bands else contributions[0]
+    reach = float(np.abs(first).max(initial=1e-6))
+    save_raster_style(output, Ramp(-reach, reach, _DIVERGING))
+    labels = ["Nothing raises the score", *(cause.label for cause in causes)]
+    entries = list(zip(range(len(labels)), made.colours, labels, strict=True))
+    save_raster_style(dominant_output, Categories(entries))
+    return made
+
+
+def coarser(grid: Grid, step: int) -> Grid:
+    """Each coarse cell is centred on the fine cell that stands for it."""
+    shift = Affine.translation(*[(1 - step) / 2] * 2)
+    shape = (math.ceil(side / step) for side in grid.shape)
+    return Grid(grid.crs, grid.transform @ shift @ Affine.scale(step), *shape)

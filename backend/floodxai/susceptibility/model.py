@@ -1,0 +1,333 @@
+"""A trained susceptibility model: what its file holds, and how it scores and explains new land."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, cast
+
+import numpy as np
+import pandas as pd
+from pydantic import ConfigDict, Field
+
+from floodxai.explain import packages
+from floodxai.explain.explanation import Explanation
+from floodxai.io.frames import as_input, is_array, raster_file, read_array, with_index_of
+from floodxai.io.rasters import is_raster, open_raster
+from floodxai.io.staging import scratch_folder
+from floodxai.learn.devices import pick_device
+from floodxai.learn.learners import LEARNERS
+from floodxai.learn.model_file import Feature, Record, TrainedModel
+from floodxai.learn.network import Network
+from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Device, Input
+from floodxai.runtime.session import library_call
+from floodxai.susceptibility.applicability import check_shift, refuse_other_units
+from floodxai.susceptibility.explaining import FactorExplainer
+from floodxai.susceptibility.mapping import (
+    BANDS,
+    MapDetails,
+    Scorer,
+    TrainedMap,
+    at_cells,
+    draw_maps,
+    factor_of_input,
+)
+from floodxai.susceptibility.sampling import Cells, complete_cells, draw_area, read_factor_values
+from floodxai.susceptibility.stack import (
+    FactorSources,
+    Stack,
+    factor_name,
+    open_stack,
+    trained_factors,
+)
+from floodxai.terrain.factors import FACTORS
+
+CELL_RATIO_WARNED, CELL_RATIO_REFUSED = 2, 4
+
+
+class TrainingSettings(Record):
+    """What it takes to repeat a training, as the jackknife does. ``buffer`` is in metres."""
+
+    # Some files also say on which device and how many cores it ran.
+    model_config = ConfigDict(extra="ignore")
+
+    samples: int = Field(default=20_000, ge=100, le=1_000_000)
+    seed: int = Field(default=0, ge=0)
+    preset: Literal["default", "paper"] = "default"
+    epochs: int | None = Field(default=None, ge=1)
+    blocks: int = Field(default=5, ge=2, le=50)
+    folds: int = Field(default=5, ge=2, le=25)
+    buffer: float | None = Field(default=None, ge=0)
+
+
+class SusceptibilityDetails(Record):
+    """``cell_size_m`` is None for a model trained on a table. The first map is of all floods."""
+
+    cell_size_m: float | None = Field(gt=0)
+    river_area_km2: float = Field(gt=0)
+    river_layer: bool
+    training: TrainingSettings
+    type_column: str | None = None
+    maps: list[MapDetails] = Field(min_length=1)
+
+
+class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
+    """Scores land from 0 to 1 by how prone it is to flooding, and says why.
+
+    ``map_susceptibility`` and ``compare_learners`` train it, after *Snowmelt Flood Susceptibility
+    Assessment in Kunlun Mountains Based on the Swin Transformer Deep Learning Method*.
+
+    Args:
+        card: Its factors, and its scores on held-out blocks.
+        details: Its class breaks and area of applicability, for all floods and for each type.
+        weights: A fitted learner for each of those.
+
+    Example:
+        >>> import floodxai, pandas as pd
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> model = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).model
+        >>> sites = pd.DataFrame({"hand_10km2": [0.5, 60], "slope": [1, 8]}, ["bank", "hill"])
+        >>> model.predict(sites)["susceptibility"].idxmax()
+        'bank'
+        >>> model.predict(dem)["band"].values.tolist()
+        ['susceptibility', 'class', 'unfamiliar']
+        >>> model.explain(dem, cells=200).to_frame().shape
+        (200, 3)
+    """
+
+    workflow = "susceptibility"
+    details_type = SusceptibilityDetails
+
+    def check(self) -> None:
+        count, inputs = len(self.features), len(factor_of_input(self.features))
+        if len(self.details.maps) != len(self.weights) or not count:
+            raise ValueError("its card and its weights disagree")
+        for model, own in zip(self.weights.values(), self.details.maps, strict=True):
+            sizes = {len(row) for row in own.background} | {len(own.spreads)}
+            is_known = self.card.learner in LEARNERS or model.kind == "estimator"
+            fits = model.width == inputs and sizes == {count} and own.applicability.fits(count)
+            if not (is_known and fits):
+                raise ValueError("its card and its weights disagree")
+
+    @library_call()
+    def predict(
+        self,
+        data: Any = None,
+        *,
+        flood_type: str | None = None,
+        device: Device = "auto",
+        **area: Any,
+    ) -> Any:
+        """The score, its class from 1 to 5, and 1 where the terrain is unlike the training data.
+
+        A row or cell that lacks a factor gets NaN. The class has an example.
+
+        Args:
+            data: A table with a column for each factor, a DEM or a factor stack, as an object or
+                a path. A raster is a DEM if its one band is not named after a factor.
+            flood_type: One of the types that the model was trained on. By default, all floods.
+            device: Where a network runs.
+            **area: ``dem`` or ``stack`` in place of ``data``, and as for ``apply_susceptibility``:
+                ``extra_factors``, ``class_factors``, ``rivers``, ``inflows``,
+                ``inflow_area_column`` and ``elevation_unit``.
+
+        Returns:
+            ``susceptibility``, ``class`` and ``unfamiliar``: for a table a frame with its index,
+            and for a raster the bands of a DataArray.
+        """
+        trained = self._map_of(flood_type, device)
+        with scratch_folder() as folder:
+            source = _as_source(data, area, self.features, folder)
+            if isinstance(source, FactorSources):
+                draw_maps([trained], self.open_stack(source), folder / "map.tif", new_area=True)
+                return read_array(folder / "map.tif")
+        table = self._read_rows(source, trained)
+        return pd.DataFrame(
+            _of_complete_rows(trained.bands_of_rows, table.to_numpy()), table.index, list(BANDS)
+        )
+
+    @library_call()
+    def explain(
+        self,
+        data: Any = None,
+        *,
+        cells: Any = 1000,
+        seed: int = 0,
+        explain_with: packages.Package = "floodxai",
+        flood_type: str | None = None,
+        device: Device = "auto",
+        **area: Any,
+    ) -> Explanation:
+        """Each factor's contribution to the score of a table's rows, or of cells of a raster.
+
+        Cells are indexed by the x and y of their centres. The class has an example.
+
+        Args:
+            data: As for ``predict``.
+            cells: For a raster, how many cells to draw evenly, or a layer of points to explain.
+            seed: Of that draw.
+            explain_with: ``shap`` or ``lime`` runs that published package.
+            flood_type: As for ``predict``.
+            device: As for ``predict``.
+            **area: As for ``predict``.
+        """
+        trained = self._map_of(flood_type, device)
+        explainer_for = partial(FactorExplainer, trained.scorer, trained.background, explain_with)
+        with scratch_folder() as folder:
+            source = _as_source(data, area, self.features, folder)
+            if isinstance(source, FactorSources):
+                stack = self.open_stack(source)
+                complete = complete_cells(stack)
+                surveyed = draw_area(stack, complete, 0).x
+                check_shift(self.features, trained.details.spreads, surveyed)
+                chosen, drawn = _choose_cells(stack, complete, cells, seed)
+                packages.check(explain_with, len(chosen.rows))
+                explainer, x = explainer_for(surveyed), chosen.values()
+                found = at_cells(chosen, trained.scorer.margin_cells, explainer.block).T
+                centres = stack.grid.centres(chosen.rows, chosen.cols)
+                index = pd.MultiIndex.from_arrays(centres, names=["x", "y"])
+            else:
+                table = self._read_rows(source, trained)
+                x, index, drawn = table.to_numpy(), table.index, ""
+                explainer = explainer_for(np.vstack([x, trained.background]))
+                found = _of_complete_rows(explainer.rows, x)
+        return Explanation(
+            contributions=found[:, :-1],
+            base=found[:, -1],
+            scale=explainer.scale,
+            values=x,
+            method=explainer.method + drawn,
+        ).named(self.features, index)
+
+    def maps(self, device: Device = "cpu") -> list[TrainedMap]:
+        """The map of all floods, and then that of each type, with any network on ``device``."""
+        maps = []
+        for model, own in zip(self.weights.values(), self.details.maps, strict=True):
+            if isinstance(model, Network) and model.device != (wanted := pick_device(device)):
+                model = deepcopy(model).to(wanted)
+            maps.append(TrainedMap(Scorer(self.features, model), own))
+        return maps
+
+    def open_stack(self, sources: FactorSources) -> Stack:
+        """The model's factors in an area, made as they were for training."""
+        _check_cell_size(self.details.cell_size_m, sources.grid().cell_size_m)
+        if sources.dem and bool(sources.rivers) != self.details.river_layer:
+            was = "with" if self.details.river_layer else "without"
+            feedback.warn(
+                f"The model was trained {was} a river layer, unlike this run, so the height above "
+                "and the distance to rivers may not mean the same."
+            )
+        if sources.dem and self.details.cell_size_m is None:
+            raise InputError(
+                "The model was trained on a table, whose factors may be defined unlike those "
+                "derived from a DEM. Give a factor stack with bands named as the table's columns."
+            )
+        choose = partial(trained_factors, trained=self.features)
+        return open_stack(sources, choose, self.details.river_area_km2)
+
+    def _map_of(self, flood_type: str | None, device: Device) -> TrainedMap:
+        maps = {each.details.flood_type: each for each in self.maps(device)}
+        if (key := flood_type and flood_type.lower()) not in maps:
+            types = ", ".join(filter(None, maps)) or "none"
+            raise InputError(f"The model has no flood type {flood_type}. It has: {types}.")
+        return maps[key]
+
+    def _read_rows(self, source: Input, trained: TrainedMap) -> pd.DataFrame:
+        if trained.scorer.margin_cells:
+            raise InputError("This network sees a cell's neighbourhood, so it needs rasters.")
+        table = read_factor_values(source, self.features)
+        complete = table.dropna()
+        if complete.empty:
+            raise InputError(f"No row of {source.name} has a value for every factor.")
+        if lacking := len(table) - len(complete):
+            feedback.warn(f"{lacking:,} of {len(table):,} rows lack a factor, and so a score.")
+        refuse_other_units(self.features, complete.to_numpy())
+        return with_index_of(source, table)
+
+
+def _as_source(
+    data: Any, area: Mapping[str, Any], features: Sequence[Feature], folder: Path
+) -> FactorSources | Input:
+    """A method's arguments as the rasters of an area, or as a table. Arrays go into ``folder``."""
+
+    def raster(value: Any, name: str) -> Path:
+        return raster_file(as_input(value, name), folder)
+
+    given = {name: value for name, value in area.items() if value is not None}
+    if "stack" in given:
+        given["factor_stack"] = given.pop("stack")
+    if unknown := given.keys() - {field.name for field in fields(FactorSources)}:
+        raise InputError(f"The model takes no argument called {min(unknown)}.")
+    if (data is not None) + ("dem" in given) + ("factor_stack" in given) != 1:
+        raise InputError("Give one of a table of factors, a DEM and a factor stack.")
+    if data is not None:
+        source = as_input(data, "data")
+        if not (is_array(data) or (isinstance(source, Path) and is_raster(source))):
+            if given:
+                raise InputError(f"{min(given)} goes with a raster. A table has every factor.")
+            return source
+        path = raster(source, "data")
+        bands = [factor_name(band.name) for band in open_raster(path, "raster").bands]
+        factors = (FACTORS.keys() | {feature.name for feature in features}) - {"elevation"}
+        given["factor_stack" if len(bands) > 1 or bands[0] in factors else "dem"] = path
+    if "dem" not in given and given.keys() & {"rivers", "inflows"}:
+        raise InputError("Rivers and inflows are used only together with a DEM.")
+    for name, value in given.items():
+        if name in ("dem", "factor_stack"):
+            given[name] = raster(value, name)
+        elif name in ("extra_factors", "class_factors"):
+            listed = value if isinstance(value, list | tuple) else [value]
+            numbers = [f"_{n}" for n in range(1, len(listed) + 1)] if len(listed) != 1 else [""]
+            given[name] = [raster(each, name + n) for each, n in zip(listed, numbers, strict=True)]
+        elif name in ("rivers", "inflows"):
+            given[name] = as_input(value, name)
+    return FactorSources(**given)
+
+
+def _choose_cells(stack: Stack, complete: np.ndarray, cells: Any, seed: int) -> tuple[Cells, str]:
+    """A number of cells or those under points, and words that say how they were drawn."""
+    if isinstance(cells, int | np.integer):
+        if cells < 1:
+            raise InputError("cells must be at least 1.")
+        chosen = cast(Cells, draw_area(stack, complete, seed, int(cells)).cells)
+        return chosen, f" of {len(chosen.rows):,} cells drawn evenly with seed {seed}"
+    from floodxai.io.points import as_points
+    from floodxai.io.tables import read_table
+    from floodxai.io.vectors import clean_geometry
+
+    source, grid = as_input(cells, "cells"), stack.grid
+    layer = as_points(read_table(source, {}), source.name, crs=grid.crs)
+    points = clean_geometry(
+        layer, f"layer {source.name}", ["point"], grid.crs
+    ).representative_point()
+    rows, cols, scored = grid.locate(points.x.to_numpy(), points.y.to_numpy())
+    scored[scored] = complete[rows[scored], cols[scored]]
+    if unscored := len(layer) - scored.sum():
+        raise InputError(f"{unscored:,} points of {source.name} lie where the map has no score.")
+    return Cells(stack, complete, rows, cols), ""
+
+
+def _of_complete_rows(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
+    complete = ~np.isnan(x).any(axis=1)
+    found = function(x[complete])
+    result = np.full((len(x), found.shape[1]), np.nan, np.float32)
+    result[complete] = found
+    return result
+
+
+def _check_cell_size(trained_m: float | None, here_m: float) -> None:
+    if trained_m is None:
+        return
+    ratio = max(trained_m / here_m, here_m / trained_m)
+    message = (
+        f"The model was trained on cells of {trained_m:.3g} m, and these are {here_m:.3g} m. Slope "
+        f"and the other local factors change with cell size; resample to about {trained_m:.3g} m."
+    )
+    if ratio > CELL_RATIO_REFUSED:
+        raise InputError(message)
+    if ratio > CELL_RATIO_WARNED:
+        feedback.warn(message)

@@ -1,1 +1,0 @@
-"""What the susceptibility tools show: report sections and their figures."""

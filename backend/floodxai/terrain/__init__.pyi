@@ -1,0 +1,1 @@
+from .factors import conditioning_factors as conditioning_factors
