@@ -61,9 +61,7 @@ def test_series(respelled, tmp_path):
     for table in (pd.read_csv(tmp_path / "i.csv"), read_series(path, names)):
         np.testing.assert_allclose(table[names], clean[names], rtol=1e-5)
     clean.to_csv(tmp_path / "clean.csv", index=False)
-    read, expected = (
-        onset.read_years(onset.OnsetInput(series=own)) for own in (path, tmp_path / "clean.csv")
-    )
+    read, expected = (onset.read_record(own)[0] for own in (path, tmp_path / "clean.csv"))
     for name in ("river", "precipitation", "temperature"):
         np.testing.assert_allclose(read.daily[name], expected.daily[name], rtol=1e-5)
 

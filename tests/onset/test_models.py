@@ -1,4 +1,5 @@
 import json
+import pickle
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -15,11 +16,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import floodxai
-from floodxai import InputError
-from floodxai.onset import problems
-from floodxai.onset.forecast_predictors import forecast_cases
-from floodxai.onset.normals import Normals, describe_gauges
-from floodxai.onset.rule import Rule, find_onsets
+from floodxai import InputError, OnsetRule
+from floodxai.onset import training
+from floodxai.onset.forecast_predictors import Normals, describe_gauges, forecast_cases
+from floodxai.onset.rule import find_onsets
 from floodxai.onset.station_years import column, station_years
 from floodxai.series.table import read_series
 
@@ -40,7 +40,7 @@ def series(folder):
 
 @pytest.fixture(scope="module")
 def years(series):
-    return problems.usable_years(station_years(series), Rule(), "forecast")
+    return training.usable_years(station_years(series), OnsetRule(), "forecast")
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +103,7 @@ def test_nothing_after_the_issue_date_changes_the_forecast(
 @settings(max_examples=5)
 @given(st.integers(45, 150))
 def test_training_cases_see_nothing_after_their_issue_day(years, day):
-    rule = Rule()
+    rule = OnsetRule()
     normals = Normals.of(
         describe_gauges(years, find_onsets(years, rule), np.arange(len(years))), years
     )
@@ -111,8 +111,7 @@ def test_training_cases_see_nothing_after_their_issue_day(years, day):
     for values in cut.daily.values():
         values[:, column(day + 1) :] = 77
     whole, blind = (forecast_cases(record, normals, rule, [day]) for record in (years, cut))
-    pd.testing.assert_frame_equal(whole.x, blind.x)
-    pd.testing.assert_frame_equal(whole.about, blind.about)
+    pd.testing.assert_frame_equal(whole, blind)
 
 
 @pytest.mark.parametrize("mode", ["forecast", "hindcast"])
@@ -124,15 +123,15 @@ def test_a_held_out_years_flood_does_not_reach_its_predictors(years, mode):
     )
     tables = []
     for record in (years, altered):
-        problem, *_ = problems.set_up(mode, record, find_onsets(record, Rule()), Rule(), None, 0)
-        cases = problem.cases(np.flatnonzero(~held_out))
-        table = cases.x.join(cases.about[["base", "climatology"]])
+        gauges = pd.DataFrame(index=pd.unique(record.site))
+        problem = training.Problem(mode, record, gauges, OnsetRule(), seed=0)
+        table = problem.cases(np.flatnonzero(~held_out))
         tables.append(table[table["issue_day"] < 100] if mode == "forecast" else table)
     pd.testing.assert_frame_equal(*tables)
 
 
 def test_started_gauges_are_flagged_near_their_final_onset(trained, series, years, tmp_path):
-    final = find_onsets(years, Rule()).day[years.year == 2020]
+    final = find_onsets(years, OnsetRule()).day[years.year == 2020]
     table, result = forecast(trained.model_output, series, "2020-06-20", tmp_path)
     assert table["started"].all()
     assert np.abs(table["onset_day"] - final).median() <= 2
@@ -229,6 +228,96 @@ def test_other_modes_explain_the_past_but_cannot_forecast(folder, series, tmp_pa
     )
     with pytest.raises(InputError, match=f"{mode} mode.*cannot forecast"):
         forecast(result.model_output, series, "2024-04-01", tmp_path)
+
+    model = floodxai.load_model(result.model_output)
+    table = model.predict(series).set_index(["site", "year"])
+    assert (table["onset_day"] - table["observed"]).abs().mean() < result.mae
+    explanation = model.explain(series)
+    np.testing.assert_allclose(explanation.total(), table["onset_day"].dropna(), atol=1e-3)
+    assert explanation.index.equals(table["onset_day"].dropna().index)
+    # The stored normals serve one gauge's one spring, whose id has lost its leading zero.
+    spring = series.query("site == '07003' and '2018-09' <= date < '2020'").assign(site="7003")
+    alone = model.predict(spring).set_index("year")
+    assert alone["onset_day"][2019] == pytest.approx(table["onset_day"]["07003", 2019])
+    assert np.isnan(alone["onset_day"][2018]) and "missing" in alone["reasons"][2018]
+    with_sites = model.predict(series, sites=folder / "sites.csv")
+    np.testing.assert_allclose(with_sites["onset_day"], table["onset_day"])
+
+    lacking = model.details.model_copy(update={"springs": {}, "rivers": None})
+    with pytest.raises(InputError, match="Train it again"):
+        floodxai.OnsetModel(model.card, lacking, model.weights).predict(series)
+
+
+def test_frames_give_what_files_give_and_leave_no_file(trained, folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {name: folder / f"{name}.csv" for name in ("series", "sites")}
+    frames = {name: pd.read_csv(path, dtype={"site": str}) for name, path in files.items()}
+    ours, theirs = floodxai.onset_table(**frames), floodxai.onset_table(**files)
+    for name in ("output", "sites", "daily"):
+        pd.testing.assert_frame_equal(ours.tables[name], theirs.tables[name])
+    again = floodxai.train_onset_model(**frames, **QUICK)
+    for name in ("errors", "held_out"):
+        pd.testing.assert_frame_equal(again.tables[name], trained.tables[name])
+
+    weather = folder / "weather_forecast.csv"
+    expected = floodxai.forecast_onset(
+        trained_model=trained.model_output,
+        issue_date="2024-04-15",
+        weather_forecast=weather,
+        **files,
+    ).table
+    frames |= {"issue_date": "2024-04-15", "weather_forecast": pd.read_csv(weather)}
+    found = floodxai.forecast_onset(trained_model=again.model, **frames).table
+    pd.testing.assert_frame_equal(found, expected)
+    pd.testing.assert_frame_equal(
+        pickle.loads(pickle.dumps(again.model)).predict(**frames), expected
+    )
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_issue_date_is_by_default_the_last_day_with_a_reading(trained, series):
+    recent = series[series["date"] >= "2019-09"].copy()
+    recent.loc[recent["date"] > "2021-04-10", [*OBSERVED, "ice_code"]] = np.nan
+    recent = recent[(recent["site"] != "07002") | (recent["date"] < "2020-07")]
+    table = trained.model.predict(recent)
+    pd.testing.assert_frame_equal(table, trained.model.predict(recent, pd.Timestamp("2021-04-10")))
+    assert "no reading" in table.set_index("site")["reasons"]["07002"]
+    with pytest.raises(InputError, match="issue_date must be like"):
+        trained.model.predict(recent, "04/05/2021")
+
+
+def test_the_explanation_adds_up_for_the_gauges_that_are_waiting(trained, series, years):
+    middle = np.median(find_onsets(years, OnsetRule()).day[years.year == 2020])
+    issue = pd.Timestamp("2020-01-01") + pd.Timedelta(days=int(middle) + 2)
+    # Only one gauge has a weather forecast, so both learners answer.
+    weather = pd.DataFrame(
+        {"site": "07008", "date": [issue + pd.Timedelta(days=1)], "temperature": 9}
+    )
+    table = trained.model.predict(series, issue, weather).set_index("site")
+    waiting = table[~table["started"]]
+    explanation = trained.model.explain(series, issue, weather)
+    assert 0 < len(waiting) < len(table) and explanation.index.equals(waiting.index)
+    np.testing.assert_allclose(explanation.total(), waiting["onset_day"].astype(float), atol=1e-4)
+    pd.testing.assert_frame_equal(explanation.to_frame(), waiting.filter(like="why_"))
+    assert "Snowpack" in explanation.to_shap().feature_names
+
+
+def test_a_weather_frame_without_sites_holds_for_every_gauge(trained, series):
+    weather = pd.DataFrame({"temperature": 8.0}, pd.date_range("2024-04-06", periods=10))
+    each = pd.concat(weather.assign(site=site) for site in series["site"].unique())
+    tables = [trained.model.predict(series, "2024-04-05", own) for own in (weather, each)]
+    pd.testing.assert_frame_equal(*tables)
+    assert (tables[0]["coming_temperature_3d"] > 0).all()
+
+
+def test_the_hindcast_keeps_its_skill_on_real_rivers(shared):
+    sites = pd.read_csv(shared / "mopex/sites.csv", dtype={"site": str}).query("snow_frac >= 0.35")
+    daily = pd.read_parquet(
+        shared / "mopex/daily.parquet", filters=[("site", "in", [*sites["site"]])]
+    )
+    result = floodxai.train_onset_model(series=daily, mode="hindcast", compare=False, jobs=1)
+    assert result.climatology_mae == pytest.approx(9.7, abs=0.3)
+    assert result.ratio < 0.56
 
 
 def test_too_few_years_are_refused(series, tmp_path):

@@ -1,15 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
 import floodxai
-from floodxai import InputError
-from floodxai.onset.paper_predictors import weather_predictors
-from floodxai.onset.reports.treemap import squarify
-from floodxai.onset.rule import Rule, find_onsets
+from floodxai import InputError, OnsetRule
+from floodxai.onset.hindcast_predictors import weather_predictors
+from floodxai.onset.rule import find_onsets
 from floodxai.onset.station_years import station_years
 from floodxai.series.snow import banded_pack
 
@@ -22,7 +20,7 @@ def flood(start=120, year=2021, variable="level"):
 
 
 def onset(series, **constants):
-    found = find_onsets(station_years(series), Rule(**constants))
+    found = find_onsets(station_years(series), OnsetRule(**constants))
     return found.day[0], found.basis[0]
 
 
@@ -34,6 +32,25 @@ def test_the_onset_of_a_known_flood():
     assert onset(flood()) == (125, "rise")
     assert onset(flood(), rise_fraction=0.45) == (134, "rise")
     assert onset(flood(), min_gain=60)[1] == "no rise"
+
+
+def test_the_array_function_takes_values_or_dated_readings():
+    level = flood().set_index("date")["level"]
+    from_autumn = pd.concat([flood(year=2020).set_index("date")["level"]["2020-09":], level])
+    for river in (
+        level,
+        level.tolist(),
+        level["2021-03":],
+        from_autumn,
+        level["2021-03":].to_xarray(),
+    ):
+        assert floodxai.onset_day(river) == 125
+    assert floodxai.onset_day(level, rule=OnsetRule(rise_fraction=0.45)) == 134
+    assert floodxai.onset_day(level / 1e4, variable="discharge") == 125
+    assert floodxai.onset_day(level, ice_code=with_breakup(flood(), 140)["ice_code"]) == 137
+    assert np.isnan(floodxai.onset_day(level.mask(level.index.month == 5)))
+    with pytest.raises(InputError, match="one spring"):
+        floodxai.onset_day(np.tile(level, 2))
 
 
 def test_breakup_holds_the_onset_back_or_stands_in_for_it():
@@ -140,13 +157,3 @@ def test_the_snowpack_conserves_water(seed):
     temperature, precipitation = random.normal(0, 8, (3, 60)), random.exponential(3, (3, 60))
     released, snow = banded_pack(temperature, precipitation)
     np.testing.assert_allclose(released.sum(1) + snow[:, -1], precipitation.sum(1), rtol=1e-4)
-
-
-@given(st.lists(st.floats(0.1, 100), min_size=1, max_size=20))
-def test_treemap_tiles_fill_the_page_in_proportion(sizes):
-    sizes = np.sort(sizes)[::-1]
-    tiles = [shapely.box(x, y, x + w, y + h) for x, y, w, h in squarify(sizes, 100, 60)]
-    np.testing.assert_allclose(shapely.area(tiles), 6000 * sizes / sizes.sum(), rtol=1e-6)
-    assert shapely.union_all(tiles).intersection(shapely.box(0, 0, 100, 60)).area == pytest.approx(
-        6000
-    )

@@ -1,64 +1,72 @@
 """What counts as the onset of the spring rise."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+import pandas as pd
+from pydantic import Field, model_validator
 
+from floodxai.io.frames import as_input, is_array
+from floodxai.learn.model_file import Record
+from floodxai.onset.inputs import read_record
 from floodxai.onset.station_years import StationYears
-from floodxai.runtime import parameters as declare
+from floodxai.runtime.errors import InputError
+from floodxai.runtime.session import library_call
 
 _MINIMUM_WINTER_DAYS = 10
 
-
-def _day(label: str, help: str, default: int) -> int:
-    return declare.option(label, help, default, unit="day of year", minimum=1, maximum=365)
-
-
-def _amount(label: str, help: str, default: float, unit: str = "", most: float = 1000) -> float:
-    return declare.option(label, help, default, unit=unit, minimum=0, maximum=most)
+Day = Annotated[int, Field(ge=1, le=365)]
+Window = Annotated[int, Field(ge=1, le=60)]
+Wait = Annotated[int, Field(ge=0, le=60)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Centimetres = Annotated[float, Field(ge=0, le=1000)]
 
 
-def _days(label: str, help: str, default: int, least: int = 1) -> int:
-    return declare.option(label, help, default, unit="days", minimum=least, maximum=60)
+class OnsetRule(Record):
+    """The frozen constants of the onset's definition. A model keeps those of its training.
 
+    The defaults are our reading of "Assessing the onset of spring water-level rise in
+    snowmelt-dominated rivers of northeastern Russia using machine learning".
 
-class Rule(declare.Parameters):
-    """The constants of the onset's definition. A model keeps those that it was trained with."""
+    Args:
+        winter_start: The day of the year on which the winter median starts.
+        winter_end: The day on which it ends.
+        search_start: The earliest onset.
+        search_end: The latest onset.
+        smoothing_days: The width of the centred mean; odd.
+        rise_fraction: The share of the year's amplitude by which the river must pass its median.
+        slope_days: The slope is the mean of this many daily changes.
+        min_slope: For levels, in cm a day.
+        gain_days: The gain is over this many following days.
+        min_gain: For levels, in cm.
+        slope_fraction: For discharge, the least slope as a share of the amplitude.
+        gain_fraction: For discharge, the least gain as a share of the amplitude.
+        breakup_lead_days: The onset is at most this long before the first breakup.
+        min_coverage: The share of the days searched that need a reading.
+        longest_gap_days: A rise that begins in a longer gap has no known day.
 
-    winter_start: int = _day("First winter day", "The winter median starts here.", 1)
-    winter_end: int = _day("Last winter day", "The winter median ends here.", 90)
-    search_start: int = _day("Earliest onset", "The search starts here.", 90)
-    search_end: int = _day("Latest onset", "The search ends here.", 220)
-    smoothing_days: int = _days("Smoothing", "The width of the centred mean; odd.", 5)
-    rise_fraction: float = _amount(
-        "Rise fraction",
-        "The river must be this share of the year's amplitude above its winter median.",
-        0.15,
-        most=1,
-    )
-    slope_days: int = _days(
-        "Slope window", "The slope is the mean of this many changes, up to the day.", 5
-    )
-    min_slope: float = _amount("Minimum slope", "For levels.", 0.02, "cm/day")
-    gain_days: int = _days("Gain window", "The gain is over this many following days.", 5)
-    min_gain: float = _amount("Minimum gain", "For levels.", 1.0, "cm")
-    slope_fraction: float = _amount(
-        "Minimum slope of discharge", "A share of the amplitude per day.", 0.0002, most=1
-    )
-    gain_fraction: float = _amount(
-        "Minimum gain of discharge", "A share of the amplitude.", 0.01, most=1
-    )
-    breakup_lead_days: int = _days(
-        "Lead on breakup", "The onset is at most this long before the first breakup day.", 3, 0
-    )
-    min_coverage: float = _amount(
-        "Minimum coverage", "A year needs readings on this share of the days searched.", 0.5, most=1
-    )
-    longest_gap_days: int = _days(
-        "Longest gap", "A rise that begins in a longer gap has no known day.", 7, 0
-    )
+    Example:
+        >>> import floodxai
+        >>> floodxai.OnsetRule(rise_fraction=0.3).search_start
+        90
+    """
+
+    winter_start: Day = 1
+    winter_end: Day = 90
+    search_start: Day = 90
+    search_end: Day = 220
+    smoothing_days: Window = 5
+    rise_fraction: Share = 0.15
+    slope_days: Window = 5
+    min_slope: Centimetres = 0.02
+    gain_days: Window = 5
+    min_gain: Centimetres = 1.0
+    slope_fraction: Share = 0.0002
+    gain_fraction: Share = 0.01
+    breakup_lead_days: Wait = 3
+    min_coverage: Share = 0.5
+    longest_gap_days: Wait = 7
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -68,9 +76,49 @@ class Rule(declare.Parameters):
             raise ValueError("A centred mean needs an odd number of smoothing days.")
         return self
 
-    @classmethod
-    def of(cls, parameters: "Rule") -> "Rule":
-        return Rule(**{name: getattr(parameters, name) for name in Rule.model_fields})
+
+@library_call()
+def onset_day(
+    river: Any,
+    *,
+    ice_code: Any = None,
+    variable: Literal["level", "discharge", "runoff"] = "level",
+    rule: OnsetRule | None = None,
+) -> float:
+    """The day of the year on which one spring's rise starts, or NaN if none can be seen.
+
+    It is the first day on which the smoothed river is well above its winter median, has been
+    rising and goes on rising, as in ``onset_table``. The rule reads the river alone: temperature
+    predicts the onset, but does not define it.
+
+    Args:
+        river: One spring's readings: daily values from 1 January with NaN for gaps, or a Series
+            indexed by dates. Go on past the flood's peak, which sets the threshold.
+        ice_code: The same days' river states or ice symbols. Breakup holds the onset back.
+        variable: What ``river`` holds. Levels are in cm; the unit of the others does not matter.
+        rule: The constants, if not the defaults.
+
+    Source:
+        "Assessing the onset of spring water-level rise in snowmelt-dominated rivers of
+        northeastern Russia using machine learning".
+
+    Example:
+        >>> import floodxai, numpy as np
+        >>> level = np.interp(np.arange(1, 366), [120, 150, 160, 190], [100, 430, 430, 100])
+        >>> floodxai.onset_day(level)
+        125.0
+    """
+    if np.ndim(river) != 1 or (ice_code is not None and np.shape(ice_code) != np.shape(river)):
+        raise InputError("river must be one gauge's readings, and ice_code of the same length.")
+    dates = getattr(river.to_series() if is_array(river) else river, "index", None)
+    if not isinstance(dates, pd.Index) or pd.api.types.is_numeric_dtype(dates):
+        dates = pd.date_range("2000-01-01", periods=len(river))
+    table = pd.DataFrame({variable: np.asarray(river), "ice_code": np.asarray(ice_code)}, dates)
+    years, _ = read_record(as_input(table.rename_axis("date"), "river"))
+    onsets = find_onsets(years, rule or OnsetRule())
+    if (onsets.coverage > 0).sum() > 1:
+        raise InputError("river must hold one spring. onset_table takes many years.")
+    return float(np.fmax.reduce(onsets.day))
 
 
 @dataclass(frozen=True)
@@ -88,7 +136,7 @@ class Hydrographs:
     is_level: np.ndarray
 
     @classmethod
-    def of(cls, river: np.ndarray, is_level: np.ndarray, rule: Rule) -> "Hydrographs":
+    def of(cls, river: np.ndarray, is_level: np.ndarray, rule: OnsetRule) -> "Hydrographs":
         filled, gap = fill_gaps(river)
         smooth = centred_mean(filled, rule.smoothing_days)
         winter = slice(rule.winter_start - 1, rule.winter_end)
@@ -99,12 +147,12 @@ class Hydrographs:
         amplitude = np.maximum(smooth.max(axis=1) - baseline, np.where(is_level, 1, 0))
         return cls(filled, smooth, gap > rule.longest_gap_days, baseline, amplitude, is_level)
 
-    def above(self, rule: Rule, amplitude: np.ndarray) -> np.ndarray:
+    def above(self, rule: OnsetRule, amplitude: np.ndarray) -> np.ndarray:
         # The margin keeps rounding errors from lifting a flat river above itself.
         margin = 1e-9 * np.abs(self.baseline)
         return self.smooth > (self.baseline + rule.rise_fraction * amplitude + margin)[:, None]
 
-    def first_rise(self, rule: Rule, amplitude: np.ndarray) -> np.ndarray:
+    def first_rise(self, rule: OnsetRule, amplitude: np.ndarray) -> np.ndarray:
         """The first day that passes the three tests, or NaN. Windows stop at the record's ends."""
         days = np.arange(rule.search_start - 1, min(rule.search_end, self.smooth.shape[1]))
         before = np.maximum(days - rule.slope_days, 0)
@@ -130,7 +178,7 @@ class Onsets:
     hydrographs: Hydrographs
 
 
-def find_onsets(years: StationYears, rule: Rule) -> Onsets:
+def find_onsets(years: StationYears, rule: OnsetRule) -> Onsets:
     curves = Hydrographs.of(years.days("river", 1, 366), years.variable == "level", rule)
     window = rule.search_start, rule.search_end
     measured = np.isfinite(years.days("river", *window))

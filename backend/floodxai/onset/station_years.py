@@ -1,7 +1,9 @@
 """Daily records cut into one row per station and calendar year."""
 
-from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+import calendar
+from dataclasses import dataclass
+from datetime import date
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -38,23 +40,47 @@ class StationYears:
     def __len__(self) -> int:
         return len(self.year)
 
-    def take(self, rows: np.ndarray) -> Self:
+    def take(self, rows: np.ndarray) -> "StationYears":
+        """The rows that a mask or their numbers choose."""
         daily = {name: values[rows] for name, values in self.daily.items()}
-        keys = {name: getattr(self, name)[rows] for name in ("site", "year", "variable")}
-        return replace(self, daily=daily, **keys)
+        return StationYears(self.site[rows], self.year[rows], self.variable[rows], daily)
+
+    def last_day(self) -> date:
+        """The latest day with a reading or a river state."""
+        seen = [
+            values if name in STATES else ~np.isnan(values) for name, values in self.daily.items()
+        ]
+        row, day = np.nonzero(np.any(seen, axis=0)[:, column(1) :])
+        return (new_year(self.year[row]) + day).max().item()
 
     def days(self, name: str, first: int, last: int) -> np.ndarray:
         return self.daily[name][:, column(first) : column(last) + 1]
 
     @property
     def is_leap(self) -> np.ndarray:
-        return (self.year % 4 == 0) & ((self.year % 100 != 0) | (self.year % 400 == 0))
+        return np.array([calendar.isleap(year) for year in self.year], bool)
+
+    def by_site(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """The given row numbers, gauge by gauge."""
+        places = pd.Series(rows).groupby(self.site[rows]).indices
+        return {str(site): rows[own] for site, own in places.items()}
+
+
+def row_means(values: np.ndarray, least_share: float) -> np.ndarray:
+    """The mean of each row that has that share of its values, and NaN for the others."""
+    known = np.isfinite(values).sum(axis=1)
+    is_enough = known >= least_share * values.shape[1]
+    return np.nansum(values, axis=1) / np.where(is_enough, known, np.nan)
 
 
 def to_date(year: np.ndarray, day: np.ndarray) -> pd.Series:
     """Days of the year as ISO dates."""
-    new_year = pd.Series((np.asarray(year) - 1970).astype("datetime64[Y]").astype("datetime64[s]"))
-    return (new_year + pd.to_timedelta(np.asarray(day, float) - 1, "D")).dt.strftime("%Y-%m-%d")
+    dates = pd.Series(new_year(year)) + pd.to_timedelta(np.asarray(day, float) - 1, "D")
+    return dates.dt.strftime("%Y-%m-%d")
+
+
+def new_year(year: np.ndarray) -> np.ndarray:
+    return (year - 1970).astype("datetime64[Y]").astype("datetime64[D]")
 
 
 def station_years(series: pd.DataFrame, through: int | None = None) -> StationYears:
@@ -63,10 +89,11 @@ def station_years(series: pd.DataFrame, through: int | None = None) -> StationYe
     dates = series["date"].to_numpy("datetime64[D]")
     years = dates.astype("datetime64[Y]")
     year = years.astype(int) + 1970
-    starts = np.flatnonzero(np.diff(site, prepend=-1))
-    first, last = year[starts], np.maximum.reduceat(year, starts)
+    site_starts = np.flatnonzero(np.diff(site, prepend=-1))
+    first, last = year[site_starts], np.maximum.reduceat(year, site_starts)
     last = last if through is None else np.full_like(last, through)
     counts = last - first + 1
+    # A site's offset plus a year is that station-year's row. Autumn days are in two rows.
     offset = np.cumsum(counts) - counts - first
     row, day = offset[site] + year, (dates - years).astype(int) + 1
     day_of_next = (dates - (years + 1)).astype(int) + 1
@@ -90,9 +117,8 @@ def station_years(series: pd.DataFrame, through: int | None = None) -> StationYe
     }
     variable, river = _choose_variable(candidates)
     daily["river"] = _still_where_frozen(river, variable, daily["frozen"] | daily["dry"])
-    return StationYears(
-        names.to_numpy()[owner], np.arange(len(owner)) - offset[owner], variable, daily
-    )
+    row_years = np.arange(len(owner)) - offset[owner]
+    return StationYears(names.to_numpy()[owner], row_years, variable, daily)
 
 
 def _choose_variable(candidates: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,111 +1,257 @@
-"""Validates learners on held-out years, and trains the one that is kept."""
+"""Validates learners on held-out years, scores them beside climatology, and makes the model."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from floodxai.explain.explanation import BASE, PREFIX
+from floodxai.learn.intervals import error_bounds
 from floodxai.learn.learners import Choice, find
+from floodxai.learn.model_file import Card
+from floodxai.learn.scores import regression_scores
 from floodxai.learn.validation import Fold
 from floodxai.onset import fitting
-from floodxai.onset.calibration import Calibration, of_onset_day
-from floodxai.onset.predictors import Cases
-from floodxai.onset.rule import Rule
-from floodxai.runtime import executor
+from floodxai.onset import forecast_predictors as known
+from floodxai.onset import hindcast_predictors as past
+from floodxai.onset.fitting import PLAIN, Calibration, Fitted, Mode
+from floodxai.onset.forecast_predictors import MINIMUM_ONSETS
+from floodxai.onset.model import PREDICTORS, OnsetDetails, OnsetModel, Skill, Variant, describe
+from floodxai.onset.rule import OnsetRule, find_onsets
+from floodxai.onset.station_years import StationYears
+from floodxai.runtime import executor, feedback
 from floodxai.runtime.errors import InputError
 
+_ISSUE_STEP_DAYS, _SCORED_EVERY_DAYS = 5, 15
 
-@dataclass(frozen=True)
+
+def usable_years(years: StationYears, rule: OnsetRule, mode: Mode) -> StationYears:
+    """Those with an onset, and with what the mode needs besides."""
+    onsets = find_onsets(years, rule)
+    usable = np.isfinite(onsets.day)
+    for reason, count in pd.Series(onsets.basis[~usable]).value_counts().items():
+        feedback.drop("station-years", count, str(reason))
+    if mode == "hindcast":
+        weather = past.has_weather(years, rule)
+        if not weather.any():
+            raise InputError("A hindcast explains onset by the weather, and needs temperature.")
+        feedback.drop("station-years", (usable & ~weather).sum(), "spring temperature missing")
+        usable &= weather
+    if mode != "paper":
+        few = pd.Series(usable).groupby(years.site).transform("sum").to_numpy() < MINIMUM_ONSETS
+        reason = f"the gauge has fewer than {MINIMUM_ONSETS} onsets"
+        feedback.drop("station-years", (usable & few).sum(), reason)
+        usable &= ~few
+    if len(np.unique(years.year[usable])) < MINIMUM_ONSETS:
+        raise InputError(
+            f"Training needs gauges with an onset in at least {MINIMUM_ONSETS} years. onset-table "
+            "shows each year's onset, or why it has none."
+        )
+    return years.take(usable)
+
+
 class Problem:
-    """``cases(train)`` gives every station-year's cases, learning only from the ``train`` rows."""
+    """What one mode learns from. What is usual at a gauge is learnt inside each fold."""
 
-    mode: fitting.Mode
-    site: np.ndarray
-    year: np.ndarray
-    onset: np.ndarray
-    rule: Rule
-    cases: Callable[[np.ndarray], Cases]
-    with_weather: bool = False
+    def __init__(
+        self, mode: Mode, years: StationYears, gauges: pd.DataFrame, rule: OnsetRule, seed: int
+    ) -> None:
+        self.mode, self.years, self.rule, self.seed = mode, years, rule, seed
+        self.onsets, self.gauges = find_onsets(years, rule), gauges.loc[pd.unique(years.site)]
+        self.takes_weather = mode == "forecast" and past.has_weather(years, rule).any()
+        if mode == "hindcast":
+            self._springs = past.Springs.of(years, rule)
+        # Both of a forecast's learners use these. functools.cache cannot be sent to a cluster.
+        self._forecast_cases: dict[bytes, tuple[pd.DataFrame, known.Normals]] = {}
+
+    def normals(self, train: np.ndarray) -> dict[str, Any]:
+        """What the ``train`` rows show to be usual, under its name in the model's details."""
+        if self.mode == "forecast":
+            return {"gauges": known.describe_gauges(self.years, self.onsets, train)}
+        if self.mode == "hindcast":
+            return {"springs": self._springs.normals(self.onsets.day, train)}
+        site, onset = self.years.site[train], self.onsets.day[train]
+        return {"rivers": past.RiverNormals.of(site, onset, self.gauges)}
+
+    def cases(self, train: np.ndarray, with_weather: bool = False) -> pd.DataFrame:
+        """Every station-year's cases, with the normals of the ``train`` rows alone."""
+        years, rule = self.years, self.rule
+        if self.mode == "hindcast":
+            return self._springs.cases(self.normals(train)["springs"])
+        if self.mode == "paper":
+            predictors = past.paper_predictors(years, self.onsets, rule, self.gauges)
+            rivers = past.river_names(self.gauges, years.site)
+            return self.normals(train)["rivers"].cases(predictors, years.site, rivers)
+        if (key := train.tobytes()) not in self._forecast_cases:
+            normals = known.Normals.of(self.normals(train)["gauges"], years)
+            last_day = int(self.onsets.day.max())
+            days = range(fitting.first_issue_day(rule), last_day + 1, _ISSUE_STEP_DAYS)
+            self._forecast_cases[key] = known.forecast_cases(years, normals, rule, days), normals
+        cases, normals = self._forecast_cases[key]
+        if not with_weather:
+            return cases
+        weather = known.simulate_weather_forecasts(years, cases, self.seed)
+        return known.with_weather_forecast(cases, normals, *weather)
 
 
 @dataclass(frozen=True)
 class Trained:
     """A learner trained on all years, and what it and the others made of held-out ones.
 
-    ``held_out`` has each case's ``about``, ``observed``, ``fold`` and ``predicted``, with ``low``
-    and ``high`` in a forecast. ``by_learner``, ``x`` and ``why`` share its index. ``started`` are
-    the cases that were flagged as started, and so not predicted.
+    Attributes:
+        fitted: The learner that is kept.
+        held_out: The cases, with ``site``, ``year``, ``fold``, the ``observed`` onset, the columns
+            of ``fitting.to_days`` and the ``why_`` columns.
+        scored: Those that count. A forecast is scored every 15 days, from 30 before the season.
+        started: The cases that were flagged as started, and so not predicted.
+        by_learner: Each learner's scores.
+        by_issue_day: A forecast's scores, and how the final onset judged its flag.
     """
 
-    fitted: fitting.Fitted
-    calibration: Calibration | None
+    fitted: Fitted
     held_out: pd.DataFrame
-    by_learner: pd.DataFrame
-    x: pd.DataFrame
-    why: pd.DataFrame
+    scored: pd.DataFrame
     started: pd.DataFrame
+    by_learner: list[dict[str, Any]]
+    by_issue_day: list[dict[str, Any]]
 
 
-def train(problem: Problem, chosen: Sequence[Choice], folds: Sequence[Fold], seed: int) -> Trained:
+def train(
+    problem: Problem, chosen: Sequence[Choice], folds: Sequence[Fold], with_weather: bool = False
+) -> Trained:
     """The first of the learners is kept. It is explained on the years that each fold held out."""
-    learners = [find(learner).name for learner in chosen]
+    names = [find(learner).name for learner in chosen]
 
-    def run(fold: Fold) -> tuple[fitting.Fitted, pd.DataFrame]:
-        cases = problem.cases(fold.train)
-        cases = cases.where(cases.about["base"].notna())
-        waiting = cases.about.get("started_day", cases.about["base"] * np.nan).isna()
-        training = cases.where(waiting & cases.about["row"].isin(fold.train))
-        models = {
-            find(learner).name: fitting.fit(learner, problem.mode, training, problem.onset, seed)
-            for learner in (chosen if fold.test.size else chosen[:1])
-        }
-        kept, test = models[learners[0]], cases.where(cases.about["row"].isin(fold.test))
-        if test.about.empty:
-            return kept, pd.DataFrame()
-        shifts = pd.DataFrame(
-            {name: model.shift(test.x) for name, model in models.items()}, test.x.index
+    def run(fold: Fold) -> tuple[Fitted, pd.DataFrame]:
+        cases = problem.cases(fold.train, with_weather).dropna(subset="base")
+        cases = cases.assign(observed=problem.onsets.day[cases["row"]])
+        training = cases[cases["row"].isin(fold.train) & ~_has_started(cases)]
+        test = cases[cases["row"].isin(fold.test)]
+        predictors = training.loc[:, training.columns.isin(PREDICTORS)]
+        shift = (training["observed"] - training["base"]).to_numpy()
+        kept, *others = (
+            fitting.fit(learner, problem.mode, predictors, shift, problem.seed)
+            for learner in (chosen if len(test) else chosen[:1])
         )
-        why = kept.explain(test.x).to_frame()
-        return kept, pd.concat(
-            {"about": test.about, "shift": shifts, "x": test.x, "why": why}, axis=1
-        )
+        if test.empty:
+            return kept, test
+        shifts = {name: own.shift(test) for name, own in zip(names, [kept, *others], strict=True)}
+        return kept, test.assign(**shifts).join(kept.why(test))
 
-    everything = Fold(np.arange(len(problem.year)), np.empty(0, int))
+    everything = Fold(np.arange(len(problem.years)), np.empty(0, int))
     *outcomes, (fitted, _) = executor.map_tasks(run, [*folds, everything])
-    parts = {number: part for number, (_, part) in enumerate(outcomes, 1) if len(part)}
+    parts = [part.assign(fold=fold) for fold, (_, part) in enumerate(outcomes, 1) if len(part)]
     if len(parts) < 2:
         raise InputError("Too few gauges have onsets in several years to validate a model.")
-    table = pd.concat(parts)
-    fold, table = table.index.get_level_values(0), table.reset_index(drop=True)
-    rows = table["about"]["row"]
-    about = table["about"].assign(
-        site=problem.site[rows], year=problem.year[rows], observed=problem.onset[rows], fold=fold
+    cases = pd.concat(parts, ignore_index=True)
+    cases = cases.assign(
+        site=problem.years.site[cases["row"]], year=problem.years.year[cases["row"]]
     )
-    is_started = about.get("started_day", about["base"] * np.nan).notna()
-    started, about, table = about[is_started], about[~is_started], table[~is_started]
-    predictions = {name: _predict(problem, about, table["shift"][name]) for name in learners}
-    held_out = about.join(predictions[learners[0]])
-    names = list(fitted.medians)
-    why = table["why"].reindex(columns=[*(PREFIX + name for name in names), BASE]).fillna(0)
-    why = of_onset_day(why, table["shift"][learners[0]], held_out)
-    calibration = None
+    started, cases = cases[_has_started(cases)], cases[~_has_started(cases)]
+
+    days = {name: _held_out_days(problem, cases, cases[name], with_weather) for name in names}
+    shift, why = cases[names[0]], [*(PREFIX + name for name in fitted.medians), BASE]
+    cases[why] = fitting.of_onset_day(cases.reindex(columns=why).fillna(0), shift, days[names[0]])
+    scored, by_issue_day = cases.join(days[names[0]]), []
     if problem.mode == "forecast":
-        calibration = Calibration.fit(
-            about, table["shift"][learners[0]].to_numpy(), problem.with_weather
-        )
-        held_out["climatology"] = held_out["climatology"].round()
-    by_learner = pd.DataFrame({name: p["predicted"] for name, p in predictions.items()})
-    return Trained(fitted, calibration, held_out, by_learner, table["x"][names], why, started)
+        fitted = replace(fitted, calibration=Calibration.fit(cases, shift, with_weather))
+        since = scored["issue_day"] - problem.rule.search_start
+        scored = scored[(since >= -2 * _SCORED_EVERY_DAYS) & (since % _SCORED_EVERY_DAYS == 0)]
+        scored = scored.round({"climatology": 0})
+        by_issue_day = _by_issue_day(scored, started)
+    outcome = scored[["observed", "climatology"]]
+    by_learner = [{"learner": n, **scores(outcome.join(days[n]["predicted"]))} for n in names]
+    return Trained(fitted, cases, scored, started, by_learner, by_issue_day)
 
 
-def _predict(problem: Problem, about: pd.DataFrame, shift: pd.Series) -> pd.DataFrame:
+def _has_started(cases: pd.DataFrame) -> pd.Series:
+    """Only a forecast's cases can have."""
+    return cases.reindex(columns=["started_day"])["started_day"].notna()
+
+
+def _held_out_days(
+    problem: Problem, cases: pd.DataFrame, shift: pd.Series, with_weather: bool
+) -> pd.DataFrame:
+    """Each fold's forecasts are calibrated on the other folds."""
     if problem.mode != "forecast":
-        return pd.DataFrame({"predicted": about["base"] + shift, "trust": 1.0})
+        return fitting.to_days(cases, shift, None, problem.rule)
     parts = []
-    for fold in about["fold"].unique():
-        own = about["fold"] == fold
-        calibration = Calibration.fit(about[~own], shift[~own].to_numpy(), problem.with_weather)
-        parts.append(calibration.apply(about[own], shift[own].to_numpy(), problem.rule))
+    for fold in cases["fold"].unique():
+        own = cases["fold"] == fold
+        calibration = Calibration.fit(cases[~own], shift[~own], with_weather)
+        parts.append(fitting.to_days(cases[own], shift[own], calibration, problem.rule))
     return pd.concat(parts)
+
+
+def scores(cases: pd.DataFrame) -> dict[str, float]:
+    observed = cases["observed"].to_numpy()
+    own = regression_scores(observed, cases["predicted"].to_numpy())
+    naive = regression_scores(observed, cases["climatology"].to_numpy())
+    found = {"cases": len(cases), **own, **{f"climatology_{k}": v for k, v in naive.items()}}
+    found["ratio"] = own["mae"] / naive["mae"] if naive["mae"] else np.nan
+    if "low" in cases:
+        found["coverage"] = float(cases["observed"].between(cases["low"], cases["high"]).mean())
+        found["interval_days"] = float((cases["high"] - cases["low"]).mean())
+    return found
+
+
+def scores_by(cases: pd.DataFrame, key: str) -> list[dict[str, Any]]:
+    return [{key: value, **scores(group)} for value, group in cases.groupby(key)]
+
+
+def _by_issue_day(waiting: pd.DataFrame, started: pd.DataFrame) -> list[dict[str, Any]]:
+    """Skill over the years not flagged as started, and how the final onset judged the flag."""
+    rows = scores_by(waiting, "issue_day")
+    for row in rows:
+        day = row["issue_day"]
+        flagged, unflagged = (c["observed"][c["issue_day"] == day] for c in (started, waiting))
+        row["flagged"] = len(flagged)
+        row["flagged_too_early"] = int((flagged > day).sum())
+        row["started_unflagged"] = int((unflagged <= day).sum())
+    return rows
+
+
+def make_model(problem: Problem, variants: Mapping[str, Trained]) -> OnsetModel:
+    """The learners that were trained on all years, with the plain one's held-out scores."""
+    plain, low, high = variants[PLAIN], 0.0, 0.0
+    overall = scores(plain.scored)
+    if problem.mode == "forecast":
+        overall["flag_disagreement"] = _flag_disagreement(plain.by_issue_day, problem.rule)
+    if len(plain.started):
+        low, high = error_bounds((plain.started["observed"] - plain.started["started_day"]).values)
+    details = OnsetDetails(
+        mode=problem.mode,
+        rule=problem.rule,
+        years=np.unique(problem.years.year).tolist(),
+        variants={name: _variant(trained) for name, trained in variants.items()},
+        started_bounds=(min(low, 0), max(high, 0)),
+        **problem.normals(np.arange(len(problem.years))),
+    )
+    features, folds = describe(plain.fitted.medians), plain.held_out["fold"].nunique()
+    card = Card(
+        workflow=OnsetModel.workflow,
+        learner=plain.by_learner[0]["learner"],
+        features=[f.with_range(plain.held_out[f.name].to_numpy()) for f in features],
+        validation=f"{folds} folds of whole years, in {problem.mode} mode",
+        scores=dict(overall),
+        seed=problem.seed,
+    )
+    return OnsetModel(card, details, {name: own.fitted.model for name, own in variants.items()})
+
+
+def _variant(trained: Trained) -> Variant:
+    return Variant(
+        medians=dict(trained.fitted.medians),
+        calibration=trained.fitted.calibration,
+        skill=[Skill(**{k: row[k] for k in Skill.model_fields}) for row in trained.by_issue_day],
+        quartiles=list(trained.fitted.quartiles),
+    )
+
+
+def _flag_disagreement(rows: list[dict[str, Any]], rule: OnsetRule) -> float:
+    """Over the issue dates on which a rise can have started."""
+    table = pd.DataFrame(rows).set_index("issue_day").loc[rule.search_start :].sum()
+    total = table["cases"] + table["flagged"]
+    return (table["flagged_too_early"] + table["started_unflagged"]) / total if total else np.nan

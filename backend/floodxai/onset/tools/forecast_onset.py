@@ -1,32 +1,26 @@
 from datetime import date
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from floodxai.explain import options as explaining
 from floodxai.explain import packages
-from floodxai.explain.attributions import save_legend
-from floodxai.io.paths import split_layer
-from floodxai.io.tables import write_table
-from floodxai.onset.forecasting import forecast, outlook
-from floodxai.onset.inputs import OnsetInput, on_map, read_gauges, read_years
-from floodxai.onset.reports import forecast_report, styles
-from floodxai.onset.stored import load_forecaster
-from floodxai.runtime import feedback
+from floodxai.io.outputs import Legend, TableOutput
+from floodxai.onset import reports
+from floodxai.onset.model import OnsetModel, describe
+from floodxai.onset.tools._options import OnsetInput
 from floodxai.runtime import parameters as declare
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
-from floodxai.series.table import read_series
+from floodxai.series.options import column_names
 
 
 class _Model(declare.Parameters):
-    trained_model: Path = declare.trained_model("train-onset-model, in forecast mode")
+    trained_model: Input = declare.trained_model("train-onset-model, in forecast mode")
 
 
 class Parameters(declare.Reported, OnsetInput, _Model):
     issue_date: date = declare.option("Issue date", "No observation after this day is used.")
-    weather_forecast: Path | None = declare.table(
+    weather_forecast: Input | None = declare.table(
         "Weather forecast",
         "Site, date, temperature and precipitation for up to 14 days after the issue date. "
         "Without a site column it holds for every gauge.",
@@ -49,34 +43,34 @@ def forecast_onset(p: Parameters) -> Result:
 
     The series should reach back to 1 September, for the snowpack. A gauge that the model was not
     trained on also needs at least four earlier springs.
+
+    Source:
+        "Assessing the onset of spring water-level rise in snowmelt-dominated rivers of
+        northeastern Russia using machine learning".
+
+    Example:
+        >>> import floodxai
+        >>> series = "sample/onset/series.csv"
+        >>> model = floodxai.train_onset_model(series=series, compare=False, folds=2).model
+        >>> today = {"series": series, "issue_date": "2024-04-15"}
+        >>> floodxai.forecast_onset(trained_model=model, **today).gauges
+        8
     """
-    model = load_forecaster(p.trained_model)
-    record = read_years(p, until=p.issue_date)
-    if p.issue_date.year <= max(model.details.years, default=0):
-        feedback.warn(
-            f"The model was trained on years up to {max(model.details.years)}, so this is no test "
-            "of it. Its held-out skill is in the report."
-        )
-    weather = _read_weather(p.weather_forecast, record.site) if p.weather_forecast else None
-    made = forecast(model, record, p.issue_date, weather, p.explain_with)
-    table = made.table
-    table.insert(table.columns.get_loc("days_ahead"), "outlook", outlook(table))
-    write_table(on_map(table, read_gauges(p, record)), p.output, styles.OUTLOOK)
-    save_legend(
-        p.output, made.features, "value", packages.credited("Onset (day of year)", p.explain_with)
+    model, package = OnsetModel.load(p.trained_model), p.explain_with
+    table = model.table(
+        p.series,
+        p.issue_date,
+        p.weather_forecast,
+        p.sites,
+        package=package,
+        columns=column_names(p),
     )
+    explains = packages.credited("Onset (day of year)", package)
+    legend = Legend(describe(table.columns), "value", explains)
     return Result(
-        forecast_report.finding(table, p.issue_date, weather is not None),
+        reports.forecast_finding(table, p.issue_date, with_weather=p.weather_forecast is not None),
         {"mode": "forecast", "gauges": len(table), "started": table["started"].sum()},
-        forecast_report.sections(table, p.issue_date, model.details)
-        + packages.sections(p.explain_with),
+        reports.forecast_sections(table, p.issue_date, model) + packages.sections(package),
         attributions=True,
+        tables={"output": TableOutput(table, reports.OUTLOOK, legend)},
     )
-
-
-def _read_weather(path: Path, sites: np.ndarray) -> pd.DataFrame:
-    weather = read_series(path, optional=("temperature", "precipitation"))
-    name = split_layer(path)[0].stem
-    if (weather["site"] == name).all() and name not in sites:
-        return pd.concat(weather.assign(site=site) for site in pd.unique(sites))
-    return weather

@@ -1,0 +1,3 @@
+from .model import OnsetModel as OnsetModel
+from .rule import OnsetRule as OnsetRule
+from .rule import onset_day as onset_day

@@ -1,0 +1,272 @@
+"""The onset model, and the schema of its card."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
+
+from floodxai.explain import Explanation, methods, packages
+from floodxai.explain.explanation import BASE, PREFIX
+from floodxai.explain.lime import Quartiles
+from floodxai.io.frames import as_input
+from floodxai.learn.model_file import Feature, Record, TrainedModel
+from floodxai.onset import forecasting, inputs
+from floodxai.onset import hindcast_predictors as past
+from floodxai.onset.fitting import PLAIN, WITH_WEATHER, Calibration, Fitted, Mode
+from floodxai.onset.forecast_predictors import COMING, ON_ISSUE_DATE, Gauge
+from floodxai.onset.rule import OnsetRule, find_onsets
+from floodxai.onset.station_years import StationYears, to_date
+from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError
+from floodxai.runtime.session import library_call
+from floodxai.runtime.words import some_of
+
+PREDICTORS = past.PAPER | past.HINDCAST | ON_ISSUE_DATE | COMING
+_ISSUE_DATE: TypeAdapter[date | None] = TypeAdapter(date | None)
+
+
+def describe(names: Iterable[str]) -> list[Feature]:
+    """Those of the names that are predictors, with their labels and units."""
+    known = (name for name in names if name in PREDICTORS)
+    return [Feature(name=n, label=PREDICTORS[n][0], unit=PREDICTORS[n][1]) for n in known]
+
+
+class Skill(Record):
+    """On held-out years, at one issue date."""
+
+    issue_day: int
+    cases: int
+    mae: FiniteFloat
+    climatology_mae: FiniteFloat
+    coverage: FiniteFloat
+    interval_days: FiniteFloat
+    flagged: int
+    flagged_too_early: int
+    started_unflagged: int
+
+
+class Variant(Record):
+    """What goes with one learner's weights; see ``Fitted``."""
+
+    medians: dict[str, FiniteFloat]
+    calibration: Calibration | None = None
+    skill: list[Skill] = Field(default_factory=list)
+    quartiles: list[Quartiles] = Field(default_factory=list)
+
+
+class OnsetDetails(Record):
+    """A forecast's normals are ``gauges``, a hindcast's ``springs``, the paper's ``rivers``."""
+
+    mode: Mode
+    rule: OnsetRule
+    years: list[int]
+    variants: dict[str, Variant]
+    gauges: dict[str, Gauge] = Field(default_factory=dict)
+    springs: dict[str, past.SpringNormals] = Field(default_factory=dict)
+    rivers: past.RiverNormals | None = None
+    started_bounds: tuple[FiniteFloat, FiniteFloat] = (0, 0)
+
+
+class OnsetModel(TrainedModel[OnsetDetails]):
+    """When each gauge starts its spring rise, as ``train_onset_model`` learnt it.
+
+    A model of forecast mode gives each gauge's onset from what was known on an issue date. One of
+    hindcast or paper mode estimates each station-year's onset afterwards. ``details`` has the
+    ``mode``, and the ``rule`` that defines the onset.
+
+    Source:
+        "Assessing the onset of spring water-level rise in snowmelt-dominated rivers of
+        northeastern Russia using machine learning".
+
+    Example:
+        >>> import floodxai
+        >>> series = "sample/onset/series.csv"
+        >>> model = floodxai.train_onset_model(series=series, compare=False, folds=2).model
+        >>> model.predict(series, "2024-04-01")["started"].any().item()
+        False
+        >>> model.explain(series, "2024-04-01").index[:2].tolist()
+        ['07001', '07002']
+    """
+
+    workflow = "onset"
+    details_type = OnsetDetails
+
+    def check(self) -> None:
+        is_forecast = self.details.mode == "forecast"
+        if PLAIN not in self.details.variants or (is_forecast and not self.details.gauges):
+            raise ValueError(f"it has no {self.details.mode} model")
+        for name, variant in self.details.variants.items():
+            on_issue_date = ON_ISSUE_DATE | (COMING if name == WITH_WEATHER else {})
+            fits = (
+                name in self.weights
+                and self.weights[name].width == len(variant.medians)
+                and variant.medians.keys() <= (on_issue_date if is_forecast else PREDICTORS).keys()
+                and len(variant.quartiles) in (0, len(variant.medians))
+                and is_forecast == (variant.calibration is not None)
+            )
+            if not fits:
+                raise ValueError("its weights do not fit its predictors")
+
+    def predict(
+        self,
+        series: Any,
+        issue_date: date | str | None = None,
+        weather_forecast: Any = None,
+        sites: Any = None,
+    ) -> pd.DataFrame:
+        """The table of ``forecast_onset``: each gauge's onset, its 90% interval and its reasons.
+
+        In hindcast and paper mode it has a row for each station-year: the estimate ``onset_day``,
+        the ``observed`` day and the reasons. For a year of the training that is a fit, not a test.
+
+        Args:
+            series: A series table, as a path or a DataFrame, back to 1 September.
+            issue_date: No later observation is used. By default, the series' last day with one.
+            weather_forecast: Site, date, temperature and precipitation for up to 14 days after it.
+                Without a site column it holds for every gauge.
+            sites: The gauges' positions, which make the result a GeoDataFrame.
+        """
+        return self.table(series, issue_date, weather_forecast, sites, package="floodxai")
+
+    def explain(
+        self,
+        series: Any,
+        issue_date: date | str | None = None,
+        weather_forecast: Any = None,
+        sites: Any = None,
+        *,
+        explain_with: packages.Package = "floodxai",
+    ) -> Explanation:
+        """The days by which each predictor moves the ``onset_day`` of ``predict``.
+
+        It has a row for each gauge that has a forecast, indexed by site; a rise that has started is
+        seen, not forecast. In hindcast and paper mode the index is the site and the year.
+
+        Args:
+            series: As in ``predict``, like the next three.
+            issue_date: No later observation is used.
+            weather_forecast: The weather of the coming days.
+            sites: The gauges' table.
+            explain_with: ``shap`` or ``lime`` runs that published package.
+        """
+        table = self.table(series, issue_date, weather_forecast, sites, package=explain_with)
+        keys = ["site"] if self.details.mode == "forecast" else ["site", "year"]
+        rows, features = table.dropna(subset=BASE).set_index(keys), describe(table.columns)
+        return Explanation(
+            contributions=rows[[PREFIX + feature.name for feature in features]].to_numpy(float),
+            base=rows[BASE].to_numpy(float),
+            scale="value",
+            values=rows[[feature.name for feature in features]].to_numpy(float),
+            method=methods.method_name(self.weights[PLAIN], package=explain_with),
+        ).named(features, rows.index)
+
+    @library_call()
+    def table(
+        self,
+        series: Any,
+        issue_date: date | str | None,
+        weather_forecast: Any,
+        sites: Any,
+        *,
+        package: packages.Package,
+        columns: inputs.Columns = None,
+    ) -> pd.DataFrame:
+        """As ``predict``, with a choice of ``package`` and the tables' own names of ``columns``."""
+        if package not in get_args(packages.Package):
+            raise InputError(f"explain_with must be floodxai, shap or lime, not {package!r}.")
+        is_forecast = self.details.mode == "forecast"
+        if not is_forecast and (issue_date is not None or weather_forecast is not None):
+            raise InputError(
+                f"The model was trained in {self.details.mode} mode, on things that are known only "
+                "after the onset, so it cannot forecast. Train a model in forecast mode."
+            )
+        try:
+            until = _ISSUE_DATE.validate_python(issue_date)
+        except ValidationError:
+            raise InputError(f"issue_date must be like 2024-04-15, not {issue_date!r}.") from None
+        series, sites = (
+            as_input(series, "series"),
+            None if sites is None else as_input(sites, "sites"),
+        )
+        record, gauges = inputs.read_record(
+            series, sites, columns, until=until, to_last_year=is_forecast
+        )
+        if is_forecast:
+            table = self._forecast(record, until or record.last_day(), weather_forecast, package)
+        else:
+            table = self._estimates(record, gauges, package)
+        return inputs.on_map(table, gauges)
+
+    def _forecast(
+        self, record: StationYears, issue_date: date, weather: Any, package: packages.Package
+    ) -> pd.DataFrame:
+        details = self.details
+        if issue_date.year <= max(details.years, default=0):
+            feedback.warn(
+                f"The model was trained on years up to {max(details.years)}, so this is no test "
+                "of it. Its held-out skill is in the report."
+            )
+        if weather is not None:
+            source = as_input(weather, "weather_forecast")
+            weather = inputs.read_weather_forecast(source, record.site)
+        forecaster = forecasting.Forecaster(
+            rule=details.rule,
+            gauges=inputs.under_series_ids(details.gauges, record.site),
+            fitted={name: self._fitted(name) for name in details.variants},
+            started_bounds=details.started_bounds,
+        )
+        return forecasting.forecast(forecaster, record, issue_date, weather, package)
+
+    def _estimates(
+        self, years: StationYears, gauges: pd.DataFrame, package: packages.Package
+    ) -> pd.DataFrame:
+        details, fitted = self.details, self._fitted(PLAIN)
+        onsets = find_onsets(years, details.rule)
+        if details.rivers:
+            stored = inputs.under_series_ids(details.rivers.sites, years.site)
+            gauges = pd.DataFrame(gauges).combine_first(pd.DataFrame.from_dict(stored, "index"))
+            if new := [site for site in pd.unique(years.site) if site not in stored]:
+                feedback.warn(f"The model was not trained or validated on {some_of(new)}.")
+            predictors = past.paper_predictors(years, onsets, details.rule, gauges)
+            cases = details.rivers.cases(
+                predictors, years.site, past.river_names(gauges, years.site)
+            )
+            obstacles = np.where(np.isnan(onsets.day), "No onset: " + onsets.basis + ".", "")
+        elif details.springs:
+            normals = inputs.under_series_ids(details.springs, years.site)
+            cases = past.Springs.of(years, details.rule).cases(normals)
+            obstacles = np.select(
+                [~np.isin(years.site, list(normals)), ~past.has_weather(years, details.rule)],
+                ["The model does not know the gauge.", "The spring's temperature is missing."],
+                "",
+            )
+        else:
+            raise InputError(
+                f"This {details.mode} model is from Flood XAI 0.1.0, which did not store what is "
+                "usual at its gauges, so it cannot estimate onsets. Train it again."
+            )
+        if (obstacles != "").all():
+            raise InputError(f"No onset can be estimated. At {years.site[0]}: {obstacles[0]}")
+        cases = cases.reindex(np.flatnonzero(obstacles == ""))
+        found = fitted.predict(cases, details.rule, package).reindex(range(len(years)))
+        labels = {feature.name: feature.label for feature in describe(fitted.medians)}
+        reasons = forecasting.in_words(found, labels).replace(
+            "", "Nothing moves it from the usual."
+        )
+        columns = {
+            "site": years.site,
+            "year": years.year,
+            "onset_day": found["predicted"],
+            "onset_date": to_date(years.year, found["predicted"].round()),
+            "observed": onsets.day,
+            "reasons": reasons.where(obstacles == "", obstacles),
+        }
+        predictors = cases.reindex(columns=list(fitted.medians))
+        return pd.DataFrame(columns).join([predictors, found.filter(like=PREFIX)])
+
+    def _fitted(self, name: str) -> Fitted:
+        variant = self.details.variants[name]
+        return Fitted(self.weights[name], variant.medians, variant.quartiles, variant.calibration)

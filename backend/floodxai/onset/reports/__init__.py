@@ -1,1 +1,0 @@
-"""What the onset tools show: layer styles, findings and report sections."""
