@@ -16,6 +16,9 @@ from floodxai.learn import SpatialBlocks as SpatialBlocks
 from floodxai.learn import group_folds as group_folds
 from floodxai.learn.model_file import TrainedModel as TrainedModel
 from floodxai.learn.model_file import load_model as load_model
+from floodxai.onset import OnsetModel as OnsetModel
+from floodxai.onset import OnsetRule as OnsetRule
+from floodxai.onset import onset_day as onset_day
 from floodxai.peaks import PeakModel as PeakModel
 from floodxai.roads import RoadModel as RoadModel
 from floodxai.runtime.errors import FloodXAIError as FloodXAIError
@@ -1898,6 +1901,18 @@ def forecast_onset(
 
     Returns:
         A ToolResult with ``finding``, ``table``, ``gauges``, ``started``.
+
+    Source:
+        "Assessing the onset of spring water-level rise in snowmelt-dominated rivers of northeastern
+        Russia using machine learning".
+
+    Example:
+        >>> import floodxai
+        >>> series = "sample/onset/series.csv"
+        >>> model = floodxai.train_onset_model(series=series, compare=False, folds=2).model
+        >>> today = {"series": series, "issue_date": "2024-04-15"}
+        >>> floodxai.forecast_onset(trained_model=model, **today).gauges
+        8
     """
 
 def onset_table(
@@ -1968,16 +1983,16 @@ def onset_table(
         search_start: The search starts here. In day of year.
         search_end: The search ends here. In day of year.
         smoothing_days: The width of the centred mean; odd. In days.
-        rise_fraction: The river must be this share of the year's amplitude above its winter median.
-        slope_days: The slope is the mean of this many changes, up to the day. In days.
+        rise_fraction: How far above its winter median, × the year's amplitude.
+        slope_days: The mean of this many changes, up to the day. In days.
         min_slope: For levels. In cm/day.
         gain_days: The gain is over this many following days. In days.
         min_gain: For levels. In cm.
         slope_fraction: A share of the amplitude per day.
         gain_fraction: A share of the amplitude.
-        breakup_lead_days: The onset is at most this long before the first breakup day. In days.
-        min_coverage: A year needs readings on this share of the days searched.
-        longest_gap_days: A rise that begins in a longer gap has no known day. In days.
+        breakup_lead_days: The most by which onset precedes breakup. In days.
+        min_coverage: The share of the days searched that need a reading.
+        longest_gap_days: A rise that begins in a longer gap has no day. In days.
         no_report: Do not write the report.
         output: A row per site and year.
         sites_output: A row per site, styled by its median onset.
@@ -1988,6 +2003,16 @@ def onset_table(
     Returns:
         A ToolResult with ``finding``, ``table``, ``tables["sites"]``, ``tables["daily"]``,
         ``onsets``, ``median_day``.
+
+    Source:
+        "Assessing the onset of spring water-level rise in snowmelt-dominated rivers of northeastern
+        Russia using machine learning".
+
+    Example:
+        >>> import floodxai
+        >>> table = floodxai.onset_table(series="sample/onset/series.csv").table
+        >>> list(table.columns[:5])
+        ['site', 'year', 'onset_day', 'onset_date', 'basis']
     """
 
 def train_onset_model(
@@ -2036,7 +2061,7 @@ def train_onset_model(
     held_out_output: _Path | None = None,
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
-) -> ToolResult[Any]:
+) -> ToolResult[OnsetModel]:
     """Learns when gauges start their spring rise, and shows why.
 
     CatBoost, extra trees, random forest, XGBoost and LightGBM are compared on held-out years,
@@ -2066,16 +2091,16 @@ def train_onset_model(
         search_start: The search starts here. In day of year.
         search_end: The search ends here. In day of year.
         smoothing_days: The width of the centred mean; odd. In days.
-        rise_fraction: The river must be this share of the year's amplitude above its winter median.
-        slope_days: The slope is the mean of this many changes, up to the day. In days.
+        rise_fraction: How far above its winter median, × the year's amplitude.
+        slope_days: The mean of this many changes, up to the day. In days.
         min_slope: For levels. In cm/day.
         gain_days: The gain is over this many following days. In days.
         min_gain: For levels. In cm.
         slope_fraction: A share of the amplitude per day.
         gain_fraction: A share of the amplitude.
-        breakup_lead_days: The onset is at most this long before the first breakup day. In days.
-        min_coverage: A year needs readings on this share of the days searched.
-        longest_gap_days: A rise that begins in a longer gap has no known day. In days.
+        breakup_lead_days: The most by which onset precedes breakup. In days.
+        min_coverage: The share of the days searched that need a reading.
+        longest_gap_days: A rise that begins in a longer gap has no day. In days.
         mode: forecast uses only what is known on the issue date. hindcast uses the whole spring's
             weather, to ask what controls onset. paper uses the paper's predictors, which hold the
             answer. Only a forecast model can forecast. Choices: forecast, hindcast, paper.
@@ -2097,4 +2122,15 @@ def train_onset_model(
     Returns:
         A ToolResult with ``finding``, ``tables["errors"]``, ``tables["held_out"]``, ``model``,
         ``mae``, ``climatology_mae``, ``rmse``, ``r2``.
+
+    Source:
+        "Assessing the onset of spring water-level rise in snowmelt-dominated rivers of northeastern
+        Russia using machine learning".
+
+    Example:
+        >>> import floodxai
+        >>> series = "sample/onset/series.csv"
+        >>> result = floodxai.train_onset_model(series=series, mode="hindcast", compare=False)
+        >>> result.mae < result.climatology_mae
+        True
     """

@@ -123,7 +123,7 @@ class Normals:
             return pd.DataFrame(values, list(gauges), dtype=float).reindex(years.site).to_numpy()
 
         each = gauges.values()
-        onsets = pd.DataFrame([gauge.onsets for gauge in each], list(gauges))
+        onsets = pd.DataFrame({site: pd.Series(gauge.onsets) for site, gauge in gauges.items()}).T
         usual = onsets.median(axis=1)
         days_late = onsets.sub(usual, axis=0)
         prior = _SPREAD_PRIOR * np.nanmean(days_late.abs())
