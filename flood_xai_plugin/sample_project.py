@@ -16,7 +16,6 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ..processing_provider.interpreter import own_installation
 from .setup_prompt import offer_setup
 
 _FIRST_WORKFLOW = "susceptibility"
@@ -34,7 +33,8 @@ class SampleProject:
         if self._running or offer_setup(self._iface):
             return
         # A new folder each time: the user may have saved work in an earlier one.
-        (samples := own_installation().folder / "samples").mkdir(parents=True, exist_ok=True)
+        samples = Path(QgsApplication.qgisSettingsDirPath(), "floodxai", "samples")
+        samples.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix="simulated-", dir=samples))
         algorithm = QgsApplication.processingRegistry().algorithmById("floodxai:sample_data")
         context, feedback = QgsProcessingContext(), QgsProcessingFeedback()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from qgis.gui import QgsFileWidget, QgsOptionsPageWidget, QgsOptionsWidgetFactory
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QLineEdit, QSpinBox, QWidget
 
@@ -33,14 +34,26 @@ class SettingsPage(QgsOptionsPageWidget):
         self.work_folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
         self.work_folder.setFilePath(settings.read("work_folder"))
         self.work_folder.lineEdit().setPlaceholderText("Empty: your cache folder")
+        self.state, set_up = QLabel(), setup_button()
+        self.state.setTextFormat(Qt.TextFormat.PlainText)
+        self.state.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        set_up.clicked.connect(lambda checked: self._show_state())
+        self._show_state()
         form = QFormLayout(self)
-        form.addRow("The plugin's own backend", QLabel(_STATES[own_installation().state()]))
-        form.addRow("", setup_button())
+        form.addRow("The plugin's own backend", self.state)
+        form.addRow("", set_up)
         form.addRow("Or a Python that has floodxai", self.python)
         form.addRow("Device for networks", self.device)
         form.addRow("Jobs", self.jobs)
         form.addRow("Dask cluster address", self.scheduler)
         form.addRow("Work folder of long runs", self.work_folder)
+
+    def _show_state(self) -> None:
+        installation = own_installation()
+        extras = ", ".join(installation.current()[1].extras) or "none"
+        self.state.setText(
+            f"{_STATES[installation.state()]}. Extras: {extras}.\n{installation.folder}"
+        )
 
     def apply(self) -> None:
         settings.write("python", self.python.filePath())

@@ -56,10 +56,6 @@ class Environment:
         return python_in(self.folder)
 
     @property
-    def lock(self) -> Path:
-        return self.folder / "running.lock"
-
-    @property
     def code(self) -> Path:
         """Where this plugin's backend goes."""
         return self.folder / f"code-{source_fingerprint()}"
@@ -110,7 +106,7 @@ class Installation:
         try:
             mark = json.loads(self._mark.read_text(encoding="utf-8"))
             return Environment(self.folder / mark["environment"]), Contents(**mark["contents"])
-        except (FileNotFoundError, ValueError):
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None, Contents()
 
     def state(self) -> Literal["missing", "outdated", "ready"]:
@@ -124,9 +120,7 @@ class Installation:
     def in_use(self) -> AbstractContextManager[None]:
         """While this is held, a set-up leaves the files of the present backend in place."""
         environment, _ = self.current()
-        if environment and environment.folder.is_dir():
-            return locks.shared(environment.lock)
-        return nullcontext()
+        return locks.shared(environment.folder) if environment else nullcontext()
 
     def unused_environment(self) -> Environment:
         folders = (self.folder / f"env-{number}" for number in itertools.count(1))
@@ -140,7 +134,7 @@ class Installation:
         """Delete what is replaced or unfinished. What a tool is running from waits its turn."""
         current, _ = self.current()
         for environment in map(Environment, self.folder.glob("env-*")):
-            if locks.is_shared(environment.lock):
+            if locks.is_in_use(environment.folder, program=environment.python):
                 continue
             stale = {environment.folder}
             if environment == current:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from .process import BackendError
@@ -30,21 +31,32 @@ def exclusive(file: Path, refusal: str) -> Iterator[None]:
 
 
 @contextmanager
-def shared(file: Path) -> Iterator[None]:
-    """Any number may hold this at once. On Windows, having the file open is the lock."""
-    with file.open("ab") as held:
+def shared(folder: Path) -> Iterator[None]:
+    """Mark a folder as in use. Any number may, and it need not be writable.
+
+    Windows needs no mark, since it locks a program for as long as that runs.
+    """
+    with ExitStack() as held:
         if sys.platform != "win32":
-            fcntl.flock(held, fcntl.LOCK_SH)
+            # Some network drives have no locks, which must not stop a tool.
+            with suppress(OSError):
+                fcntl.flock(_opened(folder, held), fcntl.LOCK_SH)
         yield
 
 
-def is_shared(file: Path) -> bool:
-    try:
-        if sys.platform == "win32":
-            file.unlink(missing_ok=True)
-        else:
-            with file.open("ab") as held:
-                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return True
+def is_in_use(folder: Path, program: Path) -> bool:
+    with ExitStack() as held:
+        try:
+            if sys.platform == "win32":
+                program.open("r+b").close()
+            else:
+                fcntl.flock(_opened(folder, held), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, (BlockingIOError, PermissionError))
     return False
+
+
+def _opened(folder: Path, held: ExitStack) -> int:
+    descriptor = os.open(folder, os.O_RDONLY)
+    held.callback(os.close, descriptor)
+    return descriptor

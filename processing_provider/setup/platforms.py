@@ -45,27 +45,27 @@ class Platform:
         return Size(sum(part.download_gb for part in parts), sum(part.disk_gb for part in parts))
 
 
-_SMALL_EXTRAS = {"cluster": Size(0.01, 0.02), "lime": Size(0.02, 0.06)}
+_SMALL_EXTRAS = {"cluster": Size(0.004, 0.015), "lime": Size(0.015, 0.03)}
 WINDOWS = Platform(
     name="win-64",
     title="Windows",
     runtimes=("vc14_runtime", "vcomp14"),
     base=Size(0.42, 1.5),
-    extras={"deep": Size(0.2, 0.6), "cuda": Size(1.9, 3.0), **_SMALL_EXTRAS},
+    extras={"deep": Size(0.15, 0.6), "cuda": Size(1.9, 3.0), **_SMALL_EXTRAS},
 )
 APPLE_SILICON = Platform(
     name="osx-arm64",
     title="macOS on Apple silicon",
     runtimes=("llvm-openmp",),
-    base=Size(0.3, 1.3),
-    extras={"deep": Size(0.2, 0.6), **_SMALL_EXTRAS},
+    base=Size(0.32, 1.1),
+    extras={"deep": Size(0.15, 0.6), **_SMALL_EXTRAS},
     oldest_system="14",
 )
 INTEL_MAC = Platform(
     name="osx-64",
     title="macOS on Intel",
     runtimes=("llvm-openmp",),
-    base=Size(0.3, 1.3),
+    base=Size(0.35, 1.2),
     extras=_SMALL_EXTRAS,
     oldest_system="13",
 )
@@ -73,7 +73,7 @@ LINUX = Platform(
     name="linux-64",
     title="Linux",
     runtimes=("libgomp", "libstdcxx"),
-    base=Size(0.5, 1.7),
+    base=Size(0.53, 1.8),
     extras={"deep": Size(3.0, 5.5), **_SMALL_EXTRAS},
     oldest_system="2.28",
 )
