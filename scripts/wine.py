@@ -6,12 +6,14 @@ It imitates the layout of a Windows QGIS, without QGIS. Wine is not Windows.
 import os
 import shutil
 import subprocess
+import threading
 from pathlib import Path
 from typing import Any
 
 from scripts import conda
 
 USER = "José"
+_MOST_SECONDS = 30 * 60
 _SWITCHED_OFF = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe,wbemprox"
 # Wine's own versions lack functions that micromamba and the wheels call.
 _CPP_RUNTIME = ("msvcp140", "vcruntime140", "vcruntime140_1")
@@ -36,6 +38,10 @@ class Windows:
             "LANG": "C.UTF-8",
             "USER": USER,
         }
+        # A crash opens a dialog that nobody will close.
+        self._deadline = threading.Timer(_MOST_SECONDS, self.shut_down)
+        self._deadline.daemon = True
+        self._deadline.start()
         self.run("winecfg", "-v", "win10").check_returncode()
         # Wine links Documents and the like to the real home folder.
         for link in filter(Path.is_symlink, list((self.drive / "users").rglob("*"))):
@@ -66,6 +72,7 @@ class Windows:
         return subprocess.CompletedProcess(words, process.returncode, said)
 
     def shut_down(self) -> None:
+        self._deadline.cancel()
         subprocess.run(["wineserver", "--kill"], env=self.environment)
 
     def _add_process_prng(self) -> None:

@@ -12,14 +12,16 @@ from tests.frame.test_every_tool import chain, outputs
 TOOLS = [tool["id"] for tool in manifest.tools()]
 
 
-def run_every_tool(folder, run_script, **changes):
+def run_every_tool(folder, run_script, earlier="made", **changes):
     """``run_script`` takes the script's name, and runs it in ``folder``.
 
+    A tool takes other tools' outputs from the folder ``earlier``, and writes its own to "made".
     ``changes`` are arguments for a tool, in place of the usual ones.
     """
     made, sample = Path("made"), Path("sample")
+    chained = chain(sample.joinpath, Path(earlier))
     jobs = {"doctor": {}, "sample_data": {"output": sample}}
-    jobs |= {name: job | outputs(name, made) for name, job in chain(sample.joinpath, made).items()}
+    jobs |= {name: job | outputs(name, made) for name, job in chained.items()}
     jobs = {name: job | changes.get(name, {}) for name, job in jobs.items()}
     (folder / made).mkdir(parents=True)
     (folder / "jobs.json").write_text(json.dumps(jobs, default=str))
@@ -34,4 +36,4 @@ def numbers(results, tool):
     if "failure" in results[tool]:
         pytest.fail(results[tool]["failure"], pytrace=False)
     (declared,) = (each["results"] for each in manifest.tools() if each["id"] == tool)
-    return {name: results[tool].get(name) for name in declared}
+    return {name: value for name in declared if (value := results[tool].get(name)) is not None}

@@ -126,8 +126,9 @@ def _make_venv(base_python: str, environment: Environment, steps: Steps) -> None
     """The check runs inside the venv, where QGIS's Python on Windows no longer finds SQLite."""
     steps.begin(f"Making an environment with {base_python}", percents=(1, 12))
     try:
-        steps.run([base_python, "-I", "-m", "venv", environment.folder])
+        steps.run([base_python, "-I", "-m", "venv", "--without-pip", environment.folder])
         steps.run([environment.python, "-I", "-c", _CHECK_PYTHON])
+        steps.run([environment.python, "-I", "-m", "ensurepip"])
     except CancelledError:
         raise
     except BackendError as error:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, sys.argv[1])
 
+from flood_xai.processing_provider import locks
 from flood_xai.processing_provider.child import JOB_ARGUMENTS, run_job
 from flood_xai.processing_provider.environment import without_qgis
 from flood_xai.processing_provider.installation import Installation
@@ -49,10 +50,10 @@ def set_up(cancel_at="", **choices):
     return str(build.set_up(INSTALLATION, build.Choices(**choices | folders), host).python)
 
 
-def run_tool(tool, arguments, cancel_at=""):
+def run_tool(tool, arguments, cancel_at="", held_open=os.devnull):
     assert INSTALLATION.state() == "ready"
     feedback, (environment, _) = Feedback(cancel_at), INSTALLATION.current()
-    with INSTALLATION.in_use():
+    with INSTALLATION.in_use(), Path(held_open).open("rb"):
         return run_job(
             [str(environment.python), *JOB_ARGUMENTS],
             job={"tool": tool, "arguments": arguments},
@@ -61,6 +62,11 @@ def run_tool(tool, arguments, cancel_at=""):
             listener=lambda event: feedback.pushInfo(event.get("text", event["type"])),
             is_cancelled=feedback.isCanceled,
         )
+
+
+def is_in_use():
+    environment, _ = INSTALLATION.current()
+    return locks.is_in_use(environment.folder, program=environment.python)
 
 
 try:

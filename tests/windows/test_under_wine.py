@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
@@ -23,6 +24,9 @@ from tests.rasters import load
 pytestmark = pytest.mark.slow
 
 READY_FILES = "C:\\users\\José\\ready files"
+# These differ as they do with another seed: XGBoost samples with the C++ library's generators, and
+# the training of an LSTM magnifies rounding.
+TRAIN_DIFFERENTLY = ("train_peak_model", "flood_mechanisms")
 MAP = {
     "dem": "sample/susceptibility/dem.tif",
     "inventory": "sample/susceptibility/floods.gpkg",
@@ -94,14 +98,18 @@ def plugin(on_linux, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def results(plugin):
+def results(plugin, on_linux):
+    """Each tool takes Linux's models and tables, so that a difference shows where it arises."""
+    folder, running = on_linux
+    running.result()
+    shutil.copytree(folder / "made", plugin.work / "from_linux")
     run = partial(plugin.windows.run, plugin.python, folder=plugin.work)
-    return run_every_tool(plugin.work, run)
+    return run_every_tool(plugin.work, run, earlier="from_linux")
 
 
-def map_job(plugin, name):
+def map_job(plugin, name, file="map.tif"):
     """Paths in full, as QGIS gives them."""
-    paths = MAP | {"output": f"{name}/map.tif"}
+    paths = MAP | {"output": f"{name}/{file}"}
     (plugin.work / name).mkdir(exist_ok=True)
     arguments = {key: plugin.windows.path(plugin.work / path) for key, path in paths.items()}
     return {"tool": "map-susceptibility", "arguments": arguments | {"samples": 200, "folds": 2}}
@@ -116,12 +124,12 @@ def test_the_backend_is_in_local_data_and_has_its_kernels(plugin):
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_tool_gives_linuxs_figures(results, on_linux, tool):
     expected = numbers(on_linux[1].result(), tool)
-    assert numbers(results, tool) == pytest.approx(expected, rel=0.01, nan_ok=True)
+    tolerance = 0.1 if tool in TRAIN_DIFFERENTLY else 1e-4
+    assert numbers(results, tool) == pytest.approx(expected, rel=tolerance, nan_ok=True)
 
 
 @pytest.mark.parametrize("tool", ["terrain_factors", "map_susceptibility"])
 def test_a_raster_equals_linuxs(plugin, results, on_linux, tool):
-    on_linux[1].result()
     here, there = (load(folder / f"made/{tool}.tif") for folder in (on_linux[0], plugin.work))
     np.testing.assert_allclose(there, here, atol=1e-4)
 
@@ -135,6 +143,24 @@ def test_a_cancelled_tool_stops_at_once_and_writes_nothing(plugin, results):
     outcome = plugin.call("run_tool", **map_job(plugin, "cancelled"), cancel_at="Routing flow")
     assert outcome == {"error": "Cancelled."} and have_ended(plugin.processes(), seconds=3)
     assert not any((plugin.work / "cancelled").iterdir())
+
+
+def test_a_raster_that_qgis_holds_open_is_refused_before_the_work(plugin, results):
+    shutil.copytree(plugin.work / "made", folder := plugin.work / "held")
+    before = {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+    job = map_job(plugin, "held", file="map_susceptibility.tif")
+    outcome = plugin.call("run_tool", **job, held_open=job["arguments"]["output"])
+    assert "map_susceptibility.tif" in outcome["error"] and "open" in outcome["error"]
+    assert "Routing flow" not in plugin.said
+    assert {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()} == before
+
+
+def test_the_command_line_expands_a_wildcard_as_no_windows_shell_does(plugin, results):
+    words = ["import-series", "--files", "sample\\onset\\weather_f*.csv", "--output", "w.csv"]
+    done = plugin.windows.run(plugin.python, "-m", "floodxai", *words, folder=plugin.work)
+    assert done.returncode == 0, done.stdout
+    original = pd.read_csv(plugin.work / "sample/onset/weather_forecast.csv")
+    assert pd.read_csv(plugin.work / "w.csv")["temperature"].equals(original["temperature"])
 
 
 def test_qgiss_own_python_is_refused_as_a_base(plugin):
@@ -153,3 +179,12 @@ def test_a_cancelled_or_killed_set_up_leaves_the_backend_working(plugin, results
     assert plugin.call("set_up", **again, cancel_at="Linking") == {"error": "Cancelled."}
     assert list(plugin.python.parents[1].glob("env-*")) == [plugin.python.parent]
     assert plugin.call("run_tool", **map_job(plugin, "after"))["value"]["auc"] > 0.8
+
+
+def test_an_environment_is_in_use_only_while_its_python_runs(plugin):
+    waiting = "import time; print('started', flush=True); time.sleep(600)"
+    with plugin.windows.start(plugin.python, "-c", waiting) as tool:
+        tool.stdout.readline()
+        while_running = plugin.call("is_in_use")
+        tool.kill()
+    assert (while_running, plugin.call("is_in_use")) == ({"value": True}, {"value": False})
