@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import floodxai
 
@@ -82,3 +83,28 @@ def test_norfolk_reports_make_a_model_that_says_it_predicts_reports(shared, benc
     result, mapped = bench.run("attribute_roads", trained_model=model, table=events.output)
     assert "be reported as flooded" in result.finding
     assert set(mapped["predicts"]) == {"reports"}
+
+
+def test_new_yorks_measured_floods_are_ranked_in_a_later_year(shared):
+    """Trained on every day of 2023-24 at FloodNet's sensors, whose terrain is a stand-in."""
+    folder = shared / "floodnet_nyc"
+    depths = pd.read_csv(folder / "daily_depths.csv.gz")
+
+    def days(rain, chosen):
+        return floodxai.road_events(
+            segments=folder / "stand_in_segments.gpkg",
+            rain=folder / rain,
+            tide=folder / "tide_with_made_up_lows.csv",
+            events=pd.DataFrame({"date": depths["event"][chosen].unique()}),
+            depth_table=depths[chosen],
+            time_zone="America/New_York",
+            flood_depth=0.1,
+        ).table.dropna(subset="depth")
+
+    past = days("rain_reanalysis_2023-2024.csv", depths["event"] < "2025")
+    later = days("rain_laguardia_2025.csv", depths["event"] > "2025")
+    model = floodxai.train_road_model(table=past, folds=2, jobs=1).model
+    probability, flooded = model.predict(later).probability, later["depth"] >= 0.1
+    assert flooded.mean() < 0.003
+    assert roc_auc_score(flooded, probability) > 0.9
+    assert average_precision_score(flooded, probability) > 0.25

@@ -52,8 +52,9 @@ def group_contributions(why: Explanation) -> pd.DataFrame:
 
 def outcomes(flooded: pd.Series, observed: np.ndarray) -> pd.Series:
     """TP, FP, FN or TN; empty where the prediction or the observation is."""
-    codes = 2 * flooded.astype(float) + observed
-    return codes.map({0.0: "TN", 1.0: "FN", 2.0: "FP", 3.0: "TP"}).astype("str")
+    predicted = flooded.astype(float)
+    sign = predicted.map({1.0: "P", 0.0: "N"}).astype("str")
+    return ("T" + sign).where(predicted == observed, "F" + sign).mask(np.isnan(observed))
 
 
 def _status(verdict: pd.DataFrame) -> pd.Series:

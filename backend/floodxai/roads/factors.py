@@ -1,11 +1,10 @@
 """The nine factors of Xie et al. 2025 (doi:10.21203/rs.3.rs-7476416/v1), and how each is found."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage
+import scipy
 
 from floodxai.io.burning import burn
 from floodxai.learn.model_file import Feature
@@ -135,22 +134,24 @@ def tide_factors(tide: Tide, event: Event, high_tide_m: float) -> dict[str, floa
 
 def factors_by_event(
     events: Sequence[Event],
-    segments: int,
+    segments: pd.DataFrame,
     rain: Rain,
     tide: Tide,
-    high_tide_m: float,
-    earlier_mm: float | None,
+    *,
+    high_tide_m: float = HIGH_TIDE_M,
+    earlier_mm: float | None = None,
 ) -> dict[Event, pd.DataFrame]:
-    """A row for each segment, for the events that the records cover."""
+    """The segments with the event's name, rain and tide, for the events that the records cover."""
     found, problems = {}, []
     for done, event in enumerate(events):
         try:
             tidal = tide_factors(tide, event, high_tide_m)
-            factors: dict[str, Any] = {**rain_factors(rain, event, earlier_mm), **tidal}
+            factors = rain_factors(rain, event, earlier_mm) | tidal
         except GapError as gap:
             problems.append(f"{event.name}: {gap}")
             continue
-        found[event] = pd.DataFrame({n: np.broadcast_to(v, segments) for n, v in factors.items()})
+        columns = {name: np.broadcast_to(value, len(segments)) for name, value in factors.items()}
+        found[event] = segments.assign(event=event.name, **columns)
         feedback.advance(done / len(events))
     if not found:
         first = f" Event {problems[0]}." if problems else ""
@@ -175,7 +176,7 @@ def mapped_water(layer: pd.DataFrame, dem: Dem, source: str) -> np.ndarray:
     water = burn(layer.geometry.to_numpy(), dem.grid)
     # Water is often nodata in a DEM, and then its bank stands for it.
     ground = ~np.isnan(dem.elevation)
-    water = (water | ndimage.binary_dilation(water & ~ground, iterations=2)) & ground
+    water = (water | scipy.ndimage.binary_dilation(water & ~ground, iterations=2)) & ground
     if not water.any():
         raise InputError(f"No water of {source} lies on the DEM. Check both layers' CRS.")
     return water
@@ -184,7 +185,7 @@ def mapped_water(layer: pd.DataFrame, dem: Dem, source: str) -> np.ndarray:
 def find_sea(dem: Dem, sea_level_m: float) -> np.ndarray:
     """Ground at or below sea level that is joined to the edge of the DEM, and low shores."""
     edge, low = dem.coast(), dem.elevation <= sea_level_m
-    patches, count = ndimage.label(low, np.ones((3, 3)))
+    patches, count = scipy.ndimage.label(low, np.ones((3, 3)))
     open_to_the_edge = np.bincount(patches[edge & low], minlength=count + 1) > 0
     shore = edge & (dem.elevation <= sea_level_m + SHORE_HEIGHT_M)
     shore[[0, -1]] = shore[:, [0, -1]] = False

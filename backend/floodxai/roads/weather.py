@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
@@ -43,9 +44,12 @@ class Gauge:
         """From sorted readings, each the rain of the step that ends at its time."""
         end = in_hours(ends)
         start = np.maximum(end - (steps / HOUR).to_numpy(), np.append(-np.inf, end[:-1]))
-        gains = np.zeros((2, len(end), 2))
-        gains[:, :, 1] = amounts_mm, end - start
-        return cls(np.column_stack([start, end]).ravel(), *gains.reshape(2, -1).cumsum(axis=1))
+        hours = np.column_stack([start, end]).ravel()
+        # Nothing is gained up to the start of a step, and all of it by its end.
+        nothing = np.zeros(len(end))
+        fallen_mm = np.column_stack([nothing, amounts_mm]).cumsum()
+        watched_h = np.column_stack([nothing, end - start]).cumsum()
+        return cls(hours, fallen_mm, watched_h)
 
     def totals(self, edges_h: np.ndarray) -> np.ndarray:
         fallen, watched = (
@@ -111,10 +115,10 @@ class Tide:
         steps: pd.Series,
         turns: pd.Series | None = None,
     ) -> None:
-        from scipy.interpolate import PchipInterpolator
-
         self._hours, self._levels = in_hours(times), levels_m.to_numpy()
-        self._curve = PchipInterpolator(self._hours, self._levels, extrapolate=False)
+        self._curve = scipy.interpolate.PchipInterpolator(
+            self._hours, self._levels, extrapolate=False
+        )
         turn = np.full(len(times), "") if turns is None else turns.to_numpy(str)
         apart_h = np.diff(self._hours)
         reach_h = np.maximum(1.5 * (steps / HOUR).to_numpy(), LONGEST_BRIDGED_GAP_H)
@@ -125,8 +129,8 @@ class Tide:
         between_highs = _are_successive_highs(turn, apart_h, no_gap)
         # A list of high waters also tells that there is no other for half a tide beyond its ends.
         self._only_peaks = np.concatenate([between_highs[:1], between_highs, between_highs[-1:]])
-        self.start = times.iloc[0] - int(between_highs[0]) * HALF_TIDE
-        self.end = times.iloc[-1] + int(between_highs[-1]) * HALF_TIDE
+        self.start = times.iloc[0] - HALF_TIDE if between_highs[0] else times.iloc[0]
+        self.end = times.iloc[-1] + HALF_TIDE if between_highs[-1] else times.iloc[-1]
 
     def levels(self, times: pd.DatetimeIndex) -> np.ndarray:
         """NaN in a gap, outside the record, and between high waters that come alone."""

@@ -166,10 +166,9 @@ def _events(weather: Weather, segments: geopandas.GeoDataFrame) -> tuple[list[Ev
     rain = Rain(gauges, weights, times.iloc[0] - HOUR, times.iloc[-1])
     tide = Tide(times, levels["tide_m"], steps)
     events = pick_events(rain, tide, clock, **factors.PICKED_DAYS)
-    found = factors.factors_by_event(events, len(segments), rain, tide, factors.HIGH_TIDE_M, None)
     flat = pd.DataFrame(segments.drop(columns="geometry"))
-    parts = [flat.assign(event=event.name, **columns) for event, columns in found.items()]
-    return list(found), pd.concat(parts, ignore_index=True)
+    found = factors.factors_by_event(events, flat, rain, tide)
+    return list(found), pd.concat(found.values(), ignore_index=True)
 
 
 def write(folder: Path, seed: int, size: float = 1.0) -> None:

@@ -239,13 +239,17 @@ def depths_from_table(
             f"({segments['segment'].iloc[0]})."
         )
     feedback.drop(f"rows of {cells.name}", (~known).sum(), "not one of the segments")
-    when = log.times(clock, groups=ids, is_log=False) if log else cells.text(cells.named("event"))
-    depths = {}
-    for event in events:
-        during = when.index[event.holds(when) if log else when == event.name]
-        if len(during):
-            deepest = metres[during].groupby(ids[during]).max()
-            depths[event.name] = deepest.reindex(segments["segment"]).to_numpy()
+    if log:
+        times = log.times(clock, groups=ids, is_log=False)
+        during = {event.name: times.index[event.holds(times)] for event in events}
+    else:
+        named = ids.groupby(cells.text(cells.named("event"))).groups
+        during = {event.name: named.get(event.name, []) for event in events}
+    depths = {
+        name: metres[own].groupby(ids[own]).max().reindex(segments["segment"]).to_numpy()
+        for name, own in during.items()
+        if len(own)
+    }
     if not depths:
         raise InputError(
             f"No row of {cells.name} falls in an event. Check its times and time zone."
@@ -306,6 +310,8 @@ def reported_segments(
 def _closest(points: pd.Series, lines: pd.Series, reach_m: float) -> np.ndarray:
     """Pairs of a point and a line, as two rows."""
     shapes, tree = points.to_numpy(), shapely.STRtree(lines.to_numpy())
-    (near, _), distance = tree.query_nearest(shapes, reach_m, True, all_matches=False)
+    (near, _), distance = tree.query_nearest(
+        shapes, max_distance=reach_m, return_distance=True, all_matches=False
+    )
     pairs = tree.query(shapes[near], "dwithin", distance + _TIE_M)
     return np.array([near[pairs[0]], pairs[1]])

@@ -368,9 +368,9 @@ def _from_series(
         listed = weather.pick_events(rain, tide, clock, p.rain_days, p.tide_days, p.quiet_days)
     with feedback.step("Working out the factors", 0.3, 0.4):
         found = factors.factors_by_event(
-            listed, len(segments), rain, tide, p.high_tide, p.earlier_rain
+            listed, segments, rain, tide, high_tide_m=p.high_tide, earlier_mm=p.earlier_rain
         )
-    rows = pd.concat([segments.assign(event=e.name, **f) for e, f in found.items()])
+    rows = pd.concat(found.values(), ignore_index=True)
     if p.label_sources:
         with feedback.step("Reading the labels", 0.4, 0.8):
             labels = _labels(p, clock, segments, list(found))
@@ -381,7 +381,7 @@ def _from_series(
         values = [labels.get(e.name, blank) for e, blank in zip(found, unlabelled, strict=True)]
         label = "reported" if p.flood_reports else "depth"
         rows[label] = np.where(rows["EV"].isna(), np.nan, np.concatenate(values).round(4))
-    return rows.reset_index(drop=True), list(found)
+    return rows, list(found)
 
 
 def _labels(
