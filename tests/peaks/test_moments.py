@@ -12,8 +12,9 @@ from scipy import stats
 
 import floodxai
 from floodxai.peaks.columns import STATISTICS
-from floodxai.peaks.gridded_rain import Footprint, storm_moments
+from floodxai.peaks.moments import storm_moments
 from floodxai.runtime.errors import InputError
+from floodxai.series.grids.basin_rain import Footprint
 from floodxai.series.grids.stamps import time_in_name
 
 

@@ -21,7 +21,7 @@ from floodxai.io.grid import Grid
 from floodxai.io.mesh import Mesh
 from floodxai.io.netcdf import open_netcdf, write_netcdf
 from floodxai.io.rasters import create_raster
-from floodxai.peaks.gridded_rain import GriddedRain
+from floodxai.series.grids.basin_rain import GriddedRain
 from floodxai.series.grids.catchments import catchment_series
 from floodxai.series.grids.datasets import dataset_sources
 from floodxai.series.grids.settings import GridSettings
@@ -160,8 +160,8 @@ def test_bounds_that_share_their_start_state_a_running_total():
 def test_flood_events_read_a_running_total_on_the_clock_of_the_series(zone, shift):
     sources = dataset_sources(LAND, "land.nc", GridSettings())
     basins = geopandas.GeoDataFrame({"site": ["a"]}, geometry=BOX.values)
-    rain = GriddedRain(sources, basins, None, parse_zone(zone)).of("a").rainfall()
-    np.testing.assert_allclose(rain.amounts, 1000 * HOURS_M.ravel(), atol=1e-4)
+    rain = GriddedRain(sources, basins, None, parse_zone(zone)).of("a")
+    np.testing.assert_allclose(rain.means()[1], 1000 * HOURS_M.ravel(), atol=1e-4)
     assert rain.middles[0] == ENDS[0].timestamp() - 1800 + 3600 * shift
 
 

@@ -10,13 +10,22 @@ import pandas as pd
 
 from floodxai.peaks import storms
 from floodxai.peaks.columns import AREA, BASIN_GROUP, DISCHARGE_STEP, RAIN_STEP, WINDOW_LAG
-from floodxai.peaks.gridded_rain import BasinRain, GriddedRain
 from floodxai.peaks.inputs import regulated, snow_shares
+from floodxai.peaks.moments import storm_moments
 from floodxai.peaks.predictors import comes_from_discharge
-from floodxai.peaks.records import DAY_S, HOUR_S, Hydrograph, SiteRecord, Weather, from_seconds
+from floodxai.peaks.records import (
+    DAY_S,
+    HOUR_S,
+    Hydrograph,
+    Rainfall,
+    SiteRecord,
+    Weather,
+    from_seconds,
+)
 from floodxai.peaks.storms import Windows
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.grids.basin_rain import BasinRain, GriddedRain
 from floodxai.terrain import nesting
 
 SNOWY_SHARE = 0.2
@@ -75,7 +84,8 @@ def build_events(
             continue
         record = records.get(name) or SiteRecord(name, np.empty(0, np.int64), {})
         gridded = grids.of(name) if grids else None
-        weather = record.weather((gridded or record).rainfall(), settings.step)
+        rainfall = Rainfall(*gridded.means(), gridded.step) if gridded else record.rainfall()
+        weather = record.weather(rainfall, settings.step)
         basin = Basin(site[AREA], site["lag_h"], weather, gridded, left_out)
         rows = _site_rows(basin, record, site, settings)
         climate = storms.climate_of(weather) if weather else {}
@@ -140,8 +150,7 @@ def _with_attributes(events: pd.DataFrame, sites: geopandas.GeoDataFrame) -> pd.
     sites = sites.drop(columns=["action_stage", "threshold", "regulated"], errors="ignore")
     sites = sites[sites["site"].isin(events["site"])].reset_index(drop=True)
     if nesting.are_polygons(sites) and BASIN_GROUP not in sites and "peak" in events:
-        pairs = nesting.pairs_that_overlap(sites.geometry)
-        sites[BASIN_GROUP] = nesting.nested_groups(sites["site"], sites[AREA].to_numpy(), pairs)
+        sites[BASIN_GROUP], _ = nesting.basin_groups(sites)
     derived = [name for name in sites.columns if comes_from_discharge(name)]
     why = f"they come from discharge: {', '.join(derived)}"
     feedback.drop("site attributes", len(derived), why)
@@ -301,6 +310,7 @@ def _flood_columns(flow: Hydrograph, floods: Floods) -> dict[str, object]:
 
 def _storm_columns(basin: Basin, weather: Weather, windows: Windows, lag: str) -> dict[str, object]:
     starts, ends = weather.steps.time(windows.first), weather.steps.time(windows.stop)
+    grids = basin.gridded
     return {
         "window_start": from_seconds(starts),
         "window_end": from_seconds(ends),
@@ -308,5 +318,5 @@ def _storm_columns(basin: Basin, weather: Weather, windows: Windows, lag: str) -
         RAIN_STEP: weather.steps.length / HOUR_S,
         **storms.storm_depths(weather, windows, basin.area_km2),
         **storms.antecedents(weather, windows),
-        **(basin.gridded.moments(starts, ends) if basin.gridded else {}),
+        **(storm_moments(grids.totals(starts, ends), grids.footprint) if grids else {}),
     }

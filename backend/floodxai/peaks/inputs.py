@@ -223,21 +223,15 @@ def gauges_of(
         located = with_points(firsts, "the table")
     gauges = geopandas.GeoDataFrame(firsts[["site", AREA]], geometry=located.geometry.values)
     gauges = gauges.assign(latitude=located["latitude"], longitude=located["longitude"])
-    area_km2, has_polygons = gauges[AREA].to_numpy(), nesting.are_polygons(gauges)
     if BASIN_GROUP in events and events[BASIN_GROUP].notna().any() and not basins:
         return gauges.assign(**{BASIN_GROUP: _stated_groups(events, gauges)}), "the group column"
-    if has_polygons:
-        pairs, source = nesting.pairs_that_overlap(gauges.geometry), "the basin polygons"
-    else:
-        latitude, longitude = gauges["latitude"].to_numpy(), gauges["longitude"].to_numpy()
-        pairs, source = nesting.pairs_within_reach(latitude, longitude, area_km2), "gauge proximity"
-    if (unplaced := gauges.geometry.isna()).any():
+    if unplaced := gauges.geometry.isna().sum():
         feedback.warn(
-            f"{unplaced.sum()} of {len(gauges)} basins have no position, polygon or group, so they "
+            f"{unplaced} of {len(gauges)} basins have no position, polygon or group, so they "
             "were taken to be independent. If some are nested, the scores are too high."
         )
-    groups = nesting.nested_groups(gauges["site"], area_km2, pairs)
-    return gauges.assign(**{BASIN_GROUP: groups}), "nothing" if unplaced.all() else source
+    groups, grouped_by = nesting.basin_groups(gauges)
+    return gauges.assign(**{BASIN_GROUP: groups}), grouped_by
 
 
 def _stated_groups(events: pd.DataFrame, gauges: pd.DataFrame) -> np.ndarray:

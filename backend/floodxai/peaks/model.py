@@ -12,7 +12,7 @@ from pydantic import Field
 from floodxai.explain import Explanation, packages
 from floodxai.explain.lime import Quartiles
 from floodxai.io.frames import as_input, with_index_of
-from floodxai.learn.model import require
+from floodxai.learn.model import Model, require
 from floodxai.learn.model_file import Card, Record, TrainedModel
 from floodxai.peaks.columns import AREA, FROM_A_RECORD, LACKING, feature
 from floodxai.peaks.evaluation import HeldOut
@@ -156,18 +156,23 @@ def build_model(
     seed: int,
 ) -> PeakModel:
     """The model of fitted variants. One that is the same as an earlier one is not stored."""
-    variants, trees = {}, {}
+    variants: dict[Any, Variant] = {}
+    trees: dict[str, Model] = {}
     for name, own in regressions.items():
         if not any(own.trees is stored for stored in trees.values()):
-            fields = {key: value for key, value in vars(own).items() if key != "trees"}
-            variants[name] = Variant(**fields, interval=held_out[name].interval())
+            variants[name] = Variant(
+                predictors=list(own.predictors),
+                trend=own.trend,
+                floor=own.floor,
+                typical=own.typical,
+                interval=held_out[name].interval(),
+            )
             trees[name] = own.trees
     values = {name: events[name].to_numpy(float) for name in regressions["main"].predictors}
+    gap_shares = events[list(values)].isna().mean()
     details = PeakDetails(
-        variants=variants,  # type: ignore[arg-type]
-        often_missing=[
-            n for n, own in values.items() if np.isnan(own).mean() >= _LEARNABLE_GAP_SHARE
-        ],
+        variants=variants,
+        often_missing=list(gap_shares.index[gap_shares >= _LEARNABLE_GAP_SHARE]),
         resolution=resolution,
         quartiles={name: Quartiles.of(own) for name, own in values.items()},
     )

@@ -14,6 +14,21 @@ _LARGEST_GROUP_SHARE = 0.6
 _AREA_RATIOS = (0.0, 0.1, 0.25, 0.5)
 
 
+def basin_groups(basins: geopandas.GeoDataFrame) -> tuple[np.ndarray, str]:
+    """Each basin's group, and in words what showed the nesting.
+
+    ``basins`` has ``site``, ``area_km2``, and polygons or else a ``latitude`` and a ``longitude``.
+    """
+    area_km2 = basins["area_km2"].to_numpy()
+    if are_polygons(basins):
+        pairs, source = pairs_that_overlap(basins.geometry), "the basin polygons"
+    else:
+        latitude, longitude = basins["latitude"].to_numpy(), basins["longitude"].to_numpy()
+        pairs = pairs_within_reach(latitude, longitude, area_km2)
+        source = "gauge proximity" if basins.geometry.notna().any() else "nothing"
+    return nested_groups(basins["site"], area_km2, pairs), source
+
+
 def pairs_that_overlap(polygons: geopandas.GeoSeries) -> np.ndarray:
     """Pairs of positions, as (2, pair), where over half of the smaller basin is in the larger."""
     shapes = np.asarray(polygons.values)

@@ -10,7 +10,6 @@ from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import open_raster
 from floodxai.peaks import inputs
 from floodxai.peaks.events import EventSettings, build_events
-from floodxai.peaks.gridded_rain import GriddedRain
 from floodxai.peaks.records import SiteRecord, common_step, split_by_site
 from floodxai.peaks.reports import events_report
 from floodxai.peaks.storms import Shape
@@ -20,6 +19,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
+from floodxai.series.grids.basin_rain import GriddedRain
 from floodxai.series.grids.files import open_grids
 from floodxai.series.grids.options import GridOptions, settings_of
 from floodxai.series.options import SeriesInput, SiteColumns, column_names, variable_column

@@ -1,4 +1,4 @@
-"""The rain on the cells of each basin, and a storm's spatial moments (the paper's section 2c)."""
+"""The rain on the cells of each basin, through time."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,16 +18,14 @@ from floodxai.io.grid import Grid
 from floodxai.io.longitudes import areas_km2
 from floodxai.io.mesh import Mesh
 from floodxai.io.rasters import Raster
-from floodxai.peaks.columns import STATISTICS
-from floodxai.peaks.records import DAY_S, Rainfall, to_seconds
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.memory import require_memory
 from floodxai.series.grids.periods import Sample, join
 from floodxai.series.grids.source import GridSource, report_false_values
-from floodxai.series.time import standard_time
+from floodxai.series.time import DAY, standard_time
 
-WET_MM = 0.1
+_DAY_S = int(DAY.total_seconds())
 SMALLEST_COVER = 0.8
 # Rounding gives a basin slivers of the cells that it only touches.
 _SLIVER = 1e-9
@@ -39,7 +37,7 @@ class Footprint:
     """A basin as the rain grid sees it.
 
     ``sums[k]`` holds, for each of the rain ``cells``, the sum of area (km²) times flow distance
-    (km) to the power k. Five rows give every moment exactly, however fine the DEM is. Without flow
+    (km) to the power k. Five rows give four moments exactly, however fine the DEM is. Without flow
     distances there is only the first row.
     """
 
@@ -59,57 +57,27 @@ class Footprint:
         return self.sums[0]
 
 
-def storm_moments(rain_mm: np.ndarray, footprint: Footprint) -> dict[str, np.ndarray]:
-    """``rain_mm`` is (storm, cell of the footprint), with NaN where the grid has no value."""
-    wet = rain_mm >= WET_MM
-    rain = np.where(wet, rain_mm, 0).astype(float)
-    wet_area = wet @ footprint.area_km2
-    columns = {"activated_share": wet_area / (np.isfinite(rain_mm) @ footprint.area_km2)}
-    per_area = 1 / np.where(wet_area > 0, wet_area, np.nan)
-    powers = range(1, 5)
-    raw = {"wet_rain": [rain**k @ footprint.area_km2 for k in powers]}
-    if len(footprint.sums) > 1:
-        raw["wet_distance"] = [wet @ footprint.sums[k] for k in powers]
-        raw["rain_distance"] = [rain**k @ footprint.sums[k] for k in powers]
-    for quantity, sums in raw.items():
-        statistics = zip(STATISTICS, _standardised(*(per_area * sums)), strict=True)
-        columns |= {f"{quantity}_{statistic}": values for statistic, values in statistics}
-    return columns
-
-
-def _standardised(
-    m1: np.ndarray, m2: np.ndarray, m3: np.ndarray, m4: np.ndarray
-) -> list[np.ndarray]:
-    """From raw moments. Kurtosis is 3 for a normal; it and skewness are NaN without spread."""
-    variance = (m2 - m1**2).clip(0)
-    # Below this spread, rounding in the raw moments would be all that is left.
-    spread = np.where(variance > 1e-6 * m2, variance, np.nan)
-    third = m3 - 3 * m1 * m2 + 2 * m1**3
-    fourth = m4 - 4 * m1 * m3 + 6 * m1**2 * m2 - 3 * m1**4
-    return [m1, np.sqrt(variance), third / spread**1.5, fourth / spread**2]
-
-
 @dataclass(frozen=True)
 class BasinRain:
-    """``depths`` is (time, cell of the footprint) in mm."""
+    """``depths`` is (time, cell of the footprint) in mm. Times are in seconds since 1970."""
 
     middles: np.ndarray
     step: int
     depths: np.ndarray
     footprint: Footprint
 
-    def rainfall(self) -> Rainfall:
-        """The basin's mean at each time at which 80% of it has a value."""
+    def means(self) -> tuple[np.ndarray, np.ndarray]:
+        """The times at which 80% of the basin has a value, and its mean at each."""
         share = self.footprint.area_km2 / self.footprint.area_km2.sum()
         covered = np.isfinite(self.depths) @ share
         known = covered >= SMALLEST_COVER
-        means = (np.nan_to_num(self.depths) @ share)[known] / covered[known]
-        return Rainfall(self.middles[known], means, self.step)
+        return self.middles[known], (np.nan_to_num(self.depths) @ share)[known] / covered[known]
 
-    def moments(self, starts: np.ndarray, ends: np.ndarray) -> dict[str, np.ndarray]:
+    def totals(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """Each cell's rain from each start to its end, as (period, cell)."""
         spans = zip(*np.searchsorted(self.middles, [starts, ends]), strict=True)
         totals = [self.depths[first:stop].sum(axis=0, dtype=float) for first, stop in spans]
-        return storm_moments(np.reshape(totals, (-1, self.depths.shape[1])), self.footprint)
+        return np.reshape(totals, (-1, self.depths.shape[1]))
 
 
 class GriddedRain:
@@ -147,8 +115,8 @@ class GriddedRain:
         report_false_values(false_values)
         rain = join(samples)
         self.step, self._depths = int(rain.step.total_seconds()), rain.values
-        self._middles = to_seconds(rain.starts) + self.step // 2
-        if zone and self.step < DAY_S:
+        self._middles = rain.starts.astype("datetime64[s]").astype(np.int64) + self.step // 2
+        if zone and self.step < _DAY_S:
             first = pd.Timestamp(rain.starts[0])
             offset = first.tz_localize(standard_time(zone, first)).utcoffset()
             self._middles += int(offset.total_seconds())
@@ -163,9 +131,9 @@ class GriddedRain:
         return BasinRain(self._middles, self.step, depths, footprint)
 
     def _check_average(self) -> None:
-        depths, days = self._depths, len(self._middles) * self.step / DAY_S
+        depths, days = self._depths, len(self._middles) * self.step / _DAY_S
         per_step = np.nansum(depths, dtype=float) / max(np.isfinite(depths).sum(), 1)
-        per_day = per_step * DAY_S / self.step
+        per_day = per_step * _DAY_S / self.step
         wettest = _WETTEST_MONTH_MM_PER_DAY * (30 / days) ** 0.35
         average = f"The rain grids average {per_day:.3g} mm a day over {days:,.0f} days"
         if days >= 30 and not 0.02 < per_day < wettest:
