@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from floodxai.roads.ground import find_sea
 from scipy import ndimage
 
 import floodxai
+from floodxai.roads.factors import find_sea
 from floodxai.terrain.dem import edge_cells
 from floodxai.terrain.factors import FACTORS, conditioning_factors
 from floodxai.terrain.flow import OUTLET, route
