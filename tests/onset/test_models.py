@@ -243,6 +243,9 @@ def test_other_modes_explain_the_past_but_cannot_forecast(folder, series, tmp_pa
     with_sites = model.predict(series, sites=folder / "sites.csv")
     np.testing.assert_allclose(with_sites["onset_day"], table["onset_day"])
 
+    with pytest.warns(floodxai.FloodXAIWarning, match="missing, and taken as usual.*recipitation"):
+        model.predict(series.drop(columns="precipitation"))
+
     lacking = model.details.model_copy(update={"springs": {}, "rivers": None})
     with pytest.raises(InputError, match="Train it again"):
         floodxai.OnsetModel(model.card, lacking, model.weights).predict(series)

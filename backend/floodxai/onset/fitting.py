@@ -5,7 +5,6 @@ station-year's ``row``, the ``base`` from which a learner predicts the onset's s
 ``climatology`` that it must beat.
 """
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
@@ -123,32 +122,54 @@ def _best_weight(wanted: pd.Series, shift: pd.Series, year: pd.Series) -> float:
     return float(best) if yearly[best].mean() > 1.645 * yearly[best].sem() else 0.0
 
 
+class Skill(Record):
+    """On held-out years, at one issue date."""
+
+    issue_day: int
+    cases: int
+    mae: FiniteFloat
+    climatology_mae: FiniteFloat
+    coverage: FiniteFloat
+    interval_days: FiniteFloat
+    flagged: int
+    flagged_too_early: int
+    started_unflagged: int
+
+
+class Variant(Record):
+    """What is stored with a learner's weights.
+
+    ``medians`` names its predictors, in order, with what stands in for their gaps.
+    """
+
+    medians: dict[str, FiniteFloat]
+    calibration: Calibration | None = None
+    skill: list[Skill] = Field(default_factory=list)
+    quartiles: list[Quartiles] = Field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Fitted:
-    """``medians`` names the model's predictors, in order, with what stands in for their gaps."""
-
     model: Model
-    medians: Mapping[str, float]
-    quartiles: Sequence[Quartiles]
-    calibration: Calibration | None = None
+    variant: Variant
 
     def matrix(self, cases: pd.DataFrame) -> np.ndarray:
-        values = cases.reindex(columns=list(self.medians)).to_numpy(float)
-        return np.where(np.isfinite(values), values, list(self.medians.values()))
+        values = cases.reindex(columns=list(self.variant.medians)).to_numpy(float)
+        return np.where(np.isfinite(values), values, list(self.variant.medians.values()))
 
     def shift(self, cases: pd.DataFrame) -> pd.Series:
         return pd.Series(self.model.predict(self.matrix(cases)), cases.index)
 
     def why(self, cases: pd.DataFrame, package: Package = "floodxai") -> pd.DataFrame:
         """The ``why_`` columns of the shift, in days."""
-        explain = methods.explainer(self.model, package=package, quartiles=self.quartiles)
-        features = [Feature(name=name) for name in self.medians]
+        explain = methods.explainer(self.model, package=package, quartiles=self.variant.quartiles)
+        features = [Feature(name=name) for name in self.variant.medians]
         return explain(self.matrix(cases)).named(features, cases.index).to_frame()
 
     def predict(self, cases: pd.DataFrame, rule: OnsetRule, package: Package) -> pd.DataFrame:
         """The columns of ``to_days``, and the ``why_`` columns that add up to ``predicted``."""
         shift = self.shift(cases)
-        days = to_days(cases, shift, self.calibration, rule)
+        days = to_days(cases, shift, self.variant.calibration, rule)
         return days.join(of_onset_day(self.why(cases, package), shift, days))
 
 
@@ -164,7 +185,8 @@ def fit(
     settings = _settings(learners.find(learner).name, mode)
     training = learners.Training(x[rows], shift[rows], "regress", seed=seed, settings=settings)
     quartiles = [Quartiles.of(column) for column in training.x.T]
-    return Fitted(learners.fit(learner, training), medians.to_dict(), quartiles)
+    variant = Variant(medians=medians.to_dict(), quartiles=quartiles)
+    return Fitted(learners.fit(learner, training), variant)
 
 
 def _settings(learner: str, mode: Mode) -> dict[str, Any]:

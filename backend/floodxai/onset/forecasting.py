@@ -10,7 +10,7 @@ import pandas as pd
 from floodxai.explain import packages
 from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.onset import forecast_predictors as known
-from floodxai.onset.fitting import PLAIN, WITH_WEATHER, Fitted, with_interval
+from floodxai.onset.fitting import PLAIN, WITH_WEATHER, Fitted, Variant, with_interval
 from floodxai.onset.forecast_predictors import MINIMUM_ONSETS, Gauge
 from floodxai.onset.rule import OnsetRule, find_onsets
 from floodxai.onset.station_years import StationYears, to_date
@@ -43,9 +43,10 @@ def forecast(
     package: packages.Package,
 ) -> pd.DataFrame:
     """``record`` must end on the issue date; ``weather`` is a series table of the days after it."""
+    plain = model.fitted[PLAIN].variant
     rule, day = model.rule, issue_date.timetuple().tm_yday
     years = record.take(record.year == issue_date.year)
-    packages.check(package, len(years), has_quartiles=bool(model.fitted[PLAIN].quartiles))
+    packages.check(package, len(years), has_quartiles=bool(plain.quartiles))
     normals = known.Normals.of(_gauges(model, record, years), years)
     coming = _coming_weather(weather, years.site, issue_date)
     has_weather = np.isfinite(coming).any(axis=(0, 2))
@@ -63,13 +64,13 @@ def forecast(
         raise InputError(
             f"No gauge can be forecast on {issue_date}. At {years.site[0]}: {obstacles[0]}"
         )
-    _warn_of_gaps(cases[waiting], model.fitted[PLAIN])
+    _warn_of_gaps(cases[waiting], plain)
     for obstacle, sites in cases["site"][~(started | waiting)].groupby(obstacles):
         feedback.warn(f"No forecast for {some_of(sites.tolist())}. {obstacle}")
 
     variant = np.where(has_weather, WITH_WEATHER, PLAIN)
     widest = WITH_WEATHER if has_weather.any() else PLAIN
-    names = list({**model.fitted[PLAIN].medians, **model.fitted[widest].medians})
+    names = list({**plain.medians, **model.fitted[widest].variant.medians})
     why = [*(PREFIX + name for name in names), BASE]
     parts = [with_interval(cases["started_day"][started], *model.started_bounds, rule)]
     for name, own in cases[waiting].groupby(variant[waiting]):
@@ -175,14 +176,14 @@ def _obstacles(years: StationYears, cases: pd.DataFrame, too_late: bool) -> pd.S
     return pd.Series(np.select(list(reasons.values()), list(reasons), ""))
 
 
-def _warn_of_gaps(cases: pd.DataFrame, fitted: Fitted) -> None:
+def _warn_of_gaps(cases: pd.DataFrame, variant: Variant) -> None:
     is_stale = cases["issue_day"] - cases["last_reading"] > known.FRESH_DAYS
     if stale := cases["site"][is_stale].tolist():
         feedback.warn(
             f"There is no reading in the last {known.FRESH_DAYS} days at {some_of(stale)}, so a "
             "rise could have started unseen."
         )
-    used = [name for name in ("temperature_5d", "winter_precipitation") if name in fitted.medians]
+    used = [name for name in ("temperature_5d", "winter_precipitation") if name in variant.medians]
     if lacking := cases["site"][cases[used].isna().any(axis=1)].tolist():
         feedback.warn(
             f"Recent temperature or the winter's precipitation is missing at {some_of(lacking)}, "

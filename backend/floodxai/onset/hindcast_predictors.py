@@ -209,12 +209,15 @@ class RiverNormals(Record):
             sites={name: row.dropna().to_dict() for name, row in sites.iterrows()},
         )
 
-    def cases(self, predictors: pd.DataFrame, site: np.ndarray, river: np.ndarray) -> pd.DataFrame:
+    def cases(
+        self, predictors: pd.DataFrame, site: np.ndarray, gauges: pd.DataFrame
+    ) -> pd.DataFrame:
+        median = self.median_onset
         return predictors.assign(
-            river=[self.by_river.get(name, self.median_onset) for name in river],
+            river=[self.by_river.get(name, median) for name in river_names(gauges, site)],
             row=np.arange(len(site)),
-            base=self.median_onset,
-            climatology=[self.by_gauge.get(name, self.median_onset) for name in site],
+            base=median,
+            climatology=[self.by_gauge.get(name, median) for name in site],
         )
 
 

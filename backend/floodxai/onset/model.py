@@ -10,12 +10,11 @@ from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
 from floodxai.explain import Explanation, methods, packages
 from floodxai.explain.explanation import BASE, PREFIX
-from floodxai.explain.lime import Quartiles
 from floodxai.io.frames import as_input
 from floodxai.learn.model_file import Feature, Record, TrainedModel
 from floodxai.onset import forecasting, inputs
 from floodxai.onset import hindcast_predictors as past
-from floodxai.onset.fitting import PLAIN, WITH_WEATHER, Calibration, Fitted, Mode
+from floodxai.onset.fitting import PLAIN, WITH_WEATHER, Fitted, Mode, Variant
 from floodxai.onset.forecast_predictors import COMING, ON_ISSUE_DATE, Gauge
 from floodxai.onset.rule import OnsetRule, find_onsets
 from floodxai.onset.station_years import StationYears, to_date
@@ -32,29 +31,6 @@ def describe(names: Iterable[str]) -> list[Feature]:
     """Those of the names that are predictors, with their labels and units."""
     known = (name for name in names if name in PREDICTORS)
     return [Feature(name=n, label=PREDICTORS[n][0], unit=PREDICTORS[n][1]) for n in known]
-
-
-class Skill(Record):
-    """On held-out years, at one issue date."""
-
-    issue_day: int
-    cases: int
-    mae: FiniteFloat
-    climatology_mae: FiniteFloat
-    coverage: FiniteFloat
-    interval_days: FiniteFloat
-    flagged: int
-    flagged_too_early: int
-    started_unflagged: int
-
-
-class Variant(Record):
-    """What goes with one learner's weights; see ``Fitted``."""
-
-    medians: dict[str, FiniteFloat]
-    calibration: Calibration | None = None
-    skill: list[Skill] = Field(default_factory=list)
-    quartiles: list[Quartiles] = Field(default_factory=list)
 
 
 class OnsetDetails(Record):
@@ -215,7 +191,9 @@ class OnsetModel(TrainedModel[OnsetDetails]):
         forecaster = forecasting.Forecaster(
             rule=details.rule,
             gauges=inputs.under_series_ids(details.gauges, record.site),
-            fitted={name: self._fitted(name) for name in details.variants},
+            fitted={
+                name: Fitted(self.weights[name], own) for name, own in details.variants.items()
+            },
             started_bounds=details.started_bounds,
         )
         return forecasting.forecast(forecaster, record, issue_date, weather, package)
@@ -223,7 +201,7 @@ class OnsetModel(TrainedModel[OnsetDetails]):
     def _estimates(
         self, years: StationYears, gauges: pd.DataFrame, package: packages.Package
     ) -> pd.DataFrame:
-        details, fitted = self.details, self._fitted(PLAIN)
+        details, fitted = self.details, Fitted(self.weights[PLAIN], self.details.variants[PLAIN])
         onsets = find_onsets(years, details.rule)
         if details.rivers:
             stored = inputs.under_series_ids(details.rivers.sites, years.site)
@@ -231,9 +209,7 @@ class OnsetModel(TrainedModel[OnsetDetails]):
             if new := [site for site in pd.unique(years.site) if site not in stored]:
                 feedback.warn(f"The model was not trained or validated on {some_of(new)}.")
             predictors = past.paper_predictors(years, onsets, details.rule, gauges)
-            cases = details.rivers.cases(
-                predictors, years.site, past.river_names(gauges, years.site)
-            )
+            cases = details.rivers.cases(predictors, years.site, gauges)
             obstacles = np.where(np.isnan(onsets.day), "No onset: " + onsets.basis + ".", "")
         elif details.springs:
             normals = inputs.under_series_ids(details.springs, years.site)
@@ -252,10 +228,14 @@ class OnsetModel(TrainedModel[OnsetDetails]):
             raise InputError(f"No onset can be estimated. At {years.site[0]}: {obstacles[0]}")
         cases = cases.reindex(np.flatnonzero(obstacles == ""))
         found = fitted.predict(cases, details.rule, package).reindex(range(len(years)))
-        labels = {feature.name: feature.label for feature in describe(fitted.medians)}
-        reasons = forecasting.in_words(found, labels).replace(
-            "", "Nothing moves it from the usual."
-        )
+        features = describe(fitted.variant.medians)
+        predictors = cases.reindex(columns=list(fitted.variant.medians))
+        if lacking := [
+            feature.label for feature in features if predictors[feature.name].isna().all()
+        ]:
+            feedback.warn(f"These predictors are missing, and taken as usual: {some_of(lacking)}.")
+        reasons = forecasting.in_words(found, {feature.name: feature.label for feature in features})
+        reasons = reasons.replace("", "Nothing moves it from the usual date.")
         columns = {
             "site": years.site,
             "year": years.year,
@@ -264,9 +244,4 @@ class OnsetModel(TrainedModel[OnsetDetails]):
             "observed": onsets.day,
             "reasons": reasons.where(obstacles == "", obstacles),
         }
-        predictors = cases.reindex(columns=list(fitted.medians))
         return pd.DataFrame(columns).join([predictors, found.filter(like=PREFIX)])
-
-    def _fitted(self, name: str) -> Fitted:
-        variant = self.details.variants[name]
-        return Fitted(self.weights[name], variant.medians, variant.quartiles, variant.calibration)

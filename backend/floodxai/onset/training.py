@@ -1,7 +1,7 @@
 """Validates learners on held-out years, scores them beside climatology, and makes the model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,9 @@ from floodxai.learn.validation import Fold
 from floodxai.onset import fitting
 from floodxai.onset import forecast_predictors as known
 from floodxai.onset import hindcast_predictors as past
-from floodxai.onset.fitting import PLAIN, Calibration, Fitted, Mode
+from floodxai.onset.fitting import PLAIN, Calibration, Fitted, Mode, Skill
 from floodxai.onset.forecast_predictors import MINIMUM_ONSETS
-from floodxai.onset.model import PREDICTORS, OnsetDetails, OnsetModel, Skill, Variant, describe
+from floodxai.onset.model import PREDICTORS, OnsetDetails, OnsetModel, describe
 from floodxai.onset.rule import OnsetRule, find_onsets
 from floodxai.onset.station_years import StationYears
 from floodxai.runtime import executor, feedback
@@ -82,8 +82,7 @@ class Problem:
             return self._springs.cases(self.normals(train)["springs"])
         if self.mode == "paper":
             predictors = past.paper_predictors(years, self.onsets, rule, self.gauges)
-            rivers = past.river_names(self.gauges, years.site)
-            return self.normals(train)["rivers"].cases(predictors, years.site, rivers)
+            return self.normals(train)["rivers"].cases(predictors, years.site, self.gauges)
         if (key := train.tobytes()) not in self._forecast_cases:
             normals = known.Normals.of(self.normals(train)["gauges"], years)
             last_day = int(self.onsets.day.max())
@@ -152,15 +151,17 @@ def train(
     started, cases = cases[_has_started(cases)], cases[~_has_started(cases)]
 
     days = {name: _held_out_days(problem, cases, cases[name], with_weather) for name in names}
-    shift, why = cases[names[0]], [*(PREFIX + name for name in fitted.medians), BASE]
+    shift, why = cases[names[0]], [*(PREFIX + name for name in fitted.variant.medians), BASE]
     cases[why] = fitting.of_onset_day(cases.reindex(columns=why).fillna(0), shift, days[names[0]])
     scored, by_issue_day = cases.join(days[names[0]]), []
     if problem.mode == "forecast":
-        fitted = replace(fitted, calibration=Calibration.fit(cases, shift, with_weather))
         since = scored["issue_day"] - problem.rule.search_start
         scored = scored[(since >= -2 * _SCORED_EVERY_DAYS) & (since % _SCORED_EVERY_DAYS == 0)]
         scored = scored.round({"climatology": 0})
         by_issue_day = _by_issue_day(scored, started)
+        skill = [Skill(**{name: row[name] for name in Skill.model_fields}) for row in by_issue_day]
+        learnt = {"calibration": Calibration.fit(cases, shift, with_weather), "skill": skill}
+        fitted = Fitted(fitted.model, fitted.variant.model_copy(update=learnt))
     outcome = scored[["observed", "climatology"]]
     by_learner = [{"learner": n, **scores(outcome.join(days[n]["predicted"]))} for n in names]
     return Trained(fitted, cases, scored, started, by_learner, by_issue_day)
@@ -197,19 +198,21 @@ def scores(cases: pd.DataFrame) -> dict[str, float]:
     return found
 
 
-def scores_by(cases: pd.DataFrame, key: str) -> list[dict[str, Any]]:
-    return [{key: value, **scores(group)} for value, group in cases.groupby(key)]
+def scores_by(cases: pd.DataFrame, key: str) -> pd.DataFrame:
+    return pd.DataFrame({key: value, **scores(group)} for value, group in cases.groupby(key))
 
 
 def _by_issue_day(waiting: pd.DataFrame, started: pd.DataFrame) -> list[dict[str, Any]]:
     """Skill over the years not flagged as started, and how the final onset judged the flag."""
-    rows = scores_by(waiting, "issue_day")
-    for row in rows:
-        day = row["issue_day"]
-        flagged, unflagged = (c["observed"][c["issue_day"] == day] for c in (started, waiting))
-        row["flagged"] = len(flagged)
-        row["flagged_too_early"] = int((flagged > day).sum())
-        row["started_unflagged"] = int((unflagged <= day).sum())
+    rows = []
+    for day, unflagged in waiting.groupby("issue_day"):
+        flagged = started[started["issue_day"] == day]
+        flags = {
+            "flagged": len(flagged),
+            "flagged_too_early": int((flagged["observed"] > day).sum()),
+            "started_unflagged": int((unflagged["observed"] <= day).sum()),
+        }
+        rows.append({"issue_day": day, **scores(unflagged), **flags})
     return rows
 
 
@@ -225,11 +228,11 @@ def make_model(problem: Problem, variants: Mapping[str, Trained]) -> OnsetModel:
         mode=problem.mode,
         rule=problem.rule,
         years=np.unique(problem.years.year).tolist(),
-        variants={name: _variant(trained) for name, trained in variants.items()},
+        variants={name: trained.fitted.variant for name, trained in variants.items()},
         started_bounds=(min(low, 0), max(high, 0)),
         **problem.normals(np.arange(len(problem.years))),
     )
-    features, folds = describe(plain.fitted.medians), plain.held_out["fold"].nunique()
+    features, folds = describe(plain.fitted.variant.medians), plain.held_out["fold"].nunique()
     card = Card(
         workflow=OnsetModel.workflow,
         learner=plain.by_learner[0]["learner"],
@@ -239,15 +242,6 @@ def make_model(problem: Problem, variants: Mapping[str, Trained]) -> OnsetModel:
         seed=problem.seed,
     )
     return OnsetModel(card, details, {name: own.fitted.model for name, own in variants.items()})
-
-
-def _variant(trained: Trained) -> Variant:
-    return Variant(
-        medians=dict(trained.fitted.medians),
-        calibration=trained.fitted.calibration,
-        skill=[Skill(**{k: row[k] for k in Skill.model_fields}) for row in trained.by_issue_day],
-        quartiles=list(trained.fitted.quartiles),
-    )
 
 
 def _flag_disagreement(rows: list[dict[str, Any]], rule: OnsetRule) -> float:

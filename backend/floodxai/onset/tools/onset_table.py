@@ -87,43 +87,40 @@ def _yearly_table(
     curves = onsets.hydrographs
     measured = onsets.coverage >= rule.min_coverage
     peak_day = np.where(measured, curves.filled.argmax(axis=1) + 1, np.nan)
-    table = pd.DataFrame(
-        {
-            "site": years.site,
-            "year": years.year,
-            "onset_day": pd.array(onsets.day, "Int64"),
-            "onset_date": to_date(years.year, onsets.day),
-            "basis": onsets.basis,
-            "early_rise": onsets.early_rise,
-            "variable": years.variable,
-            "coverage": onsets.coverage.round(3),
-            "threshold": curves.baseline + rule.rise_fraction * curves.amplitude,
-            "peak_day": pd.array(peak_day, "Int64"),
-            "peak": np.where(measured, curves.filled.max(axis=1), np.nan),
-        }
-    )
+    columns = {
+        "site": years.site,
+        "year": years.year,
+        "onset_day": pd.array(onsets.day, "Int64"),
+        "onset_date": to_date(years.year, onsets.day),
+        "basis": onsets.basis,
+        "early_rise": onsets.early_rise,
+        "variable": years.variable,
+        "coverage": onsets.coverage.round(3),
+        "threshold": curves.baseline + rule.rise_fraction * curves.amplitude,
+        "peak_day": pd.array(peak_day, "Int64"),
+        "peak": np.where(measured, curves.filled.max(axis=1), np.nan),
+    }
     if "river" in gauges:
-        table["river"] = gauges["river"].reindex(years.site).to_numpy()
-    return table.join(paper_predictors(years, onsets, rule, gauges))
+        columns["river"] = gauges["river"].reindex(years.site).to_numpy()
+    return pd.DataFrame(columns).join(paper_predictors(years, onsets, rule, gauges))
 
 
 def _daily_table(years: StationYears, onsets: Onsets) -> pd.DataFrame:
     row, day = np.nonzero(np.arange(366) < 365 + years.is_leap[:, None])
     states = {state: years.days(state, 1, 366) for state in STATES if years.daily[state].any()}
-    return pd.DataFrame(
-        {
-            "site": years.site[row],
-            "date": (new_year(years.year)[row] + day).astype("datetime64[us]"),
-            "year": years.year[row],
-            "day": day + 1,
-            "variable": years.variable[row],
-            "reading": years.days("river", 1, 366)[row, day],
-            "completed": onsets.hydrographs.filled[row, day],
-            "smoothed": onsets.hydrographs.smooth[row, day],
-            **{state: values[row, day] for state, values in states.items()},
-            "is_onset": day + 1 == onsets.day[row],
-        }
-    )
+    columns = {
+        "site": years.site[row],
+        "date": (new_year(years.year)[row] + day).astype("datetime64[us]"),
+        "year": years.year[row],
+        "day": day + 1,
+        "variable": years.variable[row],
+        "reading": years.days("river", 1, 366)[row, day],
+        "completed": onsets.hydrographs.filled[row, day],
+        "smoothed": onsets.hydrographs.smooth[row, day],
+        **{state: values[row, day] for state, values in states.items()},
+        "is_onset": day + 1 == onsets.day[row],
+    }
+    return pd.DataFrame(columns)
 
 
 def _by_gauge(table: pd.DataFrame) -> pd.DataFrame:

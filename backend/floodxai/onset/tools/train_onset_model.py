@@ -102,6 +102,7 @@ def train_onset_model(p: Parameters) -> Result:
     scores = _score_tables(trained.scored, gauges)
     held_out = on_map(_held_out_table(trained), gauges)
     legend = Legend(model.features, "value", "Onset (day of year)")
+    with_weather = variants.get(WITH_WEATHER)
     values = {
         "mode": p.mode,
         **model.card.scores,
@@ -109,18 +110,14 @@ def train_onset_model(p: Parameters) -> Result:
         "station_years": len(years),
         "learners": trained.by_learner,
         "issue_days": trained.by_issue_day,
-        "issue_days_with_weather": variants[WITH_WEATHER].by_issue_day
-        if problem.takes_weather
-        else [],
+        "issue_days_with_weather": with_weather.by_issue_day if with_weather else [],
     }
     tables = {
         "errors_output": TableOutput(scores["site"], reports.error_style(scores["site"])),
         "held_out_output": TableOutput(held_out, legend=legend),
     }
-    finding, sections = (
-        reports.training_finding(model),
-        reports.training_sections(trained, model, scores),
-    )
+    finding = reports.training_finding(model)
+    sections = reports.training_sections(trained, model, scores)
     return Result(finding, values, sections, attributions=True, tables=tables, model=model)
 
 
@@ -128,15 +125,13 @@ def _score_tables(scored: pd.DataFrame, gauges: pd.DataFrame) -> dict[str, pd.Da
     """By fold, by river and by site. A gauge without a river counts as one."""
     river = river_names(gauges, scored["site"].to_numpy())
     scored = scored.assign(river=np.where(river == "", scored["site"], river))
-    scores = {
-        key: pd.DataFrame(training.scores_by(scored, key)) for key in ("fold", "river", "site")
-    }
+    scores = {key: training.scores_by(scored, key) for key in ("fold", "river", "site")}
     scores["river"]["station_years"] = scored.groupby("river")["row"].nunique().to_numpy()
     return scores | {"site": on_map(scores["site"], gauges)}
 
 
 def _held_out_table(trained: training.Trained) -> pd.DataFrame:
-    predictors = list(trained.fitted.medians)
+    predictors = list(trained.fitted.variant.medians)
     columns = [*_KEYS, *_DAYS, *predictors, *(PREFIX + name for name in predictors), BASE]
     table = trained.scored.filter(dict.fromkeys(columns))
     return table.sort_values(["site", "year"], kind="stable", ignore_index=True)
