@@ -67,7 +67,7 @@ def test_a_ready_stack_gives_the_dems_map_and_is_read_in_windows(
     expected = load(quick_map(factors=None).output)
     windows, read = [], Raster.read
     monkeypatch.setattr(grid, "WINDOW_BUDGET_BYTES", 1)
-    monkeypatch.setattr(Raster, "read", lambda r, w, b: windows.append(w) or read(r, w, b))
+    monkeypatch.setattr(Raster, "read", lambda r, w, bands: windows.append(w) or read(r, w, bands))
     assert np.array_equal(
         load(quick_map(dem=None, factor_stack=stack, factors=None).output), expected
     )

@@ -32,7 +32,7 @@ from floodxai.susceptibility.stack import Stack, factor_name
 CLASS_NAMES = ("Very low", "Low", "Moderate", "High", "Very high")
 CLASS_COLOURS = ("#ffffcc", "#a1dab4", "#41b6c4", "#2c7fb8", "#253494")
 
-_BINS = 500
+_SCORE_BINS = 500
 
 OVERLAP = 8
 STRIDE = TILE - OVERLAP
@@ -54,7 +54,7 @@ UNFAMILIAR_STYLE = Categories(
 
 def natural_breaks(scores: np.ndarray) -> list[float]:
     """The four cuts that leave the least variance inside the classes (Fisher 1958), to 0.002."""
-    counts, edges = np.histogram(scores, _BINS, (0, 1))
+    counts, edges = np.histogram(scores, _SCORE_BINS, (0, 1))
     # A trace in every bin spreads the cuts when the scores take fewer than five values.
     weights, centres = counts + 1e-9 * len(scores), (edges[:-1] + edges[1:]) / 2
     n, total, squares = (np.append(0, np.cumsum(weights * centres**power)) for power in range(3))
@@ -67,7 +67,7 @@ def natural_breaks(scores: np.ndarray) -> list[float]:
         options = least[:, None] + spread
         least = options.min(axis=0)
         starts.append(options.argmin(axis=0))
-    cuts = [_BINS]
+    cuts = [_SCORE_BINS]
     for start in reversed(starts):
         cuts.append(start[cuts[-1]])
     return [round(float(edges[cut]), 3) for cut in cuts[:0:-1]]
@@ -114,7 +114,8 @@ def blend_tiles(
 
 def factor_of_input(features: Sequence[Feature]) -> list[int]:
     """For each input of a model, the factor that it comes from."""
-    return [i for i, f in enumerate(features) for _ in ([0] if f.classes is None else f.classes)]
+    widths = [1 if feature.classes is None else len(feature.classes) for feature in features]
+    return [factor for factor, width in enumerate(widths) for _ in range(width)]
 
 
 def encode(features: Sequence[Feature], x: np.ndarray) -> np.ndarray:
@@ -286,8 +287,13 @@ class DrawnMap:
         """Each class's range and area, and its share of the floods whose scores are given."""
         edges = self.trained.edges
         rows: list[dict[str, Any]] = [
-            {"class": name, "from": edges[i], "to": edges[i + 1]}
-            | {"area_km2": self.area_km2[i].sum(), "area_share": self.class_shares[i]}
+            {
+                "class": name,
+                "from": edges[i],
+                "to": edges[i + 1],
+                "area_km2": self.area_km2[i].sum(),
+                "area_share": self.class_shares[i],
+            }
             for i, name in enumerate(CLASS_NAMES)
         ]
         if flood_scores is not None:

@@ -146,9 +146,8 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
                 draw_maps([trained], self.open_stack(source), folder / "map.tif", new_area=True)
                 return read_array(folder / "map.tif")
         table = self._read_rows(source, trained)
-        return pd.DataFrame(
-            _of_complete_rows(trained.bands_of_rows, table.to_numpy()), table.index, list(BANDS)
-        )
+        bands = _of_complete_rows(trained.bands_of_rows, table.to_numpy())
+        return pd.DataFrame(bands, table.index, list(BANDS))
 
     @library_call()
     def explain(
@@ -181,9 +180,7 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
             source = _as_source(data, area, self.features, folder)
             if isinstance(source, FactorSources):
                 stack = self.open_stack(source)
-                complete = complete_cells(stack)
-                surveyed = draw_area(stack, complete, 0).x
-                check_shift(self.features, trained.details.spreads, surveyed)
+                complete, surveyed = self.survey(stack)
                 chosen, drawn = _choose_cells(stack, complete, cells, seed)
                 packages.check(explain_with, len(chosen.rows))
                 explainer, x = explainer_for(surveyed), chosen.values()
@@ -228,6 +225,13 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
             )
         choose = partial(trained_factors, trained=self.features)
         return open_stack(sources, choose, self.details.river_area_km2)
+
+    def survey(self, stack: Stack) -> tuple[np.ndarray, np.ndarray]:
+        """Which cells have every factor, and an even sample of them, checked against training."""
+        complete = complete_cells(stack)
+        x = draw_area(stack, complete, seed=0).x
+        check_shift(self.features, self.details.maps[0].spreads, x)
+        return complete, x
 
     def _map_of(self, flood_type: str | None, device: Device) -> TrainedMap:
         maps = {each.details.flood_type: each for each in self.maps(device)}

@@ -113,19 +113,13 @@ class Trainer:
     def _training(
         self, samples: Samples, x: np.ndarray, y: np.ndarray, weight: np.ndarray
     ) -> learners.Training:
+        # Networks stop early on whole blocks, so each sample carries the number of its own.
         places = samples.positions_m - samples.positions_m.min(axis=0)
-        groups = (places // max(places.max() / _STOPPING_BLOCKS, 1e-9)) @ [_STOPPING_BLOCKS + 1, 1]
+        column, row = (places // max(places.max() / _STOPPING_BLOCKS, 1e-9)).T
+        groups = column * (_STOPPING_BLOCKS + 1) + row
         inputs = encode(samples.features, x)
-        return learners.Training(
-            inputs,
-            y,
-            "classify",
-            self.seed,
-            self.settings,
-            weight,
-            groups=groups,
-            device=self.device,
-        )
+        training = learners.Training(inputs, y, "classify", self.seed, self.settings, weight)
+        return replace(training, groups=groups, device=self.device)
 
     def _tiles(self, samples: Samples) -> tuple[Samples, np.ndarray, np.ndarray, np.ndarray]:
         """Tiles around equally many floods and dry cells, every labelled cell of which teaches."""

@@ -180,9 +180,7 @@ class TrainingParameters(SamplingParameters, RunParameters):
     )
 
     def training(self) -> TrainingSettings:
-        return TrainingSettings(
-            **{name: getattr(self, name) for name in TrainingSettings.model_fields}
-        )
+        return TrainingSettings(**self.model_dump(include=set(TrainingSettings.model_fields)))
 
 
 class SampleSource(SamplingParameters, ChoiceParameters, InventoryParameters):
@@ -210,8 +208,7 @@ class SampleSource(SamplingParameters, ChoiceParameters, InventoryParameters):
                 y_column=self.y_column,
                 seed=self.seed,
             )
-            samples = sampling.with_ranges(samples)
-            return samples, samples
+            return sampling.with_ranges(samples), samples
         sources = self.factor_sources()
         labels = self.read_inventory(sources.grid()).labels
         stack = open_stack(sources, choice.pick, self.river_area)

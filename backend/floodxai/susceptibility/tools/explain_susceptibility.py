@@ -1,4 +1,3 @@
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +6,7 @@ import pandas as pd
 
 from floodxai.explain import options as explaining
 from floodxai.explain import packages
+from floodxai.io.grid import Grid
 from floodxai.io.outputs import TableOutput
 from floodxai.io.paths import sidecar
 from floodxai.runtime import feedback
@@ -16,7 +16,6 @@ from floodxai.runtime.inputs import Device
 from floodxai.runtime.result import Result, in_sentence
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import reports, sampling
-from floodxai.susceptibility.applicability import check_shift
 from floodxai.susceptibility.explaining import (
     Grouping,
     WhyMap,
@@ -26,7 +25,7 @@ from floodxai.susceptibility.explaining import (
     find_causes,
     write_why_map,
 )
-from floodxai.susceptibility.mapping import type_paths
+from floodxai.susceptibility.mapping import TrainedMap, type_paths
 from floodxai.susceptibility.model import SusceptibilityModel
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.tools import _options as options
@@ -99,24 +98,13 @@ def explain_susceptibility(p: Parameters) -> Result:
     inventory = p.read_inventory(grid, model.details.type_column) if p.inventory else None
     if inventory and maps[0].scorer.model.kind == "estimator":
         raise InputError("The jackknife cannot retrain your own estimator. Give no inventory.")
-    step = p.step or default_step(maps[0], grid, p.explain_with)
     check_package(maps[0].scorer, p.explain_with)
-    packages.check(p.explain_with, coarser(grid, step).cells)
-    if step > 1 and not p.step:
-        feedback.warn(
-            f"This learner is slow to explain, so one cell in {step} each way was explained, "
-            "and the rasters are that much coarser. Set the cell step to 1 for every cell."
-            if p.explain_with == "floodxai"
-            else f"The {p.explain_with} package explains at most {packages.MAX_ROWS:,} cells, so "
-            f"it took one in {step} each way, and the rasters are that much coarser."
-        )
+    step = _step(p, maps[0], grid)
     with feedback.step("", 0, 0.15):
         stack = model.open_stack(sources)
     with feedback.step("", 0.15, 0.15):
-        complete = sampling.complete_cells(stack)
-        area = sampling.draw_area(stack, complete, seed=0)
-    check_shift(model.features, maps[0].details.spreads, area.x)
-    causes = find_causes(model.features, p.grouping, p.groups, area.x)
+        complete, area = model.survey(stack)
+    causes = find_causes(model.features, p.grouping, p.groups, area)
     outputs = type_paths(p.output, maps)
     dominants = type_paths(p.dominant_output or sidecar(p.output, "_dominant.tif"), maps)
     shares = np.linspace(0.15, 1, len(maps) + 1)
@@ -134,7 +122,7 @@ def explain_susceptibility(p: Parameters) -> Result:
                 step=step,
                 group_bands=p.group_bands,
                 package=p.explain_with,
-                area=area.x,
+                area=area,
             )
         own = []
         if inventory:
@@ -163,6 +151,20 @@ def explain_susceptibility(p: Parameters) -> Result:
     )
 
 
+def _step(p: Parameters, trained: TrainedMap, grid: Grid) -> int:
+    step = p.step or default_step(trained, grid, p.explain_with)
+    packages.check(p.explain_with, coarser(grid, step).cells)
+    if step > 1 and not p.step:
+        feedback.warn(
+            f"This learner is slow to explain, so one cell in {step} each way was explained, "
+            "and the rasters are that much coarser. Set the cell step to 1 for every cell."
+            if p.explain_with == "floodxai"
+            else f"The {p.explain_with} package explains at most {packages.MAX_ROWS:,} cells, so "
+            f"it took one in {step} each way, and the rasters are that much coarser."
+        )
+    return step
+
+
 def _jackknife(
     model: SusceptibilityModel, why: WhyMap, samples: Samples, device: Device
 ) -> list[dict[str, Any]]:
@@ -171,10 +173,8 @@ def _jackknife(
     The paper takes the absolute value, which would rank a harmful factor as a useful one.
     """
     settings, learner = model.details.training, model.card.learner
-    fit, design = (
-        Trainer.of(learner, settings, device).fit,
-        design_folds(samples, settings, [learner]),
-    )
+    fit = Trainer.of(learner, settings, device).fit
+    design = design_folds(samples, settings, [learner])
     shares = np.linspace(0, 1, len(why.causes) + 2)
     with feedback.step("", 0, shares[1]):
         whole = cross_validate(fit, samples, design).auc
@@ -183,10 +183,9 @@ def _jackknife(
         with feedback.step(f"Retraining without {cause.label}", *shares[done : done + 2]):
             without = jackknife_auc(fit, samples, design, left_out=cause.factors)
         row = {"floods": why.trained.title, "cause": cause.label, "auc": whole}
-        rows.append(
-            row | {"auc_without": without, "decrease_percent": 100 * (whole - without) / whole}
-        )
-    return sorted(rows, key=itemgetter("auc_without"))
+        decrease = 100 * (whole - without) / whole
+        rows.append(row | {"auc_without": without, "decrease_percent": decrease})
+    return sorted(rows, key=lambda row: row["auc_without"])
 
 
 def _summary(why: WhyMap, losses: list[dict[str, Any]], step: int) -> tuple[str, dict[str, Any]]:
