@@ -152,6 +152,18 @@ def test_a_datetime_index_is_the_time(bench, name, zone):
     assert rows.loc[0, factors.WEATHER_NAMES].tolist() == [30, 12, 12, 3, 1.1, 2]
 
 
+def test_events_and_depths_are_timed_by_an_index_of_any_name(bench):
+    day = pd.date_range("2024-09-14", periods=25, freq="h", name="when")
+    rows = floodxai.road_events(
+        segments=bench.segments(),
+        rain=pd.Series(1.0, day),
+        tide=pd.Series(0.5, day),
+        events=pd.DataFrame({"event": "storm"}, day[:1]),
+        depth_table=pd.DataFrame({"segment": list("aab"), "depth": [0.1, 0.4, 0.2]}, day[5:8]),
+    ).table
+    assert rows.loc[:1, ["event", "depth"]].to_numpy().tolist() == [["storm", 0.4], ["storm", 0.2]]
+
+
 @pytest.mark.parametrize("trace", ["T", "Tr", " trace", "TRACE"])
 def test_a_trace_of_rain_counts_as_none(bench, trace):
     rain = [trace, 12.5, 30, trace]

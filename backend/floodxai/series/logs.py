@@ -62,12 +62,7 @@ def read_log(path: Input, time_column: str | None = None, expected: Collection[s
     """Open a timed table. ``expected`` are other columns that help to find its header."""
     names = [*([time_column] if time_column else []), *TIME_NAMES, *DATE_PARTS, *expected]
     cells = open_table(path, names)
-    log = as_log(cells, time_column)
-    # A frame's DatetimeIndex is its time, whatever it is called.
-    typed = cells.frame.select_dtypes(["datetime", "datetimetz"]).columns
-    if log is None and len(typed) == 1:
-        log = as_log(cells, typed[0])
-    if log is None:
+    if (log := as_log(cells, time_column) or as_log(cells, typed_time(cells))) is None:
         raise InputError(
             f"{cells.name} has no column called date, time or datetime. {cells.listing()}"
         )
@@ -96,6 +91,12 @@ def as_log(cells: Cells, time_column: str | None = None) -> Log | None:
         stamps, zone = _with_zone_column(cells, column, stamps, zone)
         headers.append(column)
     return Log(cells, stamps, zone, list(dict.fromkeys([*headers, *usual])))
+
+
+def typed_time(cells: Cells) -> str | None:
+    """The only column of datetimes, such as a frame's DatetimeIndex, whatever it is called."""
+    typed = cells.frame.select_dtypes(["datetime", "datetimetz"]).columns
+    return typed[0] if len(typed) == 1 else None
 
 
 def time_key(header: object) -> str:

@@ -26,7 +26,7 @@ from floodxai.roads.weather import LONGEST_EVENT, Event
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
-from floodxai.series.logs import TIME_NAMES, as_log, read_log, stated_zone, time_key
+from floodxai.series.logs import TIME_NAMES, as_log, read_log, stated_zone, time_key, typed_time
 from floodxai.series.time import DAY, HOUR, Clock, StatedZone, spoken, standard_time
 from floodxai.terrain.reading import read_dem
 
@@ -46,12 +46,13 @@ def read_events(path: Input, clock: Clock) -> list[Event]:
     """A row has a ``date``, or a ``start`` and an ``end``. An end without a time is a whole day."""
     cells = open_table(path, ["event", "date", *_START_NAMES, *_END_NAMES])
     start_header = _header(cells, _START_NAMES) or _header(cells, ["date"])
-    if start_header is None:
+    end_header = _header(cells, _END_NAMES)
+    start_header = start_header or typed_time(cells)
+    if start_header is None or start_header == end_header:
         raise InputError(f"{cells.name} needs a date column, or start and end columns.")
     starts = cells.timestamps(start_header)
     if starts.local.hasnans:
         raise InputError(f"Row {starts.local.isna().idxmax()} of {cells.name} has no date.")
-    end_header = _header(cells, _END_NAMES)
     ends = _ends(cells, end_header, starts)
     zone = stated_zone(cells, [start_header, end_header or start_header])
     are_days = (starts.local.dt.normalize() == starts.local).all()
@@ -229,6 +230,8 @@ def depths_from_table(
     if (id_header := cells.find(_ID_NAMES)) is None:
         raise InputError(f"{cells.name} has no column called segment. {cells.listing()}")
     ids, log = cells.text(id_header), as_log(cells)
+    if log is None and not cells.find(["event"]):
+        log = as_log(cells, typed_time(cells))
     header = _depth_header(cells, besides=[id_header, *(log.time_headers if log else [])])
     metres = columns.metres(cells, header, unit, "depth_unit", plausible_m=DEEPEST_M).clip(lower=0)
     _check_depths(metres.to_numpy(), cells.name)

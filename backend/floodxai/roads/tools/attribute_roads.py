@@ -81,7 +81,7 @@ def attribute_roads(p: Parameters) -> Result:
     Example:
         >>> import floodxai
         >>> past = "sample/roads/road_events.csv"
-        >>> model = floodxai.train_road_model(table=past, folds=2, max_rows=2000).model
+        >>> model = floodxai.train_road_model(table=past, folds=2).model
         >>> tonight = floodxai.road_events(
         ...     segments="sample/roads/segments.gpkg",
         ...     rain="sample/roads/forecast_rain.csv",
