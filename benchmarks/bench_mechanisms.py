@@ -7,11 +7,12 @@ import numpy as np
 
 from benchmarks.support import seconds
 from benchmarks.validate_mechanisms import mopex_catchment
-from floodxai.mechanisms import ensemble, floods, integrated_gradients
-from floodxai.mechanisms.catchment import windows
-from floodxai.mechanisms.cpu_engine import CpuEngine
-from floodxai.mechanisms.folds import split
-from floodxai.mechanisms.trend_tests import hamed_rao
+from floodxai.mechanisms import contributions, study
+from floodxai.mechanisms.catchment import annual_maxima, windows
+from floodxai.mechanisms.lstm import training
+from floodxai.mechanisms.lstm.numba_engine import NumbaEngine
+from floodxai.mechanisms.lstm.training import split
+from floodxai.mechanisms.trends import mann_kendall
 from floodxai.runtime import executor
 
 SITE = "01503000"
@@ -29,26 +30,29 @@ def peers(folder: Path) -> list[dict[str, Any]]:
     import torch
     from captum.attr import IntegratedGradients
 
-    from floodxai.mechanisms import paper_training
-    from floodxai.mechanisms.torch_lstm import TorchLSTM
+    from floodxai.mechanisms.lstm.torch_engine import TorchLSTM
 
-    catchment, recipe = mopex_catchment(SITE), ensemble.Recipe(min_nse=-np.inf)
-    folds = split(catchment, recipe.folds, 0)[:1]
-    networks = ensemble.train(folds, recipe)
+    catchment, settings = mopex_catchment(SITE), study.StudySettings(min_nse=-np.inf)
+    folds = split(catchment, settings.folds, 0)[:1]
+    networks = study.train(folds, settings)
     ours = seconds(
-        lambda: ensemble.assess(catchment, folds, ensemble.train(folds, recipe), recipe), 3
+        lambda: study.assess(catchment, folds, study.train(folds, settings), settings), 3
     )
-    paper_training.train(folds[0], "cpu", 1)
-    epoch = seconds(lambda: paper_training.train(folds[0], "cpu", TIMED_EPOCHS)) / TIMED_EPOCHS
-    paper = epoch * (paper_training.PATIENCE_EPOCHS + 1) + seconds(
-        lambda: ensemble.assess(
-            catchment, folds, networks, ensemble.Recipe("paper", min_nse=-np.inf)
+    training.train_as_published(folds[0], "cpu", 1)
+    epoch = (
+        seconds(lambda: training.train_as_published(folds[0], "cpu", TIMED_EPOCHS)) / TIMED_EPOCHS
+    )
+    paper = epoch * (training.PATIENCE_EPOCHS + 1) + seconds(
+        lambda: study.assess(
+            catchment, folds, networks, study.StudySettings("paper", min_nse=-np.inf)
         )
     )
 
-    peaks = windows(catchment.drivers, floods.annual_maxima(catchment, 1, 7)[0])
+    peaks = windows(catchment.forcings, annual_maxima(catchment, 1, 7)[0])
     captum = IntegratedGradients(TorchLSTM(networks[0]).requires_grad_(False))
-    explaining = seconds(lambda: integrated_gradients.explain(networks, peaks, CpuEngine()), 3)
+    explaining = seconds(
+        lambda: contributions.integrated_gradients(networks, peaks, NumbaEngine()), 3
+    )
     with_captum = seconds(lambda: captum.attribute(torch.tensor(peaks), internal_batch_size=64), 2)
 
     series, years = np.random.default_rng(0).random((300, 55)), np.arange(55)
@@ -57,7 +61,9 @@ def peers(folder: Path) -> list[dict[str, Any]]:
         _row("integrated gradients", explaining, "Captum, 50 steps", with_captum),
         _row(
             "300 Hamed-Rao tests",
-            seconds(lambda: [hamed_rao(years, values) for values in series], 3),
+            seconds(
+                lambda: [mann_kendall(values, years, as_published=True) for values in series], 3
+            ),
             "pymannkendall",
             seconds(lambda: list(map(pymannkendall.hamed_rao_modification_test, series)), 2),
         ),

@@ -13,9 +13,8 @@ from benchmarks.support import seconds
 from floodxai.explain.methods import shap_values
 from floodxai.learn import learners
 from floodxai.learn.scores import classification_scores
-from floodxai.mechanisms.cpu_kernels import LANES
-from floodxai.mechanisms.network import GATES, ROWS
-from floodxai.mechanisms.small_product import add_product
+from floodxai.mechanisms.lstm import GATES, ROWS
+from floodxai.mechanisms.lstm.numba_engine import LANES, add_product
 from floodxai.runtime import executor
 
 Rows = list[dict[str, Any]]

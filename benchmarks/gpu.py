@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from benchmarks import bare
-from floodxai.mechanisms import ensemble
+from floodxai.mechanisms import study
 from floodxai.runtime import executor
 
 PAPER_CATCHMENTS, YEARS = 1077, 56
@@ -16,12 +16,15 @@ TILES, FACTORS = 4096, 27
 
 
 def mechanisms(count: int) -> str:
-    catchments, recipe = bare.simulated_catchments(count, YEARS), ensemble.Recipe(device="cuda")
-    size, start = ensemble.catchments_per_batch(recipe), time.perf_counter()
+    catchments, settings = (
+        bare.simulated_catchments(count, YEARS),
+        study.StudySettings(device="cuda"),
+    )
+    size, start = study.catchments_per_batch(settings), time.perf_counter()
     batches = (catchments[first : first + size] for first in range(0, count, size))
-    outcomes = [outcome for batch in batches for outcome in ensemble.analyse(batch, recipe)]
+    outcomes = [outcome for batch in batches for outcome in study.analyse(batch, settings)]
     seconds = time.perf_counter() - start
-    worst = max(o.events["completeness_error"].max() for o in outcomes if o.events is not None)
+    worst = max(o.events["completeness_error"].max() for o in outcomes if not o.left_out)
     nse = np.median([outcome.scores["nse"] for outcome in outcomes])
     return (
         f"{count:,} catchments of {YEARS} years, trained and explained: {seconds:,.0f} s, "

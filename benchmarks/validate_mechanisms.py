@@ -10,10 +10,10 @@ import pandas as pd
 import floodxai
 from benchmarks.support import BUILD, qgis, shared
 from floodxai.io.tables import Column, read_table
-from floodxai.mechanisms import clusters, ensemble, trends
+from floodxai.mechanisms import model, study, trends
 from floodxai.mechanisms.catchment import Catchment, from_rows
 from floodxai.mechanisms.contributions import SCALED_COLUMNS
-from floodxai.mechanisms.folds import split
+from floodxai.mechanisms.lstm.training import split
 from floodxai.mechanisms.regimes import SNOWMELT
 from floodxai.runtime import executor
 from floodxai.samples.mechanisms import Basin, simulate
@@ -95,10 +95,10 @@ def against_paper(folder: Path) -> list[dict[str, Any]]:
             }
             for site, fold in cases
         ]
-    found = clusters.fit(pd.concat([run["paper", 0][0] for run in runs]), 3, seed=0)
+    found = model.fit(pd.concat([run["paper", 0][0] for run in runs]), 3, seed=0)
     rows = []
     for (site, fold), run in zip(cases, runs, strict=True):
-        ours, first, second = (clusters.assign(events, found) for events, _ in run.values())
+        ours, first, second = (model.assign(events, found) for events, _ in run.values())
         our_cost, *paper_costs = (cost for _, cost in run.values())
         pairs = {"default": [(ours, first), (ours, second)], "seeds": [(first, second)]}
         rows.append(
@@ -118,18 +118,21 @@ def against_paper(folder: Path) -> list[dict[str, Any]]:
 
 def _one_network(site: str, index: int, preset: str, seed: int) -> tuple[pd.DataFrame, float]:
     """Its floods and its CPU seconds. The paper preset's weights are kept, as they take minutes."""
-    catchment, recipe = mopex_catchment(site), ensemble.Recipe(preset, seed=seed, min_nse=-np.inf)
-    fold = split(catchment, recipe.folds, seed)[index]
+    catchment, settings = (
+        mopex_catchment(site),
+        study.StudySettings(preset, seed=seed, min_nse=-np.inf),
+    )
+    fold = split(catchment, settings.folds, seed)[index]
     kept = KEPT / f"{preset}_{site}_{index}_{seed}.npz"
     if preset == "default" or not kept.exists():
-        ensemble.train([fold], ensemble.Recipe(steps=1))
+        study.train([fold], study.StudySettings(steps=1))
         start = time.process_time()
-        weights = ensemble.train([fold], recipe)[0]
+        weights = study.train([fold], settings)[0]
         KEPT.mkdir(exist_ok=True)
         np.savez(kept, weights=weights, seconds=time.process_time() - start)
     with np.load(kept) as trained:
         start = time.process_time()
-        events = ensemble.assess(catchment, [fold], trained["weights"][None], recipe).events
+        events = study.assess(catchment, [fold], trained["weights"][None], settings).events
         return events, float(trained["seconds"]) + time.process_time() - start
 
 
@@ -165,7 +168,7 @@ def planted(folder: Path) -> list[dict[str, Any]]:
         jobs=1,
     )
     events = pd.read_parquet(folder / "events.parquet")
-    alone = [clusters.assign(own, clusters.fit(own, 3, 0)) for _, own in events.groupby("site")]
+    alone = [model.assign(own, model.fit(own, 3, 0)) for _, own in events.groupby("site")]
     events["alone"] = pd.concat(alone)["mechanism"]
     events = events.merge(truth.rename(columns={"mechanism": "true"}), on=["site", "date"])
     return [
@@ -185,7 +188,10 @@ def false_alarms(folder: Path) -> list[dict[str, Any]]:
         mopex(folder)
     grid = trends.flood_grid(pd.read_parquet(KEPT / "mopex_events.parquet"))
     return [
-        {"test": name, **trends.false_alarms(grid, trends.Rules(paper=paper), 0, 10_000, 10_000)}
+        {
+            "test": name,
+            **trends.false_alarms(grid, trends.TrendSettings(paper=paper), 0, 10_000, 10_000),
+        }
         for name, paper in (("default", False), ("paper", True))
     ]
 

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 import floodxai
-from floodxai.mechanisms import regions
-from floodxai.mechanisms.event_table import read_classified
+from floodxai.mechanisms.inputs import read_classified
 from floodxai.onset import inputs as onset
 from floodxai.peaks.inputs import read_storms, read_training_events
 from floodxai.runtime.errors import InputError
@@ -92,7 +91,7 @@ def test_mechanism_tables(respelled):
     clean = pd.DataFrame({"site": ["a", "b"], "date": "2020-05-01", "mechanism": "snowmelt"})
     drivers = {"max_7day_precipitation": 80.0, "prior_30day_precipitation": 120.0}
     path = respelled("m.csv", clean.assign(**drivers), **dict.fromkeys(drivers, DEPTH))
-    read = read_classified(path, regions.DRIVERS)
+    read = read_classified(path)
     assert read.loc[0, list(drivers)].to_dict() == pytest.approx(drivers)
 
 

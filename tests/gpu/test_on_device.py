@@ -6,8 +6,8 @@ import torch
 
 from benchmarks import bare
 from floodxai.learn.scores import auc
-from floodxai.mechanisms import ensemble, network
-from floodxai.mechanisms.torch_engine import TorchEngine
+from floodxai.mechanisms import lstm, study
+from floodxai.mechanisms.lstm.torch_engine import TorchEngine
 from floodxai.runtime import executor
 
 LSTM_DEVICE, TILE_DEVICE = ("cuda", "cuda") if bare.HAS_GPU else ("cpu:0", "cpu")
@@ -24,7 +24,7 @@ def few_threads():
 def test_input_gradients_of_the_lstm_match_finite_differences():
     """cuDNN refuses these gradients in eval mode."""
     random, engine = np.random.default_rng(0), TorchEngine(LSTM_DEVICE)
-    weights = network.initial_weights(random)
+    weights = lstm.initial_weights(random)
     windows, nudge = random.normal(size=(2, 16, 180, 3)).astype(np.float32)
     with engine.session():
         _, gradient = engine.input_gradients(weights, windows)
@@ -34,8 +34,8 @@ def test_input_gradients_of_the_lstm_match_finite_differences():
 
 
 def test_a_batch_of_catchments_is_learnt_and_explained_completely():
-    recipe = ensemble.Recipe(folds=2, steps=60, device=LSTM_DEVICE)
-    snowy, rainy = ensemble.analyse(bare.simulated_catchments(2, 10), recipe)
+    settings = study.StudySettings(folds=2, steps=60, device=LSTM_DEVICE)
+    snowy, rainy = study.analyse(bare.simulated_catchments(2, 10), settings)
     for outcome in (snowy, rainy):
         assert outcome.scores["nse"] > 0.7
         assert outcome.events["completeness_error"].max() < 0.01

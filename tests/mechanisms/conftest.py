@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import floodxai
-from floodxai.mechanisms import ensemble
+from floodxai.mechanisms import study
 from floodxai.mechanisms.catchment import from_rows
-from floodxai.mechanisms.folds import split
+from floodxai.mechanisms.lstm.training import split
 from floodxai.runtime import executor
 from floodxai.samples.mechanisms import BASINS, simulate
 
@@ -25,7 +25,7 @@ def snowy(snowy_rows):
 @pytest.fixture(scope="session")
 def snowy_networks(snowy):
     with executor.budget(1):
-        return ensemble.train(split(snowy, 2, 0), ensemble.Recipe(steps=150))
+        return study.train(split(snowy, 2, 0), study.StudySettings(steps=150))
 
 
 @pytest.fixture(scope="session")

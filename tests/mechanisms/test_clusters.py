@@ -1,3 +1,4 @@
+import pickle
 import zipfile
 from pathlib import Path
 
@@ -8,48 +9,49 @@ from sklearn.metrics import silhouette_score
 
 import floodxai
 from floodxai import InputError
-from floodxai.mechanisms import clusters, regimes
-from floodxai.mechanisms.cluster_file import load_clusters
-from floodxai.mechanisms.contributions import MEMBERS_COLUMN, WHY_COLUMNS
+from floodxai.mechanisms import model, regimes
+from floodxai.mechanisms.contributions import NETWORKS_COLUMN, WHY_COLUMNS
 from floodxai.mechanisms.regimes import ANTECEDENT, MECHANISMS, RECENT, SNOWMELT
 
 DATA = Path(__file__).parent / "data"
 STORM = [0.7, 0.2, 0, -0.1, 0, 0]
 SOAKED = [0.2, 0.6, 0, -0.2, 0, 0]
 THAW = [0.1, 0.2, 0.5, 0, 0.1, 0.1]
-KNOWN = clusters.Clusters(np.array([STORM, SOAKED, THAW]), MECHANISMS)
 
 
 def floods_like(patterns, snowfall=100, noise=0.0):
     values = np.random.default_rng(0).normal(patterns, noise)
-    return pd.DataFrame(40 * values, columns=WHY_COLUMNS).assign(snowfall=snowfall)
+    return pd.DataFrame(40 * values, columns=WHY_COLUMNS).assign(snowfall=snowfall, recent_days=7)
+
+
+KNOWN = model.fit(floods_like([STORM, SOAKED, THAW]), 3, 0)
 
 
 def test_clusters_are_named_from_their_centroids():
     events = floods_like([THAW, STORM, SOAKED] * 30, noise=0.03)
-    found = clusters.assign(events, clusters.fit(events, 3, 0))
+    found = model.assign(events, model.fit(events, 3, 0))
     assert found["mechanism"].tolist() == [SNOWMELT, RECENT, ANTECEDENT] * 30
-    scores = clusters.silhouettes(events, 0)
+    scores = model.silhouettes(events, 0)
     assert list(scores) == list(range(2, 9))
     assert max(scores, key=scores.get) == 3
-    expected = silhouette_score(clusters.patterns_of(events), found["cluster"])
+    expected = silhouette_score(model.patterns_of(events), found["cluster"])
     assert scores[3] == pytest.approx(expected)
 
 
 def test_without_snow_there_is_no_snowmelt_cluster():
     events = floods_like([THAW, STORM, SOAKED] * 30, snowfall=0, noise=0.03)
-    assert SNOWMELT not in clusters.fit(events, 3, 0).mechanisms
+    assert SNOWMELT not in model.fit(events, 3, 0).mechanisms
 
 
 def test_floods_of_one_kind_keep_one_name():
-    assert clusters.fit(floods_like([STORM] * 40, noise=0.05), 3, 0).mechanisms == [RECENT] * 3
+    assert model.fit(floods_like([STORM] * 40, noise=0.05), 3, 0).mechanisms == [RECENT] * 3
 
 
 def test_a_flood_without_snow_never_joins_a_snowmelt_cluster():
     events = floods_like([THAW, THAW], snowfall=[100, 0])
-    assert clusters.assign(events, KNOWN)["mechanism"].tolist() == [SNOWMELT, ANTECEDENT]
-    only_snow = clusters.Clusters(np.array([THAW]), [SNOWMELT])
-    found = clusters.assign(floods_like([STORM], snowfall=0), only_snow).iloc[0]
+    assert model.assign(events, KNOWN)["mechanism"].tolist() == [SNOWMELT, ANTECEDENT]
+    only_snow = model.fit(floods_like([THAW]), 1, 0)
+    found = model.assign(floods_like([STORM], snowfall=0), only_snow).iloc[0]
     assert found["mechanism"] == RECENT
     assert pd.isna(found["cluster"])
 
@@ -57,8 +59,8 @@ def test_a_flood_without_snow_never_joins_a_snowmelt_cluster():
 def test_the_boundary_flag_and_the_networks_agreement():
     between = 0.53 * np.array(STORM) + 0.47 * np.array(SOAKED)
     events = floods_like([STORM, between])
-    events[MEMBERS_COLUMN] = [str([STORM] * 4), str([STORM, SOAKED, SOAKED, THAW])]
-    found = clusters.assign(events, KNOWN)
+    events[NETWORKS_COLUMN] = [str([STORM] * 4), str([STORM, SOAKED, SOAKED, THAW])]
+    found = model.assign(events, KNOWN)
     assert found["near_boundary"].tolist() == [False, True]
     assert found["agreement"].tolist() == [1, 0.25]
 
@@ -92,10 +94,26 @@ def test_a_version_1_file_gives_its_mechanisms(tmp_path):
 
 def test_centroids_that_do_not_fit_are_refused(tmp_path):
     with pytest.raises(InputError, match="count 7 days as recent, and these floods count 5"):
-        load_clusters(DATA / "centroids_v1.fxai", 5)
+        events = pd.read_csv(DATA / "simulated_events_v1.csv").assign(recent_days=5)
+        floodxai.load_model(DATA / "centroids_v1.fxai").predict(events)
     with zipfile.ZipFile(DATA / "centroids_v1.fxai") as archive:
         card = archive.read("card.json").replace(b'"snowmelt"', b'"tsunami"')
     with zipfile.ZipFile(tmp_path / "edited.fxai", "w") as archive:
         archive.writestr("card.json", card)
     with pytest.raises(InputError, match="details are invalid at clusters"):
-        load_clusters(tmp_path / "edited.fxai", 7)
+        floodxai.load_model(tmp_path / "edited.fxai")
+
+
+def test_the_model_keeps_the_callers_rows_and_gives_the_tools_mechanisms():
+    saved = pickle.loads(pickle.dumps(floodxai.load_model(DATA / "centroids_v1.fxai")))
+    events = pd.read_csv(DATA / "simulated_events_v1.csv").sample(frac=1, random_state=0)
+    events = pd.concat([events, events[:2]])
+    found = saved.predict(events.drop(columns=model.MECHANISM_COLUMNS))
+    columns = model.MECHANISM_COLUMNS
+    pd.testing.assert_frame_equal(found[columns], events[columns], check_dtype=False)
+    explanation = saved.explain(events)
+    assert explanation.index.equals(events.index)
+    rise = events["simulated_peak"] - explanation.base
+    np.testing.assert_allclose(explanation.total() - explanation.base, rise, rtol=0.01)
+    np.testing.assert_allclose(explanation.values[:, 0], events["precipitation_recent"])
+    assert explanation.to_shap().feature_names[0] == "Recent precipitation"

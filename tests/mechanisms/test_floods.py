@@ -2,8 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from floodxai.mechanisms import contributions, floods
-from floodxai.mechanisms.catchment import day_length, from_rows, windows
+from floodxai.mechanisms import contributions
+from floodxai.mechanisms.catchment import (
+    annual_maxima,
+    day_length,
+    describe_floods,
+    from_rows,
+    windows,
+)
 
 
 @pytest.fixture
@@ -17,8 +23,8 @@ def rows():
 
 def maxima(rows, first_month=1, latitude=50):
     catchment = from_rows("a", rows.reset_index(), latitude)
-    days, skipped = floods.annual_maxima(catchment, first_month, 7)
-    return floods.describe(catchment, days, first_month), dict(skipped)
+    days, skipped = annual_maxima(catchment, first_month, 7)
+    return describe_floods(catchment, days, first_month), dict(skipped)
 
 
 def test_day_length_at_known_places():

@@ -8,7 +8,7 @@ import pytest
 
 import floodxai
 from floodxai import InputError
-from floodxai.mechanisms.contributions import MEMBERS_COLUMN, SCALED_COLUMNS, WHY_COLUMNS
+from floodxai.mechanisms.contributions import NETWORKS_COLUMN, SCALED_COLUMNS, WHY_COLUMNS
 
 
 def test_the_sample_gets_its_planted_mechanisms(run, events, sample):
@@ -86,7 +86,7 @@ def test_a_region_without_snow_through_the_command_line(events, cli, tmp_path):
     [
         ("recent_days", 5, "do not compare"),
         ("why_temperature_recent", np.nan, "Row 3 of edited.csv has no why_temperature_recent"),
-        (MEMBERS_COLUMN, "[[0.1,0.2", "cut short"),
+        (NETWORKS_COLUMN, "[[0.1,0.2", "cut short"),
     ],
 )
 def test_edited_events_are_refused(events, tmp_path, column, value, message):
@@ -174,3 +174,21 @@ def test_mechanisms_and_trends_in_qgis(qgis, sample, tmp_path):
     changes = geopandas.read_file(tmp_path / "trends.gpkg", layer="trends").set_index("site")
     assert changes.loc["simulated_foothills", "slope_snowmelt"] < 0
     assert changes.loc["simulated_flashy", "change"] == "none"
+
+
+def test_frames_give_what_files_give_and_leave_nothing(analyse, snowy_rows, tmp_path, monkeypatch):
+    from_files = analyse(snowy_rows, no_report=True)
+    (tmp_path / "empty").mkdir()
+    monkeypatch.chdir(tmp_path / "empty")
+    sites = pd.read_csv(tmp_path / "sites.csv")
+    result = floodxai.flood_mechanisms(
+        series=snowy_rows, sites=sites, folds=2, training_steps=100, jobs=1
+    )
+    for name in ("output", "events", "daily"):
+        pd.testing.assert_frame_equal(result.tables[name], from_files.tables[name])
+    events = result.tables["events"]
+    again = floodxai.cluster_mechanisms(events=events, trained_model=result.model, jobs=1)
+    pd.testing.assert_frame_equal(again.tables["events"], events, check_dtype=False)
+    trends = [floodxai.mechanism_trends(events=e) for e in (events, tmp_path / "out_events.csv")]
+    pd.testing.assert_frame_equal(trends[0].table, trends[1].table)
+    assert not list(Path.cwd().iterdir())

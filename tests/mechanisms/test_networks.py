@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from floodxai import InputError
 from floodxai.learn.devices import pick_device
 from floodxai.learn.scores import regression_scores
-from floodxai.mechanisms import batches, cpu_kernels, ensemble, floods, network, training
-from floodxai.mechanisms.catchment import windows
-from floodxai.mechanisms.cpu_engine import CpuEngine
-from floodxai.mechanisms.folds import split
-from floodxai.mechanisms.integrated_gradients import explain
+from floodxai.mechanisms import lstm, study
+from floodxai.mechanisms.catchment import annual_maxima, windows
+from floodxai.mechanisms.contributions import integrated_gradients
+from floodxai.mechanisms.lstm import numba_engine, training
+from floodxai.mechanisms.lstm.numba_engine import NumbaEngine
+from floodxai.mechanisms.lstm.training import split
 from floodxai.runtime import executor, workspace
 
 
@@ -31,20 +32,20 @@ def torch():
 
 @pytest.fixture(scope="module")
 def torch_engine(torch):
-    from floodxai.mechanisms.torch_engine import TorchEngine
+    from floodxai.mechanisms.lstm.torch_engine import TorchEngine
 
     return TorchEngine(pick_device("auto"))
 
 
 @pytest.fixture
 def peaks(snowy):
-    return windows(snowy.drivers, floods.annual_maxima(snowy, 1, 7)[0])
+    return windows(snowy.forcings, annual_maxima(snowy, 1, 7)[0])
 
 
 @given(count=st.integers(1, 19), days=st.integers(1, 30), seed=st.integers(0, 999))
 def test_the_kernels_give_pytorchs_outputs_and_gradients(torch_engine, count, days, seed):
     random = np.random.default_rng(seed)
-    weights = np.stack([network.initial_weights(random) * 2 for _ in range(2)])
+    weights = np.stack([lstm.initial_weights(random) * 2 for _ in range(2)])
     inputs = random.normal(0, 3, (2, count, days, 3)).astype(np.float32)
     targets, scored = random.random((2, 2, count, days), np.float32)
 
@@ -59,7 +60,7 @@ def test_the_kernels_give_pytorchs_outputs_and_gradients(torch_engine, count, da
             ),
         ]
 
-    for ours, theirs in zip(results(CpuEngine()), results(torch_engine), strict=True):
+    for ours, theirs in zip(results(NumbaEngine()), results(torch_engine), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4 * max(np.abs(theirs).max(), 1))
 
 
@@ -68,16 +69,16 @@ def test_folds_batched_for_a_gpu_train_as_they_do_alone(torch_engine, snowy):
     together = training.train(folds, torch_engine, steps=4)
     for fold, weights in zip(folds, together, strict=True):
         alone = training.train([fold], torch_engine, steps=4)[0]
-        inputs = windows(snowy.drivers, fold.test_days[::50])
-        outputs = [cpu_kernels.last_outputs(w, inputs) for w in (weights, alone)]
+        inputs = windows(snowy.forcings, fold.test_days[::50])
+        outputs = [numba_engine.last_outputs(w, inputs) for w in (weights, alone)]
         assert np.corrcoef(*outputs)[0, 1] > 0.99
 
 
 def test_scaling_folds_into_the_weights(snowy):
-    fold, weights = split(snowy, 3, 0)[1], network.initial_weights(np.random.default_rng(0))
-    scaled = cpu_kernels.last_outputs(weights, windows(fold.drivers, fold.test_days[:40]))
-    raw = windows(snowy.drivers, fold.test_days[:40])
-    physical = cpu_kernels.last_outputs(fold.in_physical_units(weights), raw)
+    fold, weights = split(snowy, 3, 0)[1], lstm.initial_weights(np.random.default_rng(0))
+    scaled = numba_engine.last_outputs(weights, windows(fold.forcings, fold.test_days[:40]))
+    raw = windows(snowy.forcings, fold.test_days[:40])
+    physical = numba_engine.last_outputs(fold.in_physical_units(weights), raw)
     assert scaled.any()
     np.testing.assert_allclose(physical, scaled * fold.target_scale, atol=1e-4)
 
@@ -92,12 +93,12 @@ def test_held_out_discharge_never_reaches_training(snowy):
     discharge = snowy.discharge.copy()
     discharge[fold.test_days] = 1000
     altered = split(replace(snowy, discharge=discharge), 5, 0)[2]
-    np.testing.assert_array_equal(*ensemble.train([fold, altered], ensemble.Recipe(steps=20)))
+    np.testing.assert_array_equal(*study.train([fold, altered], study.StudySettings(steps=20)))
 
 
 def test_weighted_stretches_count_every_training_day_alike(snowy):
     fold = split(snowy, 3, 0)[1]
-    stretches = training.Stretches([fold], 500, [np.random.default_rng(0)], CpuEngine())
+    stretches = training.Stretches([fold], 500, [np.random.default_rng(0)], NumbaEngine())
     batches = [stretches.batch(step) for step in range(500)]
     assert np.mean([scored.sum() for *_, scored in batches]) == pytest.approx(1, abs=0.01)
     mean = np.mean([(scored * target).sum() for _, target, scored in batches])
@@ -110,34 +111,33 @@ def test_the_number_of_jobs_does_not_change_the_result(tmp_path, snowy):
             snowy,
             site=str(n),
             discharge=snowy.discharge[:900],
-            drivers=snowy.drivers[:900],
+            forcings=snowy.forcings[:900],
             dates=snowy.dates[:900],
         )
         for n in range(8)
     ]
-    recipe, scores = ensemble.Recipe(folds=2, steps=10, min_nse=1), []
+    settings, scores = study.StudySettings(folds=2, steps=10, min_nse=1), []
     for jobs, count in ((1, 8), (2, 8), (2, 2)):
         with executor.budget(jobs), workspace.opened(str(tmp_path)):
             scores.append(
-                [o.scores["nse"] for o in batches.analyse_all(catchments[:count], recipe)]
+                [o.scores["nse"] for o in study.analyse_all(catchments[:count], settings)]
             )
     assert scores[0] == scores[1]
     assert scores[0][:2] == scores[2]
 
 
 def test_the_paper_recipe_learns(torch, snowy):
-    from floodxai.mechanisms import paper_training
 
     fold = split(snowy, 2, 0)[0]
-    weights = paper_training.train(fold, "cpu", max_epochs=8)
-    simulated = cpu_kernels.last_outputs(weights, windows(snowy.drivers, fold.test_days))
+    weights = training.train_as_published(fold, "cpu", max_epochs=8)
+    simulated = numba_engine.last_outputs(weights, windows(snowy.forcings, fold.test_days))
     assert regression_scores(snowy.discharge[fold.test_days], simulated)["r2"] > 0.4
 
 
 def test_attributions_are_complete(snowy_networks, peaks):
-    found = explain(snowy_networks, peaks, CpuEngine())
+    found = integrated_gradients(snowy_networks, peaks, NumbaEngine())
     ends = [
-        np.mean([cpu_kernels.last_outputs(w, inputs) for w in snowy_networks], axis=0)
+        np.mean([numba_engine.last_outputs(w, inputs) for w in snowy_networks], axis=0)
         for inputs in (peaks, peaks * 0)
     ]
     errors = np.abs(found.daily.sum(axis=(2, 3)).mean(axis=1) / (ends[0] - ends[1]) - 1)
@@ -148,26 +148,26 @@ def test_attributions_are_complete(snowy_networks, peaks):
 def test_attributions_match_captum(torch, snowy_networks, peaks):
     from captum.attr import IntegratedGradients
 
-    from floodxai.mechanisms.torch_lstm import TorchLSTM
+    from floodxai.mechanisms.lstm.torch_engine import TorchLSTM
 
     inputs = peaks[::5].copy()
     theirs = IntegratedGradients(TorchLSTM(snowy_networks[0])).attribute(
         torch.tensor(inputs), n_steps=400, method="riemann_middle", internal_batch_size=64
     )
-    ours = explain(snowy_networks[:1], inputs, CpuEngine()).daily[:, 0]
+    ours = integrated_gradients(snowy_networks[:1], inputs, NumbaEngine()).daily[:, 0]
     gap = np.abs(ours - theirs.numpy()).sum(axis=(1, 2)) / np.abs(ours).sum(axis=(1, 2))
     assert gap.max() < 0.02
 
 
 @pytest.mark.parametrize("steepness", [200, 3e7])
 def test_a_sharp_step_on_the_path_is_resolved(steepness):
-    class Step(CpuEngine):
+    class Step(NumbaEngine):
         def input_gradients(self, weights, inputs):
             beyond = steepness * (inputs.mean(axis=(1, 2), dtype=float) - 0.3137)
             output, slope = np.arctan(beyond), steepness / (1 + beyond**2) / inputs[0].size
             return output, np.ones_like(inputs) * slope[:, None, None]
 
-    found = explain(np.zeros((1, 1)), np.ones((1, 180, 3), np.float32), Step())
+    found = integrated_gradients(np.zeros((1, 1)), np.ones((1, 180, 3), np.float32), Step())
     rise = np.ptp(np.arctan(steepness * np.array([-0.3137, 0.6863])))
     np.testing.assert_allclose(found.daily, rise / 540, rtol=0.01)
 

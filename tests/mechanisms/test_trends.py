@@ -10,9 +10,9 @@ from scipy import stats
 
 import floodxai
 from floodxai import InputError
-from floodxai.mechanisms import regions, seasonality, trends
+from floodxai.mechanisms import regimes, trends
 from floodxai.mechanisms.regimes import MECHANISMS, RECENT, SNOWMELT
-from floodxai.mechanisms.trend_tests import hamed_rao, moving_share
+from floodxai.mechanisms.trends import mann_kendall, moving_share
 
 
 def record(site, mechanisms, first_year=1961, day="05-01", longitude=10.0):
@@ -51,7 +51,7 @@ def test_statistics_match_pymannkendall_and_scipy(count, seed, memory, tied):
     values = np.convolve(np.random.default_rng(seed).normal(size=count), np.ones(memory), "same")
     values = values.round() if tied else values
     ours, theirs = (
-        hamed_rao(np.arange(count), values),
+        mann_kendall(values, as_published=True),
         pymannkendall.hamed_rao_modification_test(values),
     )
     np.testing.assert_allclose(ours, (theirs.slope, theirs.z, theirs.p), atol=1e-9)
@@ -61,7 +61,7 @@ def test_statistics_match_pymannkendall_and_scipy(count, seed, memory, tied):
 def test_missing_years_keep_their_place():
     years = np.arange(1950, 1990)
     values = np.where((years > 1960) & (years < 1975), np.nan, 0.5 * years)
-    assert hamed_rao(years, values).slope == 0.5
+    assert mann_kendall(values, years, as_published=True).slope == 0.5
 
 
 @given(st.integers(0, 999), st.integers(2, 25))
@@ -76,27 +76,27 @@ def test_the_default_test_holds_its_level_and_the_papers_does_not():
     grid = pd.DataFrame(
         np.random.default_rng(0).choice(3, (40, 55), p=[0.5, 0.3, 0.2]), dtype=float
     )
-    default = trends.false_alarms(grid, trends.Rules(), 0, 2000, 2000)
+    default = trends.false_alarms(grid, trends.TrendSettings(), 0, 2000, 2000)
     assert all(0.02 < rate < 0.06 for rate in default.values())
-    assert trends.false_alarms(grid, trends.Rules(paper=True), 0)["catchment"] > 0.3
+    assert trends.false_alarms(grid, trends.TrendSettings(paper=True), 0)["catchment"] > 0.3
 
 
 def test_gauges_that_open_late_make_no_pooled_trend():
     old = [record(f"rainy{n}", [RECENT] * 60) for n in range(4)]
     new = [record(f"alpine{n}", [SNOWMELT] * (50 - 8 * n), 1971 + 8 * n) for n in range(4)]
     events = pd.concat(old + new)
-    assert regions.pool("", events, trends.Rules()).trends[SNOWMELT].p == 1
-    assert regions.pool("", events, trends.Rules(paper=True)).trends[SNOWMELT].p < 0.01
+    assert trends.pool("", events, trends.TrendSettings()).trends[SNOWMELT].p == 1
+    assert trends.pool("", events, trends.TrendSettings(paper=True)).trends[SNOWMELT].p < 0.01
 
 
 def test_seasons_match_scipy_across_the_new_year():
     dates = pd.to_datetime(["2001-12-20", "2002-12-31", "2005-01-09", "2006-01-30"])
-    found = seasonality.seasons(pd.DataFrame({"site": "a", "date": dates})).loc["a"]
+    found = regimes.seasons(pd.DataFrame({"site": "a", "date": dates})).loc["a"]
     assert found["mean_flood_day"] == pytest.approx(
         stats.circmean(dates.day_of_year, 365), abs=0.01
     )
     assert found["concentration"] == pytest.approx(1 - stats.circvar(dates.day_of_year, 365))
-    assert seasonality.days_later(364.25, 2) == 3
+    assert regimes.days_later(364.25, 2) == 3
 
 
 def test_a_planted_shift_is_found(run_trends, thawing):
@@ -166,3 +166,19 @@ def test_a_table_saved_by_a_spreadsheet_gives_the_same_result(run_trends, thawin
 def test_bad_input_is_named(run_trends, events, settings, message):
     with pytest.raises(InputError, match=message):
         run_trends(events, **settings)
+
+
+@given(st.integers(0, 999))
+def test_years_may_come_in_any_order(seed):
+    random = np.random.default_rng(seed)
+    years, values = random.choice(80, 30, replace=False), random.normal(size=30)
+    order = years.argsort()
+    assert floodxai.mann_kendall(values, years) == mann_kendall(values[order], years[order])
+    expected = stats.theilslopes(values, years).slope
+    assert floodxai.sens_slope(values, years) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("years", [[1, 1, 2], [1, 2], pd.date_range("2000", periods=3)])
+def test_years_that_do_not_fit_are_refused(years):
+    with pytest.raises(InputError, match="a different number"):
+        floodxai.sens_slope([1, 2, 3], years)

@@ -13,7 +13,7 @@ import rasterio
 
 import floodxai
 from floodxai.io import grid, spool
-from floodxai.mechanisms import batches
+from floodxai.mechanisms import study
 from floodxai.runtime import checkpoints, workspace
 from tests.rasters import load
 
@@ -176,14 +176,14 @@ def test_a_killed_local_worker_is_replaced(catchments, uninterrupted_floods, tmp
 
 
 def test_one_bad_catchment_is_reported_and_the_rest_finish(catchments, tmp_path, work, monkeypatch):
-    analyse = batches.analyse
+    analyse = study.analyse
 
-    def failing(batch, recipe):
+    def failing(batch, settings):
         if batch[0].site == "site3":
             raise np.linalg.LinAlgError("did not converge")
-        return analyse(batch, recipe)
+        return analyse(batch, settings)
 
-    monkeypatch.setattr(batches, "analyse", failing)
+    monkeypatch.setattr(study, "analyse", failing)
     job = catchments | {"output": tmp_path / "s.csv", "work_folder": str(work), "jobs": 1}
     result = floodxai.flood_mechanisms(**job)
     assert result.catchments == 9 and list(result.left_out) == ["site3"]

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from floodxai.io.tables import write_table
-from floodxai.mechanisms.floods import RESPONSE_DAYS
+from floodxai.mechanisms.catchment import RESPONSE_DAYS
 from floodxai.mechanisms.regimes import ANTECEDENT, RECENT, SNOWMELT
 
 FILES = {

@@ -1,69 +1,72 @@
 from pathlib import Path
 
-from floodxai.io.tables import Column
-from floodxai.mechanisms import classification, contributions
-from floodxai.mechanisms.cluster_file import load_clusters
-from floodxai.mechanisms.event_table import places_of, read_events
-from floodxai.mechanisms.reports import cluster_report
+from floodxai.mechanisms import inputs, regimes
+from floodxai.mechanisms.model import MechanismModel, classify
+from floodxai.mechanisms.reports import mechanisms as report
+from floodxai.mechanisms.tools import _options
 from floodxai.runtime import parameters as declare
-from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.options import SiteColumns, column_names
 
-_COLUMNS = {
-    **dict.fromkeys([*contributions.WHY_COLUMNS, "recent_days"], Column("number")),
-    "snowfall": Column("number", unit="mm"),
-    **dict.fromkeys(["nse", "observed_peak", "simulated_peak"], Column("number", required=False)),
-    contributions.MEMBERS_COLUMN: Column("text", required=False),
-}
 
-
-class Parameters(classification.ClusterSettings, SiteColumns, declare.Reported):
-    events: Path = declare.table(
+class Parameters(_options.ClusterOptions, SiteColumns, declare.Reported):
+    events: Input = declare.table(
         "Annual floods", "From flood-mechanisms: all, some, or merged runs."
     )
-    sites: Path | None = declare.table(
-        "Sites", "Catchment outlines, to map in place of points.", None
-    )
+    sites: Input | None = _options.outlines()
     jobs: int | None = declare.jobs()
-    output: Path = classification.catchments_output()
+    output: Path = _options.catchments_output()
     events_output: Path | None = declare.table_output(
         "Reclassified floods", "The floods with their new mechanisms.", None
     )
-    model_output: Path | None = classification.centroids_output()
+    model_output: Path | None = _options.centroids_output()
 
 
 @tool(
     "Recluster flood mechanisms",
-    group=classification.GROUP,
+    group=_options.GROUP,
     tags=["k-means", "silhouette", "centroids"],
-    results=classification.RESULTS,
+    results=_options.RESULTS,
 )
 def cluster_mechanisms(p: Parameters) -> Result:
     """Clusters saved floods again, or assigns them to saved centroids, without retraining.
 
     Use it to try another number of clusters, to cluster one region or several runs together, or to
     classify new catchments as an earlier study did.
+
+    Source:
+        Jiang et al. 2022, doi:10.5194/hess-26-6339-2022.
+
+    Example:
+        >>> import floodxai
+        >>> run = floodxai.flood_mechanisms(
+        ...     series="sample/mechanisms/series.csv",
+        ...     sites="sample/mechanisms/sites.csv",
+        ...     folds=2,
+        ...     training_steps=60,
+        ... )
+        >>> again = floodxai.cluster_mechanisms(events=run.tables["events"], clusters=5)
+        >>> again.model.centroids.shape
+        (5, 6)
     """
-    events = read_events(p.events, _COLUMNS).astype({"recent_days": int})
-    if len(periods := events["recent_days"].unique()) > 1:
-        raise InputError(
-            f"Some floods count {periods[0]} days as recent and others {periods[1]}, so their "
-            "contributions do not compare. Cluster them apart."
-        )
-    saved = load_clusters(p.trained_model, periods[0]) if p.trained_model else None
-    places = places_of(events, p.sites, column_names(p))
-    classified = classification.classify(events, p, saved)
+    events = inputs.each_once(inputs.read_explained(p.events), p.events)
+    saved = MechanismModel.load(p.trained_model) if p.trained_model else None
+    places = inputs.places_of(events, p.sites, column_names(p))
+    classified = classify(events, count=p.clusters, seed=p.seed, saved=saved)
+    events = classified.events
     skill = events.drop_duplicates("site").set_index("site").filter(["nse"])
-    sites = classification.site_table(places, skill.join(classified.per_site()))
-    classification.write_sites(
-        sites, p.output, {"events": p.events_output} if p.events_output else {}
+    per_site = skill.join([regimes.summarise(events), regimes.seasons(events)])
+    sites = _options.site_table(places, per_site)
+    return Result(
+        report.finding(events, sites),
+        _options.result_values(classified),
+        [report.overview(sites, events), report.clusters(classified), report.catchments(sites)],
+        attributions=True,
+        tables={
+            "output": _options.catchments_table(sites, events="events_output"),
+            "events_output": _options.events_table(events),
+        },
+        model=classified.model,
     )
-    classified.save(p.events_output, p.model_output, p.seed)
-    sections = [
-        cluster_report.overview(sites, classified),
-        cluster_report.clusters(classified),
-        cluster_report.catchments(sites),
-    ]
-    return Result(classified.finding(), classified.values(), sections, attributions=True)

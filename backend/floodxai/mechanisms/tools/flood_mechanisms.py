@@ -3,16 +3,17 @@ from typing import Literal
 
 import pandas as pd
 
-from floodxai.io.paths import sidecar
-from floodxai.io.tables import write_table
-from floodxai.mechanisms import batches, classification, ensemble, floods, regimes, study, training
-from floodxai.mechanisms.catchment import FLOWS
-from floodxai.mechanisms.cluster_file import load_clusters
-from floodxai.mechanisms.event_table import POSITION
-from floodxai.mechanisms.reports import cluster_report, network_report
+from floodxai.io.outputs import TableOutput
+from floodxai.mechanisms import regimes, study
+from floodxai.mechanisms.catchment import FLOWS, RESPONSE_DAYS, screen
+from floodxai.mechanisms.inputs import POSITION
+from floodxai.mechanisms.lstm import training
+from floodxai.mechanisms.model import MechanismModel, classify
+from floodxai.mechanisms.reports import mechanisms as report
+from floodxai.mechanisms.tools import _options
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
-from floodxai.runtime.inputs import Device
+from floodxai.runtime.inputs import Device, Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.runtime.words import listed
@@ -21,8 +22,8 @@ from floodxai.series.sites import check_catchment_balance, read_sites, sites_in_
 from floodxai.series.table import read_series
 
 
-class Parameters(classification.ClusterSettings, SiteColumns, SeriesInput, declare.Reported):
-    sites: Path = declare.table("Sites", "Gauges or catchments. Their latitude gives day length.")
+class Parameters(_options.ClusterOptions, SiteColumns, SeriesInput, declare.Reported):
+    sites: Input = declare.table("Sites", "Gauges or catchments. Their latitude gives day length.")
     year_start_month: int = declare.option(
         "First month of the year",
         "1 for calendar years, 10 for water years from October. A year is named for its end.",
@@ -51,7 +52,7 @@ class Parameters(classification.ClusterSettings, SiteColumns, SeriesInput, decla
     recent_days: int = declare.option(
         "Recent period",
         "The days up to the peak that count as recent.",
-        floods.RESPONSE_DAYS,
+        RESPONSE_DAYS,
         unit="days",
         minimum=1,
         maximum=60,
@@ -73,7 +74,7 @@ class Parameters(classification.ClusterSettings, SiteColumns, SeriesInput, decla
     jobs: int | None = declare.jobs()
     scheduler: str | None = declare.scheduler()
     work_folder: str | None = declare.work_folder()
-    output: Path = classification.catchments_output()
+    output: Path = _options.catchments_output()
     events: Path | None = declare.table_output(
         "Annual floods",
         "A row per flood, for cluster-mechanisms and mechanism-trends. By default it is written "
@@ -87,85 +88,100 @@ class Parameters(classification.ClusterSettings, SiteColumns, SeriesInput, decla
         None,
         advanced=True,
     )
-    model_output: Path | None = classification.centroids_output()
+    model_output: Path | None = _options.centroids_output()
 
 
 @tool(
     "Find flood mechanisms",
-    group=classification.GROUP,
+    group=_options.GROUP,
     tags=["LSTM", "integrated gradients", "snowmelt", "annual maximum", "catchment"],
-    results={"median_nse": "Median test NSE", **classification.RESULTS},
+    results={"median_nse": "Median test NSE", **_options.RESULTS},
 )
 def flood_mechanisms(p: Parameters) -> Result:
     """Finds what caused each annual flood: recent rain, earlier rain, or snowmelt.
 
     For each catchment, ten LSTMs learn daily discharge from precipitation, temperature and day
     length, and each is tested on years that it never saw. Integrated gradients split every annual
-    maximum among these drivers, and k-means groups the floods. Method: Jiang et al. 2022.
+    maximum among these drivers, and k-means groups the floods.
+
+    Source:
+        Jiang et al. 2022, doi:10.5194/hess-26-6339-2022.
+
+    Example:
+        >>> import floodxai
+        >>> run = floodxai.flood_mechanisms(
+        ...     series="sample/mechanisms/series.csv",
+        ...     sites="sample/mechanisms/sites.csv",
+        ...     folds=2,
+        ...     training_steps=60,
+        ... )
+        >>> run.table.set_index("site").loc["simulated_alpine", "leading"]
+        'snowmelt'
+        >>> list(run.tables)
+        ['output', 'events', 'daily']
     """
-    saved = load_clusters(p.trained_model, p.recent_days) if p.trained_model else None
+    saved = MechanismModel.load(p.trained_model) if p.trained_model else None
+    if saved:
+        saved.check_recent_days(p.recent_days)
     with feedback.step("Reading the series", 0, 0.03):
         names = column_names(p)
         series = read_series(p.series, ["precipitation", "temperature"], FLOWS, names)
         places = sites_in_order(read_sites(p.sites, names), series["site"].unique().tolist())
         check_catchment_balance(series, places)
         positions = places.set_index("site")[POSITION]
-        catchments, screened = study.screen(series, positions["latitude"], p.min_years)
-    recipe = ensemble.Recipe(
+        catchments, screened = screen(series, positions["latitude"], p.min_years)
+    settings = study.StudySettings(
         preset=p.preset,
         folds=p.folds,
         steps=p.training_steps,
         seed=p.seed,
-        device=batches.choose_device(p.device, p.preset, len(catchments)),
+        device=study.choose_device(p.device, p.preset, len(catchments)),
         min_nse=p.min_nse,
         first_month=p.year_start_month,
         recent_days=p.recent_days,
     )
-    with feedback.step(
-        f"Training and explaining {len(catchments) * p.folds:,} networks", 0.03, 0.96
-    ):
-        found = study.run(catchments, screened, recipe)
+    networks = len(catchments) * p.folds
+    with feedback.step(f"Training and explaining {networks:,} networks", 0.03, 0.96):
+        found = study.run(catchments, screened, settings)
     median_nse = found.sites["nse"].median()
-    skill = (
-        f"The {'median ' if len(catchments) > 1 else ''}NSE on held-out years is {median_nse:.2f}."
-    )
+    score = "median NSE" if len(catchments) > 1 else "NSE"
+    skill = f"The {score} on held-out years is {median_nse:.2f}."
     if not found.explained:
-        blank = regimes.summarise(pd.DataFrame(columns=["site", "mechanism"], dtype="str"))
-        sites = classification.site_table(places, found.sites.join(blank))
-        classification.write_sites(sites, p.output, {})
-        reasons = listed(found.sites["left_out"].unique().tolist())
-        feedback.warn(
-            finding := f"No flood was classified. Every catchment is left out: {reasons}."
-        )
-        values = {"median_nse": median_nse, "catchments": 0, "floods": 0}
-        return Result(f"{finding} {skill}", values, [network_report.skill(sites, None, p.min_nse)])
+        return _without_floods(found, places, skill, p.min_nse)
     with feedback.step("Clustering the floods", 0.96, 1):
-        classified = classification.classify(found.events().join(positions, on="site"), p, saved)
-        per_site = found.sites[["nse"]].join(
-            [classified.per_site(), found.sites.drop(columns="nse")]
-        )
-        sites = classification.site_table(places, per_site)
-        events = p.events or sidecar(p.output, "_events.csv")
-        classified.save(events, p.model_output, p.seed)
-        if events.parent != p.output.parent:
-            # The panel needs them after QGIS's temporary outputs are gone.
-            classified.save(events := sidecar(p.output, "_events.csv"), None, p.seed)
-        if events != p.events:
-            feedback.say(f"The annual floods go to {events.name}, beside the main output.")
-        daily = p.daily_output or sidecar(p.output, "_daily.gpkg")
-        write_table(pd.concat(map(found.daily, found.explained)), daily)
-        classification.write_sites(sites, p.output, {"events": events, "daily": daily})
+        events = found.events().join(positions, on="site")
+        classified = classify(events, count=p.clusters, seed=p.seed, saved=saved)
+    events = classified.events
+    described = [regimes.summarise(events), regimes.seasons(events)]
+    per_site = found.sites[["nse"]].join([*described, found.sites.drop(columns="nse")])
+    sites = _options.site_table(places, per_site)
     values = {
         "median_nse": median_nse,
-        **classified.values(),
+        **_options.result_values(classified),
         "left_out": found.sites["left_out"].dropna().to_dict(),
-        "max_completeness_error": classified.events["completeness_error"].max(),
+        "max_completeness_error": events["completeness_error"].max(),
     }
     sections = [
-        cluster_report.overview(sites, classified),
-        network_report.examples(found, classified),
-        network_report.skill(sites, classified.events, p.min_nse),
-        cluster_report.clusters(classified),
-        cluster_report.catchments(sites),
+        report.overview(sites, events),
+        report.examples(found, events),
+        report.skill(sites, events, p.min_nse),
+        report.clusters(classified),
+        report.catchments(sites),
     ]
-    return Result(f"{classified.finding()} {skill}", values, sections, attributions=True)
+    tables = {
+        "output": _options.catchments_table(sites, events="events", daily="daily_output"),
+        "events": _options.events_table(events, beside="_events.csv"),
+        "daily_output": TableOutput(found.all_daily, beside="_daily.gpkg"),
+    }
+    text = f"{report.finding(events, sites)} {skill}"
+    return Result(text, values, sections, attributions=True, tables=tables, model=classified.model)
+
+
+def _without_floods(found: study.Study, places: pd.DataFrame, skill: str, min_nse: float) -> Result:
+    blank = regimes.summarise(pd.DataFrame(columns=["site", "mechanism"], dtype="str"))
+    sites = _options.site_table(places, found.sites.join(blank))
+    reasons = listed(found.sites["left_out"].unique().tolist())
+    feedback.warn(finding := f"No flood was classified. Every catchment is left out: {reasons}.")
+    values = {"median_nse": found.sites["nse"].median(), "catchments": 0, "floods": 0}
+    tables = {"output": _options.catchments_table(sites)}
+    return Result(f"{finding} {skill}", values, [report.skill(sites, None, min_nse)], tables=tables)

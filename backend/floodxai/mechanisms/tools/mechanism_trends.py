@@ -4,25 +4,24 @@ from typing import Literal
 
 import pandas as pd
 
-from floodxai.io.tables import write_table
-from floodxai.mechanisms import classification, periods, regimes, regions, seasonality, trends
-from floodxai.mechanisms.event_table import places_of, read_classified
-from floodxai.mechanisms.reports import trend_report
-from floodxai.mechanisms.trend_tests import MIN_VALUES
+from floodxai.io.outputs import TableOutput
+from floodxai.mechanisms import inputs, regimes, trends
+from floodxai.mechanisms.reports import trends as report
+from floodxai.mechanisms.tools import _options
+from floodxai.mechanisms.trends import MIN_VALUES
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.options import SiteColumns, column_names
 
 
 class Parameters(SiteColumns, declare.Reported):
-    events: Path = declare.table("Annual floods", "From flood-mechanisms or cluster-mechanisms.")
-    sites: Path | None = declare.table(
-        "Sites", "Catchment outlines, to map in place of points.", None
-    )
-    regions: Path | None = declare.table(
+    events: Input = declare.table("Annual floods", "From flood-mechanisms or cluster-mechanisms.")
+    sites: Input | None = _options.outlines()
+    regions: Input | None = declare.table(
         "Regions", "Polygons, or a table of site and region. Each region gets its own series.", None
     )
     region_column: str = declare.column(
@@ -65,7 +64,7 @@ class Parameters(SiteColumns, declare.Reported):
 
 @tool(
     "Test trends in flood mechanisms",
-    group=classification.GROUP,
+    group=_options.GROUP,
     tags=["Mann-Kendall", "Theil-Sen", "climate change", "seasonality", "Sankey"],
     results={
         "catchments_changed": "Catchments with a significant change",
@@ -78,48 +77,46 @@ def mechanism_trends(p: Parameters) -> Result:
     Gives Theil-Sen slopes and Hamed-Rao Mann-Kendall tests of each mechanism's share, the shifts of
     regime and flood season between two periods, and regional series beside their drivers. The
     tests' false-alarm rate is measured on shuffled years and reported.
+
+    Source:
+        Jiang et al. 2022, doi:10.5194/hess-26-6339-2022; Hamed and Rao 1998,
+        doi:10.1016/S0022-1694(97)00125-X.
+
+    Example:
+        >>> import floodxai
+        >>> result = floodxai.mechanism_trends(events="sample/mechanisms/planted.csv")
+        >>> result.table.set_index("site").loc["simulated_foothills", "change"]
+        'less_snowmelt'
     """
-    events = read_classified(p.events, regions.DRIVERS)
+    events = inputs.read_classified(p.events)
     _check(p, events["year"])
-    rules = trends.Rules(p.window_years, p.min_window_floods, p.preset == "paper")
-    places = places_of(events, p.sites, column_names(p))
-    members = regions.read_members(p.regions, p.region_column, places) if p.regions else {}
-    split_year = p.split_year or periods.middle_year(events)
-    shifts = periods.compare(events, split_year, p.min_period_years)
+    settings = trends.TrendSettings(p.window_years, p.min_window_floods, paper=p.preset == "paper")
+    places = inputs.places_of(events, p.sites, column_names(p))
+    members = inputs.read_regions(p.regions, p.region_column, places) if p.regions else {}
+    split_year = p.split_year or int(events["year"].median() + 0.5)
+    shifts = regimes.compare_periods(events, split_year, p.min_period_years)
     grid = trends.flood_grid(events)
-    changes = trends.catchment_trends(grid, rules)
-    too_short = (
-        f"under {p.window_years + MIN_VALUES - 1} years from first to last flood, or too many gaps"
-    )
+    changes = trends.catchment_trends(grid, settings)
+    least_years = p.window_years + MIN_VALUES - 1
+    too_short = f"under {least_years} years from first to last flood, or too many gaps"
     feedback.drop("catchments from their own trend test", changes["change"].isna().sum(), too_short)
     too_few = f"under {p.min_period_years} floods in a period"
     feedback.drop("catchments from the comparison of periods", len(grid) - len(shifts), too_few)
-    if rules.paper:
-        if shifts.empty:
-            raise InputError(f"The paper preset pools nothing: every catchment has {too_few}.")
-        pooled = events[events["site"].isin(shifts.index)]
-    else:
-        pooled = events
-    groups = {name: pooled[pooled["site"].isin(own)] for name, own in members.items()}
-    series = [
-        regions.pool(name, own, rules)
-        for name, own in [(regions.EVERYWHERE, pooled), *groups.items()]
-        if len(own)
-    ]
+    if settings.paper and shifts.empty:
+        raise InputError(f"The paper preset pools nothing: every catchment has {too_few}.")
+    pooled = events[events["site"].isin(shifts.index)] if settings.paper else events
+    groups = [(name, pooled[pooled["site"].isin(own)]) for name, own in members.items()]
+    series = [trends.pool(trends.EVERYWHERE, pooled, settings)]
+    series += [trends.pool(name, own, settings) for name, own in groups if len(own)]
     with feedback.step("Testing shuffled years", 0.3, 0.9):
         alarms = {
-            preset: trends.false_alarms(grid, replace(rules, paper=preset == "paper"), p.seed)
+            preset: trends.false_alarms(grid, replace(settings, paper=preset == "paper"), p.seed)
             for preset in ("default", "paper")
         }
-    if rules.paper and (rate := alarms["paper"]["catchment"]) > 0.1:
+    if settings.paper and (rate := alarms["paper"]["catchment"]) > 0.1:
         feedback.warn(f"On shuffled years, the paper's test finds a trend in {rate:.0%} of cases.")
-    per_site = changes.join(
-        [grid.count(axis=1).rename("floods"), shifts, seasonality.seasons(events)]
-    )
-    sites = classification.site_table(places, per_site)
-    write_table(sites, p.output, trend_report.CHANGE_STYLE)
-    if p.yearly_output:
-        write_table(pd.concat([region.table() for region in series]), p.yearly_output)
+    per_site = changes.join([grid.count(axis=1).rename("floods"), shifts, regimes.seasons(events)])
+    sites = _options.site_table(places, per_site)
     overall = series[0].trends
     values = {
         **{f"slope_{n}": trends.POINTS_PER_DECADE * overall[n].slope for n in regimes.MECHANISMS},
@@ -131,12 +128,17 @@ def mechanism_trends(p: Parameters) -> Result:
         "false_alarm_rates": alarms,
     }
     sections = [
-        trend_report.pooled(series[0], rules),
-        trend_report.catchments(sites, alarms),
-        trend_report.shifts(events, shifts, split_year),
-        trend_report.drivers(series, rules),
+        report.pooled(series[0], adjusted=not settings.paper),
+        report.catchments(sites, alarms),
+        report.shifts(events, shifts, split_year),
+        report.drivers(series, p.window_years),
     ]
-    return Result(trend_report.finding(series[0], changes["change"]), values, sections)
+    yearly = pd.concat([region.table() for region in series], ignore_index=True)
+    tables = {
+        "output": TableOutput(sites, report.CHANGE_STYLE),
+        "yearly_output": TableOutput(yearly),
+    }
+    return Result(report.finding(series[0], changes["change"]), values, sections, tables=tables)
 
 
 def _check(p: Parameters, years: pd.Series) -> None:

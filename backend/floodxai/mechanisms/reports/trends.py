@@ -8,33 +8,20 @@ import numpy as np
 import pandas as pd
 
 from floodxai.io.styles import Categories, Ramp
-from floodxai.mechanisms import seasonality
+from floodxai.mechanisms import regimes
 from floodxai.mechanisms.catchment import YEAR_DAYS
-from floodxai.mechanisms.regimes import (
-    ANTECEDENT,
-    COLOURS,
-    LEFT_OUT_COLOUR,
-    MECHANISMS,
-    RECENT,
-    SNOWMELT,
-    label,
-)
-from floodxai.mechanisms.regions import DRIVERS, Region
-from floodxai.mechanisms.reports import sankey
-from floodxai.mechanisms.reports.cluster_report import can_map
-from floodxai.mechanisms.trend_tests import ALPHA
-from floodxai.mechanisms.trends import NO_CHANGE, POINTS_PER_DECADE, Rules
+from floodxai.mechanisms.regimes import COLOURS, MECHANISMS, REGIMES, label
+from floodxai.mechanisms.reports.mechanisms import can_map
+from floodxai.mechanisms.trends import ALPHA, DRIVERS, NO_CHANGE, POINTS_PER_DECADE, Region
 from floodxai.report import charts, maps, theme
 from floodxai.report.theme import INK
-from floodxai.report.words import (
-    p_value,
-    with_unit,
-)
+from floodxai.report.words import p_value, with_unit
 from floodxai.runtime.result import Figure, Section, Table
 from floodxai.runtime.words import listed
 
 MAX_DRAWN_REGIONS = 12
-_FALLING = {RECENT: theme.SKY, ANTECEDENT: theme.YELLOW, SNOWMELT: theme.PINK}
+_BAR_WIDTH, _GAP_SHARE = 0.04, 0.05
+_FALLING = dict(zip(MECHANISMS, (theme.SKY, theme.YELLOW, theme.PINK), strict=True))
 CHANGE_STYLE = Categories(
     [
         *(
@@ -43,7 +30,7 @@ CHANGE_STYLE = Categories(
             for way, colours in (("more", COLOURS), ("less", _FALLING))
         ),
         (NO_CHANGE, "#bbbbbb", "No significant change"),
-        (None, LEFT_OUT_COLOUR, "Record too short"),
+        (None, regimes.LEFT_OUT_COLOUR, "Record too short"),
     ],
     "change",
 )
@@ -71,14 +58,12 @@ def finding(everywhere: Region, changes: pd.Series) -> str:
     )
 
 
-def pooled(everywhere: Region, rules: Rules) -> Section:
+def pooled(everywhere: Region, *, adjusted: bool) -> Section:
     caption = "Each year's share, with its 95% interval and the Theil-Sen line."
-    if not rules.paper:
+    if adjusted:
         caption += " Shares are adjusted for which catchments have a flood in that year."
-    return Section(
-        "All catchments together",
-        [Figure(caption, partial(_draw_pooled, everywhere), (10, 3))],
-    )
+    figure = Figure(caption, partial(_draw_pooled, everywhere), (10, 3))
+    return Section("All catchments together", [figure])
 
 
 def catchments(sites: pd.DataFrame, alarms: Mapping[str, Mapping[str, float]]) -> Section:
@@ -93,15 +78,10 @@ def catchments(sites: pd.DataFrame, alarms: Mapping[str, Mapping[str, float]]) -
         _, mechanism = site["change"].split("_", maxsplit=1)
         trend = {"Points a decade": site[f"slope_{mechanism}"], "p": site[f"p_{mechanism}"]}
         changed.append({"Site": site["site"], "Change": names[site["change"]], **trend})
+    tests = {"Default: on years": alarms["default"], "Paper: as published": alarms["paper"]}
     rates = [
-        {
-            "Test": name,
-            "Per catchment (%)": 100 * rate["catchment"],
-            "Pooled (%)": 100 * rate["pooled"],
-        }
-        for name, rate in zip(
-            ("Default: on years", "Paper: as published"), alarms.values(), strict=True
-        )
+        {"Test": test, "Per catchment (%)": 100 * of["catchment"], "Pooled (%)": 100 * of["pooled"]}
+        for test, of in tests.items()
     ]
     caption = (
         "False alarms: how often each test finds a trend in these floods once their years are "
@@ -117,30 +97,22 @@ def shifts(events: pd.DataFrame, compared: pd.DataFrame, split_year: int) -> Sec
         return Section(title, ["No catchment has enough floods in both periods."])
     shifted = (compared["regime_early"] != compared["regime_late"]).sum()
     own = events[events["site"].isin(compared.index)]
-    return Section(
-        title,
-        [
-            f"The regime differs between the periods in {shifted:,} of {len(compared):,} "
-            "catchments. This is no test: a single flood can change a regime. The median shift of "
-            f"the mean flood date is {compared['season_shift_days'].median():+.1f} days.",
-            Figure(
-                "Catchments by regime, earlier on the left and later on the right.",
-                lambda figure: sankey.draw(
-                    figure.subplots(), compared["regime_early"], compared["regime_late"]
-                ),
-                (10, 4),
-            ),
-            Figure(
-                "Each mechanism's floods by month. An arrow points to the mean date, and is longer "
-                "the more the floods are concentrated.",
-                partial(_draw_seasons, own, split_year),
-                (9, 4),
-            ),
-        ],
+    text = (
+        f"The regime differs between the periods in {shifted:,} of {len(compared):,} catchments. "
+        "This is no test: a single flood can change a regime. The median shift of the mean flood "
+        f"date is {compared['season_shift_days'].median():+.1f} days."
     )
+    caption = "Catchments by regime, earlier on the left and later on the right."
+    sankey = charts.on_axes(caption, (10, 4), _draw_sankey, compared)
+    caption = (
+        "Each mechanism's floods by month. An arrow points to the mean date, and is longer the "
+        "more the floods are concentrated."
+    )
+    seasons = Figure(caption, partial(_draw_seasons, own, split_year), (9, 4))
+    return Section(title, [text, sankey, seasons])
 
 
-def drivers(regions: Sequence[Region], rules: Rules) -> Section:
+def drivers(regions: Sequence[Region], window_years: int) -> Section:
     names = {**{name: (label(name), "points") for name in MECHANISMS}, **DRIVERS}
     rows = [
         {
@@ -154,7 +126,7 @@ def drivers(regions: Sequence[Region], rules: Rules) -> Section:
     ]
     figures = [
         Figure(
-            f"{region.name} ({region.sites:,}): means over {rules.window_years} years.",
+            f"{region.name} ({region.sites:,}): means over {window_years} years.",
             partial(_draw_region_series, region),
             (10, 2.5),
         )
@@ -198,16 +170,12 @@ def _draw_slopes(sites: pd.DataFrame, figure: Any) -> None:
 
 
 def _draw_seasons(events: pd.DataFrame, split_year: int, figure: Any) -> None:
-    names = [name for name in MECHANISMS if (events["mechanism"] == name).any()]
-    panels = figure.subplots(1, len(names), subplot_kw={"projection": "polar"}, squeeze=False)[0]
     events = events.assign(late=events["year"] >= split_year)
-    means, months = seasonality.seasons(events, ["mechanism", "late"]), np.arange(12) * np.pi / 6
-    periods = {
-        False: (theme.GREY, f"Before {split_year}"),
-        True: (theme.RED, f"Since {split_year}"),
-    }
-    for axes, name in zip(panels, names, strict=True):
-        own = events[events["mechanism"] == name]
+    groups = regimes.by_mechanism(events)
+    panels = figure.subplots(1, len(groups), subplot_kw={"projection": "polar"}, squeeze=False)[0]
+    means, months = regimes.seasons(events, ["mechanism", "late"]), np.arange(12) * np.pi / 6
+    periods = [(theme.GREY, f"Before {split_year}"), (theme.RED, f"Since {split_year}")]
+    for axes, (name, own) in zip(panels, groups.items(), strict=True):
         shares = pd.crosstab(own["date"].dt.month, own["late"], normalize="columns")
         shares = shares.reindex(range(1, 13), fill_value=0) / shares.to_numpy().max()
         for late, heights in shares.items():
@@ -219,9 +187,7 @@ def _draw_seasons(events: pd.DataFrame, split_year: int, figure: Any) -> None:
         axes.set(title=label(name), yticks=[], ylim=(0, 1.05))
         axes.set_xticks(months + np.pi / 12, charts.MONTH_INITIALS)
         axes.grid(False)
-    keys = [
-        panels[0].plot([], [], color=colour, label=text)[0] for colour, text in periods.values()
-    ]
+    keys = [panels[0].plot([], [], color=colour, label=text)[0] for colour, text in periods]
     figure.legend(handles=keys, loc="outside lower center", ncols=2)
 
 
@@ -236,3 +202,37 @@ def _draw_region_series(region: Region, figure: Any) -> None:
         axes.plot(region.smoothed[name], color=INK)
         axes.set_title(f"{with_unit(*DRIVERS[name])}\n{p_value(region.trends[name].p)}")
     figure.legend(loc="outside lower center", ncols=3)
+
+
+def _draw_sankey(axes: Any, compared: pd.DataFrame) -> None:
+    flows = pd.crosstab(compared["regime_early"], compared["regime_late"])
+    flows = flows.reindex(index=REGIMES, columns=REGIMES, fill_value=0)
+    gap = _GAP_SHARE * len(compared)
+    leaving = _draw_bars(axes, flows.sum(axis=1), gap, left=True)
+    arriving = _draw_bars(axes, flows.sum(axis=0), gap, left=False)
+    x = np.linspace(0, 1, 50)
+    eased = x * x * (3 - 2 * x)
+    for source in leaving:
+        for target in arriving:
+            if count := flows.at[source, target]:
+                top = leaving[source] + (arriving[target] - leaving[source]) * eased
+                look = {"color": COLOURS[source], "alpha": 0.25 if source == target else 0.6}
+                axes.fill_between(x, top, top + count, linewidth=0, **look)
+                leaving[source] += count
+                arriving[target] += count
+    axes.invert_yaxis()
+    axes.set_axis_off()
+
+
+def _draw_bars(axes: Any, counts: pd.Series, gap: float, left: bool) -> dict[str, float]:
+    """Draw one period's regimes, and return where each begins."""
+    counts = counts[counts > 0]
+    tops = (counts + gap).cumsum() - counts - gap
+    middle, outwards = (-_BAR_WIDTH / 2, -1) if left else (1 + _BAR_WIDTH / 2, 1)
+    for regime, count in counts.items():
+        top, colour = tops[regime], COLOURS[str(regime)]
+        axes.bar(middle, count, _BAR_WIDTH, top, color=colour, edgecolor=INK, linewidth=0.4)
+        beside = middle + outwards * _BAR_WIDTH, top + count / 2
+        text = f"{label(str(regime))} ({count})"
+        axes.text(*beside, text, ha="right" if left else "left", va="center")
+    return {str(regime): float(top) for regime, top in tops.items()}
