@@ -16,6 +16,11 @@ from floodxai.learn import SpatialBlocks as SpatialBlocks
 from floodxai.learn import group_folds as group_folds
 from floodxai.learn.model_file import TrainedModel as TrainedModel
 from floodxai.learn.model_file import load_model as load_model
+from floodxai.mechanisms import MechanismModel as MechanismModel
+from floodxai.mechanisms import Trend as Trend
+from floodxai.mechanisms import flood_season as flood_season
+from floodxai.mechanisms import mann_kendall as mann_kendall
+from floodxai.mechanisms import sens_slope as sens_slope
 from floodxai.onset import OnsetModel as OnsetModel
 from floodxai.onset import OnsetRule as OnsetRule
 from floodxai.onset import onset_day as onset_day
@@ -1347,7 +1352,7 @@ def cluster_mechanisms(
     model_output: _Path | None = None,
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
-) -> ToolResult[Any]:
+) -> ToolResult[MechanismModel]:
     """Clusters saved floods again, or assigns them to saved centroids, without retraining.
 
     Use it to try another number of clusters, to cluster one region or several runs together, or to
@@ -1377,6 +1382,21 @@ def cluster_mechanisms(
         A ToolResult with ``finding``, ``table``, ``tables["events"]``, ``model``, ``catchments``,
         ``floods``, ``share_recent_precipitation``, ``share_antecedent_precipitation``,
         ``share_snowmelt``.
+
+    Source:
+        Jiang et al. 2022, doi:10.5194/hess-26-6339-2022.
+
+    Example:
+        >>> import floodxai
+        >>> run = floodxai.flood_mechanisms(
+        ...     series="sample/mechanisms/series.csv",
+        ...     sites="sample/mechanisms/sites.csv",
+        ...     folds=2,
+        ...     training_steps=60,
+        ... )
+        >>> again = floodxai.cluster_mechanisms(events=run.tables["events"], clusters=5)
+        >>> again.model.centroids.shape
+        (5, 6)
     """
 
 def flood_mechanisms(
@@ -1414,12 +1434,12 @@ def flood_mechanisms(
     model_output: _Path | None = None,
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
-) -> ToolResult[Any]:
+) -> ToolResult[MechanismModel]:
     """Finds what caused each annual flood: recent rain, earlier rain, or snowmelt.
 
     For each catchment, ten LSTMs learn daily discharge from precipitation, temperature and day
     length, and each is tested on years that it never saw. Integrated gradients split every annual
-    maximum among these drivers, and k-means groups the floods. Method: Jiang et al. 2022.
+    maximum among these drivers, and k-means groups the floods.
 
     Args:
         series: A row per site and date, as import-series writes. A path or a DataFrame.
@@ -1467,6 +1487,22 @@ def flood_mechanisms(
         A ToolResult with ``finding``, ``table``, ``tables["events"]``, ``tables["daily"]``,
         ``model``, ``median_nse``, ``catchments``, ``floods``, ``share_recent_precipitation``,
         ``share_antecedent_precipitation``, ``share_snowmelt``.
+
+    Source:
+        Jiang et al. 2022, doi:10.5194/hess-26-6339-2022.
+
+    Example:
+        >>> import floodxai
+        >>> run = floodxai.flood_mechanisms(
+        ...     series="sample/mechanisms/series.csv",
+        ...     sites="sample/mechanisms/sites.csv",
+        ...     folds=2,
+        ...     training_steps=60,
+        ... )
+        >>> run.table.set_index("site").loc["simulated_alpine", "leading"]
+        'snowmelt'
+        >>> list(run.tables)
+        ['output', 'events', 'daily']
     """
 
 def mechanism_trends(
@@ -1523,6 +1559,16 @@ def mechanism_trends(
     Returns:
         A ToolResult with ``finding``, ``table``, ``tables["yearly"]``, ``catchments_changed``,
         ``slope_recent_precipitation``, ``slope_antecedent_precipitation``, ``slope_snowmelt``.
+
+    Source:
+        Jiang et al. 2022, doi:10.5194/hess-26-6339-2022; Hamed and Rao 1998,
+        doi:10.1016/S0022-1694(97)00125-X.
+
+    Example:
+        >>> import floodxai
+        >>> result = floodxai.mechanism_trends(events="sample/mechanisms/planted.csv")
+        >>> result.table.set_index("site").loc["simulated_foothills", "change"]
+        'less_snowmelt'
     """
 
 def basin_descriptors(

@@ -17,7 +17,7 @@ import shapely
 import floodxai
 from floodxai import InputError
 from floodxai.app import runner
-from floodxai.explain.attributions import save_legend
+from floodxai.io.outputs import Legend
 from floodxai.io.ownership import RECORD_NAME
 from floodxai.io.paths import sidecar
 from floodxai.io.rasters import create_raster
@@ -52,7 +52,7 @@ def write(p: Parameters) -> Result:
     for path in related.values():
         write_table(row, path)
     if related:
-        save_legend(output, [], "m", f"value {p.value}", related)
+        Legend([], "m", f"value {p.value}").save(output, related)
     return Result(f"Wrote {p.value}.", {"read": [path.name for path in p.sources]})
 
 
