@@ -24,7 +24,7 @@ from floodxai.io.rasters import create_raster
 from floodxai.series.grids.basin_rain import GriddedRain
 from floodxai.series.grids.catchments import catchment_series
 from floodxai.series.grids.datasets import dataset_sources
-from floodxai.series.grids.settings import GridSettings
+from floodxai.series.grids.source import GridSettings
 from floodxai.series.time import parse_zone
 
 BOX = geopandas.GeoSeries([shapely.box(10, 45, 11, 46)], ["a"], crs=4326)

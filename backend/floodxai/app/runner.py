@@ -15,8 +15,8 @@ from floodxai.app import manifest
 from floodxai.app.results import OnDemand, RasterOnDisk, ToolResult
 from floodxai.io import frames
 from floodxai.io.geopackage import is_geopackage, layer_name
-from floodxai.io.inputs import InputData
 from floodxai.io.outputs import write_tables
+from floodxai.io.ownership import InputData
 from floodxai.io.paths import all_matches, only_match, sidecar, split_layer, with_layer
 from floodxai.io.staging import Staging, scratch_folder, staging
 from floodxai.runtime import cluster, executor, feedback, workspace

@@ -1,4 +1,4 @@
-"""How much of each cell of a grid each polygon covers. Cells are numbered row by row."""
+"""How much of each cell each polygon covers, and zonal means. Cells are numbered row by row."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,7 @@ from scipy import sparse
 from floodxai.io.grid import Grid
 from floodxai.io.longitudes import unwrapped
 from floodxai.io.mesh import Mesh
+from floodxai.io.rasters import Raster
 
 # Longitudes may run from 0 to 360, and a polygon may lie across their seam.
 _TURNS = (-360, 0, 360)
@@ -72,7 +73,7 @@ def _on_grid(shapes: np.ndarray, grid: Grid) -> Iterator[_Overlap]:
         features = geopandas.GeoDataFrame(geometry=shapes[meets], crs=grid.crs.to_wkt())
         found = exact_extract(raster, features, ["values", "coverage"], output="pandas")
         for shape, cells, cover in zip(
-            np.flatnonzero(meets), found["values"], found["coverage"], strict=True
+            np.flatnonzero(meets).tolist(), found["values"], found["coverage"], strict=True
         ):
             on_plane = cell_area * cover.sum(dtype=float)
             yield shape, cells, cover * (cell_area * scales).take(cells // grid.width), on_plane
@@ -96,3 +97,17 @@ def _on_mesh(shapes: np.ndarray, mesh: Mesh) -> Iterator[_Overlap]:
             outlines[on_edge] = shapely.intersection(outlines[on_edge], shape)
             areas = shapely.area(outlines)
             yield index, cells, areas * np.cos(np.radians(mesh.latitude.flat[cells])), areas.sum()
+
+
+def zonal_means(raster: Raster, polygons: geopandas.GeoSeries, band: int = 1) -> np.ndarray:
+    """Each cell counts by the area of it that is covered. NaN where a polygon has no values."""
+    shapes = on_plane_of(polygons, raster.grid)
+    total, area = np.zeros(len(shapes)), np.zeros(len(shapes))
+    for window in raster.grid.windows(32):
+        weights, _ = covered_areas(shapes, raster.grid.part(window))
+        if weights.nnz:
+            values = raster.read(window, [band]).ravel()
+            known = np.isfinite(values)
+            total += weights @ np.where(known, values, 0)
+            area += weights @ known
+    return total / np.where(area > 0, area, np.nan)

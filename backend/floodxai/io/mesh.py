@@ -42,7 +42,7 @@ class Mesh:
         """(cell, corner) longitudes and latitudes. No cell jumps at the antimeridian."""
         centres = _on_sphere(self.longitude, self.latitude)
         padded = np.pad(centres, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
-        x, y, z = np.moveaxis(sum(_four_around(padded)), -1, 0)
+        x, y, z = np.moveaxis(np.sum(_four_around(padded), axis=0), -1, 0)
         nodes = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
         longitude, latitude = (np.stack(_four_around(n), -1).reshape(-1, 4) for n in nodes)
         first = longitude[:, :1]

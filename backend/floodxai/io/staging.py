@@ -16,8 +16,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from floodxai.io import publishing
-from floodxai.io.inputs import InputData
-from floodxai.io.ownership import Record
+from floodxai.io.ownership import InputData, Record
 from floodxai.io.paths import plain_sidecar, sidecar_namer, split_layer, with_layer
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError

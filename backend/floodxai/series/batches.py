@@ -66,10 +66,10 @@ def in_lots(files: Mapping[Input, bool]) -> list[dict[Path, bool]]:
     return lots
 
 
-def in_batches(files: Mapping[Path, bool], choices: Choices) -> Iterator[tuple[Batch, Delivery]]:
-    """What of a lot can be read in batches. ``files`` says which were only found in a folder."""
+def in_batches(lot: Mapping[Path, bool], choices: Choices) -> Iterator[tuple[Batch, Delivery]]:
+    """What of a lot can be read in batches. It says which were only found in a folder."""
     groups: dict[tuple[bytes, bool], dict[Path, bytes]] = {}
-    for file, in_folder in files.items():
+    for file, in_folder in lot.items():
         content = file.read_bytes()
         if start := _DAILY_TABLE.match(content):
             body = content[start.end(1) :].rstrip(b"\r\n") + b"\n"

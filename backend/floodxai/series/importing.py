@@ -20,8 +20,7 @@ from floodxai.series import ice
 from floodxai.series.batches import in_batches, in_lots
 from floodxai.series.formats import camels, plain, read_source
 from floodxai.series.formats.delivery import ICE_SYMBOLS, Delivery
-from floodxai.series.merging import Piece, merge
-from floodxai.series.point_weather import gauges_of_points
+from floodxai.series.merging import Piece, gauges_of_points, merge
 from floodxai.series.readings import tidy, with_mean_temperature
 from floodxai.series.screening import check_water_balance, report_gaps
 from floodxai.series.sources import Choices, opened

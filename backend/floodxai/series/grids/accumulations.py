@@ -9,8 +9,7 @@ import pandas as pd
 
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series.grids.settings import Accumulation
-from floodxai.series.grids.source import Timing
+from floodxai.series.grids.source import Accumulation, Timing
 from floodxai.series.time import DAY, HOUR, is_midnight
 
 # Packing lets a running total fall by a little.

@@ -12,14 +12,62 @@ from floodxai.io.cell_shares import cell_shares
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.words import some_of
-from floodxai.series.grids.area_means import area_means
-from floodxai.series.grids.days import by_day
-from floodxai.series.grids.periods import Sample, join
+from floodxai.series.grids.periods import Periods, Sample, join
 from floodxai.series.grids.source import GridSource, report_false_values
 from floodxai.series.readings import with_mean_temperature
 from floodxai.series.screening import report_gaps, screen
-from floodxai.series.time import DAY
+from floodxai.series.time import DAY, Clock
 from floodxai.series.variables import EXTREMES, READINGS, VARIABLES
+
+
+def area_means(
+    source: GridSource, shares: sparse.csr_array, min_cover: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """(step, polygon) means of the cells that have values, and each polygon's largest cover.
+
+    A step at which such cells cover less than ``min_cover`` of the polygon is a gap.
+    """
+    used, best_cover = np.unique(shares.indices), np.zeros(shares.shape[0])
+    if not used.size:
+        return np.full((len(source.timing.stamps), shares.shape[0]), np.nan), best_cover
+    weights, means = shares[:, used], []
+    for part in source.read_cells(used):
+        values = part.T
+        known = np.isfinite(values)
+        cover = weights @ (known[:, :1] if (known == known[:, :1]).all() else known)
+        enough = np.where(cover >= max(min_cover - 1e-6, 1e-9), cover, np.nan)
+        means.append((weights @ np.where(known, values, 0) / enough).T)
+        best_cover = np.maximum(best_cover, cover.max(axis=1))
+    return np.concatenate(means), best_cover.clip(0, 1)
+
+
+def by_day(periods: Periods, quantity: str, zone: tzinfo | None = None) -> pd.DataFrame:
+    """(day, place). A day needs all its steps, and a step across midnight is shared by two."""
+    if periods.step == DAY:
+        return pd.DataFrame(periods.values, periods.starts)
+    starts, length = periods.starts, periods.step.to_timedelta64()
+    dates = pd.date_range(starts[0] - 2 * DAY, starts[-1] + 3 * DAY, normalize=True, unit="us")
+    midnights = Clock(zone).begin(dates).tz_convert(None).to_numpy()
+    day = np.searchsorted(midnights, starts, side="right") - 1
+    before_midnight = np.minimum((midnights[day + 1] - starts) / length, 1)
+    steps = np.arange(len(starts))
+    shares = sparse.csr_array(
+        (
+            np.append(before_midnight, 1 - before_midnight),
+            (np.append(day, day + 1), np.tile(steps, 2)),
+        ),
+        (len(dates) - 1, len(starts)),
+    )
+    known = np.isfinite(periods.values)
+    covered = shares @ known
+    is_whole = covered > 0.9999 * (np.diff(midnights) / length)[:, None]
+    if quantity.startswith(("maximum", "minimum")):
+        extremes = pd.DataFrame(periods.values).groupby(day).agg(quantity[:3])
+        values = extremes.reindex(range(len(dates) - 1)).to_numpy()
+    else:
+        values = shares @ np.where(known, periods.values, 0)
+        values = values if READINGS[quantity].is_amount else values / np.maximum(covered, 1e-9)
+    return pd.DataFrame(np.where(is_whole, values, np.nan), dates[:-1])[shares.sum(axis=1) > 0]
 
 
 def catchment_series(

@@ -10,9 +10,17 @@ from rasterio.windows import Window
 from floodxai.io import units
 from floodxai.runtime.errors import InputError
 from floodxai.series.grids import axes, stamps
-from floodxai.series.grids.quantities import NAMES, kind_of_temperature, time_method, variable_of
-from floodxai.series.grids.settings import Accumulation, GridSettings
-from floodxai.series.grids.source import Convention, GridSource, Timing
+from floodxai.series.grids.source import (
+    NAMES,
+    Accumulation,
+    Convention,
+    GridSettings,
+    GridSource,
+    Timing,
+    kind_of_temperature,
+    time_method,
+    variable_of,
+)
 from floodxai.series.variables import VARIABLES
 
 # ECMWF's own units tell its accumulations where a file has lost its GRIB attributes.

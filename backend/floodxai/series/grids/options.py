@@ -2,7 +2,7 @@
 
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
-from floodxai.series.grids.settings import Accumulation, GridSettings, GridStamp
+from floodxai.series.grids.source import Accumulation, GridSettings, GridStamp
 
 
 class GridOptions(declare.Parameters):

@@ -1,7 +1,9 @@
-"""One quantity on a grid through time, whatever kind of file or object holds it."""
+"""One quantity on a grid through time, whatever holds it, and what a user may say about it."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 from rasterio.windows import Window
@@ -12,9 +14,87 @@ from floodxai.io.missing import is_fill
 from floodxai.io.units import Conversion
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
-from floodxai.series.grids.settings import Accumulation, GridStamp
 from floodxai.series.time import HOUR
 from floodxai.series.variables import READINGS
+
+# In order of preference. CF standard names are among them.
+NAMES = {
+    "precipitation": "precipitation pr tp rr prcp precip rainfall rain precipitation_amount "
+    "precipitationcal total_precipitation total_precipitation_sum pre prec ppt apcp apcp_surface "
+    "rhiresd mtpr avg_tprate prate prectotcorr prectot rainfall_amount precipitation_flux "
+    "lwe_thickness_of_precipitation_amount thickness_of_rainfall_amount lwe_precipitation_rate",
+    "temperature": "temperature tas t2m 2t tg tmean tavg air_temperature tair tabsd "
+    "2m_temperature temperature_2m",
+    "maximum_temperature": "tasmax tmax tx mx2t tmmx tmaxd t2mmax",
+    "minimum_temperature": "tasmin tmin tn mn2t tmmn tmind t2mmin",
+    "radiation": "radiation rsds ssrd qq swdown msdwswrf avg_sdswrf "
+    "surface_downwelling_shortwave_flux_in_air surface_solar_radiation_downwards",
+}
+_RAIN_PRODUCTS = r"chirps?|3?imerg|mswep|gsmap|cmorph|persiann|radolan|qpe"
+
+
+def variable_of(quantity: str) -> str:
+    """The extremes belong to temperature."""
+    return quantity.rpartition("_")[2]
+
+
+def time_method(attributes: Mapping[str, Any]) -> str:
+    """The first of CF's ``cell_methods`` along time, such as ``sum`` or ``point``."""
+    methods = str(attributes.get("cell_methods", ""))
+    found = re.search(r"\b(?:\w*time|day|t):(?:\s*\w+:)*\s*(\w+)", methods)
+    return found[1].lower() if found else ""
+
+
+def kind_of_temperature(name: str, attributes: Mapping[str, Any], source: str) -> str:
+    """gridMET and the CDS give a daily extreme the same name as a mean."""
+    method = time_method(attributes)
+    described = (attributes.get(key, "") for key in ("long_name", "standard_name", "description"))
+    from_cds = re.findall(r"daily[-_](max|min)", source)
+    for clue in (method, name, " ".join(map(str, described)), " ".join(from_cds)):
+        words = set(re.findall(r"[a-z\d]+", re.sub(r"\d[ -]?min", "", clue.lower())))
+        extremes = [
+            quantity
+            for quantity in ("maximum_temperature", "minimum_temperature")
+            if words & {quantity[:3], quantity[:7], *NAMES[quantity].split()}
+        ]
+        if len(extremes) == 1:
+            return extremes[0]
+    return "temperature"
+
+
+def quantity_in_name(name: str) -> str | None:
+    """What a file's name says that it holds."""
+    words = set(re.findall(r"t2m|[a-z]+", name.lower()))
+    named = [quantity for quantity, usual in NAMES.items() if words & set(usual.split())]
+    if any(variable_of(quantity) == "temperature" for quantity in named):
+        return kind_of_temperature(name, {}, name)
+    if named:
+        return named[0]
+    return "precipitation" if re.search(_RAIN_PRODUCTS, name.lower()) else None
+
+
+WEATHER = ("precipitation", "temperature", "radiation")
+Accumulation = Literal["auto", "step", "since_midnight", "since_start", "hourly_mean"]
+GridStamp = Literal["auto", "end", "start"]
+
+
+@dataclass(frozen=True)
+class GridSettings:
+    """``names`` and ``units`` are by variable, and replace what the files have."""
+
+    variables: tuple[str, ...] = WEATHER
+    names: Mapping[str, str | None] = field(default_factory=dict)
+    units: Mapping[str, str | None] = field(default_factory=dict)
+    accumulation: Accumulation = "auto"
+    stamp: GridStamp = "auto"
+    crs: str | None = None
+    selection: Mapping[str, str] = field(default_factory=dict)
+    option_prefix: str = ""
+
+    def option(self, variable: str, kind: str) -> str:
+        """The tool's name for the option that gives a variable's unit or name."""
+        return f"{self.option_prefix or variable}_{kind}"
+
 
 _WINDOW_VALUES = 8_000_000
 # Regridding and packing leave amounts just below zero.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from floodxai.runtime.errors import InputError
-from floodxai.series.grids.settings import GridStamp
+from floodxai.series.grids.source import GridStamp
 
 _TIME_IN_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-._]?(\d\d)[-._]?(\d\d)"

@@ -16,7 +16,7 @@ from floodxai.series import summary
 from floodxai.series.grids.catchments import catchment_series
 from floodxai.series.grids.files import open_grids
 from floodxai.series.grids.options import GridOptions, settings_of
-from floodxai.series.grids.settings import WEATHER, GridSettings
+from floodxai.series.grids.source import WEATHER, GridSettings
 from floodxai.series.screening import check_water_balance
 from floodxai.series.sites import match_ids, read_catchments
 from floodxai.series.table import read_series

@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from floodxai.io.cell_shares import zonal_means
 from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import open_raster
 from floodxai.io.styles import Categories
 from floodxai.io.vectors import read_vector
-from floodxai.io.zonal import zonal_means
 from floodxai.report import charts, maps
 from floodxai.report.words import frame_table
 from floodxai.runtime import feedback
