@@ -27,7 +27,7 @@ def test_qgis_imports_only_the_standard_library_and_qgis(source):
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     assert {name.split(".")[0] for name in names} <= {"qgis", *sys.stdlib_module_names}
-    if source.parent.name == "processing_provider":
+    if "processing_provider" in source.parts:
         # Algorithms run in a worker thread, and also where there is no interface.
         assert not {"qgis.gui", "qgis.utils", "qgis.PyQt.QtWidgets"} & set(names)
         assert "QgsProject" not in source.read_text()
