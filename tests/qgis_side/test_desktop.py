@@ -70,7 +70,7 @@ def test_every_dialog_opens(seen):
 
 
 def test_a_dialog_runs_and_a_cancelled_one_leaves_nothing(seen):
-    assert seen("ran") == {"worked": True, "files": ["map.qml", "map.tif"]}
+    assert seen("ran") == {"worked": True, "files": [".floodxai.json", "map.qml", "map.tif"]}
     assert seen("cancelled") == {"worked": False, "files": []}
 
 
