@@ -1567,8 +1567,9 @@ def mechanism_trends(
     Example:
         >>> import floodxai
         >>> result = floodxai.mechanism_trends(events="sample/mechanisms/planted.csv")
-        >>> result.table.set_index("site").loc["simulated_foothills", "change"]
-        'less_snowmelt'
+        >>> slopes = result.table.set_index("site")["slope_snowmelt"]
+        >>> bool(slopes["simulated_foothills"] < 0)
+        True
     """
 
 def basin_descriptors(

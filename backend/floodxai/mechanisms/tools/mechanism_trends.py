@@ -85,8 +85,9 @@ def mechanism_trends(p: Parameters) -> Result:
     Example:
         >>> import floodxai
         >>> result = floodxai.mechanism_trends(events="sample/mechanisms/planted.csv")
-        >>> result.table.set_index("site").loc["simulated_foothills", "change"]
-        'less_snowmelt'
+        >>> slopes = result.table.set_index("site")["slope_snowmelt"]
+        >>> bool(slopes["simulated_foothills"] < 0)
+        True
     """
     events = inputs.read_classified(p.events)
     _check(p, events["year"])
