@@ -16,6 +16,13 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
+def script_of(page):
+    """Blocks marked sh, and then the Python. Those marked bash need the reader's own files."""
+    shell = "".join(blocks(page, "sh"))
+    python = "".join(blocks(page, "python")) if shell or page.name == "python.md" else ""
+    return shell + (f"python - <<'END'\n{python}END\n" if python else "")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)[^)]*\)", page.read_text())
@@ -32,14 +39,13 @@ def test_qgis_commands_name_real_parameters(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if script_of(p)], ids=lambda page: page.name)
 def test_the_walk_through_runs_as_written(page, tmp_path):
-    """Blocks marked sh run, one after another; those marked bash need the reader's own files."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
-        ["bash", "-euc", "".join(blocks(page, "sh"))],
+        ["bash", "-euc", script_of(page)],
         cwd=tmp_path,
-        env=os.environ | {"PATH": path},
+        env=os.environ | {"PATH": path, "MPLBACKEND": "agg"},
         capture_output=True,
         text=True,
     )

@@ -2,7 +2,9 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
+import re
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,19 @@ WITH_EXAMPLES = [
     and ">>>" in PACKAGE.joinpath(*module.name.split(".")[1:]).with_suffix(".py").read_text("utf-8")
     and ".tools." not in module.name
 ]
+
+
+@pytest.mark.parametrize("name", [*TOOLS, *manifest.exports()])
+def test_a_public_name_has_arguments_a_source_and_an_example(name):
+    public = getattr(floodxai, name)
+    text = inspect.getdoc(public)
+    if inspect.isclass(public) and issubclass(public, Exception):
+        assert text
+        return
+    assert ">>>" in text
+    assert "Args:" in text or "Attributes:" in text
+    has_no_method = name in ("ToolResult", "TrainedModel", "Trend", "load_model")
+    assert has_no_method or re.search(r"Source:|\b(19|20)\d\d\b", text)
 
 
 @pytest.fixture(scope="module")

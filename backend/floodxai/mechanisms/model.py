@@ -53,6 +53,11 @@ class MechanismModel(TrainedModel[MechanismDetails]):
     ``flood_mechanisms`` and ``cluster_mechanisms`` give one as ``result.model``. It holds no
     network: its methods take floods that ``flood_mechanisms`` has explained.
 
+    Args:
+        card: The contributions that it compares, and the clusters' silhouette.
+        details: The centroids, their mechanisms, and how many days count as recent.
+        weights: None are needed.
+
     Source:
         Jiang et al. 2022, doi:10.5194/hess-26-6339-2022.
 

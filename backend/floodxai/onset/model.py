@@ -50,8 +50,12 @@ class OnsetModel(TrainedModel[OnsetDetails]):
     """When each gauge starts its spring rise, as ``train_onset_model`` learnt it.
 
     A model of forecast mode gives each gauge's onset from what was known on an issue date. One of
-    hindcast or paper mode estimates each station-year's onset afterwards. ``details`` has the
-    ``mode``, and the ``rule`` that defines the onset.
+    hindcast or paper mode estimates each station-year's onset afterwards.
+
+    Args:
+        card: Its predictors, and its scores on held-out years.
+        details: Its ``mode``, and the ``rule`` that defines the onset.
+        weights: Its fitted learners: without a weather forecast, and with one.
 
     Source:
         "Assessing the onset of spring water-level rise in snowmelt-dominated rivers of

@@ -26,8 +26,9 @@ Centimetres = Annotated[float, Field(ge=0, le=1000)]
 class OnsetRule(Record):
     """The frozen constants of the onset's definition. A model keeps those of its training.
 
-    The defaults are our reading of "Assessing the onset of spring water-level rise in
-    snowmelt-dominated rivers of northeastern Russia using machine learning".
+    Source:
+        The defaults are our reading of "Assessing the onset of spring water-level rise in
+        snowmelt-dominated rivers of northeastern Russia using machine learning".
 
     Args:
         winter_start: The day of the year on which the winter median starts.

@@ -77,8 +77,11 @@ class SusceptibilityDetails(Record):
 class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
     """Scores land from 0 to 1 by how prone it is to flooding, and says why.
 
-    ``map_susceptibility`` and ``compare_learners`` train it, after *Snowmelt Flood Susceptibility
-    Assessment in Kunlun Mountains Based on the Swin Transformer Deep Learning Method*.
+    ``map_susceptibility`` and ``compare_learners`` train it.
+
+    Source:
+        Snowmelt Flood Susceptibility Assessment in Kunlun Mountains Based on the Swin Transformer
+        Deep Learning Method.
 
     Args:
         card: Its factors, and its scores on held-out blocks.
