@@ -19,11 +19,12 @@ from .wheels import Wheels
 _CHECK_PYTHON = (
     "import sqlite3, ssl, sys; sys.exit(sys.version_info < (3, 11) or sys.maxsize < 2**32)"
 )
+_VALLEY = "sample/susceptibility"
 _FIRST_MAP = (
-    "sample-data --workflows susceptibility --output .",
-    "map-susceptibility --dem susceptibility/dem.tif --inventory susceptibility/floods.gpkg "
+    "sample-data --workflows susceptibility --output sample",
+    f"map-susceptibility --dem {_VALLEY}/dem.tif --inventory {_VALLEY}/floods.gpkg "
     "--samples 300 --folds 2 --output map.tif --model-output map.fxai",
-    "explain-susceptibility --dem susceptibility/dem.tif --trained-model map.fxai --step 8 "
+    f"explain-susceptibility --dem {_VALLEY}/dem.tif --trained-model map.fxai --step 8 "
     "--no-report --output why.tif",
 )
 
