@@ -36,6 +36,9 @@ def susceptibility(folder: Path, scale: int) -> Jobs:
     zones = shapely.box(x, y, x + 2000, y + 2000).ravel()
     geopandas.GeoSeries(zones, crs=grid.crs.to_wkt()).to_file(folder / "zones.gpkg")
     wet, random = open_raster(floods, "floods").read()[0], np.random.default_rng(0)
+    x, y = np.random.default_rng(1).uniform((west, south), (east, north), (100_000 * scale, 2)).T
+    footprints = geopandas.GeoSeries(shapely.box(x, y, x + 15, y + 12), crs=grid.crs.to_wkt())
+    footprints.to_file(folder / "buildings.gpkg")
     images = {"before": -0.4 + 0 * wet, "after": -0.4 + 0.8 * wet}
     for name, index in images.items():
         with create_raster(folder / f"{name}.tif", grid, {"green": "", "nir": ""}) as raster:
@@ -55,6 +58,12 @@ def susceptibility(folder: Path, scale: int) -> Jobs:
             "susceptibility": folder / "map.tif",
             "zones": folder / "zones.gpkg",
             "output": folder / "hot.gpkg",
+        },
+        "flood_exposure": {
+            "susceptibility": folder / "map.tif",
+            "assets": folder / "buildings.gpkg",
+            "zones": folder / "zones.gpkg",
+            "output": folder / "exposed.gpkg",
         },
         "flood_extent": {name: [folder / f"{name}.tif"] for name in images}
         | {"output": folder / "extent.gpkg"},

@@ -469,6 +469,59 @@ def explain_susceptibility(
         (['why_slope', 'why_hand_10km2', 'why_base'], (100, 100))
     """
 
+def flood_exposure(
+    *,
+    susceptibility: _Raster,
+    assets: _Table,
+    population: _Table | _Raster | None = None,
+    population_column: str | None = None,
+    zones: _Table | None = None,
+    zone_column: str | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    summary_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Gives each building, road or site its class, and counts assets, kilometres and people.
+
+    An asset takes the highest class and score that it touches. Kilometres and people are split
+    between the classes and zones that they lie in. What lies off the map is not assessed.
+
+    Args:
+        susceptibility: A susceptibility map, or its classes. A path or a DataArray.
+        assets: Buildings, roads or sites: points, lines, polygons or a table with coordinates. A
+            path or a DataFrame.
+        population: A raster of people in each cell, or polygons or points with a count. A path, a
+            GeoDataFrame or a DataArray.
+        population_column: The count, if it has no usual name such as population.
+        zones: Wards or districts to count by. A path or a GeoDataFrame.
+        zone_column: Zones of one name are counted together.
+        no_report: Do not write the report.
+        output: The assets with their class and score, and lines with km in each class.
+        summary_output: Assets, kilometres and people. By default, beside the main output.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["summary"]``, ``exposed_assets``,
+        ``exposed_km``, ``exposed_people``, ``assets_not_assessed``.
+
+    Source:
+        Lines and polygons are cut exactly at the edges of the map's cells, and people are shared
+        out by area.
+
+    Example:
+        >>> import floodxai
+        >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
+        >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
+        >>> mapped = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).raster
+        >>> buildings = "sample/susceptibility/buildings.gpkg"
+        >>> result = floodxai.flood_exposure(susceptibility=mapped, assets=buildings)
+        >>> int(result.tables["summary"]["assets"].sum()), list(result.table)[-4:]
+        (1500, ['class', 'class_name', 'score', 'assessed_share'])
+    """
+
 def flood_extent(
     *,
     before: _OneOrMore[_Raster],

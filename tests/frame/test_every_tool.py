@@ -45,6 +45,10 @@ def chain(sample, made):
             "susceptibility": made / "map_susceptibility.tif",
             "zones": valley / "districts.gpkg",
         },
+        "flood_exposure": {
+            "susceptibility": made / "map_susceptibility.tif",
+            "assets": valley / "buildings.gpkg",
+        },
         "flood_extent": {
             when: [valley / f"{band}_{when}.tif" for band in ("green", "nir")]
             for when in ("before", "after")

@@ -24,6 +24,8 @@ FILES = {
     "soil.tif": "soil groups 1 to 3; group 3 is a planted cause",
     "noise.tif": "a factor that has nothing to do with the floods",
     "districts.gpkg": "100 zones for hot spots",
+    "buildings.gpkg": "1,500 footprints, most of them near the river",
+    "population.tif": "the people in those buildings, on a coarser grid",
     "green_before.tif, nir_before.tif, green_after.tif, nir_after.tif": "reflectance",
 }
 SIDE = 400
@@ -73,6 +75,21 @@ def write(folder: Path, seed: int) -> None:
     _layer(
         folder / "districts.gpkg", districts, None, name=[f"District {n}" for n in range(1, 101)]
     )
+    _settlements(folder, away, coarse, generator)
+
+
+def _settlements(
+    folder: Path, away: np.ndarray, coarse: Grid, generator: np.random.Generator
+) -> None:
+    appeal = ((away > 1) * np.exp(smooth_noise(generator, 12) - away / 20)).ravel()
+    cells = generator.choice(GRID.cells, 1500, replace=False, p=appeal / appeal.sum())
+    rows, cols = np.divmod(cells, SIDE)
+    x, y = GRID.centres(rows, cols)
+    width, depth = generator.uniform(8, 28, (2, len(cells)))
+    _layer(folder / "buildings.gpkg", list(shapely.box(x, y, x + width, y + depth)), None)
+    people = np.zeros(coarse.shape)
+    np.add.at(people, (rows // _COARSE_STEP, cols // _COARSE_STEP), 3)
+    _raster(folder / "population.tif", people, "people", coarse)
 
 
 def _raster(
