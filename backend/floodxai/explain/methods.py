@@ -11,6 +11,7 @@ from floodxai.explain.explanation import Explanation
 from floodxai.explain.lime import Quartiles, lime_values
 from floodxai.explain.packages import Package
 from floodxai.explain.sampled_shap import sampled_kernel
+from floodxai.learn.blend import Blend, Curves
 from floodxai.learn.forest import Forest
 from floodxai.learn.model import Model
 from floodxai.learn.oblivious import ObliviousTrees
@@ -22,6 +23,7 @@ Method = Literal["shap", "lime", "gradients"]
 
 # A run can be cancelled between chunks of this many rows.
 _CHUNK_ROWS = {"catboost": 65536, "forest": 4096, "xgboost": 4096, "lightgbm": 4096}
+_CHUNK_ROWS |= {"blend": 65536, "curves": 65536}
 _SLOW_CHUNK_ROWS = 256
 _ADDITIVITY_TOLERANCE = 1e-3
 
@@ -105,7 +107,7 @@ def method_name(model: Model, method: Method | None = None, package: Package = "
     if package != "floodxai":
         return packages.credit(package)
     if method == "shap":
-        is_exact = isinstance(model, Forest | ObliviousTrees)
+        is_exact = isinstance(model, Forest | ObliviousTrees | Curves | Blend)
         return "exact SHAP values" if is_exact else "sampled SHAP values"
     return "LIME weights" if method == "lime" else "integrated gradients"
 
@@ -124,6 +126,11 @@ def _kernel(
         base = model.margin_of_scaled(np.zeros((1, model.width), np.float32)).item()
         return lambda x: (gradients.of_network(model, x)[0], base)
     is_ours = package == "floodxai"
+    if isinstance(model, Blend):
+        kernels = [_kernel(each, method, package, background, seed) for each in model.members]
+        return partial(_weighted_sum, kernels, model.shares)
+    if isinstance(model, Curves):
+        return model.contributions
     if isinstance(model, ObliviousTrees):
         return (
             tree_shap.oblivious_kernel(model)
@@ -135,6 +142,18 @@ def _kernel(
     if background is None or not len(background):
         raise ValueError("this model is explained against background samples, and none were given")
     return (sampled_kernel if is_ours else packages.permutation_kernel)(model, background, seed)
+
+
+def _weighted_sum(
+    kernels: Sequence[tree_shap.Kernel], shares: Sequence[float], x: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Shapley values are linear in the model."""
+    total, base = np.zeros(x.shape, np.float32), 0.0
+    for kernel, share in zip(kernels, shares, strict=True):
+        contributions, own_base = kernel(x)
+        total += share * contributions
+        base += share * own_base
+    return total, base
 
 
 def _by_lime(

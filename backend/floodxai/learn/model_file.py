@@ -38,6 +38,8 @@ KINDS = {
     "forest": ("forest", "Forest", "safetensors"),
     "xgboost": ("forest", "XGBoostTrees", "json"),
     "lightgbm": ("forest", "LightGBMTrees", "txt"),
+    "curves": ("blend", "Curves", "safetensors"),
+    "blend": ("blend", "Blend", "safetensors"),
     "dense": ("smooth", "Dense", "safetensors"),
     "svm": ("smooth", "SupportVectors", "safetensors"),
     "network": ("network", "Network", "safetensors"),

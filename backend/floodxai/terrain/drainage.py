@@ -99,10 +99,10 @@ def find_drainage(dem: Dem, rivers: Rivers) -> Drainage:
 
 def _away_from(cells: list[int], known: dict[int, float], grid: Grid, reach: int) -> list[int]:
     others = np.array(list(known), int)
-    return [cell for cell in cells if (_cells_apart(cell, others, grid.width) > reach).all()]
+    return [cell for cell in cells if (cells_apart(cell, others, grid.width) > reach).all()]
 
 
-def _cells_apart(first: int | np.ndarray, second: int | np.ndarray, width: int) -> np.ndarray:
+def cells_apart(first: int | np.ndarray, second: int | np.ndarray, width: int) -> np.ndarray:
     return np.hypot(first // width - second // width, first % width - second % width)
 
 
@@ -141,7 +141,7 @@ def _suspected_entries(dem: Dem, flow: Flow, edge: np.ndarray) -> dict[int, int]
     cells, depth = edge[on_floor], depth[on_floor]
     starts = {
         int(cells[i]): _inward_start(dem, flow, cells[i], MAX_BARRIER_SHARE * depth[i], reach)
-        for i in _spread_out(cells, -depth, dem.grid.width, 2 * reach)
+        for i in spread_out(cells, -depth, dem.grid.width, 2 * reach)
     }
     return {cell: start for cell, start in starts.items() if start is not None}
 
@@ -159,10 +159,10 @@ def _mapped_entries(dem: Dem, river_cells: np.ndarray, edge: np.ndarray) -> list
     del network, rivers
     reach = valley_radius_cells(dem.grid)
     entries = []
-    for i in _spread_out(crossings, heights, dem.grid.width, reach):
+    for i in spread_out(crossings, heights, dem.grid.width, reach):
         same_network = np.flatnonzero(owners == owners[i])
         lowest = same_network[heights[same_network].argmin()]
-        apart = _cells_apart(crossings[i], crossings[lowest], dem.grid.width)
+        apart = cells_apart(crossings[i], crossings[lowest], dem.grid.width)
         if heights[i] > heights[lowest] and apart > MIN_RUN_RADII * reach:
             entries.append(int(crossings[i]))
     return entries
@@ -173,13 +173,13 @@ def _around(cell: int, reach: int, width: int) -> tuple[slice, slice]:
     return np.s_[max(row - reach, 0) : row + reach + 1, max(col - reach, 0) : col + reach + 1]
 
 
-def _spread_out(cells: np.ndarray, rank: np.ndarray, width: int, gap: int) -> list[int]:
+def spread_out(cells: np.ndarray, rank: np.ndarray, width: int, gap: int) -> list[int]:
     """Positions of cells more than ``gap`` apart, taking the lowest ranks first."""
     left = np.argsort(rank, kind="stable")
     kept: list[int] = []
     while len(left) and len(kept) < _MAX_CANDIDATES:
         kept.append(left[0])
-        left = left[_cells_apart(cells[left], cells[left[0]], width) > gap]
+        left = left[cells_apart(cells[left], cells[left[0]], width) > gap]
     return kept
 
 
@@ -203,7 +203,7 @@ def _inward_start(dem: Dem, flow: Flow, cell: int, barrier_m: float, reach: int)
     for index in nearest_first[tried]:
         start = int(rows[index] * width + cols[index])
         outlet = int(flow.path(start)[-1])
-        run = _cells_apart(np.array([cell, start]), outlet, width).min()
+        run = cells_apart(np.array([cell, start]), outlet, width).min()
         if run > MIN_RUN_RADII * reach and dem.elevation.flat[outlet] < level - barrier_m:
             return start
     return None

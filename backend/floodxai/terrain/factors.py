@@ -17,7 +17,8 @@ from floodxai.runtime.errors import InputError
 from floodxai.terrain import proximity, surface
 from floodxai.terrain.dem import Dem, over_rows
 from floodxai.terrain.drainage import Drainage, Rivers, find_drainage
-from floodxai.terrain.flow import OUTLET
+from floodxai.terrain.flow import OUTLET, fill_depressions
+from floodxai.terrain.river_levels import RiverLevels
 
 STREAM_AREAS_KM2 = (0.1, 10, 100)
 RELIEF_RADII_M = (300, 1000, 3000, 10000)
@@ -34,7 +35,31 @@ class Terrain:
     @cached_property
     def drainage(self) -> Drainage:
         feedback.say("Routing flow")
+        # The two do not fit in memory together.
+        vars(self).pop("river_levels", None)
         return find_drainage(self.dem, self._rivers)
+
+    @cached_property
+    def river_levels(self) -> RiverLevels:
+        vars(self).pop("drainage", None)
+        return RiverLevels(self.dem, self._rivers.inflows_km2)
+
+    def pond_depth(self) -> np.ndarray:
+        """The depth of water in a closed hollow when it spills."""
+        vars(self).pop("drainage", None)
+        with self.dem.bridged() as whole:
+            filled = fill_depressions(whole.elevation, whole.exits())
+        return np.subtract(filled, self.dem.elevation, out=filled)
+
+    def relief(self, radius_m: float) -> np.ndarray:
+        """The mean ground above the lowest: how rugged the surroundings are."""
+        relief = surface.above_lowest(self.dem, radius_m)
+        return np.subtract(relief, surface.above_mean(self.dem, radius_m), out=relief)
+
+    def incision(self, radius_m: float) -> np.ndarray:
+        """The mean ground above the main rivers' level: how deep they lie in the land."""
+        incision = self.river_levels.height_above_main()
+        return np.subtract(incision, surface.above_mean(self.dem, radius_m), out=incision)
 
     def slope(self) -> np.ndarray:
         slope = surface.gradient(self.dem)
@@ -146,6 +171,21 @@ def _relief_factors(radius: int) -> list[Factor]:
     ]
 
 
+def _setting_factors(radius: int) -> list[Factor]:
+    """The lie of the land around a cell, whatever its own height."""
+    within, family = f"within {radius / 1000:g} km", "Valley shape"
+    return [
+        Factor(f"relief_{radius}m", f"Relief {within}", "m", family, lambda t: t.relief(radius)),
+        Factor(
+            f"incision_{radius}m",
+            f"Mean ground above the main rivers {within}",
+            "m",
+            family,
+            lambda t: t.incision(radius),
+        ),
+    ]
+
+
 _HEIGHT, _DISTANCE, _RELIEF = "Height above drainage", "Distance to drainage", "Relative elevation"
 _STEEP, _SHAPE, _FLOW = "Steepness", "Local shape", "Flow concentration"
 
@@ -189,13 +229,42 @@ _ADDED = [
     ),
     *(factor for radius in RELIEF_RADII_M for factor in _relief_factors(radius)),
 ]
-FACTORS = {factor.name: factor for factor in _PAPER + _ADDED}
+_FLOOD_LEVELS = [
+    Factor("pond_depth", "Depth of a closed hollow", "m", "Ponding", Terrain.pond_depth),
+    Factor(
+        "flood_index", "Geomorphic flood index", "", _HEIGHT, lambda t: t.river_levels.flood_index()
+    ),
+    Factor(
+        "above_river_level",
+        "Height above the main rivers' level",
+        "m",
+        _HEIGHT,
+        lambda t: t.river_levels.height_above_main(),
+    ),
+    Factor(
+        "main_river_distance",
+        "Distance to the main rivers",
+        "m",
+        _DISTANCE,
+        lambda t: t.river_levels.distance_to_main(),
+    ),
+    Factor(
+        "main_river_rise",
+        "Rise of the main rivers that floods it",
+        "m",
+        _HEIGHT,
+        lambda t: t.river_levels.rise_of_main(),
+    ),
+    *(factor for radius in RELIEF_RADII_M for factor in _setting_factors(radius)),
+]
+FACTORS = {factor.name: factor for factor in _PAPER + _ADDED + _FLOOD_LEVELS}
 PAPER_FACTORS = tuple(factor.name for factor in _PAPER)
 
 
 def in_fastest_order(names: Sequence[str]) -> list[str]:
-    """Depth to water last, since it lets go of the flow routing."""
-    return sorted(names, key=lambda name: name == "depth_to_water")
+    """Those that let go of the flow routing come last, so that it is made only once."""
+    last = ["depth_to_water", *(factor.name for factor in _FLOOD_LEVELS)]
+    return sorted(names, key=lambda name: last.index(name) if name in last else -1)
 
 
 def compute_factors(

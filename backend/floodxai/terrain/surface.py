@@ -8,9 +8,11 @@ seven blocks to its radius, so the cost does not grow with the radius.
 from collections.abc import Callable
 
 import numpy as np
+from affine import Affine
 from numba import njit
 from scipy import ndimage
 
+from floodxai.io.grid import Grid
 from floodxai.terrain.dem import COL_STEP, ROW_STEP, Dem, over_rows
 
 FLAT_ASPECT = -1.0
@@ -86,7 +88,7 @@ def above_mean(dem: Dem, radius_m: float) -> np.ndarray:
     with np.errstate(invalid="ignore", divide="ignore"):
         total /= count
     del count
-    return _above(dem, total, block)
+    return above_blocks(dem, total, block)
 
 
 def above_lowest(dem: Dem, radius_m: float) -> np.ndarray:
@@ -94,7 +96,30 @@ def above_lowest(dem: Dem, radius_m: float) -> np.ndarray:
     block, size = _scale(dem, radius_m)
     lowest = _block_minima(dem.elevation, *block)
     ndimage.minimum_filter(lowest, size, output=lowest, mode="nearest")
-    return _above(dem, lowest, block)
+    return above_blocks(dem, lowest, block)
+
+
+def lowest_of_blocks(dem: Dem, block: int) -> Dem:
+    """A coarser DEM without voids, in which every valley keeps its floor."""
+    with dem.bridged() as whole:
+        lowest = _block_minima(whole.elevation, block, block)
+    lowest[np.isinf(lowest)] = np.nan
+    grid = Grid(dem.grid.crs, dem.grid.transform @ Affine.scale(block), *lowest.shape)
+    return Dem(grid, lowest, is_bridged=True)
+
+
+def above_blocks(dem: Dem, coarse: np.ndarray, block: tuple[int, int]) -> np.ndarray:
+    """Height above a level that is given for each block. ``coarse`` may be overwritten."""
+    if block == (1, 1):
+        return np.subtract(dem.elevation, coarse, out=coarse)
+    result = np.empty_like(dem.elevation)
+
+    def band(top: int, bottom: int) -> None:
+        level = interpolate_blocks(coarse, *block, top, bottom, dem.grid.width)
+        result[top:bottom] = dem.elevation[top:bottom] - level
+
+    over_rows(band, dem.grid)
+    return result
 
 
 def _horn(rise: np.ndarray, dx: np.ndarray, dy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -191,14 +216,6 @@ def _scale(dem: Dem, radius_m: float) -> tuple[tuple[int, int], tuple[int, int]]
     return (down, across), (rows, cols)
 
 
-def _above(dem: Dem, coarse: np.ndarray, block: tuple[int, int]) -> np.ndarray:
-    if block == (1, 1):
-        return np.subtract(dem.elevation, coarse, out=coarse)
-    result = np.empty_like(dem.elevation)
-    over_rows(_subtract_interpolated, dem.grid, dem.elevation, coarse, *block, result)
-    return result
-
-
 @njit(cache=True, nogil=True)
 def _block_sums(z: np.ndarray, down: int, across: int) -> tuple[np.ndarray, np.ndarray]:
     shape = -(-z.shape[0] // down), -(-z.shape[1] // across)
@@ -227,23 +244,20 @@ def _block_minima(z: np.ndarray, down: int, across: int) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _subtract_interpolated(
-    top: int,
-    bottom: int,
-    z: np.ndarray,
-    coarse: np.ndarray,
-    down: int,
-    across: int,
-    result: np.ndarray,
-) -> None:
+def interpolate_blocks(
+    coarse: np.ndarray, down: int, across: int, top: int, bottom: int, width: int
+) -> np.ndarray:
+    """Some rows of the fine grid, bilinear between the centres of its blocks."""
+    result = np.empty((bottom - top, width))
     last_row, last_col = coarse.shape[0] - 1, coarse.shape[1] - 1
-    positions = np.clip((np.arange(z.shape[1]) + 0.5) / across - 0.5, 0, last_col)
+    positions = np.clip((np.arange(width) + 0.5) / across - 0.5, 0, last_col)
     left = positions.astype(np.uint32)
     right, share = np.minimum(left + 1, last_col).astype(np.uint32), positions - left
     for row in range(top, bottom):
         position = min(max((row + 0.5) / down - 0.5, 0), last_row)
         upper, lower = coarse[int(position)], coarse[min(int(position) + 1, last_row)]
         line = upper + (lower - upper) * (position - int(position))
-        for col in range(z.shape[1]):
+        for col in range(width):
             first = line[left[col]]
-            result[row, col] = z[row, col] - (first + (line[right[col]] - first) * share[col])
+            result[row - top, col] = first + (line[right[col]] - first) * share[col]
+    return result
