@@ -21,6 +21,25 @@ from floodxai.susceptibility.model import TrainingSettings
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.tools.compare_learners import Parameters
 
+FLOOD_AREAS = (
+    "buscot_1992",
+    "kelowna_lake",
+    "mission_200yr",
+    "campo_grande_rain",
+    "selinsgrove_fema",
+    "houston_sims_fema",
+    "sao_paulo_rain",
+    "jakarta_2007",
+    "lyons_2013",
+    "fredericton_2018",
+    "beira_2019",
+    "muncy_fema",
+    "red_river_2011",
+    "calgary_2013",
+    "chennai_2015",
+    "norfolk_2010_2016",
+)
+
 
 def real_areas() -> dict[str, dict[str, Any]]:
     calgary, red_river = shared("calgary_2013"), shared("red_river_2011")
@@ -33,6 +52,27 @@ def real_areas() -> dict[str, dict[str, Any]]:
         },
         "Red River": {"dem": red_river / "dem.tif", "inventory": red_river / "flood_2011.tif"},
     }
+
+
+def flood_area(name: str) -> dict[str, Any]:
+    """The inputs of one of the ``FLOOD_AREAS``."""
+    if name == "calgary_2013":
+        return real_areas()["Calgary"]
+    if name == "red_river_2011":
+        return real_areas()["Red River"]
+    if name == "fredericton_2018":
+        folder = shared(name)
+        return {
+            "dem": folder / "dem.tif",
+            "inventory": folder / "flood_extent.geojson",
+            "permanent_water": folder / "waterbodies.geojson",
+        }
+    folder = shared(f"areas/{name}")
+    area = {"dem": folder / "dem.tif", "elevation_unit": "metre"}
+    if (folder / "floods.gpkg").exists():
+        return area | {"inventory": folder / "floods.gpkg", "all_flooded": True}
+    water = {"permanent_water": folder / "water.tif"} if (folder / "water.tif").exists() else {}
+    return area | water | {"inventory": folder / "flood.tif"}
 
 
 @contextmanager

@@ -1,76 +1,137 @@
-"""Scores of the susceptibility tools on real floods."""
+"""Scores of the susceptibility tools on real floods: with no inventory, 30 points and all."""
 
+import json
 import time
 from pathlib import Path
 from typing import Any
 
+import geopandas
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
+import pandas as pd
 
 import floodxai
-from benchmarks.landscapes import real_areas, study_samples
-from benchmarks.support import qgis, shared
+from benchmarks.landscapes import FLOOD_AREAS, flood_area, real_areas, study_samples
+from benchmarks.support import BUILD, MissingDataError, qgis
+from floodxai.io.rasters import open_raster
 from floodxai.learn import learners
 from floodxai.learn.scores import auc
-from floodxai.learn.validation import out_of_fold
-from floodxai.susceptibility.training import Trainer, cross_validate, design_folds, naive_baseline
-from floodxai.terrain.factors import PAPER_FACTORS
+from floodxai.susceptibility.sampling import Samples
+from floodxai.susceptibility.training import terrain_scorer
+from floodxai.terrain.factors import FACTORS, PAPER_FACTORS
+
+POINTS, DRAWS = 30, 5
+# Each area's maps, model and samples, for the cases that compare areas and for looking at.
+KEPT = BUILD / "susceptibility"
+# The default of release 0.1.0 was CatBoost on these.
+RELEASED_FACTORS = list(FACTORS)[1 : list(FACTORS).index("pond_depth")]
+FOREST_SAMPLES = 3000
 
 
-def against_the_papers_forest(folder: Path) -> list[dict[str, Any]]:
-    """The default, and 100 trees on the paper's eleven factors, on the same cells and folds."""
-    fredericton = shared("fredericton_2018")
-    areas = real_areas() | {
-        "Fredericton": {
-            "dem": fredericton / "dem.tif",
-            "inventory": fredericton / "flood_extent.geojson",
-            "permanent_water": fredericton / "waterbodies.geojson",
-        }
+def _three_regimes(name: str, folder: Path) -> dict[str, Any]:
+    area = flood_area(name)
+    land = {key: area[key] for key in area.keys() & {"dem", "permanent_water", "elevation_unit"}}
+    KEPT.mkdir(exist_ok=True)
+    with study_samples(area) as (_, truth):
+        terrain = terrain_scorer(truth).score_samples(truth)
+    table = pd.DataFrame(truth.x, columns=[feature.name for feature in truth.features])
+    table.assign(flooded=truth.y, terrain=terrain).to_parquet(KEPT / f"{name}.parquet")
+
+    def mapped(regime: str, **inputs: Any) -> Any:
+        output = KEPT / f"{name}_{regime}.tif"
+        return floodxai.map_susceptibility(**inputs, output=output, no_report=True)
+
+    def compared(learner: str, factors: list[str], **settings: Any) -> float:
+        table = {"output": folder / "learners.csv", "no_report": True}
+        chosen = {"learners": [learner], "factors": factors, **settings}
+        return floodxai.compare_learners(**area, **chosen, **table).auc
+
+    row = {"area": name, "no inventory": _against(truth, mapped("terrain", **land))["auc"]}
+    if not truth.presence_only:
+        draws = [
+            _against(truth, mapped("points", **land, inventory=_points(truth, draw)))
+            for draw in range(DRAWS)
+        ]
+        row |= pd.DataFrame(draws).mean().add_prefix("30 points: ").to_dict()
+        row["high allowed"] = 2 * np.average(truth.y, weights=truth.weight) + 0.15
+    whole = mapped("whole", **area, model_output=KEPT / f"{name}.fxai")
+    return row | {
+        "whole inventory": whole.auc,
+        "0.1.0": compared("catboost", RELEASED_FACTORS),
+        "best factor": whole.baseline_auc,
+        "paper's forest": compared("random-forest", list(PAPER_FACTORS), samples=FOREST_SAMPLES),
     }
-    return [_against_forest(name, area) for name, area in areas.items()]
 
 
-def _against_forest(name: str, area: dict[str, Any]) -> dict[str, Any]:
-    with study_samples(area | {"factors": list(PAPER_FACTORS)}) as (_, paper):
-        x, y = paper.x, paper.y
+def _points(truth: Samples, draw: int) -> geopandas.GeoDataFrame:
+    """Flooded cells at random; the samples are in random order."""
+    cells = truth.take(np.flatnonzero(truth.y)[draw * POINTS : (draw + 1) * POINTS]).cells
+    grid = cells.stack.grid
+    places = geopandas.points_from_xy(*grid.centres(cells.rows, cells.cols))
+    return geopandas.GeoDataFrame(geometry=places, crs=grid.crs.to_wkt())
 
-    def forest(fold: Any) -> np.ndarray:
-        trees = RandomForestClassifier(100, random_state=0).fit(x[fold.train], y[fold.train])
-        return trees.predict_proba(x[fold.test])[:, 1]
 
-    with study_samples(area) as (p, samples):
-        if not np.array_equal(samples.positions_m, paper.positions_m):
-            raise RuntimeError("the two sides drew different cells")
-        design = design_folds(samples, p, ["catboost"])
-        ours = cross_validate(Trainer.of("catboost", p).fit, samples, design)
-        theirs = auc(y, out_of_fold(forest, design.folds, len(y)))
-        return {
-            "area": name,
-            "default AUC": ours.auc,
-            "95% interval": "{:.3f} to {:.3f}".format(*ours.interval),
-            "paper's forest": theirs,
-            "error ratio": (1 - ours.auc) / (1 - theirs),
-            "height above drainage": naive_baseline(samples, design)[1].auc,
-        }
+def _against(truth: Samples, result: Any) -> dict[str, float]:
+    """A written map's AUC, the floods that it classes low, and the land that it classes high."""
+    bands = open_raster(Path(result.output), "map").read(bands=[1, 2])
+    score, classes = bands[:, truth.cells.rows, truth.cells.cols]
+    return {
+        "auc": auc(truth.y, score),
+        "floods low": np.mean(classes[truth.y == 1] <= 2),
+        "land high": np.average(classes >= 4, weights=truth.weight),
+    }
+
+
+def _area_case(name: str) -> Any:
+    """A case for each area, so that a long run resumes."""
+
+    def case(folder: Path) -> list[dict[str, Any]]:
+        return [_three_regimes(name, folder)]
+
+    case.__name__ = f"area_{name}"
+    return case
+
+
+def _measured() -> pd.DataFrame:
+    files = [BUILD / "results" / f"validate_susceptibility.area_{n}.json" for n in FLOOD_AREAS]
+    if not all(file.exists() for file in files):
+        raise MissingDataError("the cases of the areas have not all run")
+    return pd.DataFrame([json.loads(file.read_text())[0] for file in files]).set_index("area")
+
+
+def all_areas(folder: Path) -> list[dict[str, Any]]:
+    """Every area, and the mean of those with a flood extent."""
+    table = _measured()
+    table.loc["mean of the extents"] = table.dropna().mean()
+    table["error against 0.1.0"] = (1 - table["whole inventory"]) / (1 - table["0.1.0"])
+    return table.reset_index().fillna("").to_dict("records")
 
 
 def transfer(folder: Path) -> list[dict[str, Any]]:
-    areas, rows = real_areas(), []
-    outputs = {"output": folder / "map.tif", "no_report": True}
-    for source, target in (("Calgary", "Red River"), ("Red River", "Calgary")):
-        floodxai.map_susceptibility(**areas[source], **outputs, model_output=folder / "m.fxai")
-        found = floodxai.apply_susceptibility(
-            **areas[target], **outputs, trained_model=folder / "m.fxai"
-        )
+    """Each extent's model on the samples of every other area, less the AUC of terrain alone."""
+    names = _measured().dropna().index
+    models = {name: floodxai.load_model(KEPT / f"{name}.fxai") for name in names}
+    rows = []
+    for target in names:
+        cells = pd.read_parquet(KEPT / f"{target}.parquet").head(10_000)
+        grid = open_raster(flood_area(target)["dem"], "DEM").grid
+        y = cells["flooded"].to_numpy()
+        gains, unguarded = {}, []
+        for source in names.drop(target):
+            x = cells[[feature.name for feature in models[source].features]].to_numpy()
+            guarded, whole = (
+                auc(y, model.maps()[0].scorer.score_rows(x)) - auc(y, cells["terrain"].to_numpy())
+                for model in (models[source].in_area(grid), models[source])
+            )
+            gains[source] = guarded
+            unguarded.append(whole)
         rows.append(
             {
-                "trained on": source,
                 "applied to": target,
-                "AUC": found.auc,
-                "unfamiliar share": found.unfamiliar_share,
-                "warned of another landscape": any(
-                    "kind of landscape" in w for w in found.warnings
-                ),
+                "mean gain": np.mean(list(gains.values())),
+                "worst": min(gains.values()),
+                "trained on": min(gains, key=gains.__getitem__),
+                "as the same landscape: mean": np.mean(unguarded),
+                "as the same landscape: worst": min(unguarded),
             }
         )
     return rows
@@ -93,7 +154,8 @@ def _learner_case(learner: str, name: str) -> Any:
 
 
 CASES = [
-    against_the_papers_forest,
+    *map(_area_case, FLOOD_AREAS),
+    all_areas,
     transfer,
     *(
         _learner_case(learner, name)

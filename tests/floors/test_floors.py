@@ -15,7 +15,7 @@ from tests.other_backends import TOOLS, numbers, run_every_tool
 pytestmark = pytest.mark.slow
 
 DECLARED = tomllib.loads(PROJECT.read_text(encoding="utf-8"))["project"]["dependencies"]
-EVERY_LEARNER = [name for name, learner in LEARNERS.items() if not learner.extra]
+EVERY_LEARNER = [name for name, learner in LEARNERS.items() if learner.tasks and not learner.extra]
 
 
 @pytest.fixture(scope="module")

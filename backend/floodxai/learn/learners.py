@@ -93,6 +93,8 @@ _CLASSIFY: tuple[Task, ...] = ("classify",)
 LEARNERS = {
     learner.name: learner
     for learner in (
+        # Susceptibility's own: it adds a prior of terrain to CatBoost, so no task offers it.
+        Learner("blend", "the blend of terrain and trees", "boosters", tasks=()),
         Learner("catboost", "CatBoost", "boosters", monotone=True, library="catboost"),
         Learner("extra-trees", "extra trees", "scikit"),
         Learner("random-forest", "random forest", "scikit"),

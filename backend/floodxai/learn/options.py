@@ -1,6 +1,6 @@
 """How a tool offers the registry's learners, and takes an estimator in Python."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import PlainValidator, model_validator
@@ -15,10 +15,20 @@ _ESTIMATORS = (
 
 
 def learner(
-    label: str, help: str, default: Any, *, task: Task, tiles: bool = False, advanced: bool = False
+    label: str,
+    help: str,
+    default: Any,
+    *,
+    task: Task,
+    tiles: bool = False,
+    own: Sequence[str] = (),
+    advanced: bool = False,
 ) -> Any:
-    """A setting annotated as ``learners.Choice``, or as a list of them if the default is a list."""
-    names = learners.names(task, tiles)
+    """A setting annotated as ``learners.Choice``, or as a list of them if the default is a list.
+
+    ``own`` names the learners that only this workflow can train.
+    """
+    names = [*own, *learners.names(task, tiles)]
 
     def check(choice: Any) -> learners.Choice:
         if _is_estimator(choice):

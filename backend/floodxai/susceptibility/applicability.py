@@ -37,6 +37,11 @@ class Applicability(Record):
     prototypes: list[list[float]]
     limit: float
 
+    @classmethod
+    def everywhere(cls) -> "Applicability":
+        """For a model that learnt nothing, to which no terrain is stranger than any other."""
+        return cls(factors=[], scales=[], prototypes=[[]], limit=1)
+
     def distance(self, x: np.ndarray, enough: float = 0) -> np.ndarray:
         """To the nearest prototype; exact only where that is further than ``enough``."""
         columns, factors = np.ascontiguousarray(x.T, np.float32), np.array(self.factors, int)

@@ -21,11 +21,10 @@ from floodxai.io.rasters import create_raster
 from floodxai.io.styles import Categories, Ramp, save_raster_style
 from floodxai.learn.model import logistic
 from floodxai.learn.model_file import Feature
-from floodxai.report.theme import PALETTE
 from floodxai.runtime import executor
 from floodxai.runtime.checkpoints import resumable
 from floodxai.runtime.errors import InputError
-from floodxai.susceptibility.inventory import UNKNOWN
+from floodxai.susceptibility.inventory import DRY, FLOODED, WATER
 from floodxai.susceptibility.mapping import (
     Block,
     Scorer,
@@ -39,7 +38,13 @@ from floodxai.susceptibility.stack import Stack, factor_name
 from floodxai.terrain.factors import FACTORS
 
 # By the kind of model: the slower it is to explain, the fewer.
-_ROWS_FOR_IMPORTANCE = {"catboost": 4000, "network": 2000, "svm": 100, "estimator": 100}
+_ROWS_FOR_IMPORTANCE = {
+    "catboost": 4000,
+    "blend": 4000,
+    "network": 2000,
+    "svm": 100,
+    "estimator": 100,
+}
 _USUAL_ROWS_FOR_IMPORTANCE = 400
 _TILES_FOR_IMPORTANCE = 64
 
@@ -56,7 +61,19 @@ _MOST_CELLS = {
     "xgboost": 1_000_000,
     "lightgbm": 1_000_000,
 }
-_CAUSE_COLOURS = (*PALETTE[:-1], "#332288", "#882255", "#999933")
+_FAMILY_COLOURS = {
+    "Height above drainage": "#0072b2",
+    "Distance to drainage": "#56b4e9",
+    "Relative elevation": "#009e73",
+    "Valley shape": "#e69f00",
+    "Ponding": "#332288",
+    "Flow concentration": "#cc79a7",
+    "Steepness": "#d55e00",
+    "Local shape": "#f0e442",
+    "Aspect": "#999933",
+    "Elevation": "#663300",
+}
+_SPARE_COLOURS = ("#882255", "#44aa99", "#ddcc77", "#aa4499", "#117733", "#cc6677", "#000000")
 OTHER_COLOUR = "#999999"
 _DIVERGING = ("#b35806", "#f1a340", "#f7f7f7", "#67a9cf", "#2166ac")
 _MOST_KEPT_CELLS = 40_000
@@ -132,7 +149,7 @@ def factor_importance(scorer: Scorer, samples: Samples, background: np.ndarray) 
     some = samples.first_of_each_class(count)
     if scorer.margin_cells and some.cells:
         x, labels = tiles_around(some.cells, np.random.default_rng(0))
-        contributions = np.moveaxis(explainer.tiles(x), 1, -1)[labels != UNKNOWN]
+        contributions = np.moveaxis(explainer.tiles(x), 1, -1)[np.isin(labels, (DRY, FLOODED))]
     else:
         contributions = explainer.rows(some.x)
     return np.abs(contributions[:, :-1]).mean(axis=0, dtype=float)
@@ -190,9 +207,8 @@ def _correlated_clusters(features: Sequence[Feature], x: np.ndarray) -> np.ndarr
 class WhyMap:
     """``values`` and ``contributions`` are (factor, cell) of an even sample of the map.
 
-    ``dominated`` counts, by code, the cells of moderate or higher susceptibility. Code 0 means
-    that nothing raises the score, and code ``n`` is the ``n``-th cause. The preview holds the
-    code, and 1 where susceptibility is moderate or higher.
+    ``dominated`` counts, by code, the cells of moderate or higher susceptibility. Code ``n`` is the
+    ``n``-th cause. Code 0 means that susceptibility is low, or that nothing raises the score.
     """
 
     trained: TrainedMap
@@ -210,11 +226,9 @@ class WhyMap:
 
     @property
     def colours(self) -> list[str]:
-        """By code. The causes that dominate most often get colours of their own."""
-        colours = [OTHER_COLOUR] * len(self.causes)
-        commonest = np.argsort(-self.dominated[1:], kind="stable")
-        for cause, colour in zip(commonest, _CAUSE_COLOURS, strict=False):
-            colours[cause] = colour
+        """By code. A family of terrain factors has the same colour on every map."""
+        spare = iter(_SPARE_COLOURS)
+        colours = [_FAMILY_COLOURS.get(c.label) or next(spare, OTHER_COLOUR) for c in self.causes]
         return [NO_CAUSE_COLOUR, *colours]
 
 
@@ -238,6 +252,7 @@ def write_why_map(
     group_bands: bool,
     package: packages.Package,
     area: np.ndarray,
+    labels: np.ndarray | None = None,
 ) -> WhyMap:
     """Explain every ``step``-th cell each way, into a raster of bands and one of dominant codes."""
     explainer = FactorExplainer(trained.scorer, trained.background, package, area)
@@ -254,14 +269,14 @@ def write_why_map(
         thinned(wanted, window, step)[:] = ~np.isnan(values).any(axis=0)
         bands = thinned(explainer.block(block, wanted), window, step)
         by_cause, total = sum_by_cause(bands, causes), bands.sum(axis=0)
-        dominant = np.where(by_cause.max(axis=0) > 0, by_cause.argmax(axis=0) + 1, 0.0)
-        dominant[np.isnan(total)] = np.nan
         prone = (logistic(total) if scale == "log-odds" else total) > trained.details.breaks[1]
+        dominant = np.where(prone & (by_cause.max(axis=0) > 0), by_cause.argmax(axis=0) + 1, 0.0)
+        dominant[np.isnan(total)] = np.nan
         return values, bands, np.stack([dominant, prone])
 
     depends_on = stack.stamp(), trained.contents(), causes, step, explainer.method
     explained = resumable(executor.map_tasks, explain, windows, depends_on, "windows")
-    preview, dominated, sample = Preview.of(grid, 2), np.zeros(len(causes) + 1, int), []
+    preview, dominated, sample = Preview.of(grid, 1), np.zeros(len(causes) + 1, int), []
     names = [*(PREFIX + feature.name for feature in band_features), BASE]
     values_path = sidecar(output, "_values.tif")
     units = {feature.name: feature.unit for feature in scorer.features}
@@ -273,13 +288,16 @@ def write_why_map(
         for window, (values, bands, codes) in zip(windows, explained, strict=True):
             if not bands.size:
                 continue
+            if labels is not None:
+                is_water = thinned(labels[window.toslices()], window, step) == WATER
+                bands[:, is_water] = codes[:, is_water] = np.nan
             left, top = math.ceil(window.col_off / step), math.ceil(window.row_off / step)
             place = Window(left, top, width=bands.shape[2], height=bands.shape[1])
             written = np.vstack([sum_by_cause(bands, causes), bands[-1:]]) if group_bands else bands
             why.write(written, place)
             factors.write(values, place)
             dominant.write(codes[0], place)
-            preview.add(codes, place)
+            preview.add(codes[:1], place)
             dominated += np.bincount(codes[0][codes[1] > 0].astype(int), minlength=len(dominated))
             kept = np.stack([thinned(part, place, kept_step) for part in (values, bands[:-1])])
             sample.append(kept[..., ~np.isnan(kept[1, 0])])
@@ -292,8 +310,8 @@ def write_why_map(
     first = sum_by_cause(contributions, causes)[0] if group_bands else contributions[0]
     reach = float(np.abs(first).max(initial=1e-6))
     save_raster_style(output, Ramp(-reach, reach, _DIVERGING))
-    labels = ["Nothing raises the score", *(cause.label for cause in causes)]
-    entries = list(zip(range(len(labels)), made.colours, labels, strict=True))
+    legend = ["Low susceptibility", *(cause.label for cause in causes)]
+    entries = list(zip(range(len(legend)), made.colours, legend, strict=True))
     save_raster_style(dominant_output, Categories(entries))
     return made
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 
 DRY, FLOODED, UNKNOWN = 0, 1, 255
+WATER = 254
 MAX_TYPES = 10
 # Keys that no column of a user's table has.
 LABEL_KEY, _TYPE = "the label", "the flood type"
@@ -79,11 +80,15 @@ class Labelling:
 
 @dataclass(frozen=True)
 class Inventory:
-    """``types`` holds the flat cells of each type of flood. ``caveats`` are for the report."""
+    """``types`` holds the flat cells of each type of flood. ``caveats`` are for the report.
+
+    ``presence_only`` means points with no dry ones, so that the dry cells are merely unreported.
+    """
 
     labels: np.ndarray
     types: dict[str, np.ndarray] = field(default_factory=dict)
     caveats: list[str] = field(default_factory=list)
+    presence_only: bool = False
 
     def labels_of(self, flood_type: str | None) -> np.ndarray:
         """The labels for one type, where floods of other types are unknown; None is all."""
@@ -104,7 +109,7 @@ def read_inventory(
     permanent_water: Input | None = None,
     type_column: str | None = None,
 ) -> Inventory:
-    """A label for each cell. Those outside the surveyed area or on permanent water are unknown."""
+    """A label for each cell. Those outside the surveyed area are unknown."""
     if isinstance(source, Path) and is_raster(source):
         if type_column:
             raise InputError("Flood types need an inventory of points or polygons, not a raster.")
@@ -124,9 +129,10 @@ def read_inventory(
         feedback.drop("flooded cells", lost, "outside the surveyed area")
         labels[outside] = UNKNOWN
     if permanent_water:
-        water = _covered(permanent_water, "permanent water", grid) & (labels != UNKNOWN)
-        feedback.drop("labelled cells", np.count_nonzero(water), "permanent water")
-        labels[water] = UNKNOWN
+        water = _covered(permanent_water, "permanent water", grid)
+        lost = np.count_nonzero(water & (labels != UNKNOWN))
+        feedback.drop("labelled cells", lost, "permanent water")
+        labels[water] = WATER
     else:
         inventory.caveats.append(
             "No permanent water was given. Any river channels and lakes that the inventory marks "
@@ -140,6 +146,12 @@ def read_inventory(
             "both. List its code for dry in dry_values, even if that is its nodata value."
         )
     return inventory
+
+
+def water_labels(permanent_water: Input, grid: Grid) -> np.ndarray:
+    """The labels of an area that has no inventory."""
+    water = _covered(permanent_water, "permanent water", grid)
+    return np.where(water, np.uint8(WATER), np.uint8(UNKNOWN))
 
 
 def _from_raster(path: Path, grid: Grid, labelling: Labelling) -> np.ndarray:
@@ -205,6 +217,8 @@ def _from_features(
         inventory.labels[_cells(layer[own == DRY], grid)] = DRY
     else:
         inventory.labels[:] = DRY
+        are_points = layer.geom_type.isin(["Point", "MultiPoint"]).all()
+        inventory = replace(inventory, presence_only=bool(are_points))
         inventory.caveats.append(
             f"The inventory lists only floods, so every other cell of {where} counts as dry. "
             "Floods that nobody recorded lower the scores, and the map leans towards where people "

@@ -25,12 +25,18 @@ from floodxai.learn.model import Model, logistic
 from floodxai.learn.model_file import Feature, Record
 from floodxai.runtime import executor, feedback
 from floodxai.runtime.checkpoints import resumable
-from floodxai.susceptibility.applicability import Applicability, check_shift
+from floodxai.runtime.errors import InputError
+from floodxai.susceptibility.applicability import Applicability, check_shift, refuse_other_units
+from floodxai.susceptibility.inventory import DRY, FLOODED, WATER
+from floodxai.susceptibility.prior import PRIOR_BREAKS
 from floodxai.susceptibility.sampling import TILE, Cells, Samples, report_gaps
 from floodxai.susceptibility.stack import Stack, factor_name
 
 CLASS_NAMES = ("Very low", "Low", "Moderate", "High", "Very high")
 CLASS_COLOURS = ("#ffffcc", "#a1dab4", "#41b6c4", "#2c7fb8", "#253494")
+
+# The share of held-out floods in each class and those above it, from low to very high.
+CAPTURED_SHARES = (0.99, 0.95, 0.75, 0.5)
 
 _SCORE_BINS = 500
 
@@ -41,12 +47,18 @@ _TILES_PER_BATCH = 256
 _RAMP = np.minimum(np.minimum(np.arange(TILE) + 0.5, TILE - 0.5 - np.arange(TILE)) / OVERLAP, 1)
 _FADE = np.outer(_RAMP, _RAMP)
 
-BANDS = {"susceptibility": "", "class": "", "unfamiliar": ""}
+BANDS = {"susceptibility": "", "class": "", "unfamiliar": "", "uncertainty": ""}
+WATER_CLASS, WATER_COLOUR = 0, "#8c8c8c"
 UNFAMILIAR_COLOUR = "#d55e00"
 _UNFAMILIAR_SHARE_WARNED = 0.1
 _SURVEYED_CELLS = 20_000
 
-_CLASS_STYLE = Categories(list(zip(range(1, 6), CLASS_COLOURS, CLASS_NAMES, strict=True)))
+CLASS_STYLE = Categories(
+    [
+        (WATER_CLASS, WATER_COLOUR, "Permanent water"),
+        *zip(range(1, 6), CLASS_COLOURS, CLASS_NAMES, strict=True),
+    ]
+)
 UNFAMILIAR_STYLE = Categories(
     [(0, "transparent", "Like the training data"), (1, UNFAMILIAR_COLOUR, "Unlike it")]
 )
@@ -71,6 +83,16 @@ def natural_breaks(scores: np.ndarray) -> list[float]:
     for start in reversed(starts):
         cuts.append(start[cuts[-1]])
     return [round(float(edges[cut]), 3) for cut in cuts[:0:-1]]
+
+
+def captured_breaks(flood_scores: np.ndarray) -> list[float]:
+    """The four cuts above which the ``CAPTURED_SHARES`` of new floods are expected to lie.
+
+    A new flood falls below the k-th lowest of n with a chance of k / (n + 1), hence Weibull's rule.
+    """
+    cuts = np.quantile(flood_scores, 1 - np.array(CAPTURED_SHARES), method="weibull")
+    # A break belongs to the class below it, and tied floods belong above.
+    return np.nextafter(cuts.astype(np.float32), np.float32(0)).tolist()
 
 
 def classify(scores: np.ndarray, breaks: Sequence[float]) -> np.ndarray:
@@ -208,7 +230,8 @@ class Scorer:
 class MapDetails(Record):
     """``background`` holds a few training rows, for explainers that compare with them.
 
-    ``spreads`` says how much each factor varied over the training area.
+    ``spreads`` says how much each factor varied over the training area. ``auc`` is None for a map
+    of terrain alone.
     """
 
     flood_type: str | None
@@ -216,15 +239,19 @@ class MapDetails(Record):
     applicability: Applicability
     background: list[list[float | None]] = Field(min_length=1, max_length=100)
     spreads: list[float]
-    auc: float
+    auc: float | None
 
 
 @dataclass(frozen=True)
 class TrainedMap:
-    """All that maps one type of flood, or all floods."""
+    """All that maps one type of flood, or all floods.
+
+    ``uncertainty`` estimates the standard deviation of the scores that the folds' models give.
+    """
 
     scorer: Scorer
     details: MapDetails
+    uncertainty: Model | None = None
 
     @property
     def title(self) -> str:
@@ -234,10 +261,23 @@ class TrainedMap:
     def background(self) -> np.ndarray:
         return np.array(self.details.background, np.float32)
 
+    @property
+    def is_led_by_terrain(self) -> bool:
+        """Whether the prior decides, which holds in any landscape and at any size of cell."""
+        return self.details.breaks == PRIOR_BREAKS
+
+    def check_area(self, x: np.ndarray) -> None:
+        """Compare an even sample of a new area with the training area."""
+        if self.is_led_by_terrain:
+            refuse_other_units(self.scorer.features, x)
+        else:
+            check_shift(self.scorer.features, self.details.spreads, x)
+
     def contents(self) -> object:
         """All that its scores and explanations depend on."""
         features = [feature.model_dump_json() for feature in self.scorer.features]
-        return self.scorer.model.fingerprint(), features, self.details.model_dump_json()
+        models = [model.fingerprint() for model in (self.scorer.model, self.uncertainty) if model]
+        return models, features, self.details.model_dump_json()
 
     @property
     def edges(self) -> list[float]:
@@ -252,27 +292,34 @@ class TrainedMap:
     def bands_of_rows(self, x: np.ndarray) -> np.ndarray:
         """The ``BANDS`` of rows that have every factor, as (row, band)."""
         score = self.scorer.score_rows(x).astype(np.float32)
-        bands = [score, classify(score, self.details.breaks), self._unfamiliar(x)]
+        bands = [score, classify(score, self.details.breaks), *self._doubts(x).T]
         return np.array(bands, np.float32).T
 
     def bands_of_block(self, block: Block, complete: np.ndarray) -> np.ndarray:
         if not self.scorer.margin_cells:
             return block.per_cell(self.bands_of_rows, complete)
         score = self.scorer.score_block(block, complete)
-        unfamiliar = block.per_cell(self._unfamiliar, complete)
-        return np.stack([score, classify(score, self.details.breaks), unfamiliar])
+        doubts = block.per_cell(self._doubts, complete)
+        return np.stack([score, classify(score, self.details.breaks), *doubts])
 
-    def _unfamiliar(self, x: np.ndarray) -> np.ndarray:
-        return self.details.applicability.unfamiliar(self.scorer.features, x)
+    def _doubts(self, x: np.ndarray) -> np.ndarray:
+        """Whether each row is unfamiliar, and its uncertainty."""
+        features = self.scorer.features
+        doubts = np.full((2, len(x)), np.nan, np.float32)
+        doubts[0] = self.details.applicability.unfamiliar(features, x)
+        if self.uncertainty:
+            doubts[1] = self.uncertainty.predict(encode(features, x)).clip(0)
+        return doubts.T
 
 
 @dataclass(frozen=True)
 class DrawnMap:
-    """``area_km2`` is (class, familiar or not)."""
+    """``area_km2`` is (class, familiar or not) on all land, ``labelled_km2`` on labelled land."""
 
     trained: TrainedMap
     path: Path
     area_km2: np.ndarray
+    labelled_km2: np.ndarray
     preview: Preview
 
     @property
@@ -284,7 +331,10 @@ class DrawnMap:
         return float(self.area_km2[:, 1].sum() / self.area_km2.sum())
 
     def class_rows(self, flood_scores: np.ndarray | None = None) -> list[dict[str, Any]]:
-        """Each class's range and area, and its share of the floods whose scores are given."""
+        """Each class's range and area, and its share of the floods whose scores are given.
+
+        Floods are known only on labelled land, so beside them ``area_share`` is of that land too.
+        """
         edges = self.trained.edges
         rows: list[dict[str, Any]] = [
             {
@@ -292,22 +342,24 @@ class DrawnMap:
                 "from": edges[i],
                 "to": edges[i + 1],
                 "area_km2": self.area_km2[i].sum(),
+                "map_share": self.class_shares[i],
                 "area_share": self.class_shares[i],
             }
             for i, name in enumerate(CLASS_NAMES)
         ]
         if flood_scores is not None:
             classes = classify(flood_scores, self.trained.details.breaks)
-            for number, row in enumerate(rows, 1):
-                row["flood_share"] = np.mean(classes == number)
+            labelled = self.labelled_km2.sum(axis=1) / self.labelled_km2.sum()
+            for number, (row, area) in enumerate(zip(rows, labelled, strict=True), 1):
+                row["area_share"], row["flood_share"] = area, np.mean(classes == number)
+                row["frequency_ratio"] = row["flood_share"] / area if area else None
         return rows
 
 
 class _Scored(NamedTuple):
-    """One window: the bands and class areas of each map, and what its factors were like."""
+    """One window: the bands of each map, and what its factors were like."""
 
     bands: np.ndarray
-    areas: np.ndarray
     complete: np.ndarray
     gaps: np.ndarray
     surveyed: np.ndarray
@@ -320,13 +372,17 @@ def draw_maps(
     *,
     class_output: Path | None = None,
     unfamiliar_output: Path | None = None,
+    labels: np.ndarray | None = None,
     new_area: bool = False,
 ) -> list[DrawnMap]:
-    """Write the first map to the outputs, and the map of each flood type beside them."""
+    """Write the first map to the outputs, and the map of each flood type beside them.
+
+    Cells that ``labels`` marks as water get their own class, no score, and no part in any share.
+    """
     grid, windows = stack.grid, stack.windows()
     cell_km2 = np.multiply(*grid.spacing_m) / 1e6
     drawn = [
-        DrawnMap(each, path, np.zeros((5, 2)), Preview.of(grid, len(BANDS)))
+        DrawnMap(each, path, np.zeros((5, 2)), np.zeros((5, 2)), Preview.of(grid, len(BANDS)))
         for each, path in zip(maps, type_paths(output, maps), strict=True)
     ]
 
@@ -339,7 +395,6 @@ def draw_maps(
         layers = [each.bands_of_block(block, complete) for each in maps]
         return _Scored(
             np.stack(layers),
-            np.stack([_areas(bands, cell_km2[window.toslices()[0]]) for bands in layers]),
             np.array(np.count_nonzero(complete)),
             missing[:, ~complete & ~missing[0]].sum(axis=1),
             thinned(block.values, window, survey_step)[:, thinned(complete, window, survey_step)].T,
@@ -356,24 +411,31 @@ def draw_maps(
         single_bands = {}
         for band, path in ((1, class_output), (2, unfamiliar_output)):
             if path:
-                name, style = list(BANDS)[band], _CLASS_STYLE if band == 1 else UNFAMILIAR_STYLE
+                name, style = list(BANDS)[band], CLASS_STYLE if band == 1 else UNFAMILIAR_STYLE
                 layer = create_raster(path, grid, {name: ""}, classes=True, style=style)
                 single_bands[band] = files.enter_context(layer)
         for window, part in zip(windows, map(_Scored._make, scored), strict=True):
             complete, gaps = complete + int(part.complete), gaps + part.gaps
             surveyed.append(part.surveyed)
-            for each, writer, bands, area in zip(
-                drawn, writers, part.bands, part.areas, strict=True
-            ):
+            row_cell_km2 = cell_km2[window.toslices()[0]]
+            own = None if labels is None else labels[window.toslices()]
+            for each, writer, bands in zip(drawn, writers, part.bands, strict=True):
+                if own is not None:
+                    bands[:, own == WATER] = np.nan
+                    bands[1, own == WATER] = WATER_CLASS
+                    is_labelled = (own == FLOODED) | (own == DRY)
+                    each.labelled_km2[:] += _areas(bands[1] * is_labelled, bands[2], row_cell_km2)
+                each.area_km2[:] += _areas(bands[1], bands[2], row_cell_km2)
                 writer.write(bands, window)
                 each.preview.add(bands, window)
-                each.area_km2[:] += area
             for band, writer in single_bands.items():
                 writer.write(part.bands[0][band], window)
     if new_area:
         report_gaps(stack.features, gaps, complete)
         if len(x := np.concatenate(surveyed)):
-            check_shift(stack.features, maps[0].details.spreads, x)
+            maps[0].check_area(x)
+    if not drawn[0].area_km2.any():
+        raise InputError("Permanent water covers all the land that has every factor.")
     if drawn[0].unfamiliar_share > _UNFAMILIAR_SHARE_WARNED:
         feedback.warn(
             f"{drawn[0].unfamiliar_share:.0%} of the area is unlike the training data. The model's "
@@ -389,10 +451,9 @@ def type_paths(output: Path, maps: Sequence[TrainedMap]) -> list[Path]:
     return [output, *(sidecar(output, f"_type_{name}.tif") for name in distinct)]
 
 
-def _areas(bands: np.ndarray, row_cell_km2: np.ndarray) -> np.ndarray:
+def _areas(classes: np.ndarray, unfamiliar: np.ndarray, row_cell_km2: np.ndarray) -> np.ndarray:
     """The area of each class, as (class, familiar or not)."""
-    _, classes, unfamiliar = bands
-    # Cells without a score are counted under a class 0, which is then dropped.
+    # Water and cells without a score are counted under a class 0, which is then dropped.
     pair = np.nan_to_num(2 * classes + unfamiliar).astype(np.uint8)
     cell_km2 = row_cell_km2.repeat(pair.shape[1])
     areas = np.bincount(pair.ravel(), weights=cell_km2, minlength=2 * (len(CLASS_NAMES) + 1))

@@ -10,21 +10,26 @@ from typing import Any, Literal, cast
 import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, Field
+from pyproj import Geod, Transformer
 
 from floodxai.explain import packages
 from floodxai.explain.explanation import Explanation
 from floodxai.io.frames import as_input, is_array, raster_file, read_array, with_index_of
+from floodxai.io.grid import Grid
 from floodxai.io.rasters import is_raster, open_raster
 from floodxai.io.staging import scratch_folder
+from floodxai.learn.blend import Blend
 from floodxai.learn.devices import pick_device
 from floodxai.learn.learners import LEARNERS
+from floodxai.learn.model import Model
 from floodxai.learn.model_file import Feature, Record, TrainedModel
 from floodxai.learn.network import Network
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Device, Input
 from floodxai.runtime.session import library_call
-from floodxai.susceptibility.applicability import check_shift, refuse_other_units
+from floodxai.susceptibility import prior
+from floodxai.susceptibility.applicability import refuse_other_units
 from floodxai.susceptibility.explaining import FactorExplainer
 from floodxai.susceptibility.mapping import (
     BANDS,
@@ -46,6 +51,8 @@ from floodxai.susceptibility.stack import (
 from floodxai.terrain.factors import FACTORS
 
 CELL_RATIO_WARNED, CELL_RATIO_REFUSED = 2, 4
+# The learner on the card of a model that learnt nothing, and how the uncertainties' names begin.
+TERRAIN, UNCERTAINTY = "terrain", "uncertainty "
 
 
 class TrainingSettings(Record):
@@ -63,6 +70,28 @@ class TrainingSettings(Record):
     buffer: float | None = Field(default=None, ge=0)
 
 
+class Place(Record):
+    """The circle around an area."""
+
+    longitude: float
+    latitude: float
+    radius_km: float
+
+    @classmethod
+    def of(cls, grid: Grid) -> "Place":
+        centre = grid.transform @ (grid.width / 2, grid.height / 2)
+        to_degrees = Transformer.from_crs(grid.crs, "EPSG:4326", always_xy=True)
+        longitude, latitude = to_degrees.transform(*centre)
+        radius_km = float(np.hypot(*grid.shape)) * grid.cell_size_m / 2000
+        return cls(longitude=longitude, latitude=latitude, radius_km=radius_km)
+
+    def is_far_from(self, other: "Place") -> bool:
+        """Whether the gap between the two is wider than this one's radius."""
+        ends = self.longitude, self.latitude, other.longitude, other.latitude
+        _, _, distance_m = Geod(ellps="WGS84").inv(*ends)
+        return bool(distance_m / 1000 > 2 * self.radius_km + other.radius_km)
+
+
 class SusceptibilityDetails(Record):
     """``cell_size_m`` is None for a model trained on a table. The first map is of all floods."""
 
@@ -72,6 +101,7 @@ class SusceptibilityDetails(Record):
     training: TrainingSettings
     type_column: str | None = None
     maps: list[MapDetails] = Field(min_length=1)
+    place: Place | None = None
 
 
 class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
@@ -97,7 +127,7 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
         >>> model.predict(sites)["susceptibility"].idxmax()
         'bank'
         >>> model.predict(dem)["band"].values.tolist()
-        ['susceptibility', 'class', 'unfamiliar']
+        ['susceptibility', 'class', 'unfamiliar', 'uncertainty']
         >>> model.explain(dem, cells=200).to_frame().shape
         (200, 3)
     """
@@ -107,14 +137,39 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
 
     def check(self) -> None:
         count, inputs = len(self.features), len(factor_of_input(self.features))
-        if len(self.details.maps) != len(self.weights) or not count:
+        widths = {model.width for model in self.weights.values()}
+        if len(self.details.maps) != len(self._classifiers) or not count or widths != {inputs}:
             raise ValueError("its card and its weights disagree")
-        for model, own in zip(self.weights.values(), self.details.maps, strict=True):
+        for model, own in zip(self._classifiers, self.details.maps, strict=True):
             sizes = {len(row) for row in own.background} | {len(own.spreads)}
-            is_known = self.card.learner in LEARNERS or model.kind == "estimator"
-            fits = model.width == inputs and sizes == {count} and own.applicability.fits(count)
+            is_known = self.card.learner in (*LEARNERS, TERRAIN) or model.kind == "estimator"
+            fits = sizes == {count} and own.applicability.fits(count)
             if not (is_known and fits):
                 raise ValueError("its card and its weights disagree")
+
+    @property
+    def _classifiers(self) -> list[Model]:
+        return [model for name, model in self.weights.items() if not name.startswith(UNCERTAINTY)]
+
+    def in_area(self, grid: Grid) -> "SusceptibilityModel":
+        """This model, or if the grid is far from where a blend learnt, one led by its prior.
+
+        Its classes are then those of terrain alone, and its folds say nothing of its uncertainty.
+        """
+        place, models = self.details.place, self._classifiers
+        blends = [model for model in models if isinstance(model, Blend)]
+        can_defer = len(blends) == len(models) and prior.has_prior(self.features)
+        if not (can_defer and place and place.is_far_from(Place.of(grid))):
+            return self
+        feedback.warn(
+            "This area is far from where the model was trained, and flood levels do not carry "
+            f"between valleys. So terrain alone decides {1 - prior.SHARE_ELSEWHERE:.0%} of the "
+            "score, and sets the classes. To trust what was learnt, give same_landscape."
+        )
+        maps = [own.model_copy(update={"breaks": prior.PRIOR_BREAKS}) for own in self.details.maps]
+        weights = {str(i): prior.for_another_place(blend) for i, blend in enumerate(blends)}
+        details = self.details.model_copy(update={"maps": maps, "place": None})
+        return SusceptibilityModel(self.card, details, weights)
 
     @library_call()
     def predict(
@@ -122,6 +177,7 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
         data: Any = None,
         *,
         flood_type: str | None = None,
+        same_landscape: bool = False,
         device: Device = "auto",
         **area: Any,
     ) -> Any:
@@ -133,18 +189,19 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
             data: A table with a column for each factor, a DEM or a factor stack, as an object or
                 a path. A raster is a DEM if its one band is not named after a factor.
             flood_type: One of the types that the model was trained on. By default, all floods.
+            same_landscape: Trust what was learnt even on a raster far from the training area.
             device: Where a network runs.
             **area: ``dem`` or ``stack`` in place of ``data``, and as for ``apply_susceptibility``:
                 ``extra_factors``, ``class_factors``, ``rivers``, ``inflows``,
                 ``inflow_area_column`` and ``elevation_unit``.
 
         Returns:
-            ``susceptibility``, ``class`` and ``unfamiliar``: for a table a frame with its index,
-            and for a raster the bands of a DataArray.
+            ``susceptibility``, ``class``, ``unfamiliar`` and ``uncertainty``: for a table a frame
+            with its index, and for a raster the bands of a DataArray.
         """
-        trained = self._map_of(flood_type, device)
         with scratch_folder() as folder:
             source = _as_source(data, area, self.features, folder)
+            trained = self._for(source, same_landscape)._map_of(flood_type, device)
             if isinstance(source, FactorSources):
                 draw_maps([trained], self.open_stack(source), folder / "map.tif", new_area=True)
                 return read_array(folder / "map.tif")
@@ -161,6 +218,7 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
         seed: int = 0,
         explain_with: packages.Package = "floodxai",
         flood_type: str | None = None,
+        same_landscape: bool = False,
         device: Device = "auto",
         **area: Any,
     ) -> Explanation:
@@ -174,13 +232,15 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
             seed: Of that draw.
             explain_with: ``shap`` or ``lime`` runs that published package.
             flood_type: As for ``predict``.
+            same_landscape: As for ``predict``.
             device: As for ``predict``.
             **area: As for ``predict``.
         """
-        trained = self._map_of(flood_type, device)
-        explainer_for = partial(FactorExplainer, trained.scorer, trained.background, explain_with)
         with scratch_folder() as folder:
             source = _as_source(data, area, self.features, folder)
+            trained = self._for(source, same_landscape)._map_of(flood_type, device)
+            scorer, background = trained.scorer, trained.background
+            explainer_for = partial(FactorExplainer, scorer, background, explain_with)
             if isinstance(source, FactorSources):
                 stack = self.open_stack(source)
                 complete, surveyed = self.survey(stack)
@@ -206,15 +266,17 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
     def maps(self, device: Device = "cpu") -> list[TrainedMap]:
         """The map of all floods, and then that of each type, with any network on ``device``."""
         maps = []
-        for model, own in zip(self.weights.values(), self.details.maps, strict=True):
+        for index, model in enumerate(self._classifiers):
+            own, uncertainty = self.details.maps[index], self.weights.get(f"{UNCERTAINTY}{index}")
             if isinstance(model, Network) and model.device != (wanted := pick_device(device)):
                 model = deepcopy(model).to(wanted)
-            maps.append(TrainedMap(Scorer(self.features, model), own))
+            maps.append(TrainedMap(Scorer(self.features, model), own, uncertainty))
         return maps
 
     def open_stack(self, sources: FactorSources) -> Stack:
         """The model's factors in an area, made as they were for training."""
-        _check_cell_size(self.details.cell_size_m, sources.grid().cell_size_m)
+        if not self.maps()[0].is_led_by_terrain:
+            _check_cell_size(self.details.cell_size_m, sources.grid().cell_size_m)
         if sources.dem and bool(sources.rivers) != self.details.river_layer:
             was = "with" if self.details.river_layer else "without"
             feedback.warn(
@@ -233,8 +295,13 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
         """Which cells have every factor, and an even sample of them, checked against training."""
         complete = complete_cells(stack)
         x = draw_area(stack, complete, seed=0).x
-        check_shift(self.features, self.details.maps[0].spreads, x)
+        self.maps()[0].check_area(x)
         return complete, x
+
+    def _for(self, source: FactorSources | Input, same_landscape: bool) -> "SusceptibilityModel":
+        if same_landscape or not isinstance(source, FactorSources):
+            return self
+        return self.in_area(source.grid())
 
     def _map_of(self, flood_type: str | None, device: Device) -> TrainedMap:
         maps = {each.details.flood_type: each for each in self.maps(device)}

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from floodxai.explain.methods import method_name
-from floodxai.io.styles import Categories
+from floodxai.io.styles import BLUES, Categories, Ranges
 from floodxai.learn import learners
 from floodxai.learn.model_file import Feature
 from floodxai.report import charts, maps
@@ -16,11 +17,15 @@ from floodxai.report.theme import BLUE
 from floodxai.report.words import frame_table, score_cells
 from floodxai.runtime.result import Figure, Section, Table, in_sentence
 from floodxai.susceptibility.explaining import OTHER_COLOUR, WhyMap
-from floodxai.susceptibility.mapping import UNFAMILIAR_STYLE, DrawnMap
+from floodxai.susceptibility.mapping import CLASS_NAMES, CLASS_STYLE, UNFAMILIAR_STYLE, DrawnMap
+from floodxai.susceptibility.prior import CLASS_HEIGHTS_M
 from floodxai.susceptibility.training import FLOOD_THRESHOLD, Evaluation, Study
 
 _SCORES = ("auc", "average_precision", "accuracy", "precision", "recall", "f1")
 
+_UNCERTAINTY_STYLE = Ranges(
+    [0, 0.02, 0.05, 0.1, 0.2, 1], BLUES, ["under 0.02", "to 0.05", "to 0.1", "to 0.2", "more"]
+)
 _CURVES = 6
 _CURVE_BINS = 25
 _SCREENING_HEADINGS = {
@@ -36,14 +41,22 @@ _SCREENING_HEADINGS = {
 
 
 def map_section(drawn: DrawnMap, rows: Sequence[dict[str, Any]], floods_are: str) -> Section:
+    _, classes, unfamiliar, uncertainty = (
+        maps.Band(drawn.preview.grid, band) for band in drawn.preview.bands
+    )
+    panels: dict[str, Any] = {"Susceptibility": (classes, CLASS_STYLE)}
+    caption = "From terrain alone."
+    if drawn.trained.details.auc is not None:
+        panels["Unlike the training data"] = unfamiliar, UNFAMILIAR_STYLE
+        caption = f"{drawn.unfamiliar_share:.1%} of the area is unlike the training data."
+    if drawn.trained.uncertainty:
+        panels["Spread across folds"] = uncertainty, _UNCERTAINTY_STYLE
+
     def draw(figure: Any) -> None:
-        score, _, unfamiliar = (maps.Band(drawn.preview.grid, band) for band in drawn.preview.bands)
-        left, right = (panel.subplots() for panel in figure.subfigures(1, 2))
-        maps.draw(left, score, drawn.trained.style, title="Susceptibility", legend="below")
-        maps.draw(
-            right, unfamiliar, UNFAMILIAR_STYLE, title="Unlike the training data", legend="below"
-        )
-        for axes in (left, right):
+        places = figure.subfigures(1, len(panels), squeeze=False)[0]
+        for place, (title, (band, style)) in zip(places, panels.items(), strict=True):
+            axes = place.subplots()
+            maps.draw(axes, band, style, title=title, legend="below")
             axes.set_anchor("N")
 
     table = [
@@ -51,21 +64,44 @@ def map_section(drawn: DrawnMap, rows: Sequence[dict[str, Any]], floods_are: str
             "Class": row["class"],
             "Score": f"{row['from']:.3f} to {row['to']:.3f}",
             "Area (km²)": row["area_km2"],
-            "Area (%)": 100 * row["area_share"],
-            **({f"{floods_are} (%)": 100 * row["flood_share"]} if "flood_share" in row else {}),
+            "Area (%)": 100 * row["map_share"],
         }
         for row in rows
     ]
-    caption = f"{drawn.unfamiliar_share:.1%} of the area is unlike the training data."
+    for cells, row in zip(table, rows, strict=True):
+        if "flood_share" in row:
+            cells["Surveyed land (%)"] = 100 * row["area_share"]
+            cells[f"{floods_are} (%)"] = 100 * row["flood_share"]
+            cells["Frequency ratio"] = row["frequency_ratio"]
+    classes_are = "The classes, without permanent water."
+    if "flood_share" in rows[0]:
+        classes_are += " The frequency ratio is the share of floods over that of surveyed land."
     return Section(
         f"The map of {drawn.trained.title}",
         [
             "The score ranks cells from least to most prone. It is relative, not the chance of a "
-            "flood: flooded and dry cells weighed the same in training.",
-            Figure(caption, draw, (8, 5.2)),
-            Table(
-                "The classes, at natural breaks of the scores where the model was trained.", table
-            ),
+            "flood.",
+            Figure(caption, draw, (9, 5.2)),
+            Table(classes_are, table),
+        ],
+    )
+
+
+def terrain_section() -> Section:
+    heights = [f"{height} m" for height in CLASS_HEIGHTS_M]
+    spans = [f"over {heights[0]}", *(f"{a} to {b}" for b, a in pairwise(heights))]
+    rows = [
+        {"Class": name, "As exposed as land this far above a river of 100 km²": span}
+        for name, span in zip(CLASS_NAMES, [*spans, f"under {heights[-1]}"], strict=True)
+    ]
+    return Section(
+        "How far to trust it",
+        [
+            "This map is unvalidated for this place. It weighs how far streams of each size must "
+            "rise to reach a cell, how low the cell lies, and whether it is in a closed hollow. It "
+            "knows nothing of rainfall, dikes, drains or tides. Twenty or more recorded floods "
+            "let it be tested and corrected.",
+            Table("What the classes mean.", rows),
         ],
     )
 
@@ -92,7 +128,26 @@ def validation_section(study: Study, caveats: Sequence[str]) -> Section:
             f"Baseline, {baseline.auc:.3f}": baseline,
         }
         charts.roc_curves(left, {name: each.ranking.roc() for name, each in curves.items()})
+        if samples.presence_only:
+            left.set(xlabel="Share of the land, most prone first", ylabel="Share of the floods")
         _fold_dots(right, evaluation, baseline)
+
+    curve = "ROC curve"
+    counted = (
+        f"{samples.y.sum():,} flooded and {(1 - samples.y).sum():,} dry cells, weighted to stand "
+        f"for all labelled cells, of which {prevalence:.2%} flooded: a guess would have that "
+        f"average precision. A score of {FLOOD_THRESHOLD} or more counts as flooded."
+    )
+    if samples.presence_only:
+        curve, rows = (
+            "prediction-rate curve",
+            [{k: row[k] for k in ("Test", "AUC")} for row in rows],
+        )
+        counted = (
+            f"{samples.y.sum():,} reported floods against {(1 - samples.y).sum():,} cells of "
+            "background; beside many reports, it is drawn mainly near them. The background holds "
+            "unreported floods too, so even a perfect map has an AUC below 1."
+        )
 
     return Section(
         "How far to trust it",
@@ -101,14 +156,8 @@ def validation_section(study: Study, caveats: Sequence[str]) -> Section:
             f"{evaluation.design.describe()}. The AUC is the chance that a flooded cell outranks a "
             f"dry one; 0.5 is a guess. Resampling whole blocks puts it between {low:.3f} and "
             f"{high:.3f} (95%).",
-            Table(
-                f"{samples.y.sum():,} flooded and {(1 - samples.y).sum():,} dry cells, weighted to "
-                f"stand for all labelled cells, of which {prevalence:.2%} flooded: a guess would "
-                f"have that average precision. A score of {FLOOD_THRESHOLD} or more counts as "
-                "flooded. The random split tests on neighbours of its training cells.",
-                rows,
-            ),
-            Figure("The ROC curve of held-out cells, and the AUC of each fold.", draw, (8, 3.8)),
+            Table(f"{counted} The random split tests on neighbours of its training cells.", rows),
+            Figure(f"The {curve} of held-out cells, and the AUC of each fold.", draw, (8, 3.8)),
             *caveats,
         ],
     )
@@ -226,12 +275,12 @@ def why_section(why: WhyMap, jackknife: Sequence[dict[str, Any]]) -> Section:
 
 
 def _dominant_map(axes: Any, why: WhyMap) -> None:
-    codes, prone = why.preview.bands
+    (codes,) = why.preview.bands
     shares, colours = why.dominated / max(why.dominated.sum(), 1), why.colours
     leading = [int(code) for code in np.argsort(-shares)[:10] if code and shares[code] >= 0.005]
     entries = [(n, colours[n], f"{why.causes[n - 1].label} ({shares[n]:.0%})") for n in leading]
     others = len(colours)
-    shown = codes * prone
+    shown = codes.copy()
     shown[(shown > 0) & ~np.isin(shown, leading)] = others
     entries += [(others, OTHER_COLOUR, "Other causes"), (0, colours[0], "Low susceptibility")]
     maps.draw(axes, maps.Band(why.preview.grid, shown), Categories(entries))

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from rasterio.windows import Window
 
-from floodxai.io.grid import overlap, widen
+from floodxai.io.grid import Grid, overlap, widen
 from floodxai.io.missing import FILL_VALUES, is_fill
 from floodxai.learn.model_file import Feature
 from floodxai.runtime import executor, feedback
@@ -29,6 +29,8 @@ from floodxai.susceptibility.stack import FactorChoice, Stack, factor_name
 MAX_CLASSES = 64
 _DRY_PER_FLOOD, _FEWEST_DRY = 5, 2000
 _AREA_SAMPLES = 10_000
+_UNBIASED_REPORTS, _REPORTED_WITHIN_M, _LEAST_CHANCE = 100, 1000.0, 0.05
+_CANDIDATES_PER_DRY = 5
 TILE = 32
 # A training tile holds its sample in its middle half, so it reaches no further than this.
 TILE_REACH = TILE * 3 // 4
@@ -81,13 +83,14 @@ class Samples:
     weight: np.ndarray
     positions_m: np.ndarray
     cells: Cells | None = None
+    presence_only: bool = False
 
     def take(self, rows: np.ndarray) -> "Samples":
         cells = self.cells and replace(
             self.cells, rows=self.cells.rows[rows], cols=self.cells.cols[rows]
         )
-        x, y, weight = self.x[rows], self.y[rows], self.weight[rows]
-        return Samples(self.features, x, y, weight, self.positions_m[rows], cells)
+        parts = {name: getattr(self, name)[rows] for name in ("x", "y", "weight", "positions_m")}
+        return replace(self, **parts, cells=cells)
 
     def first_of_each_class(self, count: int) -> "Samples":
         """At most ``count`` dry samples, and then as many flooded ones."""
@@ -131,24 +134,51 @@ def report_gaps(features: Sequence[Feature], gaps: np.ndarray, complete: int) ->
 
 
 def draw_samples(
-    stack: Stack, complete: np.ndarray, labels: np.ndarray, most: int, seed: int
+    stack: Stack,
+    complete: np.ndarray,
+    labels: np.ndarray,
+    most: int,
+    seed: int,
+    *,
+    presence_only: bool = False,
 ) -> Samples:
-    """Draw evenly within each class, so the dry cells right beside a flood get their share."""
+    """Draw evenly within each class, so the dry cells right beside a flood get their share.
+
+    Beside reports that are ``presence_only``, dry cells are drawn mainly where people did report.
+    """
     generator = np.random.default_rng(seed)
     floods, flood_total = _draw(complete & (labels == FLOODED), most, generator)
     wanted = min(most, max(_FEWEST_DRY, _DRY_PER_FLOOD * len(floods)))
-    dry, dry_total = _draw(complete & (labels == DRY), wanted, generator)
+    is_biased = presence_only and len(floods) > _UNBIASED_REPORTS
+    candidates = _CANDIDATES_PER_DRY * wanted if is_biased else wanted
+    dry, dry_total = _draw(complete & (labels == DRY), candidates, generator)
     if not (flood_total and dry_total):
         missing = "dry" if flood_total else "flooded"
         raise InputError(f"No {missing} cell of the inventory lies where the factors have values.")
+    if is_biased:
+        chance = _chance_of_a_report(stack.grid, dry, floods)
+        dry = generator.permutation(dry[generator.random(len(dry)) < chance])[:wanted]
     order = generator.permutation(len(floods) + len(dry))
     rows, cols = np.divmod(np.concatenate([floods, dry])[order], stack.grid.width)
     y = (order < len(floods)).astype(int)
     weight = np.where(y, flood_total / len(floods), dry_total / len(dry))
-    width_m, height_m = (size.mean() for size in stack.grid.spacing_m)
-    positions = np.column_stack([cols * width_m, rows * height_m])
-    cells = Cells(stack, labels, rows, cols)
-    return Samples(stack.features, cells.values(), y, weight, positions, cells)
+    cells, positions = Cells(stack, labels, rows, cols), _metres_on(stack.grid, rows, cols)
+    return Samples(stack.features, cells.values(), y, weight, positions, cells, presence_only)
+
+
+def _chance_of_a_report(grid: Grid, cells: np.ndarray, reports: np.ndarray) -> np.ndarray:
+    """Among few reports a gap is chance. Among thousands, it is where nobody looked."""
+    from scipy.spatial import KDTree
+
+    here, reported = (_metres_on(grid, *np.divmod(each, grid.width)) for each in (cells, reports))
+    distance_m, _ = KDTree(reported).query(here)
+    is_near = distance_m <= max(_REPORTED_WITHIN_M, 3 * grid.cell_size_m)
+    return np.where(is_near, 1, max(_UNBIASED_REPORTS / len(reports), _LEAST_CHANCE))
+
+
+def _metres_on(grid: Grid, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    width_m, height_m = (size.mean() for size in grid.spacing_m)
+    return np.column_stack([cols * width_m, rows * height_m])
 
 
 def draw_area(stack: Stack, complete: np.ndarray, seed: int, most: int = _AREA_SAMPLES) -> Samples:

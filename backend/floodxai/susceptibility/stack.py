@@ -22,6 +22,8 @@ from floodxai.terrain.factors import FACTORS, PAPER_FACTORS, compute_factors, in
 from floodxai.terrain.reading import open_dem, read_dem, read_river_network
 
 MAX_FACTORS = 200
+# The first has straight seams, and the others repeat the slope, the TPI and the wetness index.
+_SUPERSEDED = {"above_main_river", "tri", "curvature", "spi", "sti"}
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,8 @@ class FactorChoice:
         added = {feature.name for feature in offered} & (FACTORS.keys() - PAPER_FACTORS)
         # Height above sea level says nothing about another valley, and relative heights replace it.
         left_out = added if self.paper else {"elevation"} if added else set()
+        if not self.paper and "flood_index" in added:
+            left_out |= _SUPERSEDED
         return [feature for feature in offered if feature.name not in left_out]
 
 

@@ -1,43 +1,66 @@
 """Fits a learner to samples, and measures it on blocks of land that it has not seen."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from floodxai.learn import learners
+from floodxai.learn.blend import Curves
 from floodxai.learn.devices import pick_device
-from floodxai.learn.model_file import Card
+from floodxai.learn.model import Model
+from floodxai.learn.model_file import Card, Feature
 from floodxai.learn.scores import Ranking, auc, classification_scores
 from floodxai.learn.tuning import tune
 from floodxai.learn.validation import Fold, SpatialBlocks, out_of_fold, stratified_split
+from floodxai.runtime import executor
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Device
-from floodxai.susceptibility.applicability import fit_applicability, spreads
+from floodxai.susceptibility import prior
+from floodxai.susceptibility.applicability import Applicability, fit_applicability, spreads
 from floodxai.susceptibility.explaining import factor_importance
 from floodxai.susceptibility.inventory import DRY, FLOODED
-from floodxai.susceptibility.mapping import MapDetails, Scorer, TrainedMap, encode, natural_breaks
+from floodxai.susceptibility.mapping import (
+    MapDetails,
+    Scorer,
+    TrainedMap,
+    captured_breaks,
+    encode,
+    factor_of_input,
+    natural_breaks,
+)
 from floodxai.susceptibility.model import (
+    TERRAIN,
+    UNCERTAINTY,
+    Place,
     SusceptibilityDetails,
     SusceptibilityModel,
     TrainingSettings,
 )
-from floodxai.susceptibility.sampling import TILE, TILE_REACH, Samples, tiles_around
+from floodxai.susceptibility.sampling import TILE, TILE_REACH, Cells, Samples, tiles_around
+from floodxai.terrain.factors import FACTORS
 
 # Few borders and a share of the factors at each split keep trees from learning places by heart.
 _BOOSTING = {"n_estimators": 200, "learning_rate": 0.1, "max_bin": 32}
+_CATBOOST = {
+    "iterations": 200,
+    "depth": 5,
+    "learning_rate": 0.1,
+    "rsm": 0.25,
+    "border_count": 32,
+    "bootstrap_type": "No",
+    "leaf_estimation_iterations": 1,
+}
+_UNCERTAINTY = _CATBOOST | {"iterations": 32, "learning_rate": 0.3}
+BLEND = "blend"
 _DEFAULT: dict[str, dict[str, Any]] = {
-    "catboost": {
-        "iterations": 200,
-        "depth": 5,
-        "learning_rate": 0.1,
-        "rsm": 0.25,
-        "border_count": 32,
-        "bootstrap_type": "No",
-        "leaf_estimation_iterations": 1,
-    },
+    # Splits that are largely random, as in extra trees, carry better to unseen land.
+    BLEND: _CATBOOST
+    | {"iterations": 150, "learning_rate": 0.12, "rsm": 0.15, "random_strength": 20},
+    "catboost": _CATBOOST,
     "xgboost": _BOOSTING | {"max_depth": 5, "colsample_bynode": 0.25},
     "lightgbm": _BOOSTING | {"max_depth": 5, "feature_fraction_bynode": 0.25},
     "random-forest": {"min_samples_leaf": 10, "max_samples": 0.5},
@@ -69,6 +92,8 @@ FEWEST_OF_A_CLASS = 20
 FEWEST_FLOOD_BLOCKS = 3
 _BUFFER_SHARE = 0.05
 _RESAMPLES = 1000
+_COMPARED = 5000
+_LEAF_PENALTY = 9000
 _PAPER_TEST_SHARE = 0.3
 
 Fit = Callable[[Samples], Scorer]
@@ -92,8 +117,10 @@ class Trainer:
         cls, learner: learners.Choice, training: TrainingSettings, device: Device = "auto"
     ) -> "Trainer":
         presets = _DEFAULT | _PAPER if training.preset == "paper" else _DEFAULT
+        if training.preset == "paper" and learner == BLEND:
+            learner = "catboost"
         entry = learners.find(learner)
-        entry.check_installed()
+        learners.find("catboost" if learner == BLEND else learner).check_installed()
         settings = dict(presets.get(entry.name, {}))
         if entry.extra != "deep":
             return cls(learner, settings, training.seed)
@@ -106,9 +133,23 @@ class Trainer:
     def fit(self, samples: Samples) -> Scorer:
         """Both classes weigh the same, so the score is relative and 0.5 is its natural cut."""
         training = self._training(samples, samples.x, samples.y, samples.balanced_weight())
+        if self.learner == BLEND:
+            return Scorer(samples.features, self._blend(samples, training))
         if learners.find(self.learner).sees_tiles:
             training = replace(self._training(*self._tiles(samples)), cells=training)
         return Scorer(samples.features, learners.fit(self.learner, training))
+
+    def _blend(self, samples: Samples, training: learners.Training) -> Model:
+        """The prior, and trees that higher ground cannot raise. More floods free the trees."""
+        floods = prior.independent_floods(samples.positions_m, samples.y)
+        names = _input_names(samples.features)
+        # A leaf moves only as far as the weight of several floods pushes it.
+        settings = {"l2_leaf_reg": 3 + _LEAF_PENALTY / floods, **self.settings}
+        monotone = [FACTORS[name].direction if name in FACTORS else 0 for name in names]
+        trees = learners.fit("catboost", replace(training, settings=settings, monotone=monotone))
+        if (curves := prior.terrain_prior(names)) is None:
+            return trees
+        return prior.blend_with_prior(curves.centred(training.x), trees, floods)
 
     def _training(
         self, samples: Samples, x: np.ndarray, y: np.ndarray, weight: np.ndarray
@@ -137,6 +178,16 @@ class Trainer:
         return chosen, x, labels == FLOODED, weight
 
 
+def _input_names(features: Sequence[Feature]) -> list[str]:
+    """The factor of each of a model's inputs, or nothing for a class."""
+    inputs = [features[index] for index in factor_of_input(features)]
+    return [feature.name if feature.classes is None else "" for feature in inputs]
+
+
+class TooFewFloodsError(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class Design:
     """The blocks and folds of one set of samples."""
@@ -162,7 +213,7 @@ def design_folds(
     floods, flood_blocks = int(samples.y.sum()), len(np.unique(block[samples.y == 1]))
     dry = len(samples.y) - floods
     if min(floods, dry) < FEWEST_OF_A_CLASS or flood_blocks < FEWEST_FLOOD_BLOCKS:
-        raise InputError(
+        raise TooFewFloodsError(
             f"There are too few floods to validate a map: {floods:,} flooded cells in "
             f"{flood_blocks} of {settings.blocks**2} blocks, and {dry:,} dry ones. It takes "
             f"{FEWEST_OF_A_CLASS} of each, and floods in {FEWEST_FLOOD_BLOCKS} blocks. If the "
@@ -184,18 +235,22 @@ def design_folds(
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Scores of samples, weighted to stand for all labelled cells at their real prevalence."""
+    """Scores of samples, weighted to stand for all labelled cells at their real prevalence.
+
+    ``doubt`` holds cells from all over the area, and how much the folds' scores differ there.
+    """
 
     samples: Samples
     score: np.ndarray
     design: Design
+    doubt: tuple[np.ndarray, np.ndarray] | None = None
 
     @cached_property
     def ranking(self) -> Ranking:
         return Ranking.of(self.samples.y, self.score, self.samples.weight)
 
     @cached_property
-    def scores(self) -> dict[str, float]:
+    def scores(self) -> dict[str, float | None]:
         return scores_of(self.samples, self.score)
 
     @cached_property
@@ -233,20 +288,38 @@ class Evaluation:
         return float(low), float(high)
 
 
-def scores_of(samples: Samples, score: np.ndarray) -> dict[str, float]:
-    return classification_scores(samples.y, score, score >= FLOOD_THRESHOLD, samples.weight)
+def scores_of(samples: Samples, score: np.ndarray) -> dict[str, float | None]:
+    """An unreported flood is no false alarm, so points alone give no score but the AUC."""
+    scores = classification_scores(samples.y, score, score >= FLOOD_THRESHOLD, samples.weight)
+    if samples.presence_only:
+        return dict.fromkeys(scores) | {"auc": scores["auc"]}
+    return {**scores}
 
 
 def held_out_scores(fit: Fit, samples: Samples, fold: Fold) -> np.ndarray:
     return fit(samples.take(fold.train)).score_samples(samples.take(fold.test))
 
 
-def cross_validate(fit: Fit, samples: Samples, design: Design) -> Evaluation:
-    scores = out_of_fold(partial(held_out_scores, fit, samples), design.folds, len(samples.y))
-    return Evaluation(samples, scores, design)
+def cross_validate(
+    fit: Fit, samples: Samples, design: Design, area: Samples | None = None
+) -> Evaluation:
+    """With samples of the whole ``area``, it also sees how much the folds disagree there."""
+    compared = area and area.take(np.arange(0, len(area.y), math.ceil(len(area.y) / _COMPARED)))
+
+    def score_fold(fold: Fold) -> tuple[np.ndarray, np.ndarray]:
+        scorer = fit(samples.take(fold.train))
+        everywhere = scorer.score_samples(compared) if compared else np.empty(0)
+        return scorer.score_samples(samples.take(fold.test)), everywhere
+
+    held_out, everywhere = zip(*executor.map_tasks(score_fold, design.folds), strict=True)
+    scores = np.empty(len(samples.y))
+    for fold, own in zip(design.folds, held_out, strict=True):
+        scores[fold.test] = own
+    doubt = (compared.x, np.std(everywhere, axis=0, ddof=1)) if compared else None
+    return Evaluation(samples, scores, design, doubt)
 
 
-def random_split(fit: Fit, samples: Samples) -> dict[str, float]:
+def random_split(fit: Fit, samples: Samples) -> dict[str, float | None]:
     """The paper's protocol: 70% of each class to train on, and the rest, however near, to test."""
     train, test = stratified_split(samples.y, _PAPER_TEST_SHARE)
     tested = samples.take(test)
@@ -254,24 +327,29 @@ def random_split(fit: Fit, samples: Samples) -> dict[str, float]:
 
 
 def naive_baseline(samples: Samples, design: Design) -> tuple[str, Evaluation]:
-    """The best height above drainage alone; without any, the best single factor.
-
-    It is picked on the test cells, which favours the baseline.
-    """
-    names = [feature.name for feature in samples.features]
-    candidates = [(i, -1) for i, name in enumerate(names) if name.partition("_")[0] == "hand"]
-    candidates = candidates or [(i, sign) for i in range(len(names)) for sign in (-1, 1)]
-    scores = [sign * np.nan_to_num(samples.x[:, index]) for index, sign in candidates]
+    """The best of all factors alone. It is picked on the test cells, which favours it."""
+    scores = []
+    for feature, values in zip(samples.features, np.nan_to_num(samples.x).T, strict=True):
+        if feature.classes is None:
+            scores.append(values if auc(samples.y, values) > 0.5 else -values)
+        else:
+            _, own = np.unique(values, return_inverse=True)
+            scores.append((np.bincount(own, samples.y) / np.bincount(own))[own])
     best = int(np.argmax([auc(samples.y, score) for score in scores]))
-    label = samples.features[candidates[best][0]].label
-    return f"{label} alone", Evaluation(samples, scores[best], design)
+    return f"{samples.features[best].label} alone", Evaluation(samples, scores[best], design)
+
+
+def terrain_scorer(samples: Samples) -> Scorer:
+    """The prior alone, whose contributions compare a cell with these samples."""
+    curves = cast(Curves, prior.terrain_prior(_input_names(samples.features)))
+    return Scorer(samples.features, curves.centred(encode(samples.features, samples.x)))
 
 
 def tuned_fit(trainer: Trainer, trials: int, design: Design) -> Fit:
     """A fit that first searches settings on blocks of its own samples, never the outer test's."""
     if not trials:
         return trainer.fit
-    space = learners.search_space(trainer.learner)
+    space = learners.search_space("catboost" if trainer.learner == BLEND else trainer.learner)
 
     def fit(samples: Samples) -> Scorer:
         splits = replace(design.splitter, folds=INNER_FOLDS).split(samples.positions_m, samples.y)
@@ -303,26 +381,78 @@ class Study:
     evaluation: Evaluation
     baseline_label: str
     baseline: Evaluation
-    optimistic: dict[str, float]
+    optimistic: dict[str, float | None]
     importance: np.ndarray
 
 
 def complete_map(
-    scorer: Scorer, evaluation: Evaluation, area: Samples, flood_type: str | None = None
+    scorer: Scorer,
+    evaluation: Evaluation,
+    area: Samples,
+    *,
+    natural: bool,
+    flood_type: str | None = None,
 ) -> tuple[TrainedMap, np.ndarray]:
     """Add what mapping needs to a scorer. Also returns each factor's importance."""
     samples = evaluation.samples
     background = samples.first_of_each_class(_BACKGROUND_ROWS // 2).x
     importance = factor_importance(scorer, samples, background)
+    if natural:
+        breaks = natural_breaks(scorer.score_samples(area))
+    else:
+        breaks = captured_breaks(evaluation.score[samples.y == 1])
     details = MapDetails(
         flood_type=flood_type,
-        breaks=natural_breaks(scorer.score_samples(area)),
+        breaks=breaks,
         applicability=fit_applicability(samples, importance, evaluation.design.folds),
         background=background.tolist(),
         spreads=spreads(area.x),
         auc=evaluation.auc,
     )
-    return TrainedMap(scorer, details), importance
+    return TrainedMap(scorer, details, _uncertainty(evaluation)), importance
+
+
+def _uncertainty(evaluation: Evaluation) -> Model | None:
+    """A few trees that stand in for scoring every cell with every fold's model."""
+    if evaluation.doubt is None or not np.ptp(evaluation.doubt[1]):
+        return None
+    if learners.find("catboost").fault():
+        return None
+    x, deviation = evaluation.doubt
+    inputs, seed = encode(evaluation.samples.features, x), evaluation.design.splitter.seed
+    training = learners.Training(inputs, deviation, "regress", seed, _UNCERTAINTY)
+    return learners.fit("catboost", training)
+
+
+def terrain_model(
+    area: Samples, *, settings: TrainingSettings, river_area_km2: float, river_layer: bool
+) -> SusceptibilityModel:
+    """The model of a place without an inventory, from an even sample of its cells."""
+    scorer = terrain_scorer(area)
+    own = MapDetails(
+        flood_type=None,
+        breaks=prior.PRIOR_BREAKS,
+        applicability=Applicability.everywhere(),
+        background=area.x[:: math.ceil(len(area.x) / _BACKGROUND_ROWS)].tolist(),
+        spreads=spreads(area.x),
+        auc=None,
+    )
+    card = Card(
+        workflow=SusceptibilityModel.workflow,
+        learner=TERRAIN,
+        features=list(area.features),
+        validation="no floods of this place",
+        scores={},
+        seed=settings.seed,
+    )
+    details = SusceptibilityDetails(
+        cell_size_m=cast(Cells, area.cells).stack.grid.cell_size_m,
+        river_area_km2=river_area_km2,
+        river_layer=river_layer,
+        training=settings,
+        maps=[own],
+    )
+    return SusceptibilityModel(card, details, {"0": scorer.model})
 
 
 def assemble(
@@ -353,6 +483,10 @@ def assemble(
         training=settings,
         type_column=type_column,
         maps=[each.details for each in maps],
+        place=Place.of(cells.stack.grid) if cells else None,
     )
     weights = {str(index): each.scorer.model for index, each in enumerate(maps)}
+    for index, each in enumerate(maps):
+        if each.uncertainty:
+            weights[f"{UNCERTAINTY}{index}"] = each.uncertainty
     return SusceptibilityModel(card, details, weights)

@@ -42,7 +42,7 @@ class Terrain:
     @cached_property
     def river_levels(self) -> RiverLevels:
         vars(self).pop("drainage", None)
-        return RiverLevels(self.dem, self._rivers.inflows_km2)
+        return RiverLevels(self.dem, self._rivers)
 
     def pond_depth(self) -> np.ndarray:
         """The depth of water in a closed hollow when it spills."""
@@ -115,6 +115,14 @@ class Factor:
     unit: str
     family: str
     compute: Callable[[Terrain], np.ndarray]
+
+    @property
+    def direction(self) -> int:
+        """1 if more of it can only mean more flooding, -1 if less, and 0 if either."""
+        if self.name in ("flood_index", "pond_depth"):
+            return 1
+        is_height = self.name.startswith(("above_", "hand"))
+        return -1 if is_height or self.name in ("elevation", "main_river_rise") else 0
 
 
 def _spi(area: np.ndarray, gradient: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ levels are interpolated by inverse distance, so a plain has no seams, and a tilt
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +13,7 @@ from scipy import ndimage
 
 from floodxai.terrain import proximity, surface
 from floodxai.terrain.dem import Dem, over_rows
+from floodxai.terrain.drainage import Rivers
 from floodxai.terrain.through_rivers import catchments_km2
 
 STREAM_SIZES_KM2 = (0.1, 1, 10, 100, 1000)
@@ -51,17 +51,22 @@ class RiverLevels:
 
     Args:
         dem: The ground.
-        inflows_km2: The known catchments that enter it, by flat cell.
+        rivers: Any inflows that are known, and mapped rivers, which count as streams at least.
     """
 
-    def __init__(self, dem: Dem, inflows_km2: Mapping[int, float]) -> None:
+    def __init__(self, dem: Dem, rivers: Rivers) -> None:
         self._dem, self._block = dem, _block_cells(dem)
         self._coarse = surface.lowest_of_blocks(dem, self._block)
-        entering = {}
-        for cell, area in inflows_km2.items():
-            row, col = divmod(cell, dem.grid.width)
-            entering[row // self._block * self._coarse.grid.width + col // self._block] = area
+        inflows = self._blocks_of(np.array(list(rivers.inflows_km2), int)).tolist()
+        entering = dict(zip(inflows, rivers.inflows_km2.values(), strict=True))
         self._area_km2 = catchments_km2(self._coarse, entering)
+        if rivers.mapped_cells is not None:
+            mapped = self._blocks_of(rivers.mapped_cells)
+            self._area_km2.flat[mapped] = np.maximum(self._area_km2.flat[mapped], rivers.area_km2)
+
+    def _blocks_of(self, cells: np.ndarray) -> np.ndarray:
+        rows, cols = np.divmod(cells, self._dem.grid.width)
+        return rows // self._block * self._coarse.grid.width + cols // self._block
 
     def height_above_main(self) -> np.ndarray:
         return surface.above_blocks(self._dem, self._main.level_m.copy(), (self._block,) * 2)

@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import field_validator
 
 from floodxai.io.grid import Grid
@@ -13,9 +14,9 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Device, Input
 from floodxai.susceptibility import sampling
-from floodxai.susceptibility.inventory import Inventory, Labelling, read_inventory
+from floodxai.susceptibility.inventory import Inventory, Labelling, read_inventory, water_labels
 from floodxai.susceptibility.mapping import DrawnMap, TrainedMap, draw_maps
-from floodxai.susceptibility.model import TrainingSettings
+from floodxai.susceptibility.model import SusceptibilityModel, TrainingSettings
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.stack import FactorChoice, FactorSources, Stack, open_stack
 from floodxai.terrain import options
@@ -60,7 +61,9 @@ class ChoiceParameters(FactorParameters):
     """For the tools that choose factors; the others take them from a model."""
 
     factors: list[str] = declare.option(
-        "Factors", "Use only these. By default, all but absolute elevation.", []
+        "Factors",
+        "Use only these. By default, all but absolute elevation and five near copies.",
+        [],
     )
     screening: Input | None = declare.table(
         "Factor screening",
@@ -93,10 +96,9 @@ class InventoryParameters(_Area):
     )
     permanent_water: Input | None = declare.layer(
         "Permanent water",
-        "Rivers and lakes, as polygons or a raster that is not 0 on water. They count as neither "
-        "flooded nor dry.",
+        "Rivers and lakes, as polygons or a raster that is not 0 on water. They are class 0, "
+        "neither flooded nor dry.",
         None,
-        needs="inventory",
     )
     flood_values: list[str] = declare.option(
         "Flood values", "The codes or words for flooded. By default, 1 or yes.", [], advanced=False
@@ -131,6 +133,25 @@ class InventoryParameters(_Area):
             permanent_water=self.permanent_water,
             type_column=type_column,
         )
+
+    def map_labels(self, grid: Grid, inventory: Inventory | None) -> np.ndarray | None:
+        """What is known of the cells: floods and water, water alone, or nothing."""
+        if inventory:
+            return inventory.labels
+        return water_labels(self.permanent_water, grid) if self.permanent_water else None
+
+
+class TransferParameters(ModelParameter):
+    same_landscape: bool = declare.option(
+        "Same landscape",
+        "Trust what a blend has learnt even far from its training area, where terrain alone "
+        "otherwise decides.",
+        False,
+    )
+
+    def model_for(self, grid: Grid) -> SusceptibilityModel:
+        model = SusceptibilityModel.load(self.trained_model)
+        return model if self.same_landscape else model.in_area(grid)
 
 
 class TypeParameters(declare.Parameters):
@@ -179,6 +200,18 @@ class TrainingParameters(SamplingParameters, RunParameters):
         minimum=0,
     )
 
+    class_breaks: Literal["auto", "floods", "natural"] = declare.option(
+        "Class breaks",
+        "Floods: the classes from the top down hold 50, 75, 95 and 99% of held-out floods. "
+        "Natural: the natural breaks of the scores. Auto is floods, but for the paper preset.",
+        "auto",
+    )
+
+    @property
+    def has_natural_breaks(self) -> bool:
+        is_papers = self.class_breaks == "auto" and self.preset == "paper"
+        return is_papers or self.class_breaks == "natural"
+
     def training(self) -> TrainingSettings:
         return TrainingSettings(**self.model_dump(include=set(TrainingSettings.model_fields)))
 
@@ -210,19 +243,27 @@ class SampleSource(SamplingParameters, ChoiceParameters, InventoryParameters):
             )
             return sampling.with_ranges(samples), samples
         sources = self.factor_sources()
-        labels = self.read_inventory(sources.grid()).labels
+        inventory = self.read_inventory(sources.grid())
         stack = open_stack(sources, choice.pick, self.river_area)
         with feedback.step("Drawing samples", 1, 1):
             complete = sampling.complete_cells(stack)
-            samples = sampling.draw_samples(stack, complete, labels, self.samples, self.seed)
+            samples = sampling.draw_samples(
+                stack,
+                complete,
+                inventory.labels,
+                self.samples,
+                self.seed,
+                presence_only=inventory.presence_only,
+            )
             return sampling.with_ranges(samples), sampling.draw_area(stack, complete, self.seed)
 
 
 class MapOutputs(declare.Reported):
     output: Path = declare.raster_output(
         "Susceptibility",
-        "Band 1 is the score from 0 to 1, band 2 its class from 1 to 5, and band 3 is 1 where the "
-        "terrain is unlike the training data.",
+        "Band 1 is the score from 0 to 1, band 2 its class from 1 to 5 or 0 on permanent water, "
+        "band 3 is 1 where the terrain is unlike the training data, and band 4 is the score's "
+        "standard deviation across the folds.",
     )
     classes_output: Path | None = declare.raster_output(
         "Susceptibility classes", "The five classes as a layer of their own.", None, advanced=True
@@ -232,7 +273,11 @@ class MapOutputs(declare.Reported):
     )
 
     def draw_maps(
-        self, maps: Sequence[TrainedMap], stack: Stack, new_area: bool = False
+        self,
+        maps: Sequence[TrainedMap],
+        stack: Stack,
+        labels: np.ndarray | None,
+        new_area: bool = False,
     ) -> list[DrawnMap]:
         return draw_maps(
             maps,
@@ -240,6 +285,7 @@ class MapOutputs(declare.Reported):
             self.output,
             class_output=self.classes_output,
             unfamiliar_output=self.unfamiliar_output,
+            labels=labels,
             new_area=new_area,
         )
 

@@ -5,7 +5,6 @@ from floodxai.runtime import feedback
 from floodxai.runtime.result import Result, Section, Table
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import reports, sampling
-from floodxai.susceptibility.model import SusceptibilityModel
 from floodxai.susceptibility.tools import _options as options
 from floodxai.susceptibility.training import scores_of
 
@@ -17,7 +16,7 @@ class Parameters(
     options.RunParameters,
     options.InventoryParameters,
     options.FactorParameters,
-    options.ModelParameter,
+    options.TransferParameters,
 ):
     pass
 
@@ -34,9 +33,9 @@ class Parameters(
 def apply_susceptibility(p: Parameters) -> Result:
     """Maps another area with a trained susceptibility model.
 
-    The model keeps its class breaks, and marks terrain unlike any that it has seen. Give extra
-    factors under the file names that it was trained with. An inventory is optional: it measures
-    how well the model does here.
+    The model keeps its class breaks, and marks terrain unlike any that it has seen. Far from its
+    training area, a blend gives way to terrain alone. Give extra factors under the file names that
+    it was trained with. An inventory is optional: it measures how well the model does here.
 
     Source:
         Unfamiliar terrain is that outside the area of applicability of Meyer and Pebesma (2021,
@@ -49,21 +48,29 @@ def apply_susceptibility(p: Parameters) -> Result:
         >>> model = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).model
         >>> result = floodxai.apply_susceptibility(trained_model=model, dem=dem)
         >>> result.raster["band"].values.tolist()
-        ['susceptibility', 'class', 'unfamiliar']
+        ['susceptibility', 'class', 'unfamiliar', 'uncertainty']
     """
-    model, sources = SusceptibilityModel.load(p.trained_model), p.factor_sources()
+    sources = p.factor_sources()
+    model = p.model_for(sources.grid())
     maps = model.maps(p.device)
     inventory = p.read_inventory(sources.grid()) if p.inventory else None
     with feedback.step("", 0, 0.6):
         stack = model.open_stack(sources)
     with feedback.step("Mapping", 0.6, 0.95):
-        drawn = p.draw_maps(maps, stack, new_area=True)
+        drawn = p.draw_maps(maps, stack, p.map_labels(stack.grid, inventory), new_area=True)
     values: dict[str, Any] = {}
     tests = [reports.score_row("Held-out blocks where it was trained", model.card.scores)]
     rows = [each.class_rows() for each in drawn]
     if inventory:
         complete = sampling.complete_cells(stack)
-        samples = sampling.draw_samples(stack, complete, inventory.labels, _TEST_SAMPLES, seed=0)
+        samples = sampling.draw_samples(
+            stack,
+            complete,
+            inventory.labels,
+            _TEST_SAMPLES,
+            seed=0,
+            presence_only=inventory.presence_only,
+        )
         score = maps[0].scorer.score_samples(samples)
         values = scores_of(samples, score)
         rows[0] = drawn[0].class_rows(score[samples.y == 1])

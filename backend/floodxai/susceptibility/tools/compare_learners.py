@@ -16,6 +16,7 @@ from floodxai.runtime.tool import tool
 from floodxai.susceptibility import reports
 from floodxai.susceptibility.tools import _options as options
 from floodxai.susceptibility.training import (
+    BLEND,
     Evaluation,
     Trainer,
     assemble,
@@ -36,6 +37,7 @@ class Parameters(
         ["catboost", "random-forest", "svm"],
         task="classify",
         tiles=True,
+        own=[BLEND],
     )
     trials: int = declare.option(
         "Tuning trials",
@@ -73,7 +75,8 @@ def compare_learners(p: Parameters) -> Result:
         (['catboost', 'svm'], True)
     """
     chosen, settings = that_load(p.learners), p.training()
-    trainers = {find(learner).name: Trainer.of(learner, settings, p.device) for learner in chosen}
+    made = [Trainer.of(learner, settings, p.device) for learner in chosen]
+    trainers = {find(trainer.learner).name: trainer for trainer in made}
     if not trainers:
         raise InputError("Choose at least one learner.")
     if p.table and (tiled := [learner for learner in p.learners if find(learner).sees_tiles]):
@@ -89,12 +92,12 @@ def compare_learners(p: Parameters) -> Result:
     for index, (name, fit) in enumerate(fits.items()):
         with feedback.step(f"Validating {label(name)}", *shares[index : index + 2]):
             start = time.perf_counter()
-            tested[name] = cross_validate(fit, samples, design)
+            tested[name] = cross_validate(fit, samples, design, area)
             seconds[name] = time.perf_counter() - start
     tested = dict(sorted(tested.items(), key=lambda item: -item[1].auc))
     winner, best = next(iter(tested.items()))
     with feedback.step(f"Training {label(winner)} on all blocks", 0.9, 1):
-        trained, _ = complete_map(fits[winner](samples), best, area)
+        trained, _ = complete_map(fits[winner](samples), best, area, natural=p.has_natural_breaks)
     model = assemble(
         [trained],
         best,

@@ -26,7 +26,7 @@ from floodxai.susceptibility.explaining import (
     write_why_map,
 )
 from floodxai.susceptibility.mapping import TrainedMap, type_paths
-from floodxai.susceptibility.model import SusceptibilityModel
+from floodxai.susceptibility.model import TERRAIN, SusceptibilityModel
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.tools import _options as options
 from floodxai.susceptibility.training import Trainer, cross_validate, design_folds, jackknife_auc
@@ -37,7 +37,7 @@ class Parameters(
     options.RunParameters,
     options.InventoryParameters,
     options.FactorParameters,
-    options.ModelParameter,
+    options.TransferParameters,
 ):
     grouping: Grouping = declare.option(
         "Grouping",
@@ -62,7 +62,8 @@ class Parameters(
     )
     dominant_output: Path | None = declare.raster_output(
         "Dominant cause",
-        "What raises each cell's score most. By default, beside the main output.",
+        "What raises the score most, from moderate susceptibility up. By default, beside the main "
+        "output.",
         None,
     )
     jackknife_output: Path | None = declare.table_output(
@@ -93,8 +94,11 @@ def explain_susceptibility(p: Parameters) -> Result:
     """
     if p.jackknife_output and not p.inventory:
         raise InputError("The jackknife retrains the model, so it needs the flood inventory.")
-    model, sources = SusceptibilityModel.load(p.trained_model), p.factor_sources()
-    maps, grid = model.maps(p.device), sources.grid()
+    sources = p.factor_sources()
+    model = p.model_for(grid := sources.grid())
+    maps = model.maps(p.device)
+    if p.inventory and model.card.learner == TERRAIN:
+        raise InputError("A map of terrain alone has nothing to retrain. Give no inventory.")
     inventory = p.read_inventory(grid, model.details.type_column) if p.inventory else None
     if inventory and maps[0].scorer.model.kind == "estimator":
         raise InputError("The jackknife cannot retrain your own estimator. Give no inventory.")
@@ -123,13 +127,19 @@ def explain_susceptibility(p: Parameters) -> Result:
                 group_bands=p.group_bands,
                 package=p.explain_with,
                 area=area,
+                labels=p.map_labels(grid, inventory),
             )
         own = []
         if inventory:
             labels, settings = inventory.labels_of(each.details.flood_type), model.details.training
             with feedback.step(f"Jackknife of {each.title}", middle, middle):
                 samples = sampling.draw_samples(
-                    stack, complete, labels, settings.samples, settings.seed
+                    stack,
+                    complete,
+                    labels,
+                    settings.samples,
+                    settings.seed,
+                    presence_only=inventory.presence_only,
                 )
             with feedback.step("", middle, end):
                 own = _jackknife(model, why, samples, p.device)

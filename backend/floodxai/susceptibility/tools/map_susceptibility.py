@@ -13,16 +13,18 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result, Section, in_sentence
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import reports, sampling
+from floodxai.susceptibility import prior, reports, sampling
 from floodxai.susceptibility.inventory import Inventory
 from floodxai.susceptibility.mapping import DrawnMap
-from floodxai.susceptibility.model import SusceptibilityModel, TrainingSettings
+from floodxai.susceptibility.model import SusceptibilityModel
 from floodxai.susceptibility.sampling import Samples
-from floodxai.susceptibility.stack import Stack, open_stack
+from floodxai.susceptibility.stack import FactorChoice, Stack, open_stack
 from floodxai.susceptibility.tools import _options as options
 from floodxai.susceptibility.training import (
+    BLEND,
     Design,
     Study,
+    TooFewFloodsError,
     Trainer,
     assemble,
     complete_map,
@@ -30,7 +32,11 @@ from floodxai.susceptibility.training import (
     design_folds,
     naive_baseline,
     random_split,
+    terrain_model,
 )
+
+_NEGLIGIBLE_AUC = 0.005
+_FEW_FLOODS = 100
 
 
 class Parameters(
@@ -41,15 +47,19 @@ class Parameters(
     options.ChoiceParameters,
     options.InventoryParameters,
 ):
-    inventory: Input = declare.layer(
-        "Flood inventory", "Past floods, as points, polygons or a raster."
+    inventory: Input | None = declare.layer(
+        "Flood inventory",
+        "Past floods, as points, polygons or a raster. Without any, terrain alone decides.",
+        None,
     )
     learner: learners.Choice = learning.learner(
         "Learner",
-        "The networks (dnn, cnn, swin) need the deep-learning extra.",
-        "catboost",
+        "Blend corrects the map of terrain alone, as far as the floods allow. The networks (dnn, "
+        "cnn, swin) need the deep-learning extra.",
+        BLEND,
         task="classify",
         tiles=True,
+        own=[BLEND],
     )
     model_output: Path | None = declare.model_output(None)
 
@@ -60,15 +70,16 @@ class Parameters(
     tags=["hazard", "dem", "inventory", "catboost", "swin", "machine learning"],
     results={
         "auc": "AUC on held-out blocks",
-        "baseline_auc": "AUC of height above drainage alone",
+        "baseline_auc": "AUC of the best factor alone",
         "unfamiliar_share": "Share of the area unlike the training data",
     },
 )
 def map_susceptibility(p: Parameters) -> Result:
-    """Learns from past floods which terrain is prone to flooding, and maps it.
+    """Maps which land is prone to flooding, from terrain and any past floods.
 
-    Give a DEM and a flood inventory. The map scores every cell from 0 to 1 on the DEM's grid, and
-    the report says how well that score finds floods in blocks of land held out of training.
+    Give a DEM, and a flood inventory if there is one. The map scores every cell from 0 to 1 on the
+    DEM's grid, and the report says how well that score finds floods in blocks of land held out of
+    training. With no inventory the map comes from terrain alone, and is not validated.
 
     Source:
         Snowmelt Flood Susceptibility Assessment in Kunlun Mountains Based on the Swin Transformer
@@ -80,23 +91,36 @@ def map_susceptibility(p: Parameters) -> Result:
         >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
         >>> result = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick)
         >>> result.auc > 0.8, result.raster.sel(band="class").shape, result.model
-        (True, (400, 400), <SusceptibilityModel: catboost on 2 features>)
+        (True, (400, 400), <SusceptibilityModel: blend on 2 features>)
     """
     settings, sources = p.training(), p.factor_sources()
     trainer = Trainer.of(p.learner, settings, p.device)
+    if not p.inventory:
+        _refuse_options_of_learning(p)
+        labels = p.map_labels(sources.grid(), None)
+        with feedback.step("", 0, 0.7):
+            stack = open_stack(sources, FactorChoice(prior.PRIOR_FACTORS).pick, p.river_area)
+        return _from_terrain_alone(p, stack, labels)
     with feedback.step("Reading the inventory", 0, 0.05):
         inventory = p.read_inventory(sources.grid(), p.type_column)
     with feedback.step("", 0.05, 0.3):
         stack = open_stack(sources, p.factor_choice(p.preset == "paper").pick, p.river_area)
-    with feedback.step("", 0.3, 0.85):
-        studies = _study_each_type(trainer, settings, stack, inventory)
+    try:
+        with feedback.step("", 0.3, 0.85):
+            studies = _study_each_type(p, trainer, stack, inventory)
+    except TooFewFloodsError as error:
+        if trainer.learner != BLEND or not prior.has_prior(stack.features):
+            raise
+        feedback.warn(f"{error} Nothing was learnt from them.")
+        own = [i for i, feature in enumerate(stack.features) if feature.name in prior.PRIOR_FACTORS]
+        return _from_terrain_alone(p, stack.only(own), inventory.labels)
     maps = [study.trained for study in studies]
     with feedback.step("Mapping", 0.85, 1):
-        drawn = p.draw_maps(maps, stack)
+        drawn = p.draw_maps(maps, stack, inventory.labels)
     model = assemble(
         maps,
         studies[0].evaluation,
-        learner=learners.find(p.learner).name,
+        learner=learners.find(trainer.learner).name,
         settings=settings,
         river_area_km2=p.river_area,
         river_layer=bool(p.rivers),
@@ -105,9 +129,46 @@ def map_susceptibility(p: Parameters) -> Result:
     return _result(model, studies, drawn, inventory.caveats)
 
 
+def _refuse_options_of_learning(p: Parameters) -> None:
+    for name in ("learner", "preset", "factors", "screening", "type_column", "class_breaks"):
+        if getattr(p, name) != Parameters.model_fields[name].default:
+            raise InputError(f"With no flood inventory nothing is learnt, so leave out {name}.")
+
+
+def _from_terrain_alone(p: Parameters, stack: Stack, labels: np.ndarray | None) -> Result:
+    """``labels`` mark water, and any floods that were too few to learn from."""
+    complete = sampling.complete_cells(stack)
+    model = terrain_model(
+        sampling.draw_area(stack, complete, p.seed),
+        settings=p.training(),
+        river_area_km2=p.river_area,
+        river_layer=bool(p.rivers),
+    )
+    with feedback.step("Mapping", 0.85, 1):
+        (drawn,) = p.draw_maps(model.maps(), stack, labels)
+    rows, check = drawn.class_rows(), ""
+    if p.inventory and labels is not None:
+        samples = sampling.draw_samples(stack, complete, labels, p.samples, p.seed)
+        rows = drawn.class_rows(drawn.trained.scorer.score_samples(samples)[samples.y == 1])
+        check = f" They hold {_high(rows, 'flood_share'):.0%} of the few recorded floods."
+    finding = (
+        "This map comes from terrain alone, and is unvalidated for this place. The high and very "
+        f"high classes, as exposed as land within {prior.CLASS_HEIGHTS_M[2]} m above a river, "
+        f"cover {_high(rows, 'area_share'):.0%} of the land.{check}"
+    )
+    values = {"auc": None, "baseline_auc": None, "unfamiliar_share": None, "classes": rows}
+    sections = [reports.map_section(drawn, rows, "Floods"), reports.terrain_section()]
+    return Result(finding, values, sections, model=model)
+
+
+def _high(rows: list[dict[str, Any]], share: str) -> float:
+    return sum(row[share] for row in rows[3:])
+
+
 def _study_each_type(
-    trainer: Trainer, settings: TrainingSettings, stack: Stack, inventory: Inventory
+    p: Parameters, trainer: Trainer, stack: Stack, inventory: Inventory
 ) -> list[Study]:
+    settings = p.training()
     with feedback.step("Drawing samples", 0, 0.05):
         complete = sampling.complete_cells(stack)
         area = sampling.draw_area(stack, complete, settings.seed)
@@ -121,7 +182,12 @@ def _study_each_type(
                 labels = inventory.labels_of(flood_type)
                 with feedback.step("", 0, 0):
                     samples = sampling.draw_samples(
-                        stack, complete, labels, settings.samples, settings.seed
+                        stack,
+                        complete,
+                        labels,
+                        settings.samples,
+                        settings.seed,
+                        presence_only=inventory.presence_only,
                     )
                 if studies:
                     samples = replace(samples, features=studies[0].evaluation.samples.features)
@@ -133,20 +199,30 @@ def _study_each_type(
                     raise
                 feedback.warn(f"Floods of type {flood_type} have no map of their own. {error}")
                 continue
-            studies.append(_study(trainer, samples, design, area, flood_type))
+            studies.append(
+                _study(trainer, samples, design, area, flood_type, natural=p.has_natural_breaks)
+            )
     return studies
 
 
 def _study(
-    trainer: Trainer, samples: Samples, design: Design, area: Samples, flood_type: str | None
+    trainer: Trainer,
+    samples: Samples,
+    design: Design,
+    area: Samples,
+    flood_type: str | None,
+    *,
+    natural: bool,
 ) -> Study:
     with feedback.step(f"Validating on {design.describe()}", 0, 0.65):
-        evaluation = cross_validate(trainer.fit, samples, design)
+        evaluation = cross_validate(trainer.fit, samples, design, area)
     with feedback.step("Training on all blocks", 0.65, 0.9):
         tasks: list[Any] = [trainer.fit, partial(random_split, trainer.fit)]
         scorer, optimistic = executor.map_tasks(lambda task: task(samples), tasks)
     with feedback.step("Weighing the factors", 0.9, 1):
-        trained, importance = complete_map(scorer, evaluation, area, flood_type)
+        trained, importance = complete_map(
+            scorer, evaluation, area, natural=natural, flood_type=flood_type
+        )
     return Study(trained, evaluation, *naive_baseline(samples, design), optimistic, importance)
 
 
@@ -183,10 +259,18 @@ def _result(
         feedback.warn("On unseen land this map cannot be told from a guess. Do not rely on it.")
     elif values["auc"] < values["baseline_auc"]:
         feedback.warn(f"{first.baseline_label} finds these floods better than the model does.")
-    top, learner = values["classes"][3:], learners.label(model.card.learner)
+    elif values["auc"] < values["baseline_auc"] + _NEGLIGIBLE_AUC:
+        feedback.warn(f"{first.baseline_label} finds these floods as well as the model does.")
+    tested = first.evaluation.samples
+    if (floods := prior.independent_floods(tested.positions_m, tested.y)) < _FEW_FLOODS:
+        feedback.warn(
+            f"The inventory has only {floods} separate floods, so the scores and the classes are "
+            "rough. Band 4 shows where the folds disagree."
+        )
+    rows, learner = values["classes"], learners.label(model.card.learner)
     finding = (
-        f"The high and very high classes cover {sum(r['area_share'] for r in top):.0%} of the area "
-        f"and hold {sum(r['flood_share'] for r in top):.0%} of the floods that the model had not "
+        f"The high and very high classes cover {_high(rows, 'area_share'):.0%} of the surveyed "
+        f"land and hold {_high(rows, 'flood_share'):.0%} of the floods that the model had not "
         f"seen. On held-out blocks, {learner} has an AUC of {values['auc']:.3f} "
         f"({values['auc_low']:.3f} to {values['auc_high']:.3f}), against "
         f"{values['baseline_auc']:.3f} for {in_sentence(first.baseline_label)}. It relies most on "
