@@ -55,7 +55,8 @@ def test_bands_add_up_to_the_map_and_name_the_dominant_cause(explained):
     mapped, why = explained
     with rasterio.open(why.output) as file:
         bands = dict(zip(file.descriptions, file.read(), strict=True))
-    assert np.abs(1 / (1 + np.exp(-sum(bands.values()))) - load(mapped.output)).max() < 1e-5
+    score = 1 / (1 + np.exp(-sum(bands.values())))
+    np.testing.assert_allclose(score, load(mapped.output), atol=1e-5)
     legend = json.loads(Path(why.output).with_name("why.why.json").read_text())
     assert [f"why_{f['name']}" for f in legend["features"]] + ["why_base"] == list(bands)
     assert legend["scale"] == "log-odds"
@@ -65,7 +66,9 @@ def test_bands_add_up_to_the_map_and_name_the_dominant_cause(explained):
     code = next(
         int(c) for c, label in why.dominant_codes.items() if label == "Height above drainage"
     )
-    assert ((load(dominant) == code) == (height > others.clip(0))).mean() > 0.9999
+    prone = load(mapped.output, 2) >= 3
+    assert ((load(dominant) == code) == (prone & (height > others.clip(0)))).mean() > 0.9999
+    assert not load(dominant)[np.isin(load(mapped.output, 2), [1, 2])].any()
 
 
 def test_correlated_and_named_factors_are_grouped():

@@ -8,7 +8,7 @@ from floodxai import InputError
 from floodxai.runtime import feedback
 from floodxai.samples.susceptibility import GRID
 from floodxai.susceptibility import sampling
-from floodxai.susceptibility.inventory import DRY, FLOODED, UNKNOWN
+from floodxai.susceptibility.inventory import DRY, FLOODED, UNKNOWN, WATER
 from floodxai.susceptibility.stack import Stack
 from floodxai.susceptibility.tools._options import InventoryParameters
 from tests.rasters import save, save_layer
@@ -54,7 +54,7 @@ def test_only_surveyed_land_off_permanent_water_is_labelled(valley, flooded, tmp
         surveyed_area=surveyed,
         permanent_water=save(tmp_path / "w.tif", water, GRID),
     )
-    assert (found[:, 200:] == UNKNOWN).all() and (found[:10] == UNKNOWN).all()
+    assert (found[10:, 200:] == UNKNOWN).all() and (found[:10] == WATER).all()
     assert np.array_equal(found[10:, :200], flooded[10:, :200])
 
 

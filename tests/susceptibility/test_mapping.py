@@ -23,18 +23,22 @@ DATA = Path(__file__).with_name("data")
 def test_the_map_is_on_the_dems_grid_and_beats_the_baseline(mapped):
     with rasterio.open(mapped.output) as file:
         assert (file.crs, file.transform, file.shape) == (GRID.crs, GRID.transform, GRID.shape)
-        score, classes, unfamiliar = file.read()
-    assert 0 <= score.min() < 0.05 and 0.95 < score.max() <= 1
+        score, classes, unfamiliar, uncertainty = file.read()
+    land = classes > 0
+    assert np.array_equal(np.isnan(score), ~land) and 0 < (~land).mean() < 0.1
+    assert 0 <= score[land].min() < 0.05 and 0.95 < score[land].max() <= 1
+    assert 0 <= uncertainty[classes == 1].mean() < uncertainty[classes == 3].mean() < 0.3
     assert mapped.random_split_auc > mapped.auc > mapped.baseline_auc > 0.9
     assert mapped.auc_low < mapped.auc < mapped.auc_high
     assert np.array_equal(load(mapped.classes_output), classes)
-    assert np.array_equal(load(mapped.unfamiliar_output), unfamiliar)
+    assert np.array_equal(load(mapped.unfamiliar_output)[land], unfamiliar[land])
     for code, row in enumerate(mapped.classes, 1):
-        assert row["area_share"] == pytest.approx((classes == code).mean())
+        assert row["area_share"] == pytest.approx((classes[land] == code).mean())
         assert (
             row["from"] <= score[classes == code].min() <= score[classes == code].max() <= row["to"]
         )
-    assert sum(row["flood_share"] for row in mapped.classes) == pytest.approx(1)
+    shares = [row["flood_share"] for row in mapped.classes]
+    assert shares == pytest.approx([0.01, 0.04, 0.2, 0.25, 0.5], abs=0.002)
 
 
 def test_the_report_gives_the_results_own_numbers(mapped):
@@ -46,17 +50,18 @@ def test_the_report_gives_the_results_own_numbers(mapped):
 
 
 def test_applying_in_small_windows_from_disk_gives_the_same_map(
-    mapped, rasters, tmp_path, monkeypatch
+    mapped, rasters, floods, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(grid, "WINDOW_BUDGET_BYTES", 1)
     monkeypatch.setattr(spool, "MEMORY_BYTES", 0)
     applied = floodxai.apply_susceptibility(
         **rasters | {"jobs": 2},
+        permanent_water=floods["permanent_water"],
         trained_model=mapped.model_output,
         output=tmp_path / "a.tif",
         no_report=True,
     )
-    assert np.array_equal(load(applied.output, [1, 2, 3]), load(mapped.output, [1, 2, 3]))
+    np.testing.assert_array_equal(load(applied.output, None), load(mapped.output, None))
     assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["a.qml", "a.tif"]
 
 
@@ -81,7 +86,7 @@ def test_raising_the_whole_landscape_leaves_the_map_alone(mapped, rasters, flood
         trained_model=mapped.model_output,
         output=tmp_path / "a.tif",
     )
-    assert np.abs(load(applied.output) - load(mapped.output)).mean() < 0.005
+    assert np.nanmean(np.abs(load(applied.output) - load(mapped.output))) < 0.005
     assert applied.auc > mapped.auc
     assert [row["to"] for row in applied.classes] == [row["to"] for row in mapped.classes]
 
@@ -114,7 +119,8 @@ def test_a_model_is_not_applied_to_other_factors_units_or_cell_sizes(mapped, ras
     with pytest.raises(InputError, match="needs the factors rainfall, noise"):
         apply(extra_factors=[])
     with pytest.raises(InputError, match="cells of 30 m, and these are 2 m"):
-        apply(dem=save(tmp_path / "fine.tif", load(rasters["dem"]), utm_grid(GRID.shape, 2)))
+        fine = save(tmp_path / "fine.tif", load(rasters["dem"]), utm_grid(GRID.shape, 2))
+        apply(dem=fine, same_landscape=True)
     in_metres = save(tmp_path / "rainfall.tif", np.full(GRID.shape, 0.9, "float32"), GRID)
     with pytest.raises(InputError, match=r"rainfall.*unit"):
         apply(extra_factors=[in_metres, rasters["extra_factors"][1]])

@@ -69,18 +69,22 @@ def test_predict_gives_the_tools_raster_and_nothing_is_left(
 ):
     monkeypatch.chdir(tmp_path)
     given = {"trained_model": result.model, "jobs": 1, **arrays}
-    xr.testing.assert_equal(floodxai.apply_susceptibility(**given).raster, result.raster)
-    xr.testing.assert_equal(result.model.predict(**arrays), result.raster)
+    water = {"permanent_water": layers["permanent_water"]}
+    xr.testing.assert_equal(floodxai.apply_susceptibility(**given, **water).raster, result.raster)
+    xr.testing.assert_equal(result.model.predict(**arrays, **water), result.raster)
     why = floodxai.explain_susceptibility(**given, **layers, step=8)
-    total = why.raster.sum("band").to_numpy()
-    assert logistic(total) == pytest.approx(result.raster[0, ::8, ::8].to_numpy(), abs=1e-5)
+    total = why.raster.sum("band", skipna=False).to_numpy()
+    assert logistic(total) == pytest.approx(
+        result.raster[0, ::8, ::8].to_numpy(), abs=1e-5, nan_ok=True
+    )
     assert why.rasters["dominant"].shape == why.rasters["values"].shape[1:] == (50, 50)
     assert why.tables["jackknife"].to_dict("records") == why.jackknife
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_raster_is_a_dem_or_a_stack_by_its_bands(result, arrays):
+def test_a_raster_is_a_dem_or_a_stack_by_its_bands(result, arrays, layers):
     others = {key: arrays[key] for key in ("extra_factors", "class_factors")}
+    others["permanent_water"] = layers["permanent_water"]
     stack = floodxai.terrain_factors(dem=arrays["dem"], factors=["slope", "hand_10km2"]).raster
     for found in (
         result.model.predict(arrays["dem"], **others),
@@ -90,11 +94,11 @@ def test_a_raster_is_a_dem_or_a_stack_by_its_bands(result, arrays):
         xr.testing.assert_equal(found, result.raster)
 
 
-def test_rows_get_the_bands_of_their_cells_and_explanations_add_up(result, cells, table):
+def test_rows_get_the_bands_of_their_cells_and_explanations_add_up(result, arrays, cells, table):
     found = result.model.predict(table.assign(note="x").iloc[:, ::-1])
-    assert list(found) == ["susceptibility", "class", "unfamiliar"]
+    assert list(found) == ["susceptibility", "class", "unfamiliar", "uncertainty"]
     assert found.index.equals(table.index)
-    assert found.to_numpy() == pytest.approx(at(result.raster, cells))
+    assert found.to_numpy() == pytest.approx(at(result.model.predict(**arrays), cells))
     why = result.model.explain(table)
     assert why.to_frame().index.equals(table.index)
     assert why.contributions == pytest.approx(cells.contributions)

@@ -31,6 +31,7 @@ from floodxai.runtime.session import library_call
 from floodxai.susceptibility import prior
 from floodxai.susceptibility.applicability import refuse_other_units
 from floodxai.susceptibility.explaining import FactorExplainer
+from floodxai.susceptibility.inventory import water_labels
 from floodxai.susceptibility.mapping import (
     BANDS,
     MapDetails,
@@ -176,6 +177,7 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
         self,
         data: Any = None,
         *,
+        permanent_water: Any = None,
         flood_type: str | None = None,
         same_landscape: bool = False,
         device: Device = "auto",
@@ -188,6 +190,7 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
         Args:
             data: A table with a column for each factor, a DEM or a factor stack, as an object or
                 a path. A raster is a DEM if its one band is not named after a factor.
+            permanent_water: For a raster, the rivers and lakes, which get class 0 and no score.
             flood_type: One of the types that the model was trained on. By default, all floods.
             same_landscape: Trust what was learnt even on a raster far from the training area.
             device: Where a network runs.
@@ -203,8 +206,15 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
             source = _as_source(data, area, self.features, folder)
             trained = self._for(source, same_landscape)._map_of(flood_type, device)
             if isinstance(source, FactorSources):
-                draw_maps([trained], self.open_stack(source), folder / "map.tif", new_area=True)
+                stack, labels = self.open_stack(source), None
+                if permanent_water is not None:
+                    water = as_input(permanent_water, "permanent_water")
+                    water = raster_file(water, folder) if is_array(permanent_water) else water
+                    labels = water_labels(water, stack.grid)
+                draw_maps([trained], stack, folder / "map.tif", labels=labels, new_area=True)
                 return read_array(folder / "map.tif")
+        if permanent_water is not None:
+            raise InputError("permanent_water goes with a raster, not a table.")
         table = self._read_rows(source, trained)
         bands = _of_complete_rows(trained.bands_of_rows, table.to_numpy())
         return pd.DataFrame(bands, table.index, list(BANDS))

@@ -94,6 +94,8 @@ _BUFFER_SHARE = 0.05
 _RESAMPLES = 1000
 _COMPARED = 5000
 _LEAF_PENALTY = 9000
+# However few the factors, a split chooses among about this many.
+_FEWEST_TRIED = 4
 _PAPER_TEST_SHARE = 0.3
 
 Fit = Callable[[Samples], Scorer]
@@ -145,6 +147,7 @@ class Trainer:
         names = _input_names(samples.features)
         # A leaf moves only as far as the weight of several floods pushes it.
         settings = {"l2_leaf_reg": 3 + _LEAF_PENALTY / floods, **self.settings}
+        settings["rsm"] = min(max(settings["rsm"], _FEWEST_TRIED / len(names)), 1)
         monotone = [FACTORS[name].direction if name in FACTORS else 0 for name in names]
         trees = learners.fit("catboost", replace(training, settings=settings, monotone=monotone))
         if (curves := prior.terrain_prior(names)) is None:
