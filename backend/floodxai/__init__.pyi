@@ -99,7 +99,7 @@ def terrain_factors(
     *,
     dem: _Raster,
     rivers: _Table | None = None,
-    factors: _OneOrMore[Literal['elevation', 'slope', 'aspect', 'curvature', 'convergence', 'tpi', 'tri', 'spi', 'sti', 'twi', 'river_distance', 'hand', 'depth_to_water', 'hand_0_1km2', 'distance_0_1km2', 'hand_10km2', 'distance_10km2', 'hand_100km2', 'distance_100km2', 'above_main_river', 'above_mean_300m', 'above_lowest_300m', 'above_mean_1000m', 'above_lowest_1000m', 'above_mean_3000m', 'above_lowest_3000m', 'above_mean_10000m', 'above_lowest_10000m']] | None = ...,
+    factors: _OneOrMore[Literal['elevation', 'slope', 'aspect', 'curvature', 'convergence', 'tpi', 'tri', 'spi', 'sti', 'twi', 'river_distance', 'hand', 'depth_to_water', 'hand_0_1km2', 'distance_0_1km2', 'hand_10km2', 'distance_10km2', 'hand_100km2', 'distance_100km2', 'above_main_river', 'above_mean_300m', 'above_lowest_300m', 'above_mean_1000m', 'above_lowest_1000m', 'above_mean_3000m', 'above_lowest_3000m', 'above_mean_10000m', 'above_lowest_10000m', 'pond_depth', 'flood_index', 'above_river_level', 'main_river_distance', 'main_river_rise', 'relief_300m', 'incision_300m', 'relief_1000m', 'incision_1000m', 'relief_3000m', 'incision_3000m', 'relief_10000m', 'incision_10000m']] | None = ...,
     river_area: float | None = 1.0,
     inflows: _Table | None = None,
     inflow_area_column: str | None = 'area_km2',
@@ -122,7 +122,9 @@ def terrain_factors(
             distance_0_1km2, hand_10km2, distance_10km2, hand_100km2, distance_100km2,
             above_main_river, above_mean_300m, above_lowest_300m, above_mean_1000m,
             above_lowest_1000m, above_mean_3000m, above_lowest_3000m, above_mean_10000m,
-            above_lowest_10000m.
+            above_lowest_10000m, pond_depth, flood_index, above_river_level, main_river_distance,
+            main_river_rise, relief_300m, incision_300m, relief_1000m, incision_1000m, relief_3000m,
+            incision_3000m, relief_10000m, incision_10000m.
         river_area: The catchment at which a stream counts as a river. In km².
         inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
             or a GeoDataFrame.
@@ -151,6 +153,7 @@ def terrain_factors(
 def apply_susceptibility(
     *,
     trained_model: _Path | TrainedModel[Any],
+    same_landscape: bool | None = False,
     dem: _Raster | None = None,
     rivers: _Table | None = None,
     extra_factors: _OneOrMore[_Raster] | None = ...,
@@ -179,13 +182,15 @@ def apply_susceptibility(
 ) -> ToolResult[None]:
     """Maps another area with a trained susceptibility model.
 
-    The model keeps its class breaks, and marks terrain unlike any that it has seen. Give extra
-    factors under the file names that it was trained with. An inventory is optional: it measures how
-    well the model does here.
+    The model keeps its class breaks, and marks terrain unlike any that it has seen. Far from its
+    training area, a blend gives way to terrain alone. Give extra factors under the file names that
+    it was trained with. An inventory is optional: it measures how well the model does here.
 
     Args:
         trained_model: A model file from map-susceptibility or compare-learners. A path or the
             model.
+        same_landscape: Trust what a blend has learnt even far from its training area, where terrain
+            alone otherwise decides.
         dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
@@ -205,8 +210,8 @@ def apply_susceptibility(
             DataArray.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
             path or a GeoDataFrame.
-        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They
-            count as neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
+            class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
         flood_values: The codes or words for flooded. By default, 1 or yes.
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
@@ -216,8 +221,9 @@ def apply_susceptibility(
         jobs: How many cores to use. By default, all.
         scheduler: The address of a Dask scheduler, such as tcp://host:8786, to share out the work.
         no_report: Do not write the report.
-        output: Band 1 is the score from 0 to 1, band 2 its class from 1 to 5, and band 3 is 1 where
-            the terrain is unlike the training data.
+        output: Band 1 is the score from 0 to 1, band 2 its class from 1 to 5 or 0 on permanent
+            water, band 3 is 1 where the terrain is unlike the training data, and band 4 is the
+            score's standard deviation across the folds.
         classes_output: The five classes as a layer of their own.
         unfamiliar_output: The cells outside the model's area of applicability.
         report: The HTML report. By default it is written beside the main output.
@@ -238,7 +244,7 @@ def apply_susceptibility(
         >>> model = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).model
         >>> result = floodxai.apply_susceptibility(trained_model=model, dem=dem)
         >>> result.raster["band"].values.tolist()
-        ['susceptibility', 'class', 'unfamiliar']
+        ['susceptibility', 'class', 'unfamiliar', 'uncertainty']
     """
 
 def compare_learners(
@@ -276,7 +282,8 @@ def compare_learners(
     blocks: int | None = 5,
     folds: int | None = 5,
     buffer: float | None = None,
-    learners: _OneOrMore[Literal['catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm', 'logistic-regression', 'mlp', 'svm', 'dnn', 'cnn', 'swin'] | Estimator] | None = ...,
+    class_breaks: Literal['auto', 'floods', 'natural'] | None = 'auto',
+    learners: _OneOrMore[Literal['blend', 'catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm', 'logistic-regression', 'mlp', 'svm', 'dnn', 'cnn', 'swin'] | Estimator] | None = ...,
     trials: int | None = 0,
     no_report: bool | None = False,
     output: _Path | None = None,
@@ -294,8 +301,8 @@ def compare_learners(
             DataArray.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
             path or a GeoDataFrame.
-        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They
-            count as neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
+            class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
         flood_values: The codes or words for flooded. By default, 1 or yes.
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
@@ -314,7 +321,7 @@ def compare_learners(
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
         work_folder: Where a long run keeps what it needs to resume. By default, your cache folder.
-        factors: Use only these. By default, all but absolute elevation.
+        factors: Use only these. By default, all but absolute elevation and five near copies.
         screening: Use the factors that this table from screen-factors recommends. A path or a
             DataFrame.
         class_names: Bands of the stack, or columns of the table, that hold class codes.
@@ -334,10 +341,13 @@ def compare_learners(
         blocks: Validation cuts the area into this many blocks each way.
         folds: Each holds out some blocks.
         buffer: The gap between training and test cells. By default, a twentieth of a block. In m.
+        class_breaks: Floods: the classes from the top down hold 50, 75, 95 and 99% of held-out
+            floods. Natural: the natural breaks of the scores. Auto is floods, but for the paper
+            preset. Choices: auto, floods, natural.
         learners: The networks need the deep-learning extra, and cnn and swin need rasters. In
             Python it may be a scikit-learn estimator, which is validated but cannot be saved.
-            Choices: catboost, extra-trees, random-forest, xgboost, lightgbm, logistic-regression,
-            mlp, svm, dnn, cnn, swin.
+            Choices: blend, catboost, extra-trees, random-forest, xgboost, lightgbm, logistic-
+            regression, mlp, svm, dnn, cnn, swin.
         trials: Settings to try for each learner inside each fold; each costs three fits. 0 is no
             tuning.
         no_report: Do not write the report.
@@ -366,6 +376,7 @@ def compare_learners(
 def explain_susceptibility(
     *,
     trained_model: _Path | TrainedModel[Any],
+    same_landscape: bool | None = False,
     dem: _Raster | None = None,
     rivers: _Table | None = None,
     extra_factors: _OneOrMore[_Raster] | None = ...,
@@ -405,6 +416,8 @@ def explain_susceptibility(
     Args:
         trained_model: A model file from map-susceptibility or compare-learners. A path or the
             model.
+        same_landscape: Trust what a blend has learnt even far from its training area, where terrain
+            alone otherwise decides.
         dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
@@ -424,8 +437,8 @@ def explain_susceptibility(
             DataArray.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
             path or a GeoDataFrame.
-        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They
-            count as neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
+            class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
         flood_values: The codes or words for flooded. By default, 1 or yes.
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
@@ -446,7 +459,8 @@ def explain_susceptibility(
             Choices: floodxai, shap, lime.
         no_report: Do not write the report.
         output: A band for each factor, and a last one with the base value.
-        dominant_output: What raises each cell's score most. By default, beside the main output.
+        dominant_output: What raises the score most, from moderate susceptibility up. By default,
+            beside the main output.
         jackknife_output: The AUC without each cause. It needs the inventory.
         report: The HTML report. By default it is written beside the main output.
         progress: Called with each progress event, message and warning, as a dict.
@@ -578,7 +592,7 @@ def flood_extent(
 def map_susceptibility(
     *,
     dem: _Raster | None = None,
-    inventory: _Table | _Raster,
+    inventory: _Table | _Raster | None = None,
     surveyed_area: _Table | None = None,
     permanent_water: _Table | _Raster | None = None,
     flood_values: _OneOrMore[str] | None = ...,
@@ -608,7 +622,8 @@ def map_susceptibility(
     blocks: int | None = 5,
     folds: int | None = 5,
     buffer: float | None = None,
-    learner: Literal['catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm', 'logistic-regression', 'mlp', 'svm', 'dnn', 'cnn', 'swin'] | Estimator | None = 'catboost',
+    class_breaks: Literal['auto', 'floods', 'natural'] | None = 'auto',
+    learner: Literal['blend', 'catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm', 'logistic-regression', 'mlp', 'svm', 'dnn', 'cnn', 'swin'] | Estimator | None = 'blend',
     no_report: bool | None = False,
     output: _Path | None = None,
     classes_output: _Path | None = None,
@@ -617,19 +632,20 @@ def map_susceptibility(
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> ToolResult[SusceptibilityModel]:
-    """Learns from past floods which terrain is prone to flooding, and maps it.
+    """Maps which land is prone to flooding, from terrain and any past floods.
 
-    Give a DEM and a flood inventory. The map scores every cell from 0 to 1 on the DEM's grid, and
-    the report says how well that score finds floods in blocks of land held out of training.
+    Give a DEM, and a flood inventory if there is one. The map scores every cell from 0 to 1 on the
+    DEM's grid, and the report says how well that score finds floods in blocks of land held out of
+    training. With no inventory the map comes from terrain alone, and is not validated.
 
     Args:
         dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
-        inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
-            DataArray.
+        inventory: Past floods, as points, polygons or a raster. Without any, terrain alone decides.
+            A path, a GeoDataFrame or a DataArray.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
             path or a GeoDataFrame.
-        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They
-            count as neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
+            class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
         flood_values: The codes or words for flooded. By default, 1 or yes.
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
@@ -648,7 +664,7 @@ def map_susceptibility(
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
         work_folder: Where a long run keeps what it needs to resume. By default, your cache folder.
-        factors: Use only these. By default, all but absolute elevation.
+        factors: Use only these. By default, all but absolute elevation and five near copies.
         screening: Use the factors that this table from screen-factors recommends. A path or a
             DataFrame.
         class_names: Bands of the stack, or columns of the table, that hold class codes.
@@ -665,13 +681,17 @@ def map_susceptibility(
         blocks: Validation cuts the area into this many blocks each way.
         folds: Each holds out some blocks.
         buffer: The gap between training and test cells. By default, a twentieth of a block. In m.
-        learner: The networks (dnn, cnn, swin) need the deep-learning extra. In Python it may be a
-            scikit-learn estimator, which is validated but cannot be saved. Choices: catboost,
-            extra-trees, random-forest, xgboost, lightgbm, logistic-regression, mlp, svm, dnn, cnn,
-            swin.
+        class_breaks: Floods: the classes from the top down hold 50, 75, 95 and 99% of held-out
+            floods. Natural: the natural breaks of the scores. Auto is floods, but for the paper
+            preset. Choices: auto, floods, natural.
+        learner: Blend corrects the map of terrain alone, as far as the floods allow. The networks
+            (dnn, cnn, swin) need the deep-learning extra. In Python it may be a scikit-learn
+            estimator, which is validated but cannot be saved. Choices: blend, catboost, extra-
+            trees, random-forest, xgboost, lightgbm, logistic-regression, mlp, svm, dnn, cnn, swin.
         no_report: Do not write the report.
-        output: Band 1 is the score from 0 to 1, band 2 its class from 1 to 5, and band 3 is 1 where
-            the terrain is unlike the training data.
+        output: Band 1 is the score from 0 to 1, band 2 its class from 1 to 5 or 0 on permanent
+            water, band 3 is 1 where the terrain is unlike the training data, and band 4 is the
+            score's standard deviation across the folds.
         classes_output: The five classes as a layer of their own.
         unfamiliar_output: The cells outside the model's area of applicability.
         model_output: The trained model, for later use.
@@ -692,7 +712,7 @@ def map_susceptibility(
         >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
         >>> result = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick)
         >>> result.auc > 0.8, result.raster.sel(band="class").shape, result.model
-        (True, (400, 400), <SusceptibilityModel: catboost on 2 features>)
+        (True, (400, 400), <SusceptibilityModel: blend on 2 features>)
     """
 
 def screen_factors(
@@ -740,8 +760,8 @@ def screen_factors(
             DataArray.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
             path or a GeoDataFrame.
-        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They
-            count as neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
+            class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
         flood_values: The codes or words for flooded. By default, 1 or yes.
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
@@ -760,7 +780,7 @@ def screen_factors(
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
         work_folder: Where a long run keeps what it needs to resume. By default, your cache folder.
-        factors: Use only these. By default, all but absolute elevation.
+        factors: Use only these. By default, all but absolute elevation and five near copies.
         screening: Use the factors that this table from screen-factors recommends. A path or a
             DataFrame.
         class_names: Bands of the stack, or columns of the table, that hold class codes.
