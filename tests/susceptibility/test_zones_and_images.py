@@ -3,10 +3,15 @@ import geopandas
 import libpysal
 import numpy as np
 import pytest
+from affine import Affine
+from rasterio.crs import CRS
 from statsmodels.stats.multitest import multipletests
 
 import floodxai
 from floodxai import InputError
+from floodxai.io.cell_shares import zonal_means
+from floodxai.io.grid import Grid
+from floodxai.io.rasters import open_raster
 from floodxai.samples.susceptibility import GRID
 from floodxai.susceptibility import water
 from tests.rasters import load, save
@@ -83,3 +88,12 @@ def test_otsu_minimises_the_variance_inside_both_classes():
     assert water.otsu_threshold(counts, edges) == pytest.approx(
         min(edges[2:-2], key=inside), abs=0.01
     )
+
+
+def test_a_zonal_mean_in_degrees_weighs_rows_by_their_area(tmp_path):
+    grid = Grid(CRS.from_epsg(4326), Affine(10, 0, 350, 0, -10, 70), 2, 2)
+    file = save(tmp_path / "r.tif", np.array([[10, np.nan], [0, 0]], np.float32), grid)
+    zones = geopandas.GeoSeries([shapely.box(-10, 50, 5, 70), shapely.box(40, 0, 41, 1)], crs=4326)
+    south, north = np.diff(np.sin(np.radians([50, 60, 70])))
+    expected = [10 * north / (north + 1.5 * south), np.nan]
+    np.testing.assert_allclose(zonal_means(open_raster(file, "map"), zones), expected, rtol=1e-6)

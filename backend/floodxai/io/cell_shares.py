@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import geopandas
 import numpy as np
+import pandas as pd
 import shapely
 import shapely.affinity
 from exactextract import exact_extract
@@ -56,27 +57,69 @@ def covered_areas(shapes: np.ndarray, grid: Grid | Mesh) -> tuple[sparse.csr_arr
     return sparse.csr_array(rows, (len(shapes), grid.cells)), on_grid
 
 
+def covered_sums(
+    shapes: np.ndarray, grid: Grid, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each shape's sum of the known values and of their weights, as in ``covered_areas``.
+
+    For one raster this is faster than listing the cells.
+    """
+    if grid.crs.is_geographic:
+        scales = _row_scales(grid)[:, None]
+        layers, statistics = [values * scales, np.isfinite(values) * scales], ["sum"]
+    else:
+        layers, statistics = [values], ["sum", "count"]
+    sums = np.zeros((len(shapes), 2))
+    for meeting, found in _extracted(shapes, grid, layers, statistics):
+        sums[meeting] += found.to_numpy()
+    return sums[:, 0], sums[:, 1]
+
+
 def _on_grid(shapes: np.ndarray, grid: Grid) -> Iterator[_Overlap]:
-    west, south, east, north = grid.bounds
-    left, bottom, right, top = shapely.bounds(shapes).T
-    in_degrees = grid.crs.is_geographic
     numbers = np.arange(grid.cells, dtype=np.int32).reshape(grid.shape)
-    north_up = numbers[:: -int(np.sign(grid.transform.e)), :: int(np.sign(grid.transform.a))]
-    latitudes = grid.centres(np.arange(grid.height), np.zeros(grid.height))[1]
-    scales = np.cos(np.radians(latitudes)) if in_degrees else np.ones(grid.height)
     cell_area = abs(grid.transform.determinant)
-    for turn in _TURNS if in_degrees else (0,):
-        meets = (left < east + turn) & (right > west + turn) & (bottom < north) & (top > south)
-        if not meets.any():
-            continue
-        raster = NumPyRasterSource(north_up, west + turn, south, east + turn, north)
-        features = geopandas.GeoDataFrame(geometry=shapes[meets], crs=grid.crs.to_wkt())
-        found = exact_extract(raster, features, ["values", "coverage"], output="pandas")
+    row_areas = cell_area * _row_scales(grid)
+    for meeting, found in _extracted(shapes, grid, [numbers], ["values", "coverage"]):
         for shape, cells, cover in zip(
-            np.flatnonzero(meets).tolist(), found["values"], found["coverage"], strict=True
+            meeting.tolist(), found["values"], found["coverage"], strict=True
         ):
             on_plane = cell_area * cover.sum(dtype=float)
-            yield shape, cells, cover * (cell_area * scales).take(cells // grid.width), on_plane
+            yield shape, cells, cover * row_areas.take(cells // grid.width), on_plane
+
+
+def _row_scales(grid: Grid) -> np.ndarray:
+    latitudes = grid.centres(np.arange(grid.height), np.zeros(grid.height))[1]
+    return np.cos(np.radians(latitudes)) if grid.crs.is_geographic else np.ones(grid.height)
+
+
+def meets_any(shapes: np.ndarray, grid: Grid) -> bool:
+    return any(_meetings(shapes, grid))
+
+
+def _meetings(shapes: np.ndarray, grid: Grid) -> Iterator[tuple[int, np.ndarray]]:
+    """Each turn of the Earth at which the bounds of some shapes meet the grid, and which."""
+    west, south, east, north = grid.bounds
+    left, bottom, right, top = shapely.bounds(shapes).T
+    for turn in _TURNS if grid.crs.is_geographic else (0,):
+        meets = (left < east + turn) & (right > west + turn) & (bottom < north) & (top > south)
+        if meets.any():
+            yield turn, meets
+
+
+def _extracted(
+    shapes: np.ndarray, grid: Grid, layers: list[np.ndarray], statistics: list[str]
+) -> Iterator[tuple[np.ndarray, pd.DataFrame]]:
+    """The positions of the shapes that meet the grid, and their statistics there."""
+    west, south, east, north = grid.bounds
+    north_up = np.s_[:: -int(np.sign(grid.transform.e)), :: int(np.sign(grid.transform.a))]
+    for turn, meets in _meetings(shapes, grid):
+        bounds = west + turn, south, east + turn, north
+        rasters = [
+            NumPyRasterSource(layer[north_up], *bounds, name=f"layer{number}")
+            for number, layer in enumerate(layers)
+        ]
+        features = geopandas.GeoDataFrame(geometry=shapes[meets], crs=grid.crs.to_wkt())
+        yield np.flatnonzero(meets), exact_extract(rasters, features, statistics, output="pandas")
 
 
 def _on_mesh(shapes: np.ndarray, mesh: Mesh) -> Iterator[_Overlap]:
@@ -104,10 +147,9 @@ def zonal_means(raster: Raster, polygons: geopandas.GeoSeries, band: int = 1) ->
     shapes = on_plane_of(polygons, raster.grid)
     total, area = np.zeros(len(shapes)), np.zeros(len(shapes))
     for window in raster.grid.windows(32):
-        weights, _ = covered_areas(shapes, raster.grid.part(window))
-        if weights.nnz:
-            values = raster.read(window, [band]).ravel()
-            known = np.isfinite(values)
-            total += weights @ np.where(known, values, 0)
-            area += weights @ known
+        part = raster.grid.part(window)
+        if meets_any(shapes, part):
+            sums, weights = covered_sums(shapes, part, raster.read(window, [band])[0])
+            total += sums
+            area += weights
     return total / np.where(area > 0, area, np.nan)
