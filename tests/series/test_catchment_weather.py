@@ -135,3 +135,10 @@ def test_real_catchments_equal_a_polygon_overlay(shared, tmp_path):
         parts["gauge_id"]
     ).sum()
     np.testing.assert_allclose(totals, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("unit", "rain", "warnings"), [("in", 50.8, 1), ("millimetre", 2, 0)])
+def test_a_unit_option_that_contradicts_the_grids_is_noted(tmp_path, unit, rain, warnings):
+    series, result = run(tmp_path, [grid(2)], {"a": (0, 0, 1, 1)}, precipitation_unit=unit)
+    np.testing.assert_allclose(series["precipitation"], rain, rtol=1e-6)
+    assert sum("grids state mm" in text for text in result.warnings) == warnings

@@ -34,6 +34,7 @@ class Band:
     unit: str = ""
     vertical_unit: str = ""
     positive_down: bool = False
+    is_integer: bool = False
     nodata: tuple[float, ...] = ()
     kept: tuple[float, ...] = ()
     packing: Conversion = field(default_factory=Conversion)
@@ -132,6 +133,7 @@ def _own_bands(dataset: Any) -> tuple[Band, ...]:
                 unit=_first_stated(own_unit, *(tags.get(_tag_key(key)) for key in _UNIT_TAGS)),
                 vertical_unit=_first_stated(file_unit, *map(tags.get, _VERTICAL_UNIT_TAGS)),
                 positive_down=axis_down or tags.get("positive", "").lower() == "down",
+                is_integer="int" in dataset.dtypes[number - 1],
                 nodata=_numbers(nodata, *map(band_tags.get, _NODATA_TAGS)),
                 packing=Conversion(scales[number - 1], offsets[number - 1]),
                 tags=file_tags | band_tags,

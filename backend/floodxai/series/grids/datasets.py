@@ -185,9 +185,9 @@ def _stated_accumulation(
 
 def _conversion(data: Any, variable: str, source: str, settings: GridSettings) -> units.Conversion:
     target, option = VARIABLES[variable].unit, settings.option(variable, "unit")
-    if given := settings.units.get(variable):
-        return units.conversion(None, target, source, given=given, option=option, stepped=True)
     stated = str(data.attrs.get("units", data.attrs.get("Units", data.attrs.get("unit", ""))))
+    if settings.units.get(variable):
+        return settings.given_conversion(variable, stated, source)
     if conversion := units.find_conversion(stated, target, stepped=True):
         return conversion
     # Only kelvin shows in the values: a mild day in °C is a cold one in °F.

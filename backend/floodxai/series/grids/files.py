@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 
 from floodxai.io import archives, units
 from floodxai.io.frames import is_array
@@ -91,16 +90,18 @@ def _of_bands(file: Path, quantity: str, settings: GridSettings) -> GridSource |
 def _timing(first: Raster, quantity: str, stamps: np.ndarray, settings: GridSettings) -> Timing:
     variable, name = variable_of(quantity), f"The stack of {first.path.name}"
     option, given = settings.option(variable, "unit"), settings.units.get(variable)
-    stated = None if given else first.units[0]
+    stated = first.units[0]
     if not (given or stated):
-        _require_plain_millimetres(first.path, variable, option)
+        _require_plain_millimetres(first, variable, option)
     target, stamp = VARIABLES[variable].unit, settings.stamp
     if stamp == "auto":
         stamp = stamp_of_product(name)
     if stamp == "auto" and len(np.unique(stamps.astype("datetime64[D]"))) < len(stamps):
         stamp = "end"
     convention = Convention(
-        units.conversion(stated, target, name, given=given, option=option, stepped=True),
+        settings.given_conversion(variable, stated, name)
+        if given
+        else units.conversion(stated, target, name, option=option, stepped=True),
         accumulation=settings.accumulation,
         stamp=stamp,
         unit_to_ask="" if given or stated else option,
@@ -108,15 +109,14 @@ def _timing(first: Raster, quantity: str, stamps: np.ndarray, settings: GridSett
     return Timing(name, quantity, first.grid, convention, stamps)
 
 
-def _require_plain_millimetres(file: Path, variable: str, option: str) -> None:
+def _require_plain_millimetres(raster: Raster, variable: str, option: str) -> None:
     if variable != "precipitation":
-        raise InputError(f"{file.name} states no unit. Give it in {option}.")
-    with rasterio.open(file) as dataset:
-        if "int" in dataset.dtypes[0] and dataset.scales[0] == 1:
-            raise InputError(
-                "The rain grids hold whole numbers and state no unit; such grids are often in "
-                f"tenths of a millimetre. Give {option}: mm, 0.1mm or another."
-            )
+        raise InputError(f"{raster.path.name} states no unit. Give it in {option}.")
+    if raster.bands[0].is_integer and raster.bands[0].packing.factor == 1:
+        raise InputError(
+            "The rain grids hold whole numbers and state no unit; such grids are often in "
+            f"tenths of a millimetre. Give {option}: mm, 0.1mm or another."
+        )
 
 
 _GRIDS = (".nc", ".nc4", ".cdf", ".netcdf", ".hdf5", ".tif", ".tiff", ".grib", ".grb", ".grib2")

@@ -11,11 +11,11 @@ from rasterio.windows import Window
 from floodxai.io.grid import Grid
 from floodxai.io.mesh import Mesh
 from floodxai.io.missing import is_fill
-from floodxai.io.units import Conversion
+from floodxai.io.units import Conversion, conversion, find_conversion
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.series.time import HOUR
-from floodxai.series.variables import READINGS
+from floodxai.series.variables import READINGS, VARIABLES
 
 # In order of preference. CF standard names are among them.
 NAMES = {
@@ -94,6 +94,16 @@ class GridSettings:
     def option(self, variable: str, kind: str) -> str:
         """The tool's name for the option that gives a variable's unit or name."""
         return f"{self.option_prefix or variable}_{kind}"
+
+    def given_conversion(self, variable: str, stated: str, source: str) -> Conversion:
+        """From the unit that the user set. It wins, since derived grids often keep a stale one."""
+        target, option = VARIABLES[variable].unit, self.option(variable, "unit")
+        given = self.units[variable]
+        by_user = conversion(None, target, source, given=given, option=option, stepped=True)
+        by_file = find_conversion(stated, target, stepped=True)
+        if by_file and not np.isclose(by_file.apply(1), by_user.apply(1), rtol=1e-5):
+            feedback.warn(f"The grids state {stated}, and were read in {given}, as {option} says.")
+        return by_user
 
 
 _WINDOW_VALUES = 8_000_000
