@@ -177,3 +177,21 @@ def test_open_meteo_counts_showers_on_the_clock_that_it_states(bench, kept):
     top = "latitude,longitude,elevation,utc_offset_seconds,timezone,timezone_abbreviation\n"
     file = bench.text("r.csv", f"{top}36.85,-76.29,3.0,0,GMT,GMT\n\n{table.read_text()}")
     np.testing.assert_allclose(hourly(file, zone=NEW_YORK), RAIN)
+
+
+@pytest.mark.parametrize("column", ["rain_unit", "UOM", "unit_of_measure"])
+def test_a_column_of_units_is_obeyed_under_its_usual_names(bench, column):
+    file = bench.series("rain.csv", EVENING, rain=RAIN / 25.4, **{column: ["in"] * len(RAIN)})
+    np.testing.assert_allclose(hourly(file), RAIN)
+
+
+def test_a_time_that_says_it_is_the_start_starts_its_step(bench):
+    text = bench.series("rain.csv", EVENING, rain=RAIN).read_text()
+    file = bench.text("rain.csv", text.replace("time", "Time (start)"))
+    np.testing.assert_allclose(hourly(file, first="2024-09-14 19:00"), RAIN)
+
+
+def test_two_stations_in_turn_are_never_added_up(bench):
+    columns = {"rain": RAIN, "Station Name": ["Pier", "Park"] * 6}
+    with pytest.raises(InputError, match="from 2 gauges"):
+        hourly(bench.series("rain.csv", EVENING, **columns))

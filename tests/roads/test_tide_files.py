@@ -164,3 +164,9 @@ def test_one_tide_a_day_has_a_curve_and_readings_twice_a_day_have_none(bench):
     assert levels(file)[19] == pytest.approx(0.55, abs=0.01)
     with pytest.raises(InputError, match="hides its peaks"):
         levels(bench.series("t.csv", HOURS[0], "12h", tide=[1, 0, 1, 0, 1]))
+
+
+def test_the_tides_of_two_stations_are_never_mixed(bench):
+    file = bench.series("t.csv", HOURS[0], tide=OBSERVED[:48], station=["Pier", "Creek"] * 24)
+    with pytest.raises(InputError, match="several stations"):
+        tide_of(file)

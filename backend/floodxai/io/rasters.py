@@ -67,6 +67,8 @@ class Raster:
     grid: Grid
     bands: tuple[Band, ...]
     tags: Mapping[str, str]
+    # The grid keeps only the horizontal part of a CRS with heights in feet.
+    stated_crs: Any = None
     _fill_verdicts: dict[tuple[int, float], bool] = field(default_factory=dict, compare=False)
 
     @property
@@ -248,7 +250,7 @@ def open_raster(path: Path, what: str) -> Raster:
             )
         if not dataset.transform.is_rectilinear or dataset.transform.a == 0:
             raise InputError(f"The {what} ({path.name}) is rotated. Warp it to a north-up grid.")
-        return Raster(path, grid, describe_bands(dataset), dataset.tags())
+        return Raster(path, grid, describe_bands(dataset), dataset.tags(), crs)
 
 
 class RasterWriter:

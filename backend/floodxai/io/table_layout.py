@@ -6,7 +6,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -166,11 +166,44 @@ def cells_of_sheet(file: Path, sheet: str | None, expected: Collection[str]) -> 
     heads = {
         n: s.head(HEADER_SEARCH_ROWS).fillna("").to_numpy().tolist() for n, s in sheets.items()
     }
-    best = max(heads, key=lambda name: _header(heads[name], expected)[0][0])
-    if len(sheets) > 1:
-        feedback.say(f"Reading sheet {best} of {file.name}.")
-    _, header = _header(heads[best], expected)
+    positions = {name: _header(head, expected)[1] for name, head in heads.items()}
+    headers = {
+        n: set(map(bare_key, heads[n][at])) - {""} for n, at in positions.items() if heads[n]
+    }
+    if not headers:
+        raise InputError(f"{file.name} has no rows.")
+    best = _only_sheet(
+        headers, {n: len(sheets[n]) - positions[n] - 1 for n in headers}, expected, file
+    )
+    header = positions[best]
     return _body(sheets[best][header + 1 :].apply(_cleaned), heads[best][: header + 1], file.name)
+
+
+def _only_sheet(
+    headers: Mapping[str, set[str]],
+    lengths: Mapping[str, int],
+    expected: Collection[str],
+    file: Path,
+) -> str:
+    """The sheet with most of the expected columns. With one a year or a site, none is the table."""
+    keys = set(map(bare_key, expected))
+    found = {name: header & keys for name, header in headers.items()}
+    best = max(found, key=lambda name: (len(found[name]), bool(found[name]) and lengths[name]))
+    for name in (name for name in found if name != best and lengths[name]):
+        if headers[name] == headers[best] or len(found[name]) == len(found[best]) > 1:
+            first, second = (sheet for sheet in found if sheet in (name, best))
+            raise InputError(
+                f"Sheets {first} and {second} of {file.name} could each be the table. Name one, as "
+                f"in '{file.name}|layername={first}', or join them into one sheet."
+            )
+        if found[name] & found[best] and (unread := found[name] - found[best]):
+            feedback.warn(
+                f"Only sheet {best} of {file.name} was read, and not {name}, which has "
+                f"{', '.join(sorted(unread))}. That one is '{file.name}|layername={name}'."
+            )
+    if len(found) > 1:
+        feedback.say(f"Reading sheet {best} of {file.name}.")
+    return best
 
 
 def _header(

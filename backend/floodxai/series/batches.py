@@ -17,6 +17,7 @@ from floodxai.io.table_layout import count_lines, regular_cells
 from floodxai.runtime.inputs import Input
 from floodxai.series.formats import camels, plain
 from floodxai.series.formats.delivery import Delivery
+from floodxai.series.readings import SITE_NAMES
 from floodxai.series.sources import Choices, Source, part_of_name
 from floodxai.series.table_order import site_codes
 from floodxai.series.time import is_midnight
@@ -109,6 +110,14 @@ def _is_daily_and_apart(batch: Batch, delivery: Delivery) -> bool:
     """Whether all dates are plain days, and no site is in two of the files."""
     readings = delivery.readings[0]
     ends = np.cumsum(batch.lengths)
+    # Such a column names the sites only of those files that hold several.
+    site_header = readings.headers.get("site")
+    if (
+        site_header
+        and not batch.cells.find(SITE_NAMES)
+        and "site" not in batch.choices.layout.columns
+    ):
+        return False
     # A file that spelled its dates otherwise would have to show their order by itself.
     dates = batch.cells.frame[readings.headers["date"]]
     if not all(_ISO_DATE.fullmatch(str(dates.iloc[end - 1])) for end in ends):

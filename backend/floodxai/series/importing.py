@@ -161,6 +161,11 @@ def _screened(
         rows, gaps = tidy(readings, name, choices.layout, file_per_site=file_count > 1)
         if not choices.keep_times:
             finer, rows = rows, to_daily(rows)
+            if UTC_OFFSET in finer and not (choices.layout.zone or finer[UTC_OFFSET].any()):
+                feedback.warn(
+                    "Times in UTC became days that begin at midnight UTC. For local days, as "
+                    "agencies publish them, set time_zone."
+                )
             file = file._replace(has_finer_steps=file.has_finer_steps or len(rows) < len(finer))
         elif UTC_OFFSET in rows or not is_midnight(rows["date"].to_numpy()).all():
             is_utc = UTC_OFFSET in rows and readings.states_zone

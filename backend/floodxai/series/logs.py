@@ -8,7 +8,7 @@ from datetime import timedelta, timezone, tzinfo
 
 import pandas as pd
 
-from floodxai.io.cells import Cells, bare_key, blank_missing_words, name_key
+from floodxai.io.cells import Cells, bare_key, blank_missing_words, name_key, name_words
 from floodxai.io.tables import open_table
 from floodxai.io.timestamps import ZONE_HOURS, Timestamps, dates_from_parts, to_timestamps
 from floodxai.runtime.errors import InputError
@@ -21,6 +21,12 @@ _ZONE_NAMES = ("tz_cd", "tz", "timezone")
 _ZONE_ENDING = re.compile(rf"(?i)[\s_,]+({'|'.join(ZONE_HOURS)}|lst|local)([+-][\d:]+)?$")
 _TIME_OF_DAY = r"\d{1,2}:\d\d.*"
 _ANY_DAY = "2000-01-01"
+_START_WORDS = {"start", "starting", "begin", "beginning"}
+_STATION = re.compile(
+    r"(monitoring|climate|weather|rain|tide)?"
+    r"(site|station|stn|gauge|gage|location|catchment|basin|climate)"
+    r"(id|no|nr|num|number|code|ref|reference|name|#)?"
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,11 @@ class Log:
     stamps: Timestamps
     zone: StatedZone
     time_headers: list[str]
+
+    @property
+    def marks_start(self) -> bool:
+        """Whether the header says that each time starts its step, as ``Time (start)`` does."""
+        return not _START_WORDS.isdisjoint(name_words(self.time_headers[0]))
 
     def times(
         self,
@@ -97,6 +108,24 @@ def typed_time(cells: Cells) -> str | None:
     """The only column of datetimes, such as a frame's DatetimeIndex, whatever it is called."""
     typed = cells.frame.select_dtypes(["datetime", "datetimetz"]).columns
     return typed[0] if len(typed) == 1 else None
+
+
+def column_of_stations(cells: Cells, files: pd.Series | None = None) -> str | None:
+    """A column such as ``Station Name`` that tells several stations of one file apart.
+
+    ``files`` says which file each row is from, where the table joins several.
+    """
+    for header in cells.headers:
+        key = name_key(header)
+        if not _STATION.fullmatch(key) or key.endswith("climate"):
+            continue
+        names = cells.text(header)
+        # A gauge is also what a gauge reads.
+        is_reading = key.endswith(("gauge", "gage")) and not names.str.match(r"0\d|[^\d.+-]").any()
+        count = names.nunique() if files is None else names.groupby(files).nunique().max()
+        if count > 1 and not is_reading:
+            return header
+    return None
 
 
 def time_key(header: object) -> str:

@@ -1,10 +1,13 @@
-"""Rain that is not logged step by step: running totals, and the tips of a bucket."""
+"""Rain that is not logged step by step: running totals, the tips of a bucket, and traces."""
 
 import re
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from pandas.api.types import is_numeric_dtype
 
+from floodxai.io.cells import Cells
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 
@@ -17,6 +20,18 @@ SAYS_RUNNING = re.compile(r"(?i)cumul|accum|running|since|to.?date|(?<![a-z])(cu
 # A weighing gauge's total wavers by up to this share; a larger fall is a reset.
 _WAVER = 0.02
 _LARGEST_TIP_MM = 2.6
+_TRACE = r"(?i)\s*(t|tr\.?|trace)\s*"
+
+
+def with_traces_as_zero(cells: Cells, header: str) -> Cells:
+    """A trace of rain is too little to measure, and no gap."""
+    column = cells.frame[header]
+    if is_numeric_dtype(column):
+        return cells
+    is_trace = column.astype("str").str.fullmatch(_TRACE)
+    if not is_trace.any():
+        return cells
+    return replace(cells, frame=cells.frame.assign(**{header: column.mask(is_trace, "0")}))
 
 
 def step_amounts(

@@ -7,17 +7,18 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
-from floodxai.io.cells import Cells
+from floodxai.io.cells import Cells, name_key
 from floodxai.io.missing import FILL_VALUES, NEGATIVE_FILL_VALUES, is_fill
 from floodxai.io.tables import unique_rows
 from floodxai.io.timestamps import Timestamps
-from floodxai.io.units import Conversion, conversion, find_conversion
+from floodxai.io.units import Conversion, conversion, find_conversion, parse
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.series import time
-from floodxai.series.logs import Log
-from floodxai.series.rain_logs import Totals, step_amounts
+from floodxai.series.logs import Log, column_of_stations
+from floodxai.series.rain_logs import Totals, step_amounts, with_traces_as_zero
 from floodxai.series.screening import WORD, screen
+from floodxai.series.stated_units import common_unit, own_unit
 from floodxai.series.table_order import is_in_order, site_codes
 from floodxai.series.time import DAY, HOUR, UTC_OFFSET, Stamp, StatedZone
 from floodxai.series.variables import EXTREMES, ICE_CODE, READINGS
@@ -32,6 +33,7 @@ _PLAIN_NAMES = {
     "minimum_temperature": "tmin temperature_min min_temperature temp_min min_temp tasmin",
     "maximum_temperature": "tmax temperature_max max_temperature temp_max max_temp tasmax",
 }
+_OTHER_FLOW = {"discharge": "runoff", "runoff": "discharge"}
 # Midnight in every zone from UTC+11 to UTC+1 is at or after this hour of the day before.
 _EARLIEST_MIDNIGHT_UTC = 13 * HOUR
 
@@ -53,7 +55,8 @@ class Readings:
     """Rows as a file has them: ``site``, the local ``date``, and variables in the file's units.
 
     A column ``utc_offset`` or else ``zone`` says what the file states about its times. ``headers``
-    are the names that the variables had there.
+    are the names that the variables had there. ``marks_start`` is true where the file says that a
+    time starts its step.
     """
 
     rows: pd.DataFrame
@@ -61,6 +64,7 @@ class Readings:
     fill_values: Sequence[float] = NEGATIVE_FILL_VALUES
     zone: StatedZone = None
     headers: Mapping[str, str] = field(default_factory=dict)
+    marks_start: bool = False
 
     @classmethod
     def in_units(
@@ -99,22 +103,29 @@ def readings_of(
     cells = log.cells
     chosen_site = layout.columns.get("site")
     site = cells.named(chosen_site) if chosen_site else cells.find(SITE_NAMES)
+    site = site or column_of_stations(
+        cells, None if isinstance(default_site, str) else default_site
+    )
     columns = {"site": cells.text(site) if site else default_site, "date": log.stamps.local}
     if log.stamps.utc_offset is not None:
         columns[UTC_OFFSET] = log.stamps.utc_offset
     headers, conversions = find_variables(cells, variables, layout), {}
+    stated = _stated_units(cells, headers, layout)
+    _warn_of_unread(cells, variables, headers)
     for name, header in headers.items():
         if name == ICE_CODE:
             columns[name] = cells.text(header)
             continue
-        values = cells.numbers(header, word=WORD)
+        own = with_traces_as_zero(cells, header) if name == "precipitation" else cells
+        values = own.numbers(header, word=WORD)
         if layout.missing_values:
             values = values.mask(values.isin(layout.missing_values), NEGATIVE_FILL_VALUES[-1])
         columns[name] = values
         measured = name.rpartition("_")[2]
-        conversions[name] = cells.conversion(
-            header,
+        conversions[name] = conversion(
+            stated[name],
             READINGS[name].unit,
+            cells.where(header),
             given=layout.units.get(measured),
             option=f"{measured}_unit of import-series",
             stepped=READINGS[name].is_stepped,
@@ -126,7 +137,48 @@ def readings_of(
         FILL_VALUES,
         log.zone,
         headers | {"site": site or "", "date": log.time_headers[0]},
+        log.marks_start,
     )
+
+
+def _stated_units(
+    cells: Cells, headers: Mapping[str, str], layout: Layout
+) -> dict[str, str | None]:
+    """Each variable's unit. One that is stated for the whole table goes to those that it fits."""
+    names = [name for name in headers if name != ICE_CODE]
+    stated, sharing = {}, []
+    for name in names:
+        unit, stepped = READINGS[name].unit, READINGS[name].is_stepped
+        stated[name] = own_unit(cells, headers[name], unit, stepped=stepped)
+        if stated[name] or (len(names) > 1 and name.rpartition("_")[2] in layout.units):
+            continue
+        common = common_unit(cells, unit, stepped=stepped)
+        if common and find_conversion(common, unit, stepped=stepped):
+            stated[name] = common
+            sharing.append(name)
+        elif common and (len(names) == 1 or parse(common) is None):
+            stated[name] = common
+    alike = [name for name in sharing if name != "level" and stated[name] == stated.get("level")]
+    if alike and "level" in sharing:
+        raise InputError(
+            f"{cells.name} states the unit {stated['level']}, which could be that of the level or "
+            f"the {alike[0]}. Give level_unit and {alike[0]}_unit to import-series."
+        )
+    return stated
+
+
+def _warn_of_unread(cells: Cells, variables: Sequence[str], headers: Mapping[str, str]) -> None:
+    """A short name without a unit is not read, and its column would be missed too late."""
+    taken = set(headers.values())
+    for name in (name for name in variables if name in READINGS and name not in headers):
+        aliases = [alias for alias in READINGS[name].aliases.split() if alias not in READINGS]
+        for header in cells.headers:
+            if name_key(header) in map(name_key, aliases) and header not in taken:
+                taken.add(header)
+                feedback.warn(
+                    f"Column {header} states no unit, and was not read. Name it in {name}_column "
+                    f"if it is in {READINGS[name].unit}, or else add its unit to the header."
+                )
 
 
 def find_variables(cells: Cells, variables: Sequence[str], layout: Layout) -> dict[str, str]:
@@ -156,12 +208,16 @@ def _header_of(cells: Cells, name: str, layout: Layout) -> str | None:
         header = cells.find([usual], unit, stepped=stepped)
         if header is None or header in layout.columns.values():
             continue
-        stated = cells.stated_unit(header, unit, stepped=stepped)
+        stated = own_unit(cells, header, unit, stepped=stepped)
+        if not stated and usual not in own_names and usual not in READINGS:
+            stated = common_unit(cells, unit, stepped=stepped)
         fits = stated and find_conversion(stated, unit, stepped=stepped)
-        # Discharge (mm/d) is a runoff.
-        if name == "discharge" and stated and find_conversion(stated, "mm/day", stepped=True):
+        # Discharge (mm/d) is a runoff, and Runoff (m3/s) a discharge.
+        other = _OTHER_FLOW.get(name)
+        if other and stated and find_conversion(stated, READINGS[other].unit, stepped=True):
             continue
-        if fits or usual in own_names or (name in layout.units and name != "runoff"):
+        is_given = name in layout.units and name != "runoff" and usual not in READINGS
+        if fits or usual in own_names or is_given:
             return header
     return None
 
@@ -191,7 +247,8 @@ def tidy(
     rows, counts = screen(
         rows, source, readings.conversions, readings.fill_values, file_per_site=file_per_site
     )
-    return (_stamped_at_end(rows) if layout.stamp == "start" else rows), counts
+    marks_start = layout.stamp == "start" or readings.marks_start
+    return (_stamped_at_end(rows) if marks_start else rows), counts
 
 
 def with_mean_temperature(series: pd.DataFrame) -> pd.DataFrame:

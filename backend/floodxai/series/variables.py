@@ -24,10 +24,12 @@ class Variable:
 
 
 VARIABLES = {
-    "precipitation": Variable("mm", 0, 1900, True, "precip prcp prec ppt rainfall rain p"),
+    "precipitation": Variable(
+        "mm", 0, 1900, True, "precip total_precip total_precipitation prcp prec ppt rainfall rain p"
+    ),
     "temperature": Variable("°C", -90, 60, aliases="temp air_temperature temperature_2m t"),
     "radiation": Variable("MJ/m²", 0, 50, True, "solar_radiation shortwave_radiation srad"),
-    "discharge": Variable("m³/s", 0, 400_000, aliases="flow streamflow q"),
+    "discharge": Variable("m³/s", 0, 400_000, aliases="flow streamflow q mean_discharge runoff"),
     "runoff": Variable("mm/day", 0, 3000, aliases="specific_discharge discharge flow streamflow q"),
     "level": Variable("cm", -50_000, 600_000, aliases="water_level stage gauge_height gage_height"),
 }

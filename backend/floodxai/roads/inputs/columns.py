@@ -3,25 +3,24 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import rasterio
-from pandas.api.types import is_numeric_dtype
 from pyproj import CRS
 
 from floodxai.io import units
 from floodxai.io.cells import Cells
 from floodxai.io.missing import is_fill
-from floodxai.io.rasters import is_raster
+from floodxai.io.rasters import is_raster, open_raster
 from floodxai.io.tables import TEXT_EXTENSIONS, open_table, unique_rows
 from floodxai.io.units import DATUMS
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.series.logs import Log, remarks
+from floodxai.series.rain_logs import with_traces_as_zero
+from floodxai.series.stated_units import stated_unit
 
 # No tide is higher, and no flood on a road deeper.
 HIGHEST_M, DEEPEST_M = 20.0, 50.0
@@ -31,12 +30,6 @@ _QUALIFIER = re.compile(
     r"%|probab|\b(prob|pop|chance|likelihood|risk|percent|pct|flags?|qc|qa|qual|quality|qualifiers?"
     r"|code|status|type|form|indicator|ind|is|has|bool|sigma|std|error|uncertainty|units?)\b"
 )
-# What NOAA's downloads mean by a system of units, for rain and for levels.
-_SYSTEMS = {
-    "mm": {"metric": "mm", "english": "inch", "imperial": "inch"},
-    "m": {"metric": "m", "english": "ft", "imperial": "ft"},
-}
-_TRACE = r"(?i)t|tr\.?|trace"
 DATUM_COLUMN = "vertical_datum"
 _IN_WORDS = {
     "mean lower low water": "MLLW",
@@ -92,25 +85,6 @@ def only_header(log: Log, candidates: Sequence[str], what: str, option: str) -> 
     return candidates[0]
 
 
-def stated_unit(cells: Cells, header: str, target: str, *, stepped: bool = False) -> str | None:
-    """The unit with the header, or else in a column of units or a remark above the table."""
-    if units.find_conversion(header, target, stepped=stepped):
-        return header
-    if stated := cells.stated_unit(header, target, stepped=stepped):
-        return stated
-    above = remarks(cells)
-    stated = above.get("units") or above.get("unit")
-    if column := cells.find(["unit", "units"]):
-        listed = cells.text(column).dropna().unique()
-        if len(listed) > 1:
-            raise InputError(f"{cells.name} mixes {listed[0]} and {listed[1]}. Split it by unit.")
-        stated = next(iter(listed), stated)
-    if not stated:
-        return None
-    stated = _SYSTEMS.get(target, {}).get(stated.lower(), stated)
-    return units.split_header(f"values [{stated}]", target, stepped).unit
-
-
 def conversion_of(
     cells: Cells, header: str, target: str, given: str | None, option: str, *, stepped: bool = False
 ) -> units.Conversion:
@@ -130,11 +104,8 @@ def _known_numbers(cells: Cells, header: str, lowest: float, highest: float) -> 
 
 
 def rain_amounts(cells: Cells, header: str) -> pd.Series:
-    """A column of rain in its own unit. A trace is too little to measure, and counts as 0."""
-    if not is_numeric_dtype(column := cells.frame[header]):
-        is_trace = cells.text(header).str.fullmatch(_TRACE)
-        cells = replace(cells, frame=cells.frame.assign(**{header: column.mask(is_trace, "0")}))
-    return _known_numbers(cells, header, 0, math.inf)
+    """A column of rain in its own unit."""
+    return _known_numbers(with_traces_as_zero(cells, header), header, 0, math.inf)
 
 
 def metres(
@@ -190,9 +161,8 @@ def datum_of_crs(crs: Any) -> str | None:
 
 
 def datum_of_raster(path: Path) -> str | None:
-    # A raster's grid keeps only the horizontal part of a CRS with heights in feet.
-    with rasterio.open(path) as dataset:
-        return datum_of_crs(dataset.crs) or datum_in(dataset.units[0] or "")
+    raster = open_raster(path, "raster of heights")
+    return datum_of_crs(raster.stated_crs) or datum_in(raster.units[0])
 
 
 def datum_of_ground(segments: Input | None, dem: Path | None) -> str | None:

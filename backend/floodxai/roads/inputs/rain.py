@@ -20,9 +20,10 @@ from floodxai.roads.weather import MAX_HOURLY_MM, Gauge, Rain, inverse_distance_
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
-from floodxai.series.logs import Log, read_log, remarks
+from floodxai.series.logs import Log, column_of_stations, read_log, remarks
 from floodxai.series.rain_logs import SAYS_RUNNING, Totals, step_amounts, tips_by_step
 from floodxai.series.readings import SITE_NAMES
+from floodxai.series.stated_units import stated_unit
 from floodxai.series.time import DAY, HOUR, Clock, Stamp, is_midnight, periods, usual_step
 
 _ONE_SERIES = ""
@@ -108,7 +109,7 @@ def _series_in(
 ) -> Iterator[tuple[str, _Column, pd.Series]]:
     """Each series of a file: its gauge, its column, and the times of its rows."""
     cells = log.cells
-    id_header = cells.find(_ID_NAMES)
+    id_header = cells.find(_ID_NAMES) or column_of_stations(cells)
     owners = cells.text(id_header) if id_header else None
     times = log.times(clock, assumed=form.zone, groups=owners, zone_option="rain_time_zone")
     if owners is None and (wide := _gauge_headers(log, ids)):
@@ -153,7 +154,7 @@ def _column(cells: Cells, headers: Sequence[str], form: RainFormat) -> _Column:
 def _to_mm(cells: Cells, header: str, form: RainFormat) -> Conversion:
     if _counts_tips(cells, header) and (form.tip_mm or not form.unit):
         return _tip_size(cells, form)
-    if form.tip_mm and not columns.stated_unit(cells, header, "mm", stepped=True):
+    if form.tip_mm and not stated_unit(cells, header, "mm", stepped=True):
         return _tip_size(cells, form)
     return columns.conversion_of(cells, header, "mm", form.unit, "rain_unit", stepped=True)
 
@@ -183,7 +184,8 @@ def _readings(log: Log, column: _Column, times: pd.Series, form: RainFormat) -> 
     if even is None:
         _check_header_fits_step(log.cells, column, step, form)
     _check_step(step, source)
-    stamp: Stamp = "start" if is_dated else form.stamp if even is None else "end"
+    stated: Stamp = "start" if log.marks_start else form.stamp
+    stamp: Stamp = "start" if is_dated else stated if even is None else "end"
     ends, lengths = periods(rows["time"], stamp)
     amounts = column.to_mm.apply(rows["value"], lengths)
     impossible = amounts > MAX_HOURLY_MM * np.maximum(lengths / HOUR, 1) ** 0.5
@@ -340,7 +342,7 @@ def _without_rain_words(header: str) -> str:
 
 def _counts_tips(cells: Cells, header: str) -> bool:
     is_count = _TIPS.search(columns.words(header))
-    stated = columns.stated_unit(cells, header, "mm", stepped=True)
+    stated = stated_unit(cells, header, "mm", stepped=True)
     return bool(is_count) and not find_conversion(stated or "", "mm", stepped=True)
 
 

@@ -28,6 +28,7 @@ from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.series.logs import read_log
+from floodxai.series.stated_units import stated_unit
 from floodxai.series.time import HOUR, Clock
 
 # What a segment carries through every table, besides its id and its line.
@@ -228,7 +229,7 @@ def _rain_mm(cells: Cells, given: str | None) -> pd.DataFrame:
     for name in _HOURLY_RAIN:
         header = cells.named(name, "mm", stepped=True)
         to_mm = columns.conversion_of(cells, header, "mm", given, "rain_unit", stepped=True)
-        stated = columns.stated_unit(cells, header, "mm", stepped=True)
+        stated = stated_unit(cells, header, "mm", stepped=True)
         if stated and to_mm.step_power and name != "RH":
             raise InputError(f"{cells.where(header)} must be a total, and not a rate.")
         sizes.add(round(float(to_mm.apply(1, HOUR)), 6))

@@ -16,7 +16,8 @@ from floodxai.roads.weather import HIGH, LOW, Tide, with_low_waters
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
-from floodxai.series.logs import Log, read_log
+from floodxai.series.logs import Log, column_of_stations, read_log
+from floodxai.series.stated_units import stated_unit
 from floodxai.series.time import HOUR, Clock, spoken, usual_step
 
 # High and low waters, the coarsest record that still shows the curve, are about 6.2 hours apart.
@@ -153,7 +154,12 @@ def _readings(
     log: Log, headers: list[str], clock: Clock, form: TideFormat, offset_m: float
 ) -> pd.DataFrame:
     cells = log.cells
-    if _is_from_noaa_api(cells) and not (form.unit or columns.stated_unit(cells, headers[0], "m")):
+    if stations := column_of_stations(cells):
+        raise InputError(
+            f"{cells.where(stations)} names several stations, and one tide serves all roads. "
+            "Keep the rows of one."
+        )
+    if _is_from_noaa_api(cells) and not (form.unit or stated_unit(cells, headers[0], "m")):
         raise InputError(
             f"{cells.name} is from NOAA's API, which does not say whether it is in feet or metres. "
             "Set tide_unit."
