@@ -36,6 +36,10 @@ def imported(folder, *files, **options):
         ("# Units: cubic feet per second\n", "note", "x"),
         ("# Units: rain (mm), {} (cfs)\n", "note", "x"),
         ("Daily {} in cfs\n\n", "note", "x"),
+        ("# Units: inches, degF, cfs\n", "note", "x"),
+        ("# {} in cfs and rain in mm\n", "note", "x"),
+        ("#Unit Name,customary\n#Unit Symbol,ft3/s\n", "note", "x"),
+        ("#ts_unitsymbol,ft3/s,\n", "note", "x"),
     ],
 )
 def test_a_unit_in_a_column_or_a_remark_is_obeyed(tmp_path, name, above, column, unit):
@@ -46,9 +50,16 @@ def test_a_unit_in_a_column_or_a_remark_is_obeyed(tmp_path, name, above, column,
 
 @pytest.mark.parametrize(
     ("above", "unit"),
-    [("", ["North", "North", "South", "South"]), ("", 1080), ("Level: 102 m at zero\n", None)],
+    [
+        ("", ["North", "North", "South", "South"]),
+        ("", 1080),
+        ("Level: 102 m at zero\n", None),
+        ("Level in 24 hours\n", None),
+        ("Level, in 24 hours\n", None),
+        ("Elevation unit: ft\n", None),
+    ],
 )
-def test_a_place_or_a_height_is_no_unit(tmp_path, above, unit):
+def test_other_words_are_no_unit(tmp_path, above, unit):
     file = table(tmp_path, above=above, level=50.0, unit=unit)
     assert read_series(file, ["level"])["level"].tolist() == [50] * 4
 
@@ -118,6 +129,23 @@ def test_a_time_that_says_it_is_the_start_starts_its_step(tmp_path, header, name
     )
     series, _ = imported(tmp_path, tmp_path / "r.csv", date_column=named)
     assert series["precipitation"].dropna().tolist() == [24, 48]
+
+
+@pytest.mark.parametrize(
+    ("header", "hours"),
+    [("Hour Ending", HOURS.hour + 1), ("Hour Beginning", HOURS.hour), ("Time (start)", HOURS.time)],
+)
+def test_a_column_of_hours_says_which_end_it_marks(tmp_path, header, hours):
+    file = table(tmp_path, date=HOURS.date, precipitation=HOURS.day, **{header: hours})
+    assert imported(tmp_path, file)[0]["precipitation"].dropna().tolist() == [24, 48]
+
+
+@pytest.mark.parametrize(
+    ("above", "levels"), [("# No data: -1\n", [np.nan, 0]), ("Missing values: 0\n", [-1, 0])]
+)
+def test_a_remark_may_give_the_code_for_a_gap(tmp_path, above, levels):
+    series = read_series(table(tmp_path, above=above, level=[5, -1, 0, 5]), ["level"])
+    np.testing.assert_array_equal(series["level"][1:3], levels)
 
 
 def test_days_made_in_utc_say_so(tmp_path):

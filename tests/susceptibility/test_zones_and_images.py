@@ -3,6 +3,7 @@ import geopandas
 import libpysal
 import numpy as np
 import pytest
+import shapely
 from affine import Affine
 from rasterio.crs import CRS
 from statsmodels.stats.multitest import multipletests

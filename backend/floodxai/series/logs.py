@@ -17,11 +17,13 @@ from floodxai.series.time import DAY, Clock, StatedZone, zone_in
 
 TIME_NAMES = ("datetime", "timestamp", "dt", "validtime", "date", "time")
 DATE_PARTS = ("year", "month", "day")
+_HOUR_NAMES = ("hour", "hr", "hh", "hourofday", "hourending", "hourbeginning")
 _ZONE_NAMES = ("tz_cd", "tz", "timezone")
 _ZONE_ENDING = re.compile(rf"(?i)[\s_,]+({'|'.join(ZONE_HOURS)}|lst|local)([+-][\d:]+)?$")
 _TIME_OF_DAY = r"\d{1,2}:\d\d.*"
 _ANY_DAY = "2000-01-01"
 _START_WORDS = {"start", "starting", "begin", "beginning"}
+_MISSING_REMARK = re.compile(r"(missing|nodata|fill)(data)?(value|code|flag|marker)?s?")
 _STATION = re.compile(
     r"(monitoring|climate|weather|rain|tide)?"
     r"(site|station|stn|gauge|gage|location|catchment|basin|climate)"
@@ -34,18 +36,15 @@ class Log:
     """A table, and the time of each row as it is written.
 
     ``zone`` is what a header or a remark above the table says of the times, and ``time_headers``
-    are the columns that they came from.
+    are the columns that they came from. ``marks_start`` is true where a header says that each time
+    starts its step, as ``Time (start)`` does.
     """
 
     cells: Cells
     stamps: Timestamps
     zone: StatedZone
     time_headers: list[str]
-
-    @property
-    def marks_start(self) -> bool:
-        """Whether the header says that each time starts its step, as ``Time (start)`` does."""
-        return not _START_WORDS.isdisjoint(name_words(self.time_headers[0]))
+    marks_start: bool = False
 
     def times(
         self,
@@ -101,7 +100,8 @@ def as_log(cells: Cells, time_column: str | None = None) -> Log | None:
     if stamps.utc_offset is None and (column := cells.find(_ZONE_NAMES)):
         stamps, zone = _with_zone_column(cells, column, stamps, zone)
         headers.append(column)
-    return Log(cells, stamps, zone, list(dict.fromkeys([*headers, *usual])))
+    marks_start = any(_START_WORDS.intersection(name_words(header)) for header in headers)
+    return Log(cells, stamps, zone, list(dict.fromkeys([*headers, *usual])), marks_start)
 
 
 def typed_time(cells: Cells) -> str | None:
@@ -130,7 +130,7 @@ def column_of_stations(cells: Cells, files: pd.Series | None = None) -> str | No
 
 def time_key(header: object) -> str:
     """``Date/Time (UTC)`` and ``datetime_utc`` are both ``datetime``."""
-    return re.sub("[/&]|and", "", bare_key(_ZONE_ENDING.sub("", str(header))))
+    return re.sub("[/&#]|and", "", bare_key(_ZONE_ENDING.sub("", str(header))))
 
 
 def remarks(cells: Cells) -> dict[str, str]:
@@ -144,6 +144,12 @@ def remarks(cells: Cells) -> dict[str, str]:
         if pair and sum(map(bool, row)) <= 2:
             found[name_key(pair[1])] = pair[2]
     return found
+
+
+def stated_missing_values(cells: Cells) -> list[float]:
+    """The codes in a remark such as ``No data: -1``. Other numbers there count the gaps."""
+    said = (text for name, text in remarks(cells).items() if _MISSING_REMARK.fullmatch(name))
+    return [float(text) for text in said if re.fullmatch(r"-\d+(\.\d+)?|9{3,}(\.\d+)?", text)]
 
 
 def _is_time_of_day(cells: Cells, header: str) -> bool:
@@ -177,7 +183,7 @@ def _with_time_of_day(
     cells: Cells, days: Timestamps, headers: list[str]
 ) -> tuple[Timestamps, list[str]]:
     headers = [header for header in headers if cells.frame[header].notna().any()][:1]
-    headers = headers or [header for header in cells.headers if time_key(header) == "hour"][:1]
+    headers = headers or [header for header in cells.headers if time_key(header) in _HOUR_NAMES][:1]
     if not headers:
         return days, []
     text = blank_missing_words(cells.text(headers[0]))

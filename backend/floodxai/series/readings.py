@@ -15,7 +15,7 @@ from floodxai.io.units import Conversion, conversion, find_conversion, parse
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.series import time
-from floodxai.series.logs import Log, column_of_stations
+from floodxai.series.logs import Log, column_of_stations, stated_missing_values
 from floodxai.series.rain_logs import Totals, step_amounts, with_traces_as_zero
 from floodxai.series.screening import WORD, screen
 from floodxai.series.stated_units import common_unit, own_unit
@@ -112,14 +112,15 @@ def readings_of(
     headers, conversions = find_variables(cells, variables, layout), {}
     stated = _stated_units(cells, headers, layout)
     _warn_of_unread(cells, variables, headers)
+    missing_values = [*layout.missing_values, *stated_missing_values(cells)]
     for name, header in headers.items():
         if name == ICE_CODE:
             columns[name] = cells.text(header)
             continue
         own = with_traces_as_zero(cells, header) if name == "precipitation" else cells
         values = own.numbers(header, word=WORD)
-        if layout.missing_values:
-            values = values.mask(values.isin(layout.missing_values), NEGATIVE_FILL_VALUES[-1])
+        if missing_values:
+            values = values.mask(values.isin(missing_values), NEGATIVE_FILL_VALUES[-1])
         columns[name] = values
         measured = name.rpartition("_")[2]
         conversions[name] = conversion(

@@ -11,10 +11,15 @@ _UNIT_COLUMNS = ("unit", "units", "uom", "unit_of_measure", "unit_code", "unit_n
 # What NOAA's and the USGS's downloads mean by a system of units.
 _METRIC = {"mm": "mm", "m": "m", "cm": "m", "°C": "°C", "m³/s": "m3/s"}
 _ENGLISH = {"mm": "inch", "m": "ft", "cm": "ft", "°C": "°F", "m³/s": "cfs"}
-_SYSTEMS = {"metric": _METRIC, "english": _ENGLISH, "imperial": _ENGLISH}
+_SYSTEMS = {"metric": _METRIC, "si": _METRIC, "english": _ENGLISH, "imperial": _ENGLISH}
 # After a column's name in a remark, as in "Discharge is in cfs" or "Daily flow (l/s)".
 _AFTER_NAME = (
-    r"(?: values| units?)?(?: is| are)?(?:,? in |\s*[(\[:=,][\s,]*|\s+)(?![1-9])([^,;()\[\]]+)"
+    r"(?: values| units?)?(?: is| are)?(?:,? in |\s*[(\[:=,][\s,]*+|\s++(?!in\b))"
+    r"(?![1-9]|in\s)((?:(?! and )[^,;()\[\]])+)"
+)
+# As people write it, and as WISKI and Aquarius export it.
+_UNITS_REMARK = re.compile(
+    r"(?i)\W*(?:ts_|value |data )?units?[ _]?(?:symbol|name|code|of measure(?:ment)?)?\s*[:=,](.+)"
 )
 
 
@@ -47,8 +52,12 @@ def common_unit(cells: Cells, target: str, *, stepped: bool = False) -> str | No
     is_place = not any(units.parse(_plain(name, target, stepped) or "") for name in listed)
     if is_place and (len(listed) > 1 or "".join(listed).isdigit()):
         listed = []
-    above = remarks(cells)
-    return _plain(_only(cells, listed) or above.get("units") or above.get("unit"), target, stepped)
+    if listed:
+        return _plain(_only(cells, listed), target, stepped)
+    lines = (_UNITS_REMARK.fullmatch(",".join(row)) for row in cells.preamble)
+    claims = [line[1].strip(", ") for line in lines if line] or [remarks(cells).get("units", "")]
+    stated = [unit for claim in claims if (unit := _plain(claim, target, stepped))]
+    return next(filter(units.parse, stated), next(iter(stated), None))
 
 
 def _listed(cells: Cells, column: str) -> list[str]:

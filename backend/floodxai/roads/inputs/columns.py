@@ -18,7 +18,7 @@ from floodxai.io.units import DATUMS
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
-from floodxai.series.logs import Log, remarks
+from floodxai.series.logs import Log, remarks, stated_missing_values
 from floodxai.series.rain_logs import with_traces_as_zero
 from floodxai.series.stated_units import stated_unit
 
@@ -99,6 +99,7 @@ def _known_numbers(cells: Cells, header: str, lowest: float, highest: float) -> 
     values = cells.numbers(header)
     impossible = ((values < lowest) | (values > highest)).to_numpy()
     filled = is_fill(values.to_numpy(), impossible=impossible)
+    filled |= values.isin(stated_missing_values(cells)).to_numpy()
     feedback.drop(f"readings of {cells.name}", filled.sum(), "a code for no data, such as -999")
     return values.mask(filled)
 
