@@ -28,7 +28,7 @@ def title(record: Record) -> str:
 def contributions(legend: Legend, record: Record) -> list[Contribution]:
     """The largest first. The rest are summed, so that the rows still add up."""
     rows = [
-        Contribution(f["label"], _with_unit(record.get(f["name"]), f["unit"]), amount)
+        Contribution(f["label"], _value(f, record.get(f["name"])), amount)
         for f in legend.features
         if (amount := number(record.get(PREFIX + f["name"]))) is not None
     ]
@@ -56,6 +56,13 @@ def summary(legend: Legend, record: Record) -> str:
     scale = "" if legend.scale == "value" else f", in {legend.scale},"
     lines.insert(0, f"{legend.explains[:1].upper()}{legend.explains[1:]}: {shown:.3g}")
     return "\n".join([*lines, f"The bars{scale} lead from a base of {base:.3g} to {total:.3g}."])
+
+
+def _value(feature: dict[str, Any], value: Any) -> str:
+    names, code = feature.get("class_names", []), number(value)
+    if code is not None and 0 <= code < len(names):
+        return str(names[int(code)])
+    return _with_unit(value, feature["unit"])
 
 
 def _with_unit(value: Any, unit: str) -> str:

@@ -7,12 +7,14 @@ from qgis.core import (
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
+    QgsProcessingFeatureSource,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingParameters,
     QgsProperty,
     QgsRasterLayer,
     QgsVariantUtils,
+    QgsVectorLayer,
 )
 
 from . import export
@@ -62,6 +64,9 @@ class Arguments:
         if kind == "raster" and multiple:
             layers = enumerate(self._as("LayerList", name))
             return [export.raster(layer, self._folder / f"{name}{i}") for i, layer in layers]
+        if kind == "vector" and multiple:
+            layers = enumerate(self._as("LayerList", name))
+            return [self._whole_layer(layer, self._folder / f"{name}{i}") for i, layer in layers]
         if kind == "column":
             return self._as("Strings" if multiple else "String", name)
         if kind == "option":
@@ -84,6 +89,11 @@ class Arguments:
             return date.toString("yyyy-MM-dd")
         kinds = {"boolean": "Boolean", "integer": "Int", "number": "Double", "text": "String"}
         return self._as(kinds[p["type"]], name)
+
+    def _whole_layer(self, layer: QgsVectorLayer, folder: Path) -> str:
+        features = QgsProcessingFeatureSource(layer, self._context)
+        original = export.original_file(layer)
+        return original or export.features(features, layer.name(), folder, self._context)
 
     def _layer(self, p: dict[str, Any], name: str) -> str:
         given, restricted = self._parameters[name], False

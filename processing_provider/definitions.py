@@ -50,8 +50,8 @@ def _source(p: dict[str, Any], name: str, label: str) -> Any:
         guess, parent = p["default"] or None, p["parent"].upper()
         return core.QgsProcessingParameterField(name, label, guess, parent, allowMultiple=multiple)
     if multiple:
-        listed = {"raster": types.Raster, "file": types.File}[kind]
-        return core.QgsProcessingParameterMultipleLayers(name, label, listed)
+        listed = {"raster": types.Raster, "vector": types.VectorAnyGeometry, "file": types.File}
+        return core.QgsProcessingParameterMultipleLayers(name, label, listed[kind])
     if kind == "raster":
         return core.QgsProcessingParameterRasterLayer(name, label)
     if kind == "vector":

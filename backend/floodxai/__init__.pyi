@@ -97,7 +97,7 @@ def doctor(
 
 def terrain_factors(
     *,
-    dem: _Raster,
+    dem: _OneOrMore[_Raster],
     rivers: _Table | None = None,
     factors: _OneOrMore[Literal['elevation', 'slope', 'aspect', 'curvature', 'convergence', 'tpi', 'tri', 'spi', 'sti', 'twi', 'river_distance', 'hand', 'depth_to_water', 'hand_0_1km2', 'distance_0_1km2', 'hand_10km2', 'distance_10km2', 'hand_100km2', 'distance_100km2', 'above_main_river', 'above_mean_300m', 'above_lowest_300m', 'above_mean_1000m', 'above_lowest_1000m', 'above_mean_3000m', 'above_lowest_3000m', 'above_mean_10000m', 'above_lowest_10000m', 'pond_depth', 'flood_index', 'above_river_level', 'main_river_distance', 'main_river_rise', 'relief_300m', 'incision_300m', 'relief_1000m', 'incision_1000m', 'relief_3000m', 'incision_3000m', 'relief_10000m', 'incision_10000m']] | None = ...,
     river_area: float | None = 1.0,
@@ -114,7 +114,8 @@ def terrain_factors(
     and distance to drainage at several stream sizes; and relative elevation at several scales.
 
     Args:
-        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        dem: Ground elevation, in any CRS: one raster, or tiles as files, a folder or a wildcard.
+            Outputs take the grid of the finest. A path or a DataArray.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
         factors: Only these factors. By default, all. Choices: elevation, slope, aspect, curvature,
@@ -154,10 +155,13 @@ def apply_susceptibility(
     *,
     trained_model: _Path | TrainedModel[Any],
     same_landscape: bool | None = False,
-    dem: _Raster | None = None,
+    dem: _OneOrMore[_Raster] | None = ...,
+    study_area: _Table | None = None,
     rivers: _Table | None = None,
     extra_factors: _OneOrMore[_Raster] | None = ...,
     class_factors: _OneOrMore[_Raster] | None = ...,
+    vector_factors: _OneOrMore[_Table] | None = ...,
+    class_columns: _OneOrMore[str] | None = ...,
     factor_stack: _Raster | None = None,
     inflows: _Table | None = None,
     inflow_area_column: str | None = 'area_km2',
@@ -191,13 +195,20 @@ def apply_susceptibility(
             model.
         same_landscape: Trust what a blend has learnt even far from its training area, where terrain
             alone otherwise decides.
-        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        dem: Ground elevation, in any CRS: one raster, or tiles as files, a folder or a wildcard.
+            Outputs take the grid of the finest. A path or a DataArray.
+        study_area: The land to map. Factors still come from the whole DEM, so give a wider one. A
+            path or a GeoDataFrame.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
         extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
             NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
         class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
             a DataArray.
+        vector_factors: Polygons give a factor of classes, and lines or points the distance to them.
+            A factor takes its layer's name. A path or a GeoDataFrame.
+        class_columns: The columns of those polygons that hold the classes, if they have several.
+            Write none for just inside and outside.
         factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
             DataArray.
         inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
@@ -249,7 +260,7 @@ def apply_susceptibility(
 
 def compare_learners(
     *,
-    dem: _Raster | None = None,
+    dem: _OneOrMore[_Raster] | None = ...,
     inventory: _Table | _Raster | None = None,
     surveyed_area: _Table | None = None,
     permanent_water: _Table | _Raster | None = None,
@@ -257,9 +268,12 @@ def compare_learners(
     dry_values: _OneOrMore[str] | None = ...,
     label_column: str | None = None,
     all_flooded: bool | None = False,
+    study_area: _Table | None = None,
     rivers: _Table | None = None,
     extra_factors: _OneOrMore[_Raster] | None = ...,
     class_factors: _OneOrMore[_Raster] | None = ...,
+    vector_factors: _OneOrMore[_Table] | None = ...,
+    class_columns: _OneOrMore[str] | None = ...,
     factor_stack: _Raster | None = None,
     inflows: _Table | None = None,
     inflow_area_column: str | None = 'area_km2',
@@ -296,7 +310,8 @@ def compare_learners(
     Give a DEM with a flood inventory, or a ready table of samples with coordinates.
 
     Args:
-        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        dem: Ground elevation, in any CRS: one raster, or tiles as files, a folder or a wildcard.
+            Outputs take the grid of the finest. A path or a DataArray.
         inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
             DataArray.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
@@ -307,12 +322,18 @@ def compare_learners(
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
         all_flooded: No column of the inventory marks dry places.
+        study_area: The land to map. Factors still come from the whole DEM, so give a wider one. A
+            path or a GeoDataFrame.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
         extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
             NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
         class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
             a DataArray.
+        vector_factors: Polygons give a factor of classes, and lines or points the distance to them.
+            A factor takes its layer's name. A path or a GeoDataFrame.
+        class_columns: The columns of those polygons that hold the classes, if they have several.
+            Write none for just inside and outside.
         factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
             DataArray.
         inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
@@ -377,10 +398,13 @@ def explain_susceptibility(
     *,
     trained_model: _Path | TrainedModel[Any],
     same_landscape: bool | None = False,
-    dem: _Raster | None = None,
+    dem: _OneOrMore[_Raster] | None = ...,
+    study_area: _Table | None = None,
     rivers: _Table | None = None,
     extra_factors: _OneOrMore[_Raster] | None = ...,
     class_factors: _OneOrMore[_Raster] | None = ...,
+    vector_factors: _OneOrMore[_Table] | None = ...,
+    class_columns: _OneOrMore[str] | None = ...,
     factor_stack: _Raster | None = None,
     inflows: _Table | None = None,
     inflow_area_column: str | None = 'area_km2',
@@ -400,6 +424,7 @@ def explain_susceptibility(
     groups: _OneOrMore[str] | None = ...,
     group_bands: bool | None = False,
     step: int | None = None,
+    jackknife: bool | None = False,
     explain_with: Literal['floodxai', 'shap', 'lime'] | None = 'floodxai',
     no_report: bool | None = False,
     output: _Path | None = None,
@@ -410,21 +435,28 @@ def explain_susceptibility(
 ) -> ToolResult[None]:
     """Says for every cell which factors make it susceptible.
 
-    Give the model and the rasters of the area. With the inventory too, it retrains the model
-    without each cause in turn, which is the paper's jackknife.
+    Give the model alone for the area that it was made from, whose files it finds again, or with the
+    rasters of any area. The paper's jackknife retrains it without each cause in turn.
 
     Args:
         trained_model: A model file from map-susceptibility or compare-learners. A path or the
             model.
         same_landscape: Trust what a blend has learnt even far from its training area, where terrain
             alone otherwise decides.
-        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        dem: Ground elevation, in any CRS: one raster, or tiles as files, a folder or a wildcard.
+            Outputs take the grid of the finest. A path or a DataArray.
+        study_area: The land to map. Factors still come from the whole DEM, so give a wider one. A
+            path or a GeoDataFrame.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
         extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
             NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
         class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
             a DataArray.
+        vector_factors: Polygons give a factor of classes, and lines or points the distance to them.
+            A factor takes its layer's name. A path or a GeoDataFrame.
+        class_columns: The columns of those polygons that hold the classes, if they have several.
+            Write none for just inside and outside.
         factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
             DataArray.
         inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
@@ -454,6 +486,7 @@ def explain_susceptibility(
         group_bands: Write a band a cause, not a factor.
         step: Explain every n-th cell each way. By default every cell, but from 10,000 to 1,000,000
             for the learners that are slow to explain, and as many as shap or lime may take.
+        jackknife: Retrain without each cause in turn. Giving an inventory asks for this too.
         explain_with: floodxai is the fast way. shap and lime run that published package itself, so
             that you can cite it, on at most 5,000 rows or cells. lime needs the extra of its name.
             Choices: floodxai, shap, lime.
@@ -461,7 +494,7 @@ def explain_susceptibility(
         output: A band for each factor, and a last one with the base value.
         dominant_output: What raises the score most, from moderate susceptibility up. By default,
             beside the main output.
-        jackknife_output: The AUC without each cause. It needs the inventory.
+        jackknife_output: The AUC without each cause.
         report: The HTML report. By default it is written beside the main output.
         progress: Called with each progress event, message and warning, as a dict.
 
@@ -478,7 +511,7 @@ def explain_susceptibility(
         >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
         >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
         >>> model = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).model
-        >>> result = floodxai.explain_susceptibility(trained_model=model, dem=dem, step=4)
+        >>> result = floodxai.explain_susceptibility(trained_model=model, step=4)
         >>> result.raster["band"].values.tolist(), result.rasters["dominant"].shape
         (['why_slope', 'why_hand_10km2', 'why_base'], (100, 100))
     """
@@ -591,7 +624,7 @@ def flood_extent(
 
 def map_susceptibility(
     *,
-    dem: _Raster | None = None,
+    dem: _OneOrMore[_Raster] | None = ...,
     inventory: _Table | _Raster | None = None,
     surveyed_area: _Table | None = None,
     permanent_water: _Table | _Raster | None = None,
@@ -599,9 +632,12 @@ def map_susceptibility(
     dry_values: _OneOrMore[str] | None = ...,
     label_column: str | None = None,
     all_flooded: bool | None = False,
+    study_area: _Table | None = None,
     rivers: _Table | None = None,
     extra_factors: _OneOrMore[_Raster] | None = ...,
     class_factors: _OneOrMore[_Raster] | None = ...,
+    vector_factors: _OneOrMore[_Table] | None = ...,
+    class_columns: _OneOrMore[str] | None = ...,
     factor_stack: _Raster | None = None,
     inflows: _Table | None = None,
     inflow_area_column: str | None = 'area_km2',
@@ -629,6 +665,7 @@ def map_susceptibility(
     classes_output: _Path | None = None,
     unfamiliar_output: _Path | None = None,
     model_output: _Path | None = None,
+    samples_output: _Path | None = None,
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> ToolResult[SusceptibilityModel]:
@@ -639,7 +676,8 @@ def map_susceptibility(
     training. With no inventory the map comes from terrain alone, and is not validated.
 
     Args:
-        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        dem: Ground elevation, in any CRS: one raster, or tiles as files, a folder or a wildcard.
+            Outputs take the grid of the finest. A path or a DataArray.
         inventory: Past floods, as points, polygons or a raster. Without any, terrain alone decides.
             A path, a GeoDataFrame or a DataArray.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
@@ -650,12 +688,18 @@ def map_susceptibility(
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
         all_flooded: No column of the inventory marks dry places.
+        study_area: The land to map. Factors still come from the whole DEM, so give a wider one. A
+            path or a GeoDataFrame.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
         extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
             NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
         class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
             a DataArray.
+        vector_factors: Polygons give a factor of classes, and lines or points the distance to them.
+            A factor takes its layer's name. A path or a GeoDataFrame.
+        class_columns: The columns of those polygons that hold the classes, if they have several.
+            Write none for just inside and outside.
         factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
             DataArray.
         inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
@@ -695,11 +739,13 @@ def map_susceptibility(
         classes_output: The five classes as a layer of their own.
         unfamiliar_output: The cells outside the model's area of applicability.
         model_output: The trained model, for later use.
+        samples_output: The cells that were learnt from, with their factors, folds and held-out
+            scores.
         report: The HTML report. By default it is written beside the main output.
         progress: Called with each progress event, message and warning, as a dict.
 
     Returns:
-        A ToolResult with ``finding``, ``raster``, ``rasters["classes"]``,
+        A ToolResult with ``finding``, ``tables["samples"]``, ``raster``, ``rasters["classes"]``,
         ``rasters["unfamiliar"]``, ``model``, ``auc``, ``baseline_auc``, ``unfamiliar_share``.
 
     Source:
@@ -717,7 +763,7 @@ def map_susceptibility(
 
 def screen_factors(
     *,
-    dem: _Raster | None = None,
+    dem: _OneOrMore[_Raster] | None = ...,
     inventory: _Table | _Raster | None = None,
     surveyed_area: _Table | None = None,
     permanent_water: _Table | _Raster | None = None,
@@ -725,9 +771,12 @@ def screen_factors(
     dry_values: _OneOrMore[str] | None = ...,
     label_column: str | None = None,
     all_flooded: bool | None = False,
+    study_area: _Table | None = None,
     rivers: _Table | None = None,
     extra_factors: _OneOrMore[_Raster] | None = ...,
     class_factors: _OneOrMore[_Raster] | None = ...,
+    vector_factors: _OneOrMore[_Table] | None = ...,
+    class_columns: _OneOrMore[str] | None = ...,
     factor_stack: _Raster | None = None,
     inflows: _Table | None = None,
     inflow_area_column: str | None = 'area_km2',
@@ -755,7 +804,8 @@ def screen_factors(
     It gives each factor's variance inflation (VIF), its ReliefF weight and its rank correlations.
 
     Args:
-        dem: Ground elevation, in any CRS. Outputs take its grid. A path or a DataArray.
+        dem: Ground elevation, in any CRS: one raster, or tiles as files, a folder or a wildcard.
+            Outputs take the grid of the finest. A path or a DataArray.
         inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
             DataArray.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
@@ -766,12 +816,18 @@ def screen_factors(
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
         all_flooded: No column of the inventory marks dry places.
+        study_area: The land to map. Factors still come from the whole DEM, so give a wider one. A
+            path or a GeoDataFrame.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
         extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
             NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
         class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
             a DataArray.
+        vector_factors: Polygons give a factor of classes, and lines or points the distance to them.
+            A factor takes its layer's name. A path or a GeoDataFrame.
+        class_columns: The columns of those polygons that hold the classes, if they have several.
+            Write none for just inside and outside.
         factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
             DataArray.
         inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path

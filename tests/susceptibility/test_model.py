@@ -60,7 +60,9 @@ def test_arrays_and_frames_give_the_map_and_model_of_files(result, files, floods
     outputs = {"output": tmp_path / "m.tif", "model_output": tmp_path / "m.fxai", "no_report": True}
     written = floodxai.map_susceptibility(**files, **floods, **QUICK, folds=2, **outputs)
     xr.testing.assert_allclose(result.raster, written.raster)
-    assert floodxai.load_model(written.model_output).details == result.model.details
+    # Only files can be recorded as inputs.
+    saved, own = floodxai.load_model(written.model_output).details, {"inputs": {"files"}}
+    assert saved.model_dump(exclude=own) == result.model.details.model_dump(exclude=own)
     assert pickle.loads(pickle.dumps(result)).figures
 
 

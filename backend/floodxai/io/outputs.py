@@ -30,7 +30,7 @@ class Legend:
     """Describes an output's attributions.
 
     Attributes:
-        features: Each has a ``name``, a ``label`` and a ``unit``.
+        features: Each has a ``name``, a ``label`` and a ``unit``, and may have ``class_names``.
         scale: What the attributions add up on.
         explains: Names the predicted quantity.
         related: The tool's other outputs that the panel reads, by their role: a catchment layer's
@@ -49,10 +49,7 @@ class Legend:
             "format_version": 1,
             "explains": self.explains,
             "scale": self.scale,
-            "features": [
-                {"name": feature.name, "label": feature.label or feature.name, "unit": feature.unit}
-                for feature in self.features
-            ],
+            "features": list(map(_described, self.features)),
             "related": {
                 role: _relative(final_path(path), folder) for role, path in (related or {}).items()
             },
@@ -106,6 +103,12 @@ def write_tables(tables: Mapping[str, TableOutput], paths: Mapping[str, Path]) -
             }
             legend.save(path, related)
     return written
+
+
+def _described(feature: Any) -> dict[str, Any]:
+    entry = {"name": feature.name, "label": feature.label or feature.name, "unit": feature.unit}
+    names = getattr(feature, "class_names", None)
+    return entry | {"class_names": names} if names else entry
 
 
 def _within_reach(table: TableOutput, written: Path, output: Path) -> Path:

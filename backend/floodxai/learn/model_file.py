@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from safetensors import SafetensorError
 
 from floodxai.io.frames import as_input
@@ -62,7 +62,10 @@ class Record(BaseModel):
 
 
 class Feature(Record):
-    """A model input, with its range in the training data, or its class codes."""
+    """A model input, with its range in the training data, or its class codes.
+
+    Classes that came from a layer's ``class_column`` have ``class_names``, by their codes.
+    """
 
     name: str
     label: str = ""
@@ -70,6 +73,12 @@ class Feature(Record):
     minimum: float | None = None
     maximum: float | None = None
     classes: list[float] | None = None
+    class_names: list[str] | None = Field(default=None, exclude_if=lambda names: names is None)
+    class_column: str | None = Field(default=None, exclude_if=lambda column: column is None)
+
+    def class_name(self, code: float) -> str:
+        names = self.class_names or []
+        return names[int(code)] if 0 <= code < len(names) else f"{code:g}"
 
     def with_range(self, values: np.ndarray) -> "Feature":
         known = values[np.isfinite(values)]

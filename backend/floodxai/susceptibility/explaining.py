@@ -260,7 +260,7 @@ def write_why_map(
     grid, windows = coarser(stack.grid, step), stack.grid.windows(16 * len(stack.features))
     kept_step = math.ceil(math.sqrt(grid.cells / _MOST_KEPT_CELLS))
     described = [Feature(name=factor_name(c.label), label=c.label) for c in causes]
-    band_features = described if group_bands else scorer.features
+    band_features = described if group_bands else stack.features
 
     def explain(window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         block = Block.read(stack, window, scorer.margin_cells)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import fields
 from functools import partial
+from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -16,19 +17,20 @@ from floodxai.explain import packages
 from floodxai.explain.explanation import Explanation
 from floodxai.io.frames import as_input, is_array, raster_file, read_array, with_index_of
 from floodxai.io.grid import Grid
+from floodxai.io.paths import all_matches
 from floodxai.io.rasters import is_raster, open_raster
-from floodxai.io.staging import scratch_folder
+from floodxai.io.staging import final_path, scratch_folder
 from floodxai.learn.blend import Blend
 from floodxai.learn.devices import pick_device
 from floodxai.learn.learners import LEARNERS
 from floodxai.learn.model import Model
-from floodxai.learn.model_file import Feature, Record, TrainedModel
+from floodxai.learn.model_file import Feature, ModelFile, Record, TrainedModel
 from floodxai.learn.network import Network
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Device, Input
 from floodxai.runtime.session import library_call
-from floodxai.susceptibility import prior
+from floodxai.susceptibility import prior, provenance
 from floodxai.susceptibility.applicability import refuse_other_units
 from floodxai.susceptibility.explaining import FactorExplainer
 from floodxai.susceptibility.inventory import water_labels
@@ -54,6 +56,8 @@ from floodxai.terrain.factors import FACTORS
 CELL_RATIO_WARNED, CELL_RATIO_REFUSED = 2, 4
 # The learner on the card of a model that learnt nothing, and how the uncertainties' names begin.
 TERRAIN, UNCERTAINTY = "terrain", "uncertainty "
+AREA_INPUTS = tuple(field.name for field in fields(FactorSources))
+_SEVERAL_RASTERS = ("dem", "extra_factors", "class_factors")
 
 
 class TrainingSettings(Record):
@@ -103,6 +107,7 @@ class SusceptibilityDetails(Record):
     type_column: str | None = None
     maps: list[MapDetails] = Field(min_length=1)
     place: Place | None = None
+    inputs: provenance.Provenance = provenance.Provenance()
 
 
 class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
@@ -135,6 +140,50 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
 
     workflow = "susceptibility"
     details_type = SusceptibilityDetails
+    # Where its file and its inputs lie on this computer. Neither is saved.
+    _folder: Path | None = None
+    _places: Mapping[str, Path] = {}
+
+    @classmethod
+    def _of(cls, file: ModelFile) -> Self:
+        model = super()._of(file)
+        model._folder = file.path.absolute().parent
+        return model
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a ``.fxai`` file, with the way from it to those of its inputs that are near."""
+        folder = final_path(Path(path).expanduser().absolute()).parent
+        inputs = self.details.inputs.seen_from(folder, self._places)
+        details = self.details.model_copy(update={"inputs": inputs})
+        TrainedModel.save(SusceptibilityModel(self.card, details, self.weights), path)
+
+    def made_from(
+        self, files: Mapping[provenance.Role, Sequence[Input]], reading: provenance.Reading
+    ) -> "SusceptibilityModel":
+        """This model with a record of its inputs, by the names of their parameters."""
+        described, places = provenance.describe(files)
+        inputs = provenance.Provenance(files=described, reading=reading)
+        details = self.details.model_copy(update={"inputs": inputs})
+        model = SusceptibilityModel(self.card, details, self.weights)
+        model._places = places
+        return model
+
+    def own_inputs(self, names: Sequence[str]) -> dict[str, Any]:
+        """Those of the named files and settings that it was made with, found again unchanged."""
+        stored = self.details.inputs
+        if not stored.files:
+            raise InputError(
+                "This model holds no record of its inputs. Give the DEM or factor stack, any other "
+                "factors, and for the jackknife the flood inventory."
+            )
+        found = {name: value for name, value in stored.reading if name in names}
+        files = provenance.find_all(
+            {name: own for name, own in stored.files.items() if name in names},
+            self._folder,
+            self._places,
+        )
+        several = (*_SEVERAL_RASTERS, "vector_factors")
+        return found | {name: own if name in several else own[0] for name, own in files.items()}
 
     def check(self) -> None:
         count, inputs = len(self.features), len(factor_of_input(self.features))
@@ -195,8 +244,9 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
             same_landscape: Trust what was learnt even on a raster far from the training area.
             device: Where a network runs.
             **area: ``dem`` or ``stack`` in place of ``data``, and as for ``apply_susceptibility``:
-                ``extra_factors``, ``class_factors``, ``rivers``, ``inflows``,
-                ``inflow_area_column`` and ``elevation_unit``.
+                ``extra_factors``, ``class_factors``, ``vector_factors``, ``class_columns``,
+                ``study_area``, ``rivers``, ``inflows``, ``inflow_area_column`` and
+                ``elevation_unit``. ``dem`` may be a list of tiles.
 
         Returns:
             ``susceptibility``, ``class``, ``unfamiliar`` and ``uncertainty``: for a table a frame
@@ -237,7 +287,7 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
         Cells are indexed by the x and y of their centres. The class has an example.
 
         Args:
-            data: As for ``predict``.
+            data: As for ``predict``. By default, the files that the model was made from.
             cells: For a raster, how many cells to draw evenly, or a layer of points to explain.
             seed: Of that draw.
             explain_with: ``shap`` or ``lime`` runs that published package.
@@ -246,6 +296,8 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
             device: As for ``predict``.
             **area: As for ``predict``.
         """
+        if data is None and not area.keys() & {"dem", "stack", "factor_stack"}:
+            area = self.own_inputs([name for name in AREA_INPUTS if name not in area]) | area
         with scratch_folder() as folder:
             source = _as_source(data, area, self.features, folder)
             trained = self._for(source, same_landscape)._map_of(flood_type, device)
@@ -344,7 +396,7 @@ def _as_source(
     given = {name: value for name, value in area.items() if value is not None}
     if "stack" in given:
         given["factor_stack"] = given.pop("stack")
-    if unknown := given.keys() - {field.name for field in fields(FactorSources)}:
+    if unknown := given.keys() - set(AREA_INPUTS):
         raise InputError(f"The model takes no argument called {min(unknown)}.")
     if (data is not None) + ("dem" in given) + ("factor_stack" in given) != 1:
         raise InputError("Give one of a table of factors, a DEM and a factor stack.")
@@ -361,15 +413,29 @@ def _as_source(
     if "dem" not in given and given.keys() & {"rivers", "inflows"}:
         raise InputError("Rivers and inflows are used only together with a DEM.")
     for name, value in given.items():
-        if name in ("dem", "factor_stack"):
+        if name == "factor_stack":
             given[name] = raster(value, name)
-        elif name in ("extra_factors", "class_factors"):
-            listed = value if isinstance(value, list | tuple) else [value]
-            numbers = [f"_{n}" for n in range(1, len(listed) + 1)] if len(listed) != 1 else [""]
-            given[name] = [raster(each, name + n) for each, n in zip(listed, numbers, strict=True)]
-        elif name in ("rivers", "inflows"):
+        elif name in _SEVERAL_RASTERS:
+            given[name] = [raster_file(each, folder) for each in _as_inputs(value, name)]
+        elif name == "vector_factors":
+            given[name] = _as_inputs(value, name)
+        elif name == "class_columns" and isinstance(value, str):
+            given[name] = [value]
+        elif name in ("rivers", "inflows", "study_area"):
             given[name] = as_input(value, name)
     return FactorSources(**given)
+
+
+def _as_inputs(value: Any, name: str) -> list[Input]:
+    """One value or several, with wildcards expanded."""
+    listed = value if isinstance(value, list | tuple) else [value]
+    inputs: list[Input] = []
+    for number, each in enumerate(listed, 1):
+        if isinstance(each, str | PathLike):
+            inputs += all_matches(Path(each), name)
+        else:
+            inputs.append(as_input(each, f"{name}_{number}" if len(listed) > 1 else name))
+    return inputs
 
 
 def _choose_cells(stack: Stack, complete: np.ndarray, cells: Any, seed: int) -> tuple[Cells, str]:

@@ -306,5 +306,6 @@ def _curve(axes: Any, feature: Feature, values: np.ndarray, contributions: np.nd
         axes.fill_between(centres, low, high, color=BLUE, alpha=0.2, linewidth=0)
         axes.plot(centres, middle, color=BLUE)
     else:
-        codes = [f"{code:g}" for code in centres]
+        codes = list(map(feature.class_name, centres))
         axes.errorbar(codes, middle, [middle - low, high - middle], fmt="o", color=BLUE)
+        axes.set_xticks(codes, codes, rotation=45, ha="right", fontsize=7)

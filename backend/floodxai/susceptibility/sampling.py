@@ -60,6 +60,10 @@ class Cells:
                 found.append((window, np.flatnonzero(inside)))
         return found
 
+    def bounding_window(self) -> Window:
+        top, left = self.rows.min(), self.cols.min()
+        return Window(left, top, self.cols.max() + 1 - left, self.rows.max() + 1 - top)
+
     def values(self) -> np.ndarray:
         """Their factors, as (cell, factor)."""
         x = np.empty((len(self.rows), len(self.stack.features)), np.float32)
@@ -302,8 +306,19 @@ def read_factor_values(path: Input, features: Sequence[Feature]) -> pd.DataFrame
         else Column("number", unit=f.unit or None, fill_values=FILL_VALUES)
         for f in features
     }
+    named = [feature for feature in features if feature.class_names]
+    columns |= {feature.name: Column("text", headers.get(feature.name)) for feature in named}
     table = read_columns(cells, columns)[list(columns)]
+    for feature in named:
+        table[feature.name] = class_codes(table[feature.name], feature.class_names or [])
     return pd.DataFrame(_without_fills(table, path.name), table.index, table.columns)
+
+
+def class_codes(names: pd.Series, known: Sequence[str]) -> np.ndarray:
+    """Each name's place among those known, whatever its case; the next place if it is new."""
+    codes = {name.casefold(): code for code, name in enumerate(known)}
+    found = names.str.casefold().map(codes).astype(float).fillna(len(known))
+    return found.mask(names.isna()).to_numpy()
 
 
 def _without_fills(table: pd.DataFrame, source: str) -> np.ndarray:

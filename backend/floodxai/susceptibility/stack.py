@@ -1,10 +1,11 @@
 """The factors of an area on one grid, whether derived, ready-made or aligned from other rasters."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rasterio.windows import Window
@@ -18,8 +19,12 @@ from floodxai.learn.model_file import Feature
 from floodxai.runtime import feedback, workspace
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
+from floodxai.susceptibility.study_area import StudyArea, check_reach
 from floodxai.terrain.factors import FACTORS, PAPER_FACTORS, compute_factors, in_fastest_order
 from floodxai.terrain.reading import open_dem, read_dem, read_river_network
+
+if TYPE_CHECKING:
+    from floodxai.susceptibility.vector_factors import FactorLayer
 
 MAX_FACTORS = 200
 # The first has straight seams, and the others repeat the slope, the TPI and the wetness index.
@@ -36,13 +41,15 @@ class Band:
 class Stack:
     """A feature whose ``classes`` is not None holds class codes.
 
-    ``terrain`` is a hash of what the derived factors were made from.
+    ``terrain`` is a hash of what the derived factors were made from. Cells that are not ``inside``
+    the study area have no values.
     """
 
     grid: Grid
     features: Sequence[Feature]
     sources: Sequence[np.ndarray | DiskGrid | Band]
     terrain: str = ""
+    inside: np.ndarray | None = None
 
     def read(self, window: Window) -> np.ndarray:
         """Values as (factor, row, column). The window may reach past the grid, where all is NaN."""
@@ -62,8 +69,11 @@ class Stack:
             numbers = [band.number for _, band in bands]
             read = bands[0][1].raster.read_onto(self.grid, part, numbers, categorical)
             if read.shape == values.shape:
-                return read
-            values[([index for index, _ in bands], *in_window)] = read
+                values = read
+            else:
+                values[([index for index, _ in bands], *in_window)] = read
+        if self.inside is not None:
+            values[:, *in_window][:, ~self.inside[on_grid]] = np.nan
         return values
 
     def windows(self) -> list[Window]:
@@ -79,6 +89,7 @@ class Stack:
         rasters = {band.raster.path: band.raster for band in bands}
         return (
             self.terrain,
+            self.inside,
             self.grid.definition(),
             [feature.model_dump_json() for feature in self.features],
             [(str(band.raster.path), band.number) for band in bands],
@@ -88,20 +99,33 @@ class Stack:
 
 @dataclass(frozen=True)
 class FactorSources:
-    """Where an area's factors come from: a DEM or a ready stack, and any other rasters."""
+    """Where an area's factors come from: a DEM or a ready stack, and any other layers."""
 
-    dem: Path | None = None
+    dem: Path | Sequence[Path] = ()
     factor_stack: Path | None = None
     extra_factors: Sequence[Path] = ()
     class_factors: Sequence[Path] = ()
+    vector_factors: Sequence[Input] = ()
+    class_columns: Sequence[str] = ()
+    study_area: Input | None = None
     rivers: Input | None = None
     inflows: Input | None = None
     inflow_area_column: str = "area_km2"
     elevation_unit: str = "auto"
 
     def grid(self) -> Grid:
+        """That of the maps: the study area's part of the wide grid."""
+        return self.wide_grid.part(self.study.window) if self.study else self.wide_grid
+
+    @cached_property
+    def study(self) -> StudyArea | None:
+        return StudyArea.read(self.study_area, self.wide_grid) if self.study_area else None
+
+    @cached_property
+    def wide_grid(self) -> Grid:
         if self.dem and not self.factor_stack:
-            return open_dem(self.dem).grid
+            _, grid = open_dem(self.dem)
+            return grid
         if self.factor_stack and not self.dem:
             return open_raster(self.factor_stack, "factor stack").grid
         raise InputError("Give either a DEM or a factor stack.")
@@ -138,6 +162,9 @@ def open_stack(
         offered = _bands(sources.factor_stack, is_stack=True)
     for path in others:
         offered += _bands(path, categorical=path in sources.class_factors)
+    layers = _factor_layers(sources.vector_factors, sources.wide_grid)
+    offered += [(layer.offer(factor_name(layer.name)), None) for layer in layers]
+    layer_of = {factor_name(layer.name): layer for layer in layers}
     band_of = {feature.name: band for feature, band in offered}
     if len(band_of) < len(offered):
         names = [feature.name for feature, _ in offered]
@@ -150,23 +177,70 @@ def open_stack(
     for path in others:
         if path not in used:
             feedback.warn(f"{path.name} is not among the model's factors, and was not used.")
-    band_of = _in_units_of(features, band_of)
-    derived = in_fastest_order([f.name for f in features if band_of[f.name] is None])
-    grids, terrain = [], ""
-    if sources.dem and derived:
-        feedback.say("Deriving terrain factors")
-        dem = read_dem(sources.dem, sources.elevation_unit)
-        rivers = read_river_network(
-            dem,
-            area_km2=river_area_km2,
-            rivers=sources.rivers,
-            inflows=sources.inflows,
-            inflow_area_column=sources.inflow_area_column,
-        )
-        terrain = workspace.name_for(dem.elevation, grid.definition(), rivers)
-        grids = spool(partial(compute_factors, dem, rivers=rivers), derived, grid, terrain)
-    layers = [band_of[f.name] or grids[derived.index(f.name)] for f in features]
-    return Stack(grid, features, layers, terrain)
+    for name in sorted(layer_of.keys() - {feature.name for feature in features}):
+        feedback.warn(f"The layer {name} is not among the model's factors, and was not used.")
+    _check_kinds(features, [feature for feature, _ in offered])
+    features = [
+        layer_of[f.name].named(f, sources.class_columns) if f.name in layer_of else f
+        for f in features
+    ]
+    rasters = [feature for feature in features if feature.name not in layer_of]
+    band_of = _in_units_of(rasters, band_of)
+    derived = in_fastest_order([f.name for f in rasters if band_of[f.name] is None])
+    grids, terrain = _derive(sources, derived, river_area_km2) if derived else ({}, "")
+    if burnt := {f.name: f for f in features if f.name in layer_of}:
+        contents = [layer_of[name].contents(feature) for name, feature in burnt.items()]
+        terrain = workspace.name_for(terrain, grid.definition(), contents)
+
+        def burn(names: Sequence[str]) -> Iterator[np.ndarray]:
+            return (layer_of[name].values(burnt[name], grid) for name in names)
+
+        grids |= dict(zip(burnt, spool(burn, list(burnt), grid, terrain), strict=True))
+    inside = sources.study.inside if sources.study else None
+    values = [band_of[feature.name] or grids[feature.name] for feature in features]
+    return Stack(grid, features, values, terrain, inside)
+
+
+def _derive(
+    sources: FactorSources, names: Sequence[str], river_area_km2: float
+) -> tuple[dict[str, np.ndarray | DiskGrid], str]:
+    """Terrain factors from the wide DEM, cut to the study area, and a hash of their origin."""
+    feedback.say("Deriving terrain factors")
+    dem, grid = read_dem(sources.dem, sources.elevation_unit), sources.grid()
+    check_reach(dem.grid, names)
+    rivers = read_river_network(
+        dem,
+        area_km2=river_area_km2,
+        rivers=sources.rivers,
+        inflows=sources.inflows,
+        inflow_area_column=sources.inflow_area_column,
+    )
+
+    def compute(wanted: Sequence[str]) -> Iterator[np.ndarray]:
+        wide = compute_factors(dem, wanted, rivers)
+        return map(sources.study.clip, wide) if sources.study else wide
+
+    origin = workspace.name_for(dem.elevation, dem.grid.definition(), grid.definition(), rivers)
+    return dict(zip(names, spool(compute, names, grid, origin), strict=True)), origin
+
+
+def _factor_layers(sources: Sequence[Input], grid: Grid) -> list["FactorLayer"]:
+    if not sources:
+        return []
+    from floodxai.susceptibility.vector_factors import FactorLayer
+
+    return [FactorLayer.read(source, grid) for source in sources]
+
+
+def _check_kinds(features: Sequence[Feature], offered: Sequence[Feature]) -> None:
+    """A raster's codes and those given to the names of polygons do not mean the same."""
+    has_names = {feature.name: feature.class_names is not None for feature in offered}
+    for feature in features:
+        if has_names[feature.name] != (feature.class_names is not None):
+            kind = "did not learn" if has_names[feature.name] else "learnt"
+            raise InputError(
+                f"The model {kind} {feature.name} from polygons. Give it as it was in training."
+            )
 
 
 def trained_factors(offered: list[Feature], trained: Sequence[Feature]) -> list[Feature]:
@@ -174,7 +248,7 @@ def trained_factors(offered: list[Feature], trained: Sequence[Feature]) -> list[
     if missing := [feature.name for feature in trained if feature.name not in names]:
         unused = sorted(names - FACTORS.keys() - {feature.name for feature in trained})
         raise InputError(
-            f"The model needs the factors {', '.join(missing)}. Give rasters with those names"
+            f"The model needs the factors {', '.join(missing)}. Give layers with those names"
             + (f"; it was not trained on {', '.join(unused)}." if unused else ".")
         )
     return list(trained)

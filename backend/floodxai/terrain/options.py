@@ -13,6 +13,15 @@ def dem(default: Any = ...) -> Any:
     return declare.raster(label, "Ground elevation, in any CRS. Outputs take its grid.", default)
 
 
+def dem_tiles(default: Any = ...) -> Any:
+    label = "DEM" if default is ... else "DEM (needed unless the factors come ready)"
+    help = (
+        "Ground elevation, in any CRS: one raster, or tiles as files, a folder or a wildcard. "
+        "Outputs take the grid of the finest."
+    )
+    return declare.raster(label, help, default)
+
+
 def elevation_unit() -> Any:
     help = (
         "Such as metre, foot or cm, for a DEM that states none. Auto takes what the DEM states, "

@@ -1,12 +1,14 @@
 """Reads a DEM, its mapped rivers and its inflow points into arrays."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from floodxai.io.burning import burn
 from floodxai.io.grid import Grid
-from floodxai.io.rasters import Raster, open_raster
+from floodxai.io.rasters import Raster
+from floodxai.io.tiles import grid_around, open_tiles, read_placed
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
@@ -19,14 +21,14 @@ LAND_RANGE_M = (-500.0, 9000.0)
 _ZERO_SHARE_OF_BORDER, _ZERO_SHARE_OF_DEM = 0.2, 0.02
 
 
-def open_dem(path: Path) -> Raster:
-    """Describe a DEM, and refuse one that cannot be routed here."""
-    raster = open_raster(path, "DEM")
-    grid = raster.grid
+def open_dem(paths: Path | Sequence[Path]) -> tuple[list[Raster], Grid]:
+    """A DEM's tiles and their common grid. One that cannot be routed here is refused."""
+    tiles = open_tiles([paths] if isinstance(paths, Path) else paths, "DEM")
+    grid = grid_around(tiles) if len(tiles) > 1 else tiles[0].grid
     check_routable(grid, "DEM", "Clip it, or resample it to larger cells.")
     if min(grid.shape) < 3:
         raise InputError(f"The DEM has {grid.width} by {grid.height} cells; it needs 3 each way.")
-    return raster
+    return tiles, grid
 
 
 def check_routable(grid: Grid, what: str, advice: str) -> None:
@@ -37,18 +39,52 @@ def check_routable(grid: Grid, what: str, advice: str) -> None:
     require_memory(grid.cells * BYTES_PER_CELL, f"A {what} of {grid.cells:,} cells", advice)
 
 
-def read_dem(path: Path, unit: str = "auto") -> Dem:
+def read_dem(paths: Path | Sequence[Path], unit: str = "auto") -> Dem:
     """The DEM in metres. ``unit`` is any unit of length, for a file that states none."""
-    raster = open_dem(path).in_metres(given=unit, option="--elevation-unit")
-    elevation = raster.read()[0]
-    impossible = (elevation < LAND_RANGE_M[0]) | (elevation > LAND_RANGE_M[1])
+    tiles, grid = open_dem(paths)
+    elevation = _joined(_in_metres(tiles, unit), grid)
+    impossible = _is_impossible(elevation)
     why = "below -500 m or above 9,000 m, so taken for undeclared nodata"
     feedback.drop("DEM cells", np.count_nonzero(impossible), why)
     elevation[impossible] = np.nan
     _blank_outer_zeros(elevation)
     if np.isnan(elevation).all():
-        raise InputError(f"The DEM ({path.name}) has no cells with an elevation in metres or feet.")
-    return Dem(raster.grid, elevation)
+        name = tiles[0].path.name
+        raise InputError(f"The DEM ({name}) has no cells with an elevation in metres or feet.")
+    return Dem(grid, elevation)
+
+
+def _in_metres(tiles: list[Raster], unit: str) -> list[Raster]:
+    converted = [tile.in_metres(given=unit, option="--elevation-unit") for tile in tiles]
+    silent = [tile for tile in tiles if not (tile.units[0] or tile.bands[0].vertical_unit)]
+    others = [tile for tile in converted if abs(tile.bands[0].conversion.factor) != 1]
+    if unit == "auto" and silent and others:
+        raise InputError(
+            f"{others[0].path.name} is not in metres, and {silent[0].path.name} states no unit. "
+            "Give it in --elevation-unit."
+        )
+    return converted
+
+
+def _joined(tiles: list[Raster], grid: Grid) -> np.ndarray:
+    """Where tiles overlap the first counts, unless it has only its collar of zeros or nodata."""
+    if len(tiles) == 1:
+        return tiles[0].read()[0]
+    elevation = np.full(grid.shape, np.nan, np.float32)
+    for tile in tiles:
+        for window, values in read_placed(tile, grid):
+            own = elevation[window.toslices()]
+            is_ground = ~np.isnan(values) & ~_is_impossible(values)
+            is_collar = (own == 0) | _is_impossible(own)
+            np.copyto(own, values, where=np.isnan(own) | (is_collar & is_ground))
+    widths = [tile.grid.transform.a for tile in tiles]
+    if any(tile.grid.crs != grid.crs for tile in tiles) or not np.allclose(widths, widths[0]):
+        feedback.say(f"The tiles were resampled to the cells of {tiles[0].path.name}.")
+    return elevation
+
+
+def _is_impossible(elevation: np.ndarray) -> np.ndarray:
+    return (elevation < LAND_RANGE_M[0]) | (elevation > LAND_RANGE_M[1])
 
 
 def _blank_outer_zeros(elevation: np.ndarray) -> None:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from pydantic import field_validator
 
 from floodxai.io.grid import Grid
+from floodxai.io.tiles import tile_files
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
@@ -17,10 +18,13 @@ from floodxai.susceptibility import sampling
 from floodxai.susceptibility.inventory import Inventory, Labelling, read_inventory, water_labels
 from floodxai.susceptibility.mapping import DrawnMap, TrainedMap, draw_maps
 from floodxai.susceptibility.model import SusceptibilityModel, TrainingSettings
+from floodxai.susceptibility.provenance import Reading, Role
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.stack import FactorChoice, FactorSources, Stack, open_stack
 from floodxai.terrain import options
 from floodxai.terrain.options import ElevationUnit
+
+INVENTORY_INPUTS = ("inventory", "surveyed_area", *(field.name for field in fields(Labelling)))
 
 
 class ModelParameter(declare.Parameters):
@@ -28,10 +32,16 @@ class ModelParameter(declare.Parameters):
 
 
 class _Area(declare.Parameters):
-    dem: Path | None = options.dem(None)
+    dem: list[Path] = options.dem_tiles([])
 
 
 class FactorParameters(_Area):
+    study_area: Input | None = declare.vector(
+        "Study area",
+        "The land to map. Factors still come from the whole DEM, so give a wider one.",
+        None,
+        geometry=["polygon"],
+    )
     rivers: Input | None = options.rivers()
     extra_factors: list[Path] = declare.raster(
         "Extra factors",
@@ -41,6 +51,18 @@ class FactorParameters(_Area):
     )
     class_factors: list[Path] = declare.raster(
         "Class factors", "Rasters of class codes, such as soil group, lithology or land use.", []
+    )
+    vector_factors: list[Input] = declare.vector(
+        "Factors from layers",
+        "Polygons give a factor of classes, and lines or points the distance to them. A factor "
+        "takes its layer's name.",
+        [],
+    )
+    class_columns: list[str] = declare.option(
+        "Class columns",
+        "The columns of those polygons that hold the classes, if they have several. Write none "
+        "for just inside and outside.",
+        [],
     )
     factor_stack: Path | None = declare.raster(
         "Factor stack",
@@ -288,6 +310,14 @@ class MapOutputs(declare.Reported):
             labels=labels,
             new_area=new_area,
         )
+
+
+def with_inputs(model: SusceptibilityModel, p: declare.Parameters) -> SusceptibilityModel:
+    """The model with a record of the files and settings that explaining will need again."""
+    given = {role: getattr(p, role) for role in get_args(Role) if getattr(p, role)}
+    files = {role: own if isinstance(own, list) else [own] for role, own in given.items()}
+    files["dem"] = tile_files(files.get("dem", []))
+    return model.made_from(files, Reading(**p.model_dump(include=set(Reading.model_fields))))
 
 
 def type_maps(drawn: Sequence[DrawnMap]) -> dict[str, Any]:

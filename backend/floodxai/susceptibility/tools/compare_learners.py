@@ -117,6 +117,7 @@ def compare_learners(p: Parameters) -> Result:
     values = {"winner": winner, "auc": best.auc, "baseline_auc": baseline.auc, "learners": rows}
     named = {label(name): each for name, each in tested.items()} | {"Baseline": baseline}
     sections, table = [reports.comparison_section(rows, named)], TableOutput(pd.DataFrame(rows))
+    model = model if p.table else options.with_inputs(model, p)
     return Result(finding, values, sections, tables={"output": table}, model=model)
 
 

@@ -1,3 +1,4 @@
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,13 @@ from floodxai.explain import options as explaining
 from floodxai.explain import packages
 from floodxai.io.grid import Grid
 from floodxai.io.outputs import TableOutput
+from floodxai.io.ownership import InputData
 from floodxai.io.paths import sidecar
+from floodxai.io.staging import final_path
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.inputs import Device
+from floodxai.runtime.inputs import Device, InMemory
 from floodxai.runtime.result import Result, in_sentence
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import reports, sampling
@@ -26,7 +29,7 @@ from floodxai.susceptibility.explaining import (
     write_why_map,
 )
 from floodxai.susceptibility.mapping import TrainedMap, type_paths
-from floodxai.susceptibility.model import TERRAIN, SusceptibilityModel
+from floodxai.susceptibility.model import AREA_INPUTS, TERRAIN, SusceptibilityModel
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.tools import _options as options
 from floodxai.susceptibility.training import Trainer, cross_validate, design_folds, jackknife_auc
@@ -56,6 +59,12 @@ class Parameters(
         None,
         minimum=1,
     )
+    jackknife: bool = declare.option(
+        "Jackknife",
+        "Retrain without each cause in turn. Giving an inventory asks for this too.",
+        False,
+        advanced=False,
+    )
     explain_with: packages.Package = explaining.explain_with()
     output: Path = declare.raster_output(
         "Contributions", "A band for each factor, and a last one with the base value."
@@ -67,7 +76,7 @@ class Parameters(
         None,
     )
     jackknife_output: Path | None = declare.table_output(
-        "Jackknife", "The AUC without each cause. It needs the inventory.", None, advanced=True
+        "Jackknife table", "The AUC without each cause.", None, advanced=True
     )
 
 
@@ -75,8 +84,8 @@ class Parameters(
 def explain_susceptibility(p: Parameters) -> Result:
     """Says for every cell which factors make it susceptible.
 
-    Give the model and the rasters of the area. With the inventory too, it retrains the model
-    without each cause in turn, which is the paper's jackknife.
+    Give the model alone for the area that it was made from, whose files it finds again, or with
+    the rasters of any area. The paper's jackknife retrains it without each cause in turn.
 
     Source:
         Trees are explained as in Lundberg et al. (2020, doi:10.1038/s42256-019-0138-9). The
@@ -88,12 +97,11 @@ def explain_susceptibility(p: Parameters) -> Result:
         >>> dem, floods = "sample/susceptibility/dem.tif", "sample/susceptibility/floods.gpkg"
         >>> quick = {"factors": ["hand_10km2", "slope"], "samples": 500}
         >>> model = floodxai.map_susceptibility(dem=dem, inventory=floods, **quick).model
-        >>> result = floodxai.explain_susceptibility(trained_model=model, dem=dem, step=4)
+        >>> result = floodxai.explain_susceptibility(trained_model=model, step=4)
         >>> result.raster["band"].values.tolist(), result.rasters["dominant"].shape
         (['why_slope', 'why_hand_10km2', 'why_base'], (100, 100))
     """
-    if p.jackknife_output and not p.inventory:
-        raise InputError("The jackknife retrains the model, so it needs the flood inventory.")
+    p = _with_own_inputs(p)
     sources = p.factor_sources()
     model = p.model_for(grid := sources.grid())
     maps = model.maps(p.device)
@@ -159,6 +167,25 @@ def explain_susceptibility(p: Parameters) -> Result:
         rasters=rasters,
         layers=layers,
     )
+
+
+def _with_own_inputs(p: Parameters) -> Parameters:
+    """With the model's inputs in place of those that were left out."""
+    model, wanted = SusceptibilityModel.load(p.trained_model), list[str]()
+    if not (p.dem or p.factor_stack):
+        wanted += [*AREA_INPUTS, "permanent_water"]
+    if (p.jackknife or p.jackknife_output) and not p.inventory:
+        if "inventory" not in model.details.inputs.files:
+            raise InputError("The jackknife retrains the model, so it needs the flood inventory.")
+        wanted += ["permanent_water", *options.INVENTORY_INPUTS]
+    unset = [name for name in wanted if getattr(p, name) == Parameters.model_fields[name].default]
+    found = model.own_inputs(unset) if unset else {}
+    listed = chain.from_iterable(v if isinstance(v, list) else [v] for v in found.values())
+    inputs = InputData(each for each in listed if isinstance(each, Path))
+    for output in filter(None, (p.output, p.dominant_output, p.jackknife_output, p.report)):
+        if inputs.holds(path := final_path(output)):
+            raise InputError(f"{path} is an input of the model, and would be overwritten.")
+    return p.model_copy(update=found | {"trained_model": InMemory(model, p.trained_model.name)})
 
 
 def _step(p: Parameters, trained: TrainedMap, grid: Grid) -> int:

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from floodxai.io.outputs import TableOutput
 from floodxai.learn import learners
 from floodxai.learn import options as learning
 from floodxai.runtime import executor, feedback
@@ -13,7 +15,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result, Section, in_sentence
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import prior, reports, sampling
+from floodxai.susceptibility import prior, reports, review, sampling
 from floodxai.susceptibility.inventory import Inventory
 from floodxai.susceptibility.mapping import DrawnMap
 from floodxai.susceptibility.model import SusceptibilityModel
@@ -62,6 +64,12 @@ class Parameters(
         own=[BLEND],
     )
     model_output: Path | None = declare.model_output(None)
+    samples_output: Path | None = declare.table_output(
+        "Samples",
+        "The cells that were learnt from, with their factors, folds and held-out scores.",
+        None,
+        advanced=True,
+    )
 
 
 @tool(
@@ -126,7 +134,13 @@ def map_susceptibility(p: Parameters) -> Result:
         river_layer=bool(p.rivers),
         type_column=p.type_column,
     )
-    return _result(model, studies, drawn, inventory.caveats)
+    model = options.with_inputs(model, p)
+    result = _result(model, studies, drawn, inventory.caveats)
+    samples = TableOutput(
+        lambda: pd.concat(map(review.sample_table, studies), ignore_index=True), review.SAMPLE_STYLE
+    )
+    sections = [*result.sections, review.review_section(studies[0], model, trainer.settings)]
+    return replace(result, sections=sections, tables={"samples_output": samples})
 
 
 def _refuse_options_of_learning(p: Parameters) -> None:
@@ -158,7 +172,9 @@ def _from_terrain_alone(p: Parameters, stack: Stack, labels: np.ndarray | None) 
     )
     values = {"auc": None, "baseline_auc": None, "unfamiliar_share": None, "classes": rows}
     sections = [reports.map_section(drawn, rows, "Floods"), reports.terrain_section()]
-    return Result(finding, values, sections, model=model)
+    if p.samples_output:
+        feedback.warn("Nothing was learnt, so there are no samples to write.")
+    return Result(finding, values, sections, model=options.with_inputs(model, p))
 
 
 def _high(rows: list[dict[str, Any]], share: str) -> float:

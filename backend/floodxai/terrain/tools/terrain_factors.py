@@ -17,7 +17,7 @@ from floodxai.terrain.reading import read_dem, read_river_network
 
 
 class Parameters(declare.Parameters):
-    dem: Path = options.dem()
+    dem: list[Path] = options.dem_tiles()
     rivers: Input | None = options.rivers()
     factors: list[Literal[*FACTORS]] = declare.option(  # type: ignore[valid-type]
         "Factors", "Only these factors. By default, all.", []
