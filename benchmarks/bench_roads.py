@@ -10,13 +10,12 @@ import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.support import seconds
-from floodxai.explain import Explanation
 from floodxai.explain.lime import Quartiles, lime_values
 from floodxai.explain.methods import shap_values
 from floodxai.learn.forest import Forest
 from floodxai.learn.learners import Training
 from floodxai.learn.scikit import fit_forest
-from floodxai.roads import drivers, factors, training
+from floodxai.roads import factors, training
 from floodxai.runtime import executor
 from floodxai.samples.roads import simulate
 
@@ -101,9 +100,11 @@ def lime(folder: Path) -> list[dict[str, Any]]:
         found = [explainer.explain_instance(row, forest.predict) for row in event[:part]]
         return np.array([[w for _, w in sorted(one.local_exp[1])] for one in found])
 
-    def driver(weights: np.ndarray) -> pd.Series:
-        found = Explanation(weights, np.zeros(part), "value", event[:part], "LIME weights")
-        return drivers.dominant(found)["driver"]
+    def driver(weights: np.ndarray) -> np.ndarray:
+        """The paper's rule: the largest positive weight of a rain or tide factor."""
+        weather = weights[:, : len(factors.WEATHER_NAMES)]
+        is_rain = weather.argmax(axis=1) < len(factors.RAIN)
+        return np.where(weather.max(axis=1) > 0, np.where(is_rain, "rain", "tide"), "")
 
     with executor.budget(1):
         stored.predict(event[:1])

@@ -50,10 +50,12 @@ def test_levels_given_as_depths_are_refused(bench):
 def test_depth_tables(bench):
     hourly = "segment,time,depth_cm\na,2024-01-05 01:00,20\na,2024-01-05 23:00,35\n"
     hourly += "a,2024-01-06 00:00,90\nb,2024-01-09 10:00,5\n"
-    _, rows = labelled(bench, depth_table=bench.text("d.csv", hourly))
+    _, rows = labelled(bench, depth_table=bench.text("d.csv", hourly), unlisted="unknown")
     np.testing.assert_allclose(rows["depth"], [0.35, NAN, NAN, NAN, 0.05, NAN])
-    _, rows = labelled(bench, depth_table=bench.text("d.csv", "segment,event,depth\nc,Bo,0.4\n"))
-    np.testing.assert_allclose(rows["depth"], [NAN] * 5 + [0.4])
+    _, rows = labelled(
+        bench, depth_table=bench.text("d.csv", "segment,event,depth\nc,Bo,0.4\nb,Bo,0\n")
+    )
+    np.testing.assert_allclose(rows["depth"], [NAN] * 4 + [0, 0.4])
 
 
 def test_reports_go_to_the_closest_segment_and_their_event(bench):

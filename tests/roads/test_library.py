@@ -40,7 +40,7 @@ def test_from_frames_to_a_beeswarm_leaves_only_the_saved_model(
     axes = shap.plots.beeswarm(model.explain(tonight).to_shap(), show=False)
     dots = np.vstack([dots.get_offsets() for dots in axes.collections])
     plt.close("all")
-    assert np.isfinite(dots).sum() == 2 * 9 * predicted.probability.count()
+    assert np.isfinite(dots).sum() == 2 * 10 * predicted.probability.count()
     mapped = floodxai.attribute_roads(trained_model=model, table=tonight, jobs=1).table
     assert mapped.geometry.equals(tonight.geometry)
     for copy in (floodxai.load_model("roads.fxai"), pickle.loads(pickle.dumps(model))):

@@ -16,7 +16,7 @@ from floodxai.roads import drivers, factors, training
 from floodxai.samples.roads import simulate
 
 DATA = Path(__file__).parent / "data"
-WHY = [f"why_{name}" for name in (*factors.NAMES, "base")]
+WHY = [f"why_{name}" for name in (*factors.NAMES, "tide_excess", "base")]
 
 
 def train(bench, rows, **more):
@@ -47,12 +47,13 @@ def test_the_default_beats_a_list_of_usual_roads_and_is_calibrated(trained, hist
 
 @pytest.mark.parametrize("learner", ["lightgbm", "catboost", "xgboost"])
 def test_more_rain_or_tide_never_dries_a_road(bench, few, learner):
-    model = floodxai.load_model(Path(train(bench, few, learner=learner).model_output)).classifier
-    x, random = factors.matrix(few), np.random.default_rng(0)
-    for column in range(6):
-        more = x.copy()
-        more[:, column] += random.random(len(x)) * x[:, column].std()
-        assert (model.margin(more) >= model.margin(x) - 1e-9).all()
+    model = floodxai.load_model(Path(train(bench, few, learner=learner).model_output))
+    before, random = model.floods(few), np.random.default_rng(0)
+    for name in factors.WEATHER_NAMES:
+        rise = 3 * random.random(len(few)) * few[name].std()
+        after = model.floods(few.assign(**{name: few[name] + rise}))
+        assert (after["probability"] >= before["probability"] - 1e-9).all()
+        assert (after["flooded"] >= before["flooded"]).all()
 
 
 def test_events_are_held_out_whole(bench, few):
@@ -118,7 +119,9 @@ def test_the_papers_rule():
     contributions[0, [0, 1, 2, 5, 6]] = 0.2, 0.2, 0.2, 0.3, 5
     contributions[1, [2, 4]] = 0.1, -3
     contributions[2, [0, 4, 8]] = -1, -1, 2
-    named = drivers.dominant(Explanation(contributions, np.zeros(3), "value", contributions, ""))
+    why = Explanation(contributions, np.zeros(3), "value", contributions, "", factors.FEATURES)
+    flags = {"flooded": 1, "rain_alone": False, "tide_alone": False, "rainless": False}
+    named = drivers.name_drivers(pd.DataFrame(flags, range(3)), why, by_top_factor=True)
     assert named["driver"].tolist() == ["tide", "rain", "undetermined"]
     assert named["top_factor"].fillna("").tolist() == ["TD_Count", "Max_1HR_72", ""]
 
@@ -201,7 +204,7 @@ def test_a_calm_night_is_dry_and_a_record_one_is_flagged(bench, trained, history
     assert (result.flooded, result.beyond_range) == (0, 0)
     result, mapped = attribute(bench, trained.model_output, calm.assign(Max_1TD=4.0))
     assert set(mapped["beyond_range"]) == {"Max_1TD"}
-    assert "may be worse than shown" in result.warnings[0]
+    assert any("may be worse than shown" in warning for warning in result.warnings)
 
 
 def test_another_high_tide_than_in_training_is_refused(bench, few):

@@ -238,7 +238,7 @@ def load_model(path: str | PathLike[str]) -> Any:
         >>> table = "sample/roads/road_events.csv"
         >>> _ = floodxai.train_road_model(table=table, folds=2, model_output="roads.fxai")
         >>> floodxai.load_model("roads.fxai")
-        <RoadModel: lightgbm on 9 features>
+        <RoadModel: lightgbm on 10 features>
     """
     with library_call():
         file = read_model_file(only_match(Path(path), "The model"))

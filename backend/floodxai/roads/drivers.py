@@ -13,9 +13,10 @@ from floodxai.runtime import feedback
 
 DRIVERS = ("rain", "tide", "undetermined")
 OUTCOMES = ("TP", "FP", "TN", "FN")
+DRY = {"floods": "dry", "reports": "no report expected"}
 NO_NAME = "(no name)"
 _COLUMNS = [
-    *("probability", "flooded", "driver", "compound", "top_factor"),
+    *("probability", "flooded", "driver", "compound", "top_factor", "decided_by"),
     *(f"{group}_contribution" for group in factors.GROUPS),
     *("beyond_range", "driver_lime", "driver_shap", "status", "predicts", "outcome"),
 ]
@@ -23,31 +24,48 @@ _COLUMNS = [
 _LEAST_CONTRIBUTION = 1e-6
 
 
-def dominant(why: Explanation) -> pd.DataFrame:
-    """The paper's rule: the rain or tide factor with the largest positive contribution decides.
+def name_drivers(floods: pd.DataFrame, why: Explanation, *, by_top_factor: bool) -> pd.DataFrame:
+    """The ``driver`` of each flooded row, and the ``top_factor`` of that driver.
 
-    Gives ``driver`` and that ``top_factor``; "undetermined" and none where none is positive.
+    Where only one of rain and tide floods the road alone, it is the driver. Otherwise the one that
+    contributes more is, and "undetermined" if neither adds anything. Rain that never fell is never
+    the driver.
+
+    Args:
+        floods: From ``RoadModel.floods``.
+        why: Of the flooded rows at least.
+        by_top_factor: The paper's rule, which compares the largest factors and not the sums.
     """
-    weather = why.contributions[:, : len(factors.WEATHER_NAMES)]
-    top, decided = weather.argmax(axis=1), weather.max(axis=1) > _LEAST_CONTRIBUTION
-    driver = np.where(top < len(factors.RAIN), "rain", "tide")
-    columns = {"driver": driver, "top_factor": np.array(factors.WEATHER_NAMES)[top]}
-    named = pd.DataFrame(columns, why.index, dtype="str")
-    named.loc[~decided] = ["undetermined", None]
+    wet = floods[floods["flooded"] == 1]
+    contributions = pd.DataFrame(why.contributions, why.index, why.names).loc[wet.index]
+    own = {name: contributions.filter(factors.GROUPS[name]) for name in ("rain", "tide")}
+    rain, tide = (part.agg("max" if by_top_factor else "sum", axis=1) for part in own.values())
+    rain_alone, tide_alone, rainless = (
+        wet[name].to_numpy(bool) for name in ("rain_alone", "tide_alone", "rainless")
+    )
+    may_be_rain = ~rainless & (rain_alone | (rain > _LEAST_CONTRIBUTION))
+    may_be_tide = tide_alone | (tide > _LEAST_CONTRIBUTION)
+    rain_leads = np.where(rain_alone == tide_alone, rain >= tide, rain_alone)
+    is_rain = may_be_rain & (rain_leads | ~may_be_tide)
+    driver = np.select([is_rain, may_be_tide], ["rain", "tide"], "undetermined")
+    named = pd.DataFrame({"driver": driver, "top_factor": None}, wet.index, dtype="str")
+    for name, part in own.items():
+        adds = (driver == name) & (part.max(axis=1) > _LEAST_CONTRIBUTION)
+        named.loc[adds, "top_factor"] = part.columns[part[adds].to_numpy().argmax(axis=1)]
     return named
 
 
-def attribute(floods: pd.DataFrame, why: Explanation) -> pd.DataFrame:
-    """Add the driver and the status to ``RoadModel.floods``. ``why`` covers the flooded rows."""
-    verdict = floods.join(dominant(why))
-    verdict.loc[verdict["flooded"] == 0, ["driver", "top_factor"]] = None
+def attribute(floods: pd.DataFrame, named: pd.DataFrame) -> pd.DataFrame:
+    """The columns that a user gets, from ``RoadModel.floods`` and ``RoadModel.drivers``."""
+    verdict = floods.join(named)
     return verdict.assign(status=_status(verdict)).filter(_COLUMNS)
 
 
 def group_contributions(why: Explanation) -> pd.DataFrame:
     """What the rain, the tide and the terrain add in all."""
-    sums = {name: why.contributions[:, own].sum(axis=1) for name, own in factors.GROUPS.items()}
-    return pd.DataFrame(sums, why.index).add_suffix("_contribution")
+    contributions = pd.DataFrame(why.contributions, why.index, why.names)
+    sums = {name: contributions.filter(own).sum(axis=1) for name, own in factors.GROUPS.items()}
+    return pd.DataFrame(sums).add_suffix("_contribution")
 
 
 def outcomes(flooded: pd.Series, observed: np.ndarray) -> pd.Series:
@@ -58,9 +76,10 @@ def outcomes(flooded: pd.Series, observed: np.ndarray) -> pd.Series:
 
 
 def _status(verdict: pd.DataFrame) -> pd.Series:
-    """Each row's verdict as one class: dry, not assessed, or its driver and whether compound."""
+    """Each row's verdict as one class: its driver and whether compound, or why it has none."""
     compound = (verdict["compound"].fillna(0) == 1) & (verdict["driver"] != "undetermined")
-    named = verdict["driver"].mask(compound, verdict["driver"] + ", compound").fillna("dry")
+    named = verdict["driver"].mask(compound, verdict["driver"] + ", compound")
+    named = named.fillna(verdict["predicts"].map(DRY)).mask(verdict["unknown"].eq(True), "unknown")
     return named.mask(verdict["flooded"].isna(), "not assessed")
 
 

@@ -9,7 +9,7 @@ import scipy
 from floodxai.io.burning import burn
 from floodxai.learn.model_file import Feature
 from floodxai.roads.segments import Footprints
-from floodxai.roads.weather import HALF_TIDE, Event, Rain, Tide
+from floodxai.roads.weather import HALF_TIDE, QUIET_RAIN_MM, Event, Rain, Tide
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.series.time import spoken
@@ -35,8 +35,18 @@ RAIN_NAMES, TIDE_NAMES, TERRAIN_NAMES, NAMES = (
     [feature.name for feature in group] for group in (RAIN, TIDE, TERRAIN, FEATURES)
 )
 WEATHER_NAMES = RAIN_NAMES + TIDE_NAMES
-# Where each group stands among the nine.
-GROUPS = {"rain": slice(0, 4), "tide": slice(4, 6), "terrain": slice(6, 9)}
+# The default learner also gets the water balance's depths, where a table has them, and the excess.
+BALANCE = (
+    Feature(name="sea_depth", label="Depth by the tide alone", unit="m"),
+    Feature(name="pond_depth", label="Depth by the rain alone", unit="m"),
+)
+BALANCE_NAMES = [feature.name for feature in BALANCE]
+TIDE_EXCESS = Feature(name="tide_excess", label="Tide above the road's flood tide", unit="m")
+GROUPS = {
+    "rain": [*RAIN_NAMES, "pond_depth"],
+    "tide": [*TIDE_NAMES, "sea_depth", TIDE_EXCESS.name],
+    "terrain": TERRAIN_NAMES,
+}
 
 SEGMENT_LENGTH_M = 50.0
 SEGMENT_WIDTH_M = 7.2
@@ -57,14 +67,19 @@ class GapError(InputError):
     """The records do not cover an event."""
 
 
-def complete(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows that have all nine factors, as a bridge does not."""
-    return rows.dropna(subset=NAMES)
+def complete(rows: pd.DataFrame, names: Sequence[str] = NAMES) -> pd.DataFrame:
+    """The rows that have all the factors, as a bridge does not."""
+    return rows.dropna(subset=names)
 
 
-def matrix(rows: pd.DataFrame) -> np.ndarray:
+def matrix(rows: pd.DataFrame, names: Sequence[str] = NAMES) -> np.ndarray:
     """Float32, as the models see it."""
-    return rows[NAMES].to_numpy(np.float32)
+    return rows[list(names)].to_numpy(np.float32)
+
+
+def is_rainless(rows: pd.DataFrame) -> np.ndarray:
+    """True where the event's rain cannot have reached a millimetre in all."""
+    return (rows["Max_1HR"] * rows["RH_Count"].clip(lower=1) < QUIET_RAIN_MM).to_numpy()
 
 
 def names_of(flags: np.ndarray) -> pd.api.extensions.ExtensionArray:
@@ -91,8 +106,8 @@ def rain_factors(
     if gaps.any():
         hourly[:, gaps] = np.nanmean(hourly, axis=1, keepdims=True)
         feedback.warn(
-            f"No gauge has rain for {gaps.sum()} hours before event {event.name}. They were given "
-            "the mean of the other hours."
+            "No gauge has rain for some of the 72 hours before an event. They were given the mean "
+            "of the other hours."
         )
     hourly[:, unrecorded] = 0
     peak = LEAD_HOURS + hourly[:, LEAD_HOURS:].round(6).argmax(axis=1)

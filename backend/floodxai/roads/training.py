@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,25 +13,27 @@ from floodxai.learn.scores import Ranking, classification_scores
 from floodxai.learn.tuning import tune
 from floodxai.learn.validation import Fold
 from floodxai.roads import factors
+from floodxai.roads.flood_tides import FloodTides
 from floodxai.runtime.errors import InputError
 
 MIN_EVENTS_WITH_FLOODS = 3
 MIN_FLOODED = 30
-MONOTONE = [int(name in factors.WEATHER_NAMES) for name in factors.NAMES]
+# A few dozen events cannot tell six weather factors apart. Discounting LightGBM's gains from the
+# 72-hour rain and the two durations keeps them from taking the credit of the peaks.
+_DISCOUNTS = dict.fromkeys(("Max_1HR_72", "RH_Count", "TD_Count"), 0.2)
+_FLOOD_TIDE_FOLDS = 4
+_LONGEST_STORM_DAYS = 7
 Preset = Literal["default", "paper"]
 
 DEFAULT_SETTINGS: dict[str, dict[str, Any]] = {
     # The penalty keeps rain and tide out of each tree's top three levels. Terrain then splits
     # first, so rain and tide get credit only on the ground where they matter.
     "lightgbm": {
-        "n_estimators": 200,
+        "n_estimators": 150,
         "num_leaves": 31,
         "learning_rate": 0.1,
-        "lambda_l2": 1,
+        "lambda_l2": 10,
         "monotone_penalty": 3,
-        # A few dozen events cannot tell six weather factors apart. Discounting the gains of the
-        # 72-hour rain and the two durations keeps them from taking the credit of the peaks.
-        "feature_contri": [1, 1, 0.2, 0.2, 1, 0.2, 1, 1, 1],
     },
     "catboost": {"iterations": 200, "depth": 6, "learning_rate": 0.15, "model_shrink_rate": 0},
     "random-forest": {"n_estimators": 100, "min_samples_leaf": 5, "max_features": 0.5},
@@ -90,30 +92,46 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
         "max_iter": [100, 200, 500],
     },
 }
+_FEW_FLOODS, _FEW_EVENTS, _POOR_RECALL = 200, 8, 1 / 3
 _CALIBRATION_EDGES = [0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.9]
 
 
 @dataclass(frozen=True)
 class Examples:
-    """The nine factors, whether the segment flooded, and the numbers of its event and segment."""
+    """The factors, whether the segment flooded, and the numbers of its event and segment.
+
+    ``names`` are the columns of ``x``: the nine, and then any depths of the water balance.
+    """
 
     x: np.ndarray
     y: np.ndarray
     event: np.ndarray
     segment: np.ndarray
     event_names: Sequence[str]
+    names: Sequence[str]
 
     @classmethod
-    def of(cls, rows: pd.DataFrame) -> "Examples":
+    def of(cls, rows: pd.DataFrame, names: Sequence[str] = factors.NAMES) -> "Examples":
         """From rows with ``flooded``, sorted so that the model does not depend on their order."""
         rows = rows.sort_values(["event", "segment"])
-        event, names = pd.factorize(rows["event"])
+        event, event_names = pd.factorize(rows["event"])
         flooded, segment = rows["flooded"].to_numpy(bool), pd.factorize(rows["segment"])[0]
-        return cls(factors.matrix(rows), flooded, event, segment, list(names))
+        return cls(factors.matrix(rows, names), flooded, event, segment, list(event_names), names)
 
     def part(self, rows: np.ndarray) -> "Examples":
         x, y, event, segment = (a[rows] for a in (self.x, self.y, self.event, self.segment))
-        return Examples(x, y, event, segment, self.event_names)
+        return replace(self, x=x, y=y, event=event, segment=segment)
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.x, columns=list(self.names))
+
+    def storms(self) -> np.ndarray:
+        """Each row's storm. Days in a row with floods are one, so that no fold splits them."""
+        dates = pd.to_datetime(pd.Series(self.event_names), format="%Y-%m-%d", errors="coerce")
+        has_floods = pd.Series(np.bincount(self.event, self.y, len(dates)) > 0)
+        goes_on = (dates.diff().dt.days == 1) & has_floods & has_floods.shift(fill_value=False)
+        day_of_storm = dates.groupby((~goes_on).cumsum()).cumcount()
+        return (day_of_storm % _LONGEST_STORM_DAYS == 0).cumsum().to_numpy()[self.event]
 
     def spread_over_events(self, count: int, seed: int) -> np.ndarray:
         """The factors of rows drawn evenly from the events, which decide what weather is usual."""
@@ -122,30 +140,64 @@ class Examples:
         return self.x[by_event[positions.astype(int)]]
 
 
+class Fitted(NamedTuple):
+    """A classifier, and the flood tides that give it its last column, if it has one."""
+
+    classifier: Model
+    flood_tides: FloodTides | None
+
+    def inputs(self, x: np.ndarray) -> np.ndarray:
+        return x if self.flood_tides is None else np.column_stack([x, self.flood_tides.excess(x)])
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.classifier.predict(self.inputs(x))
+
+
 @dataclass(frozen=True)
 class Trainer:
-    """``balanced`` trains on as many dry rows as flooded ones, as the paper's scores imply."""
+    """``balanced`` is the paper's way: its factors alone, and as many dry rows as flooded ones."""
 
     learner: learners.Choice
     settings: Mapping[str, Any]
     balanced: bool = False
     max_rows: int = 100_000
     seed: int = 0
+    flood_depth_m: float = factors.FLOOD_DEPTH_M
 
-    def fit(self, examples: Examples) -> Model:
+    def fit(self, examples: Examples) -> Fitted:
         rows, weight = self._sample(examples.y)
-        x, y = examples.x[rows], examples.y[rows].astype(int)
+        x, names, flood_tides = examples.x[rows], list(examples.names), None
+        if not self.balanced:
+            flood_tides = FloodTides.fit(examples.x, examples.y, self.flood_depth_m)
+            x = np.column_stack([x, self._held_out_excess(examples, rows)])
+            names.append(factors.TIDE_EXCESS.name)
+        settings = dict(self.settings)
+        if self.learner == "lightgbm":
+            settings["feature_contri"] = [_DISCOUNTS.get(name, 1) for name in names]
         training = learners.Training(
             x,
-            y,
+            examples.y[rows].astype(int),
             "classify",
             self.seed,
-            self.settings,
+            settings,
             weight=weight,
-            monotone=MONOTONE,
+            monotone=[int(name not in factors.TERRAIN_NAMES) for name in names],
             groups=examples.event[rows],
         )
-        return learners.fit(self.learner, training)
+        return Fitted(learners.fit(self.learner, training), flood_tides)
+
+    def _held_out_excess(self, examples: Examples, rows: np.ndarray) -> np.ndarray:
+        """From flood tides that never saw the row's storm, or the learner would overrate them."""
+        fold = validation.assign_folds(examples.storms(), _FLOOD_TIDE_FOLDS, self.seed, examples.y)
+        excess = np.empty(len(rows), np.float32)
+        for number in np.unique(fold):
+            others, own = fold != number, fold[rows] == number
+            if others.any():
+                tides = FloodTides.fit(examples.x[others], examples.y[others], self.flood_depth_m)
+            else:
+                tides = FloodTides(flood_depth_m=self.flood_depth_m)
+            excess[own] = tides.excess(examples.x[rows[own]])
+        return excess
 
     def _sample(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Thin the commoner class first. Weights put the real share back, unless balanced."""
@@ -247,7 +299,10 @@ def tuned(examples: Examples, trainer: Trainer, folds: int, trials: int | None) 
 
 
 def _folds(examples: Examples, folds: int, seed: int) -> list[Fold]:
-    return validation.group_folds(examples.event, folds, seed, "events", examples.y * 1.0)
+    storms = examples.storms()
+    if len(np.unique(storms[examples.y])) < MIN_EVENTS_WITH_FLOODS:
+        storms = examples.event
+    return validation.group_folds(storms, folds, seed, "events", examples.y * 1.0)
 
 
 def _held_out(examples: Examples, trainer: Trainer, splits: Sequence[Fold]) -> np.ndarray:
@@ -287,12 +342,49 @@ class Assessment:
         self.calibration = bins.mean().assign(rows=bins.size())
         gaps = (self.calibration["predicted"] - self.calibration["observed"]).abs()
         self.scores["calibration_error"] = float(np.average(gaps, weights=bins.size()))
-        self.by_event = _by_event(examples.part(validation.rows), validation.predicted)
+        tested = examples.part(validation.rows)
+        self.by_event = _by_event(tested, validation.predicted)
+        self.by_weather = _by_weather(tested, validation)
+        for kind, scores in self.by_weather.items():
+            self.scores |= {
+                f"{kind}_{name}": scores[name] for name in ("recall", "precision", "f1")
+            }
+
+    def weaknesses(self) -> list[str]:
+        """What anyone who applies the model must be told."""
+        found = []
+        floods, events = self.y.sum(), (self.by_event["observed"] > 0).sum()
+        if floods < _FEW_FLOODS or events < _FEW_EVENTS:
+            found.append(
+                f"The model's scores rest on {floods} floods in {events} events: too few to trust."
+            )
+        if self.scores["average_precision"] <= self.baseline_scores["average_precision"]:
+            found.append(
+                "The model ranks floods no better than a list of the roads that flood most."
+            )
+        found += [
+            f"In {kind} events that it had not seen, the model found only {scores['recall']:.0%} "
+            f"of {scores['floods']:,} floods."
+            for kind, scores in self.by_weather.items()
+            if scores["recall"] < _POOR_RECALL
+        ]
+        return found
+
+
+def _by_weather(held_out: Examples, validation: Validation) -> dict[str, dict[str, float]]:
+    """Tides are far easier to foresee than cloudbursts, and one score would hide that."""
+    rainless = factors.is_rainless(held_out.frame())
+    return {
+        kind: _scores(held_out.y[own], validation.probability[own], validation.predicted[own])
+        | {"floods": int(held_out.y[own].sum())}
+        for kind, own in (("rainy", ~rainless), ("rainless", rainless))
+        if held_out.y[own].any()
+    }
 
 
 def _by_event(held_out: Examples, predicted: np.ndarray) -> pd.DataFrame:
     """Each event's mean factors and its counts of segments, the most flooded first."""
-    means = pd.DataFrame(held_out.x, columns=list(factors.NAMES)).groupby(held_out.event).mean()
+    means = held_out.frame().groupby(held_out.event).mean()
     flags = {
         "observed": held_out.y,
         "predicted": predicted,

@@ -27,6 +27,7 @@ _LONGEST_EBB_H = 17.5
 _LONGEST_TIDE_H = 14.5
 LONGEST_FORECAST = 7 * DAY
 LONGEST_EVENT = 31 * DAY
+_LONGEST_STORM = 3 * DAY
 QUIET_RAIN_MM = 1.0
 QUIET = "quiet"
 
@@ -258,8 +259,6 @@ def pick_events(
     passed over.
     """
     days = _daily_peaks(rain, tide, clock)
-    if days.empty:
-        raise InputError("No whole day has both rain and tide without gaps.")
     kinds = pd.Series("", days.index)
     kinds[days["rain"][days["rain"] > 0].nlargest(rainy).index] = "rain"
     kinds[days["tide"][kinds == ""].nlargest(tidal).index] = "tide"
@@ -273,6 +272,37 @@ def pick_events(
         )
     picked = days.assign(kind=kinds)[kinds != ""]
     return [Event(f"{d.start:%Y-%m-%d}", d.start, d.end, d.kind) for d in picked.itertuples()]
+
+
+def every_day(
+    rain: Rain, tide: Tide, clock: Clock, high_tide_m: float | None = None
+) -> list[Event]:
+    """Every day without gaps, so that a model meets ordinary tides as often as its user will.
+
+    With ``high_tide_m``, a day goes on past midnight until the rain has stopped and the tide is
+    below that level, so that a flood stays with its cause.
+    """
+    days = _daily_peaks(rain, tide, clock)
+    starts, ends = pd.DatetimeIndex(days["start"]), pd.DatetimeIndex(days["end"])
+    if high_tide_m is not None:
+        lulls = _lulls(rain, tide, pd.date_range(starts[0], ends[-1], freq=HOUR), high_tide_m)
+        starts, ends = (_next_lull(lulls, midnights) for midnights in (starts, ends))
+    spans = zip(starts, ends, strict=True)
+    return [Event(f"{start:%Y-%m-%d}", start, end) for start, end in spans if start < end]
+
+
+def _lulls(rain: Rain, tide: Tide, hours: pd.DatetimeIndex, high_tide_m: float) -> pd.DatetimeIndex:
+    """The hours with no high tide, and next to no rain in the two before and the one after."""
+    fallen = np.pad(np.nan_to_num(rain.over_the_area(hours)), (2, 1))
+    is_raining = np.convolve(fallen, np.ones(3), "valid") >= QUIET_RAIN_MM
+    levels = pd.Series(tide.levels(hours))
+    is_high = (levels > max(high_tide_m, levels.median())).to_numpy()
+    return hours[~is_raining & ~is_high].union(hours[-1:])
+
+
+def _next_lull(lulls: pd.DatetimeIndex, midnights: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    following = lulls[lulls.searchsorted(midnights).clip(max=len(lulls) - 1)]
+    return following.where(following - midnights <= _LONGEST_STORM, midnights)
 
 
 def _daily_peaks(rain: Rain, tide: Tide, clock: Clock) -> pd.DataFrame:
@@ -289,4 +319,6 @@ def _daily_peaks(rain: Rain, tide: Tide, clock: Clock) -> pd.DataFrame:
     days["tide"] = days["tide"].replace(-np.inf, np.nan)
     gaps = days.isna().any(axis=1)
     feedback.drop("days to pick events from", gaps.iloc[1:-1].sum(), "a gap in the rain or tide")
+    if gaps.all():
+        raise InputError("No whole day has both rain and tide without gaps.")
     return days[~gaps]

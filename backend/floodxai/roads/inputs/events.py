@@ -1,7 +1,4 @@
-"""Reads lists of events, and what flooded in each: depths, or reports.
-
-NaN is unknown, and no report is not proof of a dry road.
-"""
+"""Reads lists of events, and the rasters of each one's depths. NaN is unknown."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -10,36 +7,26 @@ from pathlib import Path
 import geopandas
 import numpy as np
 import pandas as pd
-import shapely
 
 from floodxai.io.bands import plain_unit, same_unit
 from floodxai.io.cells import Cells
-from floodxai.io.points import as_points
 from floodxai.io.rasters import Raster, open_raster
-from floodxai.io.tables import open_table, read_columns, unique_rows
+from floodxai.io.tables import open_table, unique_rows
 from floodxai.io.timestamps import Timestamps
-from floodxai.io.vectors import clean_geometry
-from floodxai.roads.inputs import columns
 from floodxai.roads.inputs.columns import DEEPEST_M, datum_of_raster, whole_word
-from floodxai.roads.segments import Footprints, local_plane
+from floodxai.roads.segments import Footprints
 from floodxai.roads.weather import LONGEST_EVENT, Event
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
-from floodxai.series.logs import TIME_NAMES, as_log, read_log, stated_zone, time_key, typed_time
-from floodxai.series.time import DAY, HOUR, Clock, StatedZone, spoken, standard_time
+from floodxai.series.logs import stated_zone, time_key, typed_time
+from floodxai.series.time import DAY, Clock, StatedZone, spoken, standard_time
 from floodxai.terrain.reading import read_dem
 
 _ENDINGS = ("", "datetime", "date", "time")
 _START_NAMES = [word + ending for word in ("start", "begin") for ending in _ENDINGS]
 _END_NAMES = [word + ending for word in ("end", "stop") for ending in _ENDINGS]
-_ID_NAMES = ("segment", "segment_id", "FID_")
-_DEPTH_NAMES = ("depth", "w_depth", "water_depth")
 Labels = dict[str, np.ndarray]
-# A report at a crossing marks every segment that is about as close as the closest.
-_TIE_M = 3.0
-# Long before the first report or after the last, nobody was collecting them.
-_COLLECTING_MARGIN = 90 * DAY
 
 
 def read_events(path: Input, clock: Clock) -> list[Event]:
@@ -178,7 +165,7 @@ def depths_from_rasters(
             water = footprints.highest_values(raster)
             wet = np.where(np.isnan(water), dry, np.maximum(water - ground, 0))
             deepest = footprints.deepest(np.where(inside, wet, np.nan))
-            _check_depths(deepest[segments["EV"].notna()], raster.path.name)
+            check_depths(deepest[segments["EV"].notna()], raster.path.name)
             depths[event] = np.fmax(depths.get(event, np.nan), deepest)
         feedback.advance(len(depths) / len(opened))
     return depths
@@ -214,107 +201,9 @@ def _open_levels(file: Path, unit: str | None, dem: Path, elevation_unit: str) -
     return raster
 
 
-def _check_depths(depths: np.ndarray, source: str) -> None:
+def check_depths(depths: np.ndarray, source: str) -> None:
     if (deepest := np.nanmax(depths, initial=0)) > DEEPEST_M:
         raise InputError(
             f"{source} puts {deepest:,.0f} m of water on a road. Check its unit, and whether it "
             "holds depths or water levels."
         )
-
-
-def depths_from_table(
-    path: Input, segments: pd.DataFrame, events: Sequence[Event], clock: Clock, unit: str | None
-) -> Labels:
-    """Rows of ``segment``, a time or an ``event``, and a depth."""
-    cells = open_table(path, [*_ID_NAMES, "event", "depth", *TIME_NAMES])
-    if (id_header := cells.find(_ID_NAMES)) is None:
-        raise InputError(f"{cells.name} has no column called segment. {cells.listing()}")
-    ids, log = cells.text(id_header), as_log(cells)
-    if log is None and not cells.find(["event"]):
-        log = as_log(cells, typed_time(cells))
-    header = _depth_header(cells, besides=[id_header, *(log.time_headers if log else [])])
-    metres = columns.metres(cells, header, unit, "depth_unit", plausible_m=DEEPEST_M).clip(lower=0)
-    _check_depths(metres.to_numpy(), cells.name)
-    known = ids.isin(segments["segment"])
-    if not known.any():
-        raise InputError(
-            f"No segment of {cells.name} ({ids.iloc[0]}) is among the segments "
-            f"({segments['segment'].iloc[0]})."
-        )
-    feedback.drop(f"rows of {cells.name}", (~known).sum(), "not one of the segments")
-    if log:
-        times = log.times(clock, groups=ids, is_log=False)
-        during = {event.name: times.index[event.holds(times)] for event in events}
-    else:
-        named = ids.groupby(cells.text(cells.named("event"))).groups
-        during = {event.name: named.get(event.name, []) for event in events}
-    depths = {
-        name: metres[own].groupby(ids[own]).max().reindex(segments["segment"]).to_numpy()
-        for name, own in during.items()
-        if len(own)
-    }
-    if not depths:
-        raise InputError(
-            f"No row of {cells.name} falls in an event. Check its times and time zone."
-        )
-    return depths
-
-
-def _depth_header(cells: Cells, besides: Sequence[str]) -> str:
-    """The column with a usual name, or else the only one that says depth or holds numbers."""
-    if usual := cells.find(_DEPTH_NAMES, "m"):
-        return usual
-    numeric = columns.reading_headers(cells, besides=[*besides, cells.find(["event"])])
-    found = [header for header in numeric if "depth" in header.lower()] or numeric
-    if len(found) != 1:
-        raise InputError(f"{cells.name} needs one column called depth. {cells.listing()}")
-    return found[0]
-
-
-def reported_segments(
-    path: Input,
-    segments: pd.DataFrame,
-    events: Sequence[Event],
-    clock: Clock,
-    *,
-    time_column: str | None,
-    reach_m: float,
-    delay_h: float,
-) -> Labels:
-    """For each event, 1 where a segment was reported and 0 where it was not."""
-    log = read_log(path, time_column)
-    source, reported_at = log.cells.name, log.times(clock, is_log=False)
-    rows = read_columns(log.cells, {}).loc[reported_at.index]
-    plane = local_plane(segments, "Placing reports")
-    timed = as_points(rows.assign(reported_at=reported_at), source)
-    reports = clean_geometry(timed, f"report layer ({source})", ["point"], plane)
-    report, segment = _closest(reports.geometry, segments.geometry.to_crs(plane), reach_m)
-    placed = np.unique(report)
-    feedback.drop("reports", len(reports) - len(placed), f"over {reach_m:g} m from any segment")
-    times, owner = reports["reported_at"], np.full(len(reports), -1)
-    # A late report goes to the last event before it, unless it falls within another.
-    for delay in (delay_h * HOUR, 0 * HOUR):
-        for index in np.argsort([event.start for event in events], kind="stable"):
-            owner[times.between(events[index].start, events[index].end + delay, "left")] = index
-    feedback.drop("reports", (owner[placed] < 0).sum(), f"not in an event or {delay_h:g} h after")
-    if (owner[placed] < 0).all():
-        raise InputError(
-            f"No report of {source} lies within {reach_m:g} m of a segment and falls in an "
-            "event. Check its positions and times."
-        )
-    collecting = times.min() - _COLLECTING_MARGIN, times.max() + _COLLECTING_MARGIN
-    return {
-        event.name: np.isin(np.arange(len(segments)), segment[owner[report] == index]) * 1.0
-        for index, event in enumerate(events)
-        if collecting[0] <= event.start <= collecting[1]
-    }
-
-
-def _closest(points: pd.Series, lines: pd.Series, reach_m: float) -> np.ndarray:
-    """Pairs of a point and a line, as two rows."""
-    shapes, tree = points.to_numpy(), shapely.STRtree(lines.to_numpy())
-    (near, _), distance = tree.query_nearest(
-        shapes, max_distance=reach_m, return_distance=True, all_matches=False
-    )
-    pairs = tree.query(shapes[near], "dwithin", distance + _TIE_M)
-    return np.array([near[pairs[0]], pairs[1]])

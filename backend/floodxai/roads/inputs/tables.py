@@ -74,7 +74,8 @@ def read_segments(path: Input, id_column: str = "segment", terrain: bool = True)
     segments = _only(read_table(path, wanted), wanted)
     segments = unique_rows(segments, ["segment"], path.name).sort_index()
     if isinstance(segments, geopandas.GeoDataFrame):
-        segments = clean_geometry(segments, f"segment layer ({path.name})", ["line", "polygon"])
+        what = f"segment layer ({path.name})"
+        segments = clean_geometry(segments, what, ["line", "polygon", "point"])
     return segments.reset_index(drop=True)
 
 
@@ -93,6 +94,7 @@ def read_factors(
         **{key: Column("text", named.get(key)) for key in keys},
         **CARRIED,
         **{f.name: _factor_column(f, named.get(f.name)) for f in factors.FEATURES},
+        **{name: Column("number", required=False, unit="m") for name in factors.BALANCE_NAMES},
         "depth": Column(
             "number", named.get("depth"), required=False, unit="m", fill_values=FILL_VALUES
         ),
@@ -188,7 +190,8 @@ def with_segments(table: pd.DataFrame, segments: pd.DataFrame) -> pd.DataFrame:
 
 
 def in_order(table: pd.DataFrame) -> pd.DataFrame:
-    names = ["segment", "event", *CARRIED, *LABELS, *factors.NAMES, *SETTINGS, "geometry"]
+    names = ["segment", "event", *CARRIED, *LABELS, *factors.NAMES, *factors.BALANCE_NAMES]
+    names += [*SETTINGS, "geometry"]
     return table[[name for name in names if name in table]]
 
 

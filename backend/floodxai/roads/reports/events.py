@@ -14,6 +14,7 @@ from floodxai.runtime.result import Figure, Section, Table
 
 DRY = "#c9c9c9"
 THIN_MM, THICK_MM = 0.3, 1.1
+EVENTS_SHOWN = 40
 _HEADINGS = {
     "event": "Event",
     "start": "Start",
@@ -80,9 +81,11 @@ def events_finding(rows: pd.DataFrame, events: pd.DataFrame, flood_depth_m: floa
 
 
 def events_section(events: pd.DataFrame) -> Section:
-    parts: list[Figure | Table] = [
-        frame_table("Rain is the mean over the segments.", events, _HEADINGS)
-    ]
+    caption, shown = "Rain is the mean over the segments.", events
+    if len(events) > EVENTS_SHOWN and "flooded" in events:
+        caption = f"The {EVENTS_SHOWN} of {len(events):,} events with most floods. {caption}"
+        shown = events.sort_values("flooded", ascending=False, kind="stable").head(EVENTS_SHOWN)
+    parts: list[Figure | Table] = [frame_table(caption, shown, _HEADINGS)]
     if len(events) > 1 and "Max_1HR" in events:
         caption = "The events' rain and tide. A model knows little outside this cloud."
         parts.insert(0, charts.on_axes(caption, (8, 4), _cloud, events))

@@ -13,25 +13,14 @@ from floodxai.learn.scores import Ranking
 from floodxai.report import charts, maps
 from floodxai.report.theme import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY
 from floodxai.report.words import frame_table, score_cells
-from floodxai.roads import drivers, factors
+from floodxai.roads import drivers
+from floodxai.roads.bounds import CLEAR_MARGIN_M
 from floodxai.roads.model import RoadModel
-from floodxai.roads.reports.events import DRY, THICK_MM, THIN_MM
+from floodxai.roads.reports.events import DRY, EVENTS_SHOWN, THICK_MM, THIN_MM
 from floodxai.roads.training import Assessment, Examples
 from floodxai.runtime.result import Figure, Section, Table
 
-DRIVER_STYLE = Categories(
-    [
-        ("dry", DRY, "Dry"),
-        ("not assessed", "#5a5a5a", "Not assessed (bridge, tunnel, no data)"),
-        ("undetermined", PINK, "Flooded, driver undetermined"),
-        ("rain, compound", SKY, "Rain, only with the tide"),
-        ("tide, compound", ORANGE, "Tide, only with the rain"),
-        ("rain", BLUE, "Rain"),
-        ("tide", RED, "Tide"),
-    ],
-    "status",
-    widths=[THIN_MM] * 2 + [THICK_MM] * 5,
-)
+_UNKNOWN = "#d9c84a"
 OUTCOME_STYLE = Categories(
     [
         ("TN", DRY, "TN: rightly dry"),
@@ -72,21 +61,41 @@ _EVENT_HEADINGS = {
 _EXPLAINED_ROWS = 1000
 
 
+def driver_style(predicts: str) -> Categories:
+    dry = drivers.DRY[predicts]
+    entries = [
+        (dry, DRY, dry.capitalize()),
+        ("not assessed", "#5a5a5a", "Not assessed (bridge, tunnel, no data)"),
+        ("unknown", _UNKNOWN, "Unknown (beyond all evidence)"),
+        ("undetermined", PINK, "Flooded, driver undetermined"),
+        ("rain, compound", SKY, "Rain, only with the tide"),
+        ("tide, compound", ORANGE, "Tide, only with the rain"),
+        ("rain", BLUE, "Rain"),
+        ("tide", RED, "Tide"),
+    ]
+    return Categories(entries, "status", widths=[THIN_MM] * 2 + [2 * THIN_MM] + [THICK_MM] * 5)
+
+
 class WorstEvent:
     """Shows the event of attributed rows in which most road floods, beside the others' totals."""
 
-    def __init__(self, mapped: pd.DataFrame) -> None:
+    def __init__(self, mapped: pd.DataFrame, predicts: str) -> None:
+        self.predicts, self.style = predicts, driver_style(predicts)
         self.events = drivers.by_event(mapped)
         self.name = self.events["flooded_m"].idxmax()
         self.totals = self.events.loc[self.name]
         self.rows = mapped[mapped["event"] == self.name]
         self.streets = drivers.by_street(self.rows)
 
-    def finding(self, model: RoadModel) -> str:
-        verb = "flood" if model.predicts == "floods" else "be reported as flooded"
+    def finding(self) -> str:
+        verb = "flood" if self.predicts == "floods" else "be reported as flooded"
         finding = f"No road segment is expected to {verb}."
         if self.totals["segments"]:
             finding = self._what_floods(verb)
+        if overruled := (self.rows["decided_by"] == "physics").sum():
+            finding += f" {overruled:,} segments count as flooded by their depth of water alone."
+        if unknown := (self.rows["status"] == "unknown").sum():
+            finding += f" {unknown:,} others are unknown: the event is beyond all in training."
         if unassessed := self.rows["flooded"].isna().sum():
             finding += f" {unassessed:,} segments, such as bridges and tunnels, were not assessed."
         return finding
@@ -119,7 +128,7 @@ class WorstEvent:
             for name in (*drivers.DRIVERS, "flooded")
         ]
         parts: list[Figure | Table] = [
-            *self._map("Flooded roads by driver", DRIVER_STYLE, {"": self.rows}),
+            *self._map("Flooded roads by driver", self.style, {"": self.rows}),
             Table(f"Flooded road by driver: {self.name}.", by_driver),
         ]
         if len(self.events) > 1:
@@ -148,7 +157,7 @@ class WorstEvent:
         text = f"They name the same driver for {agreement:.0%} of the flooded segments."
         parts: list[str | Figure | Table] = [
             text if len(wet) else "Nothing floods, so there are no drivers to compare.",
-            *self._map("The driver by each explainer", DRIVER_STYLE, panels),
+            *self._map("The driver by each explainer", self.style, panels),
             Table("Flooded segments by the driver that each names.", rows),
         ]
         return Section("SHAP and LIME", parts)
@@ -180,11 +189,21 @@ def model_section(model: RoadModel, explainer: str) -> Section:
             f"The {_learner_label(card.learner)} model, trained on "
             f"{len(details.events)} events, gives the probability that a segment {flooded}. From "
             f"{details.threshold:.3f} the segment is shown as flooded.",
-            "The driver is that of the rain or tide factor with the largest positive "
-            f"{explainer.upper()} contribution. A flood is compound if the model predicts none "
-            f"without the rain, and none with the tide peaking at {details.calm_tide[0]:.2f} m.",
+            f"{_driver_rule(model, explainer)} A flood is compound if the model predicts none "
+            f"without the rain, and none with the tide peaking at {details.calm_tide[0]:.2f} m. "
+            f"Where the sea stands {CLEAR_MARGIN_M:g} m above the flood depth, a segment is "
+            "flooded whatever its probability.",
             Table(f"Its scores in {card.validation}.", [score_cells(card.scores, _SCORES)]),
         ],
+    )
+
+
+def _driver_rule(model: RoadModel, explainer: str) -> str:
+    if model.details.balanced:
+        return f"The rain or tide factor with the largest {explainer.upper()} value is the driver."
+    return (
+        "The driver is the one that floods the road alone, or else the one whose "
+        f"{explainer.upper()} values add up to more."
     )
 
 
@@ -203,11 +222,18 @@ def training_finding(model: RoadModel, assessment: Assessment) -> str:
         f"{what} segments, and {scores['precision']:.0%} of its alarms were right "
         f"(F1 {scores['f1']:.2f}, AUC {scores['auc']:.3f}). Of all segments, "
         f"{assessment.y.mean():.1%} were {what}."
+    ) + "".join(
+        f" In {kind} events F1 was {own['f1']:.2f}." for kind, own in assessment.by_weather.items()
     )
 
 
 def training_sections(model: RoadModel, assessment: Assessment) -> list[Section]:
-    compared = {"The model": assessment.scores, "Usual roads": assessment.baseline_scores}
+    by_weather = {
+        f"in {kind} events ({own['floods']:,} floods)": own
+        for kind, own in assessment.by_weather.items()
+    }
+    compared = {"The model": assessment.scores, **by_weather}
+    compared["Usual roads"] = assessment.baseline_scores
     rows = [{"": name, **score_cells(scores, _SCORES)} for name, scores in compared.items()]
     method = (
         f"The scores come from {model.card.validation}. A segment counts as flooded from a "
@@ -222,12 +248,12 @@ def training_sections(model: RoadModel, assessment: Assessment) -> list[Section]
         {"Factor": f.name, "Meaning": f.label, "Unit": f.unit, "From": f.minimum, "To": f.maximum}
         for f in model.card.features
     ]
-    by_event = "Flooded segments in each held-out event."
+    by_event = "Flooded segments in the held-out events with the most."
     validation: list[str | Figure | Table] = [
         method,
         Table(usual, rows),
         Figure(curves, partial(_curves, assessment), (9, 3.3)),
-        frame_table(by_event, assessment.by_event, _EVENT_HEADINGS),
+        frame_table(by_event, assessment.by_event.head(EVENTS_SHOWN), _EVENT_HEADINGS),
     ]
     caption = "SHAP values of sampled segments, half of them flooded."
     swarm = charts.on_axes(caption, (8, 4), _swarm, model, assessment.examples)
@@ -256,6 +282,6 @@ def _curves(assessment: Assessment, figure: Any) -> None:
 def _swarm(axes: Any, model: RoadModel, examples: Examples) -> None:
     generator = np.random.default_rng(model.card.seed)
     halves = [generator.permutation(np.flatnonzero(side)) for side in (examples.y, ~examples.y)]
-    x = examples.x[np.concatenate([half[: _EXPLAINED_ROWS // 2] for half in halves])]
-    found = model.explain_rows(pd.DataFrame(x, columns=factors.NAMES), seed=model.card.seed)
-    charts.beeswarm(axes, found.contributions, x, found.labels, f"Contribution ({found.scale})")
+    shown = examples.part(np.concatenate([half[: _EXPLAINED_ROWS // 2] for half in halves]))
+    why = model.explain_rows(shown.frame(), seed=model.card.seed)
+    charts.beeswarm(axes, why.contributions, why.values, why.labels, f"Contribution ({why.scale})")

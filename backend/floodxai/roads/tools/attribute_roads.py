@@ -7,7 +7,7 @@ import pandas as pd
 from floodxai.explain import options as explaining
 from floodxai.explain import packages
 from floodxai.io.outputs import Legend, TableOutput
-from floodxai.roads import drivers, factors
+from floodxai.roads import drivers
 from floodxai.roads.inputs import tables
 from floodxai.roads.model import Explainer, RoadModel
 from floodxai.roads.reports import model as report
@@ -70,10 +70,11 @@ class Parameters(EventColumns, Settings):
 def attribute_roads(p: Parameters) -> Result:
     """Predicts which road segments flood, and whether rain or tide is the driver.
 
-    The driver is that of the rain or tide factor with the largest positive contribution. A flood is
-    compound if the model predicts none without the rain, and none with a calm tide. Segments with a
-    missing factor, such as bridges, are marked as not assessed. Inputs beyond the training range
-    are flagged.
+    The driver is the one that floods the road alone, or else the one that contributes more. A
+    flood is compound if the model predicts none without the rain, and none with a calm tide. A road
+    that the sea covers by a clear margin is flooded whatever the model says, and one that nothing
+    vouches for in record rain or tide is unknown. Segments with a missing factor, such as bridges,
+    are marked as not assessed.
 
     Source:
         Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
@@ -105,19 +106,20 @@ def attribute_roads(p: Parameters) -> Result:
     if p.compare:
         with feedback.step(f"Explaining with {other.upper()}", 0.8, 0.9):
             second = model.explain_rows(rows[floods["flooded"] == 1], other, seed=p.seed)
-        floods[f"driver_{other}"] = drivers.dominant(second)["driver"]
+        floods[f"driver_{other}"] = model.drivers(floods, second)["driver"]
     keys = ["segment", "event"]
     given = rows.drop(columns=[*keys, *tables.SETTINGS], errors="ignore")
-    mapped = pd.concat([rows[keys], drivers.attribute(floods, why), given, why.to_frame()], axis=1)
+    verdict = drivers.attribute(floods, model.drivers(floods, why))
+    mapped = pd.concat([rows[keys], verdict, given, why.to_frame()], axis=1)
     if isinstance(rows, geopandas.GeoDataFrame):
         mapped = geopandas.GeoDataFrame(mapped, crs=rows.crs)
 
-    worst = report.WorstEvent(mapped)
+    worst = report.WorstEvent(mapped, model.predicts)
     values = _totals(mapped, worst.events) | {"threshold": model.details.threshold}
     values["predicts"] = model.predicts
     sections = worst.sections()
     outputs = {
-        "output": TableOutput(mapped, report.DRIVER_STYLE, _legend(p, model, why.scale)),
+        "output": TableOutput(mapped, worst.style, _legend(p, model, why.scale)),
         "streets_output": TableOutput(lambda: drivers.by_street(mapped)),
     }
     if p.compare:
@@ -135,7 +137,7 @@ def attribute_roads(p: Parameters) -> Result:
     elif p.outcomes_output:
         feedback.warn("The table has no labels, so there is no map of hits and misses.")
     sections += [report.model_section(model, explainer), *packages.sections(p.explain_with)]
-    return Result(worst.finding(model), values, sections, attributions=True, tables=outputs)
+    return Result(worst.finding(), values, sections, attributions=True, tables=outputs)
 
 
 def _read_rows(p: Parameters) -> pd.DataFrame:
@@ -157,6 +159,7 @@ def _totals(mapped: pd.DataFrame, events: pd.DataFrame) -> dict[str, Any]:
         **{f"{n}_km": sums[f"{n}_m"] / 1000 for n in ("flooded", *drivers.DRIVERS, "compound")},
         **{f"{n}_area_m2": sums[f"{n}_m2"] for n in ("flooded", *drivers.DRIVERS)},
         "not_assessed": mapped["flooded"].isna().sum(),
+        "unknown": (mapped["status"] == "unknown").sum(),
         "beyond_range": mapped["beyond_range"].count(),
     }
 
@@ -165,7 +168,7 @@ def _legend(p: Parameters, model: RoadModel, scale: str) -> Legend:
     explains = "Flooding" if model.predicts == "floods" else "A flood report"
     is_ours = p.explain_with == "floodxai"
     method = p.explainer.upper() if is_ours else packages.credit(p.explain_with)
-    return Legend(factors.FEATURES, scale, f"{explains} ({method})")
+    return Legend(model.features, scale, f"{explains} ({method})")
 
 
 def _warn_of_training_events(model: RoadModel, scored: pd.DataFrame) -> None:

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self
 
@@ -9,7 +10,7 @@ from pydantic import model_validator
 from floodxai.io.outputs import TableOutput
 from floodxai.io.paths import Source, expand
 from floodxai.roads import factors, weather
-from floodxai.roads.inputs import events, tables
+from floodxai.roads.inputs import events, observations, tables
 from floodxai.roads.inputs.columns import TABLE_ENDINGS, datum_of_ground
 from floodxai.roads.inputs.rain import RainFormat, read_gauges, read_rain
 from floodxai.roads.inputs.tide import TideFormat, read_tide
@@ -17,6 +18,7 @@ from floodxai.roads.reports import events as report
 from floodxai.roads.weather import Event
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
+from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
@@ -26,7 +28,14 @@ from floodxai.terrain import options
 from floodxai.terrain.options import ElevationUnit
 
 _DAYS = factors.PICKED_DAYS
+_MOST_ROWS = 10_000_000
+_STORMY_QUANTILE = 0.9
 _ZONE = "If it differs from the time zone, and the file does not state it."
+
+
+def _days_to_pick(label: str, kind: str, usual: int) -> int | None:
+    help = f"{kind} days to pick. By default {usual}, or every day with observed labels."
+    return declare.option(label, help, None, minimum=0)
 
 
 class Parameters(declare.Reported):
@@ -46,7 +55,8 @@ class Parameters(declare.Reported):
     events: Input | None = declare.table(
         "Events",
         "A date, or a start and an end, and optionally an event name. Without it, series of up to "
-        "a week are one forecast, and from longer ones days are picked.",
+        "a week are one forecast, and "
+        "longer ones give every day that has observed labels, or else picked days.",
         None,
     )
     time_zone: str | None = declare.option(
@@ -113,7 +123,23 @@ class Parameters(declare.Reported):
         needs="level_rasters",
     )
     depth_table: Input | None = declare.table(
-        "Labels: depth table", "Rows of segment, time or event, and depth.", None, advanced=True
+        "Labels: depth table",
+        "Rows of segment or sensor, time or event, and depth. It may list only the floods.",
+        None,
+        advanced=True,
+    )
+    sensors: Input | None = declare.table(
+        "Sensors",
+        "Those of the depth table: ids with points, or with longitude and latitude, and optionally "
+        "the dates when each was installed and removed.",
+        None,
+        advanced=True,
+    )
+    unlisted: observations.Unlisted = declare.option(
+        "Unlisted depths",
+        "What a day in service without a row in the depth table was. Auto takes it as dry if the "
+        "table lists only floods.",
+        "auto",
     )
     flood_reports: Input | None = declare.table(
         "Labels: flood reports",
@@ -141,13 +167,9 @@ class Parameters(declare.Reported):
         factors.HIGH_TIDE_M,
         unit="m",
     )
-    rain_days: int = declare.option(
-        "Rain days", "Top rain days to pick.", _DAYS["rainy"], minimum=0
-    )
-    tide_days: int = declare.option(
-        "Tide days", "Top tide days to pick.", _DAYS["tidal"], minimum=0
-    )
-    quiet_days: int = declare.option("Quiet days", "Calm days to pick.", _DAYS["quiet"], minimum=0)
+    rain_days: int | None = _days_to_pick("Rain days", "Top rain", _DAYS["rainy"])
+    tide_days: int | None = _days_to_pick("Tide days", "Top tide", _DAYS["tidal"])
+    quiet_days: int | None = _days_to_pick("Quiet days", "Calm", _DAYS["quiet"])
     quiet_is_dry: bool = declare.option(
         "Quiet days are dry", "Give depth 0 to quiet days that have no depths.", False
     )
@@ -188,7 +210,11 @@ class Parameters(declare.Reported):
         "Report time column", "By default, datetime, date or time.", None, of="flood_reports"
     )
     report_distance: float = declare.option(
-        "Report distance", "How far from its segment a report may lie.", 30.0, unit="m", minimum=0.1
+        "Report distance",
+        "How far from its segment a report or sensor may lie.",
+        30.0,
+        unit="m",
+        minimum=0.1,
     )
     report_delay: float = declare.option(
         "Report delay", "How long after its event a report may come.", 24.0, unit="h", minimum=0
@@ -212,6 +238,16 @@ class Parameters(declare.Reported):
         return sum(map(bool, sources))
 
     @property
+    def days_to_pick(self) -> dict[str, int]:
+        given = {"rainy": self.rain_days, "tidal": self.tide_days, "quiet": self.quiet_days}
+        return {kind: count for kind, count in given.items() if count is not None}
+
+    @property
+    def takes_every_day(self) -> bool:
+        is_observed = bool(self.depth_table or self.flood_reports)
+        return is_observed and not (self.events or self.days_to_pick or self.quiet_is_dry)
+
+    @property
     def is_what_if(self) -> bool:
         return self.rain_scale != 1 or self.sea_level_rise != 0
 
@@ -221,6 +257,7 @@ class Parameters(declare.Reported):
         problems = {
             "Give one source of labels, not several.": self.label_sources > 1,
             "Water-level rasters need the DEM.": self.level_rasters and not self.dem,
+            "Sensors need a depth table.": self.sensors and not self.depth_table,
             "A what-if changes the rain or tide, so it cannot have labels.": self.is_what_if
             and self.label_sources,
             "With hourly tables, give no rain, tide or labels.": self.hourly_tables
@@ -246,8 +283,9 @@ def road_events(p: Parameters) -> Result:
     """Works out the nine rain, tide and terrain factors for each road segment and event.
 
     For a forecast, give the segments, one rain series and one tide curve. To train a model, give
-    long series and one source of labels; the top rain days, the top tide days and some quiet ones
-    are picked, unless you list the events.
+    long series and one source of labels. Measured depths and reports give every day, with a storm
+    kept whole across midnight. For rasters the top rain days, the top tide days and some quiet ones
+    are picked. Or list the events.
 
     Rain is interpolated from the gauges that were working in each hour. An event with an hour that
     no gauge saw, or with a gap in the tide, is left out.
@@ -361,34 +399,79 @@ def _from_series(
         files = [file for file in _files(p.rain) if file != p.gauges]
         rain = read_rain(files, clock, _rain_format(p), weights, p.rain_scale)
         tide = read_tide(_files(p.tide), clock, _tide_format(p), p.sea_level_rise)
+    log = _depth_log(p, clock, segments)
     start, end = weather.shared_span(rain, tide)
+    is_daily = False
     if not listed and end - start <= weather.LONGEST_FORECAST:
         listed = [weather.forecast_event(rain, tide)]
+    elif is_daily := p.takes_every_day:
+        if log:
+            watched = log.watches(segments["segment"])
+            segments = segments[watched]
+            rain = replace(rain, weights=rain.weights[watched]) if p.gauges else rain
+        follows_storms = log is None or log.has_hours
+        listed = weather.every_day(rain, tide, clock, p.high_tide if follows_storms else None)
+        _check_size(len(segments), len(listed))
     elif not listed:
-        listed = weather.pick_events(rain, tide, clock, p.rain_days, p.tide_days, p.quiet_days)
+        listed = weather.pick_events(rain, tide, clock, **_DAYS | p.days_to_pick)
     with feedback.step("Working out the factors", 0.3, 0.4):
         found = factors.factors_by_event(
             listed, segments, rain, tide, high_tide_m=p.high_tide, earlier_mm=p.earlier_rain
         )
-    rows = pd.concat(found.values(), ignore_index=True)
+    rows, used = pd.concat(found.values(), ignore_index=True), list(found)
     if p.label_sources:
-        with feedback.step("Reading the labels", 0.4, 0.8):
-            labels = _labels(p, clock, segments, list(found))
+        with feedback.step("Reading the labels", 0.4, 0.6):
+            labels = _labels(p, clock, segments, used, log, _calm_days(rows) if is_daily else [])
         unlabelled = [
             np.full(len(segments), 0 if p.quiet_is_dry and e.kind == weather.QUIET else np.nan)
-            for e in found
+            for e in used
         ]
-        values = [labels.get(e.name, blank) for e, blank in zip(found, unlabelled, strict=True)]
+        values = np.concatenate(
+            [labels.get(e.name, blank) for e, blank in zip(used, unlabelled, strict=True)]
+        )
         label = "reported" if p.flood_reports else "depth"
-        rows[label] = np.where(rows["EV"].isna(), np.nan, np.concatenate(values).round(4))
-    return rows, list(found)
+        rows[label] = np.where(rows["EV"].isna(), np.nan, values.round(4))
+        if is_daily:
+            rows = rows[~np.isnan(values)].reset_index(drop=True)
+            used = [event for event in used if event.name in labels]
+    return rows, used
+
+
+def _check_size(segments: int, days: int) -> None:
+    if segments * days > _MOST_ROWS:
+        raise InputError(
+            f"{segments:,} segments on {days:,} days would make over {_MOST_ROWS:,} rows. Give "
+            "fewer segments or shorter series, or list the events."
+        )
+
+
+def _calm_days(rows: pd.DataFrame) -> list[str]:
+    peaks = rows.groupby("event")[["Max_1HR", "Max_1TD"]].mean()
+    return list(peaks.index[(peaks <= peaks.quantile(_STORMY_QUANTILE)).all(axis=1)])
+
+
+def _depth_log(p: Parameters, clock: Clock, segments: pd.DataFrame) -> observations.DepthLog | None:
+    if not p.depth_table:
+        return None
+    sensors = None
+    if p.sensors:
+        sensors = observations.read_sensors(p.sensors, segments, p.report_distance)
+    unit = _given(p.depth_unit)
+    return observations.read_depth_log(
+        p.depth_table, segments, clock, unit=unit, sensors=sensors, unlisted=p.unlisted
+    )
 
 
 def _labels(
-    p: Parameters, clock: Clock, segments: pd.DataFrame, used: Sequence[Event]
+    p: Parameters,
+    clock: Clock,
+    segments: pd.DataFrame,
+    used: Sequence[Event],
+    log: observations.DepthLog | None,
+    calm: Sequence[str],
 ) -> events.Labels:
     if p.flood_reports:
-        return events.reported_segments(
+        return observations.reported_segments(
             p.flood_reports,
             segments,
             used,
@@ -396,10 +479,9 @@ def _labels(
             time_column=p.report_time_column,
             reach_m=p.report_distance,
             delay_h=p.report_delay,
+            calm=set(calm),
         )
-    if p.depth_table:
-        return events.depths_from_table(p.depth_table, segments, used, clock, _given(p.depth_unit))
-    return _raster_depths(p, segments, used)
+    return log.by_event(used, segments["segment"]) if log else _raster_depths(p, segments, used)
 
 
 def _raster_depths(p: Parameters, segments: pd.DataFrame, used: Sequence[Event]) -> events.Labels:

@@ -14,8 +14,6 @@ from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 
-_FEW_FLOODS, _FEW_EVENTS = 200, 8
-
 
 class Settings(learning.TakesEstimators):
     table: Input = declare.table("Road events", "From road-events, with labels.")
@@ -72,9 +70,11 @@ def train_road_model(p: Parameters) -> Result:
     """Learns which road segments flood from the rain, tide and terrain of past events.
 
     The default is gradient boosting in which no rain or tide factor can lower the probability as it
-    rises. Scores come from whole events that the model had not seen, at the real share of flooded
-    segments. The threshold with the best F1 on the training events is stored with the model, which
-    is fitted to all events.
+    rises. Beside the paper's nine factors it learns the tide at which each road floods, and uses
+    the water balance's depths if the table has them. Scores come from whole events that the model
+    had not seen, at the real share of flooded segments, and for rainy and rainless events apart.
+    The threshold with the best F1 on the training events is stored with the model, which is fitted
+    to all events.
 
     Source:
         Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
@@ -84,22 +84,24 @@ def train_road_model(p: Parameters) -> Result:
         >>> past = "sample/roads/road_events.csv"
         >>> trained = floodxai.train_road_model(table=past, folds=2, max_rows=5000)
         >>> trained.model, trained.f1 > trained.baseline_f1
-        (<RoadModel: lightgbm on 9 features>, True)
+        (<RoadModel: lightgbm on 10 features>, True)
     """
-    trainer = _trainer(p)
     rows = tables.read_road_events(p.table, p.headers())
     stated_depth = p.flood_depth or tables.stated_setting(rows, "flood_depth_m")
     flood_depth = stated_depth or factors.FLOOD_DEPTH_M
+    trainer = _trainer(p, flood_depth)
     label, flooded = tables.observed(rows, flood_depth)
     if label is None:
         raise InputError(
             f"{p.table.name} has no {p.depth_column} to learn from. Give road-events some labels."
         )
-    complete = factors.complete(rows.assign(flooded=flooded))
+    has_balance = rows.reindex(columns=factors.BALANCE_NAMES).count().all() and not trainer.balanced
+    names = factors.NAMES + (factors.BALANCE_NAMES if has_balance else [])
+    complete = factors.complete(rows.assign(flooded=flooded), names)
     usable = complete.dropna(subset="flooded")
     feedback.drop("rows", len(rows) - len(complete), "a factor is missing, as on a bridge")
     feedback.drop("rows", len(complete) - len(usable), "no label")
-    examples = training.Examples.of(usable)
+    examples = training.Examples.of(usable, names)
     what = f"segments with {flood_depth:g} m of water" if label == "depth" else "reported segments"
     training.check_enough(examples, what)
     training.check_no_copy(usable, label)
@@ -112,11 +114,8 @@ def train_road_model(p: Parameters) -> Result:
     with feedback.step("Validating on held-out events", 0.7 if p.tune else 0, 0.8):
         assessment = training.Assessment(examples, validate(examples, trainer, p.folds))
     with feedback.step("Fitting to all events", 0.8, 1):
-        model = RoadModel.fit(
-            trainer, assessment, label=label, flood_depth_m=flood_depth, high_tide_m=high_tide
-        )
+        model = RoadModel.fit(trainer, assessment, label=label, high_tide_m=high_tide)
     model.warn_of_caveats()
-    _warn_of_weak_scores(assessment)
     values = {
         **assessment.scores,
         "threshold": model.details.threshold,
@@ -132,15 +131,7 @@ def train_road_model(p: Parameters) -> Result:
     return Result(finding, values, sections, attributions=True, model=model)
 
 
-def _warn_of_weak_scores(assessment: training.Assessment) -> None:
-    floods, events = assessment.y.sum(), (assessment.by_event["observed"] > 0).sum()
-    if floods < _FEW_FLOODS or events < _FEW_EVENTS:
-        feedback.warn(f"The scores rest on {floods} floods in {events} events: too few to trust.")
-    if assessment.scores["average_precision"] <= assessment.baseline_scores["average_precision"]:
-        feedback.warn("The model ranks floods no better than a list of the roads that flood most.")
-
-
-def _trainer(p: Parameters) -> training.Trainer:
+def _trainer(p: Parameters, flood_depth_m: float) -> training.Trainer:
     paper = p.preset == "paper"
     default = "random-forest" if paper else "lightgbm"
     learner = default if p.learner is None else p.learner
@@ -150,5 +141,10 @@ def _trainer(p: Parameters) -> training.Trainer:
         raise InputError(f"The paper has no {learner}. Its learners are: {', '.join(settings)}.")
     entry.check_installed()
     return training.Trainer(
-        learner, settings.get(entry.name, {}), balanced=paper, max_rows=p.max_rows, seed=p.seed
+        learner,
+        settings.get(entry.name, {}),
+        balanced=paper,
+        max_rows=p.max_rows,
+        seed=p.seed,
+        flood_depth_m=flood_depth_m,
     )
