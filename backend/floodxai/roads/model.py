@@ -134,6 +134,11 @@ class RoadModel(TrainedModel[RoadDetails]):
         return [f.name for f in self.features if f.name != factors.TIDE_EXCESS.name]
 
     @property
+    def follows_paper(self) -> bool:
+        """Whether it has the nine factors alone, and so names the driver by the paper's rule."""
+        return len(self.features) == _NINE
+
+    @property
     def predicts(self) -> str:
         """``floods``, or ``reports`` if its labels were flood reports."""
         return "floods" if self.details.label == "depth" else "reports"
@@ -242,7 +247,7 @@ class RoadModel(TrainedModel[RoadDetails]):
         rain_alone[flooded], tide_alone[flooded] = self._floods_alone(assessed[flooded])
         rainless = factors.is_rainless(assessed)
         compound = flooded & ~(rain_alone | tide_alone | bounds.by_rain | bounds.by_sea | rainless)
-        if details.balanced:
+        if self.follows_paper:
             # The paper leaves the driver to the contributions.
             rain_alone[:] = tide_alone[:] = False
         outside = [f.outside(assessed[f.name].to_numpy()) for f in self.features[:_NINE]]
@@ -266,7 +271,7 @@ class RoadModel(TrainedModel[RoadDetails]):
 
     def drivers(self, floods: pd.DataFrame, why: Explanation) -> pd.DataFrame:
         """``driver`` and ``top_factor`` of the flooded rows, which ``why`` must cover."""
-        return drivers.name_drivers(floods, why, by_top_factor=self.details.balanced)
+        return drivers.name_drivers(floods, why, by_top_factor=self.follows_paper)
 
     def explain_rows(
         self,

@@ -199,7 +199,7 @@ def model_section(model: RoadModel, explainer: str) -> Section:
 
 
 def _driver_rule(model: RoadModel, explainer: str) -> str:
-    if model.details.balanced:
+    if model.follows_paper:
         return f"The rain or tide factor with the largest {explainer.upper()} value is the driver."
     return (
         "The driver is the one that floods the road alone, or else the one whose "

@@ -361,17 +361,19 @@ def _warn_of_labels_and_datum(rows: pd.DataFrame, summary: pd.DataFrame) -> None
         )
 
 
-def _files(paths: Sequence[Source], endings: Sequence[str] = TABLE_ENDINGS) -> list[Source | Path]:
+def table_files(
+    paths: Sequence[Source], endings: Sequence[str] = TABLE_ENDINGS
+) -> list[Source | Path]:
     return list(expand(paths, endings=endings, recursive=False))
 
 
-def _given(unit: str) -> str | None:
+def given_unit(unit: str) -> str | None:
     return None if unit == "auto" else unit
 
 
 def _rain_format(p: Parameters) -> RainFormat:
     return RainFormat(
-        unit=_given(p.rain_unit),
+        unit=given_unit(p.rain_unit),
         zone=parse_zone(p.rain_time_zone),
         column=p.rain_column,
         stamp=p.rain_stamp,
@@ -382,7 +384,7 @@ def _rain_format(p: Parameters) -> RainFormat:
 
 def _tide_format(p: Parameters) -> TideFormat:
     return TideFormat(
-        unit=_given(p.tide_unit),
+        unit=given_unit(p.tide_unit),
         zone=parse_zone(p.tide_time_zone),
         column=p.tide_column,
         offsets_m=p.tide_offset,
@@ -396,9 +398,9 @@ def _from_series(
 ) -> tuple[pd.DataFrame, list[Event]]:
     with feedback.step("Reading rain and tide", 0, 0.3):
         weights = read_gauges(p.gauges, p.gauge_column, segments) if p.gauges else None
-        files = [file for file in _files(p.rain) if file != p.gauges]
+        files = [file for file in table_files(p.rain) if file != p.gauges]
         rain = read_rain(files, clock, _rain_format(p), weights, p.rain_scale)
-        tide = read_tide(_files(p.tide), clock, _tide_format(p), p.sea_level_rise)
+        tide = read_tide(table_files(p.tide), clock, _tide_format(p), p.sea_level_rise)
     log = _depth_log(p, clock, segments)
     start, end = weather.shared_span(rain, tide)
     is_daily = False
@@ -456,7 +458,7 @@ def _depth_log(p: Parameters, clock: Clock, segments: pd.DataFrame) -> observati
     sensors = None
     if p.sensors:
         sensors = observations.read_sensors(p.sensors, segments, p.report_distance)
-    unit = _given(p.depth_unit)
+    unit = given_unit(p.depth_unit)
     return observations.read_depth_log(
         p.depth_table, segments, clock, unit=unit, sensors=sensors, unlisted=p.unlisted
     )
@@ -485,10 +487,10 @@ def _labels(
 
 
 def _raster_depths(p: Parameters, segments: pd.DataFrame, used: Sequence[Event]) -> events.Labels:
-    files = _files(p.depth_rasters or p.level_rasters, (".tif", ".tiff", ".asc"))
+    files = table_files(p.depth_rasters or p.level_rasters, (".tif", ".tiff", ".asc"))
     rasters = events.rasters_by_event(files, used)
     return events.depths_from_rasters(
-        rasters, segments, _given(p.depth_unit), p.dem, p.elevation_unit
+        rasters, segments, given_unit(p.depth_unit), p.dem, p.elevation_unit
     )
 
 
@@ -503,13 +505,13 @@ def _from_rasters_alone(p: Parameters, segments: pd.DataFrame) -> pd.DataFrame:
 
 def _from_hourly_tables(p: Parameters, clock: Clock, listed: Sequence[Event]) -> pd.DataFrame:
     form = tables.HourlyFormat(
-        rain_unit=_given(p.rain_unit),
-        tide_unit=_given(p.tide_unit),
-        depth_unit=_given(p.depth_unit),
+        rain_unit=given_unit(p.rain_unit),
+        tide_unit=given_unit(p.tide_unit),
+        depth_unit=given_unit(p.depth_unit),
         tide_offset_m=next(iter(p.tide_offset), None),
     )
     rows = tables.read_hourly_tables(
-        _files(p.hourly_tables),
+        table_files(p.hourly_tables),
         clock,
         listed,
         form,
