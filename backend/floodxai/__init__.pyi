@@ -942,10 +942,11 @@ def attribute_roads(
 ) -> ToolResult[None]:
     """Predicts which road segments flood, and whether rain or tide is the driver.
 
-    The driver is that of the rain or tide factor with the largest positive contribution. A flood is
-    compound if the model predicts none without the rain, and none with a calm tide. Segments with a
-    missing factor, such as bridges, are marked as not assessed. Inputs beyond the training range
-    are flagged.
+    The driver is the one that floods the road alone, or else the one that contributes more. A flood
+    is compound if the model predicts none without the rain, and none with a calm tide. A road that
+    the sea covers by a clear margin is flooded whatever the model says, and one that nothing
+    vouches for in record rain or tide is unknown. Segments with a missing factor, such as bridges,
+    are marked as not assessed.
 
     Args:
         trained_model: A model file from train-road-model. A path or the model.
@@ -1019,13 +1020,15 @@ def road_events(
     level_rasters: _OneOrMore[_Raster] | None = ...,
     dem: _Raster | None = None,
     depth_table: _Table | None = None,
+    sensors: _Table | None = None,
+    unlisted: Literal['auto', 'dry', 'unknown'] | None = 'auto',
     flood_reports: _Table | None = None,
     hourly_tables: _OneOrMore[_Table | _Raster] | None = ...,
     flood_depth: float | None = 0.3,
     high_tide: float | None = 0.8,
-    rain_days: int | None = 16,
-    tide_days: int | None = 10,
-    quiet_days: int | None = 4,
+    rain_days: int | None = None,
+    tide_days: int | None = None,
+    quiet_days: int | None = None,
     quiet_is_dry: bool | None = False,
     rain_stamp: Literal['end', 'start'] | None = 'end',
     rain_totals: Literal['auto', 'step', 'running'] | None = 'auto',
@@ -1052,8 +1055,9 @@ def road_events(
     """Works out the nine rain, tide and terrain factors for each road segment and event.
 
     For a forecast, give the segments, one rain series and one tide curve. To train a model, give
-    long series and one source of labels; the top rain days, the top tide days and some quiet ones
-    are picked, unless you list the events.
+    long series and one source of labels. Measured depths and reports give every day, with a storm
+    kept whole across midnight. For rasters the top rain days, the top tide days and some quiet ones
+    are picked. Or list the events.
 
     Rain is interpolated from the gauges that were working in each hour. An event with an hour that
     no gauge saw, or with a gap in the tide, is left out.
@@ -1066,8 +1070,8 @@ def road_events(
             or a DataFrame.
         tide: Times and water levels at one place.
         events: A date, or a start and an end, and optionally an event name. Without it, series of
-            up to a week are one forecast, and from longer ones days are picked. A path or a
-            DataFrame.
+            up to a week are one forecast, and longer ones give every day that has observed labels,
+            or else picked days. A path or a DataFrame.
         time_zone: Of the events, and of times that state none: UTC, UTC-5 or America/New_York.
             Needed only if the files' clocks differ.
         rain_unit: Any amount or rate, such as inch or mm/h. Auto takes the stated unit, else mm per
@@ -1082,15 +1086,20 @@ def road_events(
         depth_rasters: Each with its event's name or date in its file name. A path or a DataArray.
         level_rasters: Named like depth rasters. They need the DEM. A path or a DataArray.
         dem: The ground under the water-level rasters. A path or a DataArray.
-        depth_table: Rows of segment, time or event, and depth. A path or a DataFrame.
+        depth_table: Rows of segment or sensor, time or event, and depth. It may list only the
+            floods. A path or a DataFrame.
+        sensors: Those of the depth table: ids with points, or with longitude and latitude, and
+            optionally the dates when each was installed and removed. A path or a DataFrame.
+        unlisted: What a day in service without a row in the depth table was. Auto takes it as dry
+            if the table lists only floods. Choices: auto, dry, unknown.
         flood_reports: Points, or longitude and latitude, each with a time. A path or a DataFrame.
         hourly_tables: In place of rain, tide and labels: FID_, DateTime, RH, HR_2, HR_72, TD_HR,
             w_depth, ELV, DTW and TWI.
         flood_depth: From this depth a road is flooded. In m.
         high_tide: Hours above it are counted; in the DEM's datum. In m.
-        rain_days: Top rain days to pick.
-        tide_days: Top tide days to pick.
-        quiet_days: Calm days to pick.
+        rain_days: Top rain days to pick. By default 16, or every day with observed labels.
+        tide_days: Top tide days to pick. By default 10, or every day with observed labels.
+        quiet_days: Calm days to pick. By default 4, or every day with observed labels.
         quiet_is_dry: Give depth 0 to quiet days that have no depths.
         rain_stamp: Whether a reading's time is the end or the start of its step. Choices: end,
             start.
@@ -1106,7 +1115,7 @@ def road_events(
         segment_column: The id.
         gauge_column: By default, gauge, site, station, code or id.
         report_time_column: By default, datetime, date or time.
-        report_distance: How far from its segment a report may lie. In m.
+        report_distance: How far from its segment a report or sensor may lie. In m.
         report_delay: How long after its event a report may come. In h.
         depth_unit: Any length, for depths and water levels. Auto takes the stated unit, else the
             DEM's for levels, else metres.
@@ -1231,9 +1240,11 @@ def train_road_model(
     """Learns which road segments flood from the rain, tide and terrain of past events.
 
     The default is gradient boosting in which no rain or tide factor can lower the probability as it
-    rises. Scores come from whole events that the model had not seen, at the real share of flooded
-    segments. The threshold with the best F1 on the training events is stored with the model, which
-    is fitted to all events.
+    rises. Beside the paper's nine factors it learns the tide at which each road floods, and uses
+    the water balance's depths if the table has them. Scores come from whole events that the model
+    had not seen, at the real share of flooded segments, and for rainy and rainless events apart.
+    The threshold with the best F1 on the training events is stored with the model, which is fitted
+    to all events.
 
     Args:
         table: From road-events, with labels. A path or a DataFrame.
@@ -1279,7 +1290,7 @@ def train_road_model(
         >>> past = "sample/roads/road_events.csv"
         >>> trained = floodxai.train_road_model(table=past, folds=2, max_rows=5000)
         >>> trained.model, trained.f1 > trained.baseline_f1
-        (<RoadModel: lightgbm on 9 features>, True)
+        (<RoadModel: lightgbm on 10 features>, True)
     """
 
 def catchment_weather(
