@@ -20,7 +20,7 @@ SAYS_RUNNING = re.compile(r"(?i)cumul|accum|running|since|to.?date|(?<![a-z])(cu
 # A weighing gauge's total wavers by up to this share; a larger fall is a reset.
 _WAVER = 0.02
 _LARGEST_TIP_MM = 2.6
-_TRACE = r"(?i)\s*(t|tr\.?|trace)\s*"
+_TRACES = [case(w) for w in ("t", "tr", "tr.", "trace") for case in (str, str.title, str.upper)]
 
 
 def with_traces_as_zero(cells: Cells, header: str) -> Cells:
@@ -28,7 +28,7 @@ def with_traces_as_zero(cells: Cells, header: str) -> Cells:
     column = cells.frame[header]
     if is_numeric_dtype(column):
         return cells
-    is_trace = column.astype("str").str.fullmatch(_TRACE)
+    is_trace = column.isin(_TRACES)
     if not is_trace.any():
         return cells
     return replace(cells, frame=cells.frame.assign(**{header: column.mask(is_trace, "0")}))
