@@ -4,7 +4,9 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
+from rasterio.windows import Window
 from scipy import ndimage
+from threadpoolctl import threadpool_limits
 
 from benchmarks.support import BUILD, shared
 from floodxai.terrain.dem import Dem
@@ -64,8 +66,6 @@ class Part:
 
 def read_part(name: str) -> Part:
     """Only the harbour has a shore. Elsewhere the sea enters by the lowest stretch of border."""
-    from rasterio.windows import Window
-
     whole = read_dem(shared("norfolk") / "hague" / "dem.tif")
     ground = whole.elevation[PARTS[name]].copy()
     ground[ground > HIGHEST_GROUND_M] = np.nan
@@ -83,7 +83,11 @@ def reference(part: str, storm: str) -> tuple[np.ndarray, float]:
     saved = BUILD / "results" / f"landlab {part} {storm}.npz"
     if not saved.exists():
         saved.parent.mkdir(parents=True, exist_ok=True)
-        depth, took = _local_inertia(read_part(part), STORMS[storm])
+        import landlab.components  # noqa: F401
+
+        # On grids this small, its OpenMP threads cost it far more than they gain.
+        with threadpool_limits(1):
+            depth, took = _local_inertia(read_part(part), STORMS[storm])
         np.savez(saved, depth=depth, seconds=took)
     with np.load(saved) as kept:
         return kept["depth"], float(kept["seconds"])

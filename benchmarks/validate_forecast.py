@@ -5,8 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import shapely
+from sklearn.metrics import average_precision_score, roc_auc_score
 
+import floodxai
 from benchmarks.norfolk_storms import HOURS, PARTS, STORMS, read_part, reference
+from benchmarks.support import shared
+from floodxai.roads.inputs.rain import RainFormat, read_rain
+from floodxai.roads.inputs.tide import TideFormat, read_tide
+from floodxai.series.time import DAY, Clock, parse_zone
 from floodxai.terrain.pools.balance import STEP_S, simulate
 from floodxai.terrain.pools.graph import BLOCK_M, find_pools
 
@@ -47,8 +55,6 @@ def _against_landlab(part_name: str, storm_name: str, block_m: float) -> dict[st
 
 
 def _every_storm(block_m: float) -> list[dict[str, Any]]:
-    import pandas as pd
-
     _against_landlab("harbour", "cloudburst", block_m)
     rows = [_against_landlab(part, storm, block_m) for part in PARTS for storm in STORMS]
     summary = pd.DataFrame(rows).select_dtypes("number").agg(["mean", "min"])
@@ -65,4 +71,47 @@ def landlab_with_large_blocks(folder: Path) -> list[dict[str, Any]]:
     return _every_storm(36 * 3.5)
 
 
-CASES = [landlab, landlab_with_large_blocks]
+def norfolk_reports(folder: Path) -> list[dict[str, Any]]:
+    """How the segments with a report rank, by mean depth over the reported storms of 2015-16.
+
+    Storm drains stand in for roads. The tool has its defaults, and sees no report.
+    """
+    norfolk = shared("norfolk")
+    town = {"roads": norfolk / "hague/storm_drains.gpkg", "dem": norfolk / "hague/dem.tif"}
+    clock = Clock(parse_zone("America/New_York"))
+    rain = read_rain(sorted(norfolk.glob("rain/MMPS-177_Jan01201[56]*")), clock, RainFormat())
+    tide_format = TideFormat(zone=parse_zone("UTC"), offsets_m=[-0.491, -0.079])
+    tide = read_tide(sorted(norfolk.glob("tide/*")), clock, tide_format)
+    dates = pd.read_csv(norfolk / "flood_reports_by_event.csv")["event_date"]
+    depths = []
+    for date in sorted(set(dates[dates >= "2015"])):
+        first = pd.Timestamp(date, tz=clock.zone) - DAY
+        edges = pd.date_range(first, periods=3 * 96, freq="15min")
+        weather = {
+            "rain": pd.Series(rain.over_the_area(edges), edges[1:]),
+            "tide": pd.Series(tide.levels(edges), edges),
+        }
+        if not any(series.hasnans for series in weather.values()):
+            found = floodxai.forecast_roads(**town, **weather, highest_ground=10).table
+            depths.append(found.set_index("segment")["depth"])
+    segments = floodxai.segment_roads(**town, highest_ground=10).table.set_index("segment")
+    segments = segments.assign(depth=sum(depths) / len(depths)).dropna(subset=["depth", "EV"])
+    reports = pd.read_csv(norfolk / "flood_reports_2010-2016.csv")
+    places = shapely.points(reports["xcoord"], reports["ycoord"])
+    lines = shapely.STRtree(segments.geometry.to_crs(2284).to_numpy())
+    reported = np.isin(np.arange(len(segments)), lines.query_nearest(places, 30 / 0.3048)[1])
+    scores = {"forecast depth": segments["depth"], "low ground": -segments["EV"]}
+    return [
+        {
+            "ranked by": name,
+            "AUC": roc_auc_score(reported, score),
+            "average precision": average_precision_score(reported, score),
+            "storms": len(depths),
+            "segments": len(segments),
+            "with a report": reported.sum(),
+        }
+        for name, score in scores.items()
+    ]
+
+
+CASES = [landlab, landlab_with_large_blocks, norfolk_reports]

@@ -1002,6 +1002,131 @@ def attribute_roads(
         (True, True, ['output', 'streets'])
     """
 
+def forecast_roads(
+    *,
+    roads: _Table,
+    dem: _Raster,
+    water: _Table | None = None,
+    rain: _OneOrMore[_Table | _Raster] | None = ...,
+    rain_total: float | None = None,
+    rain_hours: float | None = 3.0,
+    tide: _OneOrMore[_Table | _Raster] | None = ...,
+    tide_peak: float | None = None,
+    peak_time: str | None = None,
+    drainage: float | None = 12.0,
+    trained_model: _Path | TrainedModel[Any] | None = None,
+    flood_depth: float | None = 0.3,
+    dem_error: float | None = 0.1,
+    rain_scale: float | None = 1.0,
+    sea_level_rise: float | None = 0.0,
+    time_zone: str | None = None,
+    rain_unit: str | None = 'auto',
+    rain_column: str | None = None,
+    rain_stamp: Literal['end', 'start'] | None = 'end',
+    rain_totals: Literal['auto', 'step', 'running'] | None = 'auto',
+    rain_time_zone: str | None = None,
+    earlier_rain: float | None = None,
+    tide_unit: str | None = 'auto',
+    tide_column: str | None = None,
+    tide_offset: _OneOrMore[float] | None = ...,
+    tide_time_zone: str | None = None,
+    low_water: float | None = None,
+    street_column: str | None = None,
+    class_column: str | None = None,
+    bridge_columns: _OneOrMore[str] | None = ...,
+    bridge_values: _OneOrMore[str] | None = ...,
+    length: float | None = 50.0,
+    width: float | None = 7.2,
+    sea_level: float | None = 0.0,
+    highest_ground: float | None = None,
+    elevation_unit: str | None = 'auto',
+    jobs: int | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    streets_output: _Path | None = None,
+    depth_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Forecasts which streets close, when, how deep and why, with no training data.
+
+    Rain, drainage and the moving sea are stepped through the DEM's hollows. Runs with rain alone
+    and tide alone give the driver, and runs with other drainage and DEM error tell likely from
+    possible. A large town is kept in your cache folder, so that the next night is quick.
+
+    The report is a brief. In QGIS, the temporal controller plays the closures.
+
+    Args:
+        roads: Centre lines in any CRS, or OpenStreetMap's lines. A path or a GeoDataFrame.
+        dem: Bare-earth elevation, in any CRS. A path or a DataArray.
+        water: Where the tide sets the level. By default, ground below sea level, open to the edge.
+            A path or a GeoDataFrame.
+        rain: Times and rain at any step, for the whole town.
+        rain_total: In place of a file. In mm.
+        rain_hours: How long the typed rain lasts. It is heaviest in the middle.
+        tide: Times and water levels at one place.
+        tide_peak: In place of a file, in the DEM's datum. In m.
+        peak_time: Such as 2027-01-04 22:00. By default the other file's peak, or else six hours
+            from now.
+        drainage: What drains and soil take each hour from wherever rain falls or water stands. In
+            mm/h.
+        trained_model: From train-road-model, to correct the water balance. A path or the model.
+        flood_depth: From this depth a road is flooded. In m.
+        dem_error: Tells likely from possible. In m.
+        rain_scale: Multiplies all rain.
+        sea_level_rise: Added to every tide level. In m.
+        time_zone: Of the events, and of times that state none: UTC, UTC-5 or America/New_York.
+            Needed only if the files' clocks differ.
+        rain_unit: Any amount or rate, such as inch or mm/h. Auto takes the stated unit, else mm per
+            step.
+        rain_column: By default, rain, precipitation or the only numbers.
+        rain_stamp: Whether a reading's time is the end or the start of its step. Choices: end,
+            start.
+        rain_totals: Whether a value is the rain of its step, or a running total. Auto follows the
+            header. Choices: auto, step, running.
+        rain_time_zone: If it differs from the time zone, and the file does not state it.
+        earlier_rain: What fell in the three days before a forecast's rain series starts. In mm.
+        tide_unit: Any length, such as foot or cm. Auto takes the stated unit, else metres.
+        tide_column: By default, observed levels before forecast or predicted ones.
+        tide_offset: Added to the tide to reach the DEM's datum: one value, or one for each tide
+            file. Needed, if only as 0, where a file states a datum that is not known to be the
+            DEM's. In m.
+        tide_time_zone: If it differs from the time zone, and the file does not state it.
+        low_water: The usual low water in the DEM's datum, to draw a curve between high waters
+            alone. In m.
+        street_column: By default, street or name.
+        class_column: By default, highway, fclass, road_class or class.
+        bridge_columns: They mark roads that are not on the ground. By default, bridge and tunnel.
+        bridge_values: By default, anything but empty, no, false, F or 0.
+        length: Each road is cut into equal pieces as close to this as can be. In m.
+        width: The width over which rasters are read, and areas are counted. In m.
+        sea_level: In the DEM's datum. Lower ground open to the edge is sea. In m.
+        highest_ground: Higher cells, such as buildings, are left out. In m.
+        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
+            DEM states, else metres; a grid in feet must have it stated or set.
+        jobs: How many cores to use. By default, all.
+        no_report: Do not write the report.
+        output: A line for each segment.
+        streets_output: The streets that may close, by name and class.
+        depth_output: In metres, on the DEM's grid.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["streets"]``, ``rasters["depth"]``,
+        ``closed_km``, ``cut_off_km``.
+
+    Source:
+        The segments and the closing depth follow Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
+
+    Example:
+        >>> import floodxai
+        >>> roads, dem = "sample/roads/roads.gpkg", "sample/roads/dem.tif"
+        >>> tonight = floodxai.forecast_roads(roads=roads, dem=dem, tide_peak=1.6).table
+        >>> tonight.driver.dropna().unique().tolist()
+        ['tide']
+    """
+
 def road_events(
     *,
     segments: _Table | None = None,

@@ -56,6 +56,8 @@ def chain(sample, made):
         "segment_roads": {"roads": town / "roads.gpkg", "dem": town / "dem.tif"},
         "road_events": {"segments": town / "segments.gpkg"}
         | {name: town / f"forecast_{name}.csv" for name in ("rain", "tide")},
+        "forecast_roads": {"roads": town / "roads.gpkg", "dem": town / "dem.tif"}
+        | {name: town / f"forecast_{name}.csv" for name in ("rain", "tide")},
         "train_road_model": {"table": town / "road_events.csv", "folds": 2, "max_rows": 500},
         "attribute_roads": {
             "trained_model": made / "train_road_model.fxai",

@@ -14,6 +14,7 @@ from floodxai.io.paths import sidecar
 
 VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 BLUES = ("#f7fbff", "#c6dbef", "#6baed6", "#2171b5", "#08306b")
+_START_AND_END_FIELDS = "2"
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,13 @@ class Categories:
     """A colour for each value: ``(value, colour, label)``. The value None takes all others.
 
     Later entries are drawn on top. ``widths`` gives each entry's line width in millimetres.
+    ``period`` names the columns of each feature's start and end, for QGIS's temporal controller.
     """
 
     entries: Sequence[tuple[str | int | None, str, str]]
     column: str = ""
     widths: Sequence[float] = ()
+    period: tuple[str, str] | None = None
 
     @property
     def colours(self) -> list[str]:
@@ -168,6 +171,10 @@ def _colour_entry(parent: Element, tag: str, value: str, colour: str, label: str
 def vector_qml(geometry: str, style: Categories | Ranges) -> str:
     """The style of a layer whose geometry has this type, such as ``Point``, as QGIS stores it."""
     root = Element("qgis", version="3.40", styleCategories="Symbology")
+    if period := getattr(style, "period", None):
+        root.set("styleCategories", "Symbology|Temporal")
+        fields = {"startField": period[0], "endField": period[1]}
+        SubElement(root, "temporal", fields, enabled="1", mode=_START_AND_END_FIELDS)
     # Quoted, so that QGIS reads a column's name and never an expression.
     column = '"' + style.column.replace('"', '""') + '"'
     renderer = SubElement(root, "renderer-v2", attr=column, symbollevels="1")

@@ -27,6 +27,7 @@ _CLOSEST_SECTIONS_M = 2.0
 _MOST_SECTIONS = 50
 _TANGENT_M = 0.5
 NAME_COLUMNS = ("street", "name", "street_name", "road_name", "full_name", "st_name")
+CLASS_COLUMNS = ("highway", "fclass", "road_class", "class")
 BRIDGE_COLUMNS = ("bridge", "tunnel")
 _ON_THE_GROUND = ("", "no", "n", "false", "f", "0", "0.0", "none", "null", "nan")
 
@@ -219,8 +220,38 @@ def _columns_named(roads: pd.DataFrame, chosen: Sequence[str], usual: Sequence[s
     return [header for name in usual if (header := cells.find([name]))]
 
 
+def segments_of(
+    roads: geopandas.GeoDataFrame,
+    *,
+    length_m: float,
+    width_m: float,
+    street_column: str | None,
+    bridge_columns: Sequence[str],
+    bridge_values: Sequence[str],
+) -> geopandas.GeoDataFrame:
+    """As ``cut_roads``, with ``street``, ``width_m`` and ``off_ground``, and each line once."""
+    attributes = roads.drop(columns=roads.geometry.name)
+    streets = street_names(attributes, street_column)
+    bridges = off_the_ground(attributes, bridge_columns, bridge_values)
+    segments = cut_roads(roads.geometry, length_m)
+    segments.insert(1, "street", streets.array.take(segments.index))
+    segments = segments.assign(width_m=width_m, off_ground=bridges.to_numpy()[segments.index])
+    ground_first = np.argsort(segments["off_ground"].to_numpy(), kind="stable")
+    once = np.sort(ground_first[~segments["segment"].iloc[ground_first].duplicated()])
+    feedback.drop("segments", len(segments) - len(once), "the same line as another")
+    return segments.iloc[once]
+
+
+def road_classes(roads: pd.DataFrame, column: str | None) -> pd.Series:
+    return _texts(roads, column, CLASS_COLUMNS)
+
+
 def street_names(roads: pd.DataFrame, column: str | None) -> pd.Series:
-    found = _columns_named(roads, [column] if column else [], NAME_COLUMNS)
+    return _texts(roads, column, NAME_COLUMNS)
+
+
+def _texts(roads: pd.DataFrame, column: str | None, usual: Sequence[str]) -> pd.Series:
+    found = _columns_named(roads, [column] if column else [], usual)
     return roads[found[0]].astype("str") if found else pd.Series(None, roads.index, dtype="str")
 
 
@@ -234,8 +265,7 @@ def off_the_ground(roads: pd.DataFrame, columns: Sequence[str], values: Sequence
             "bridge over water will look flooded."
         )
     for column in found:
-        cells = roads[column].astype("str").fillna("").str.strip().str.lower()
-        cells = cells.str.removesuffix(".0")
+        cells = _marks(roads[column])
         here = cells.isin([v.lower() for v in values]) if values else ~cells.isin(_ON_THE_GROUND)
         if not values and here.mean() > 0.5 and not cells[here].isin(["yes", "true", "1"]).all():
             raise InputError(
@@ -246,6 +276,20 @@ def off_the_ground(roads: pd.DataFrame, columns: Sequence[str], values: Sequence
     if values and found and not marked.any():
         feedback.warn(f"No road has {' or '.join(values)} in {' or '.join(found)}.")
     return marked
+
+
+def tunnels(roads: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
+    """Among the roads off the ground, those whose column or value speaks of a tunnel."""
+    marked = pd.Series(False, roads.index)
+    for column in _columns_named(roads, columns, BRIDGE_COLUMNS):
+        cells = _marks(roads[column])
+        says_so = (column.lower() + " " + cells).str.contains("tunnel|underpass")
+        marked |= says_so & ~cells.isin(_ON_THE_GROUND) & (cells != "bridge")
+    return marked
+
+
+def _marks(cells: pd.Series) -> pd.Series:
+    return cells.astype("str").fillna("").str.strip().str.lower().str.removesuffix(".0")
 
 
 def with_attributes(segments: pd.DataFrame, roads: pd.DataFrame) -> pd.DataFrame:

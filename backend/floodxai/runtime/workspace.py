@@ -8,15 +8,19 @@ import atexit
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from floodxai.runtime.errors import InputError
 
+Outcome = TypeVar("Outcome")
+
 KEPT_DAYS = 7
+_REMEMBERED_BYTES = 2**30
 _NAME_PATTERN = "[0-9a-f]" * 32
 
 
@@ -102,6 +106,26 @@ def name_for(*contents: object) -> str:
     import joblib
 
     return joblib.hash((_code_stamp(), contents))
+
+
+def remembered(work: Callable[[], Outcome], depends_on: object) -> Outcome:
+    """``work()``, or what it gave in an earlier run. The least recently used results make room."""
+    import joblib
+
+    try:
+        root = Workspace(None, ExitStack()).root
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        memory = joblib.Memory(root / "prepared", verbose=0)
+        cached = memory.cache(_outcome_of, ignore=["work"])
+    except OSError:
+        return work()
+    outcome = cached(work, name_for(depends_on))
+    memory.reduce_size(bytes_limit=_REMEMBERED_BYTES)
+    return outcome
+
+
+def _outcome_of(work: Callable[[], Outcome], name: str) -> Outcome:
+    return work()
 
 
 def file_stamp(path: Path) -> tuple[str, int, int, int]:

@@ -7,11 +7,11 @@ from floodxai.io.outputs import TableOutput
 from floodxai.io.vectors import read_vector
 from floodxai.roads import factors
 from floodxai.roads.inputs.columns import DATUM_COLUMN, datum_of_raster
+from floodxai.roads.inputs.osm import only_roads
 from floodxai.roads.reports import events as report
 from floodxai.roads.segments import (
     Footprints,
-    cut_roads,
-    off_the_ground,
+    segments_of,
     street_names,
     with_attributes,
 )
@@ -96,18 +96,18 @@ def segment_roads(p: Parameters) -> Result:
         >>> list(cut.table.filter(["street", "EV", "DTW", "TWI"]))
         ['street', 'EV', 'DTW', 'TWI']
     """
-    roads = read_vector(p.roads, "road layer", ["line"])
+    roads = only_roads(read_vector(p.roads, "road layer", ["line"]))
     attributes = roads.drop(columns=roads.geometry.name)
     streets = street_names(attributes, p.street_column)
-    bridges = off_the_ground(attributes, p.bridge_columns, p.bridge_values)
     with feedback.step("Cutting the roads", 0, 0.1):
-        segments = cut_roads(roads.geometry, p.length)
-        segments.insert(1, "street", streets.array.take(segments.index))
-        segments = segments.assign(width_m=p.width, off_ground=bridges.to_numpy()[segments.index])
-        ground_first = np.argsort(segments["off_ground"].to_numpy(), kind="stable")
-        once = np.sort(ground_first[~segments["segment"].iloc[ground_first].duplicated()])
-        feedback.drop("segments", len(segments) - len(once), "the same line as another")
-        segments = segments.iloc[once]
+        segments = segments_of(
+            roads,
+            length_m=p.length,
+            width_m=p.width,
+            street_column=p.street_column,
+            bridge_columns=p.bridge_columns,
+            bridge_values=p.bridge_values,
+        )
     with feedback.step("Working out the terrain factors", 0.1, 0.9):
         terrain = _terrain(p, segments)
     off_ground = segments["off_ground"].to_numpy()

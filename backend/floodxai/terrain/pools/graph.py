@@ -58,9 +58,11 @@ class Pools(NamedTuple):
     forest_starts: np.ndarray
     sea_reach: np.ndarray
 
-    def depth(self, levels: np.ndarray, ground: np.ndarray, label: np.ndarray) -> np.ndarray:
-        """The depth over ground in the pools ``label``, given a level for each; NaN off them."""
-        surface = np.append(levels, [np.nan, np.nan]).astype(np.float32)[label]
+    def depth(
+        self, levels: np.ndarray, ground: np.ndarray, label: np.ndarray, sea_m: float = np.nan
+    ) -> np.ndarray:
+        """The depth over ground in the pools ``label``, given their levels and the sea's."""
+        surface = np.append(levels, [sea_m, np.nan]).astype(np.float32)[label]
         return np.maximum(surface - ground, 0)
 
 

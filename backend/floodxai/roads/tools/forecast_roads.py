@@ -1,0 +1,357 @@
+from collections.abc import Callable
+from copy import copy
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import field_validator, model_validator
+
+from floodxai.io.burning import burn
+from floodxai.io.outputs import TableOutput
+from floodxai.io.rasters import create_raster
+from floodxai.io.styles import BLUES, Ranges
+from floodxai.io.vectors import read_vector
+from floodxai.roads import factors, forecast
+from floodxai.roads.inputs.columns import datum_of_raster
+from floodxai.roads.inputs.osm import only_roads
+from floodxai.roads.inputs.rain import RainFormat, read_rain
+from floodxai.roads.inputs.tide import TideFormat, read_tide
+from floodxai.roads.night import Night, typed_rain, typed_tide
+from floodxai.roads.reports import forecast as report
+from floodxai.roads.segments import Footprints, road_classes, segments_of, tunnels
+from floodxai.roads.tools import road_events, segment_roads
+from floodxai.roads.town import LONGEST_UNDERPASS_M, Town
+from floodxai.runtime import feedback, workspace
+from floodxai.runtime import parameters as declare
+from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import Input
+from floodxai.runtime.memory import require_memory
+from floodxai.runtime.result import Result
+from floodxai.runtime.tool import tool
+from floodxai.series.rain_logs import Totals
+from floodxai.series.time import HOUR, Clock, parse_zone
+from floodxai.terrain import options
+from floodxai.terrain.dem import Dem
+from floodxai.terrain.options import ElevationUnit
+from floodxai.terrain.pools.graph import SEA
+from floodxai.terrain.reading import read_dem
+
+_BYTES_PER_CELL = 60
+# A smaller town is prepared as quickly as it would be loaded.
+_KEPT_FROM_CELLS = 1_000_000
+_MOST_ROADS_IN_THE_SEA = 0.25
+_DEPTH_STYLE = Ranges(
+    [0, 0.05, 0.15, 0.3, 0.6, 1000],
+    ["transparent", *BLUES[1:]],
+    ["under 0.05 m", "0.05 to 0.15 m", "0.15 to 0.3 m", "0.3 to 0.6 m", "over 0.6 m"],
+)
+
+
+def _shared(name: str) -> Any:
+    """A parameter as the other road tools declare it, tucked away among the advanced ones."""
+    fields = road_events.Parameters.model_fields | segment_roads.Parameters.model_fields
+    field: Any = copy(fields[name])
+    field.json_schema_extra = field.json_schema_extra | {"advanced": True}
+    return field
+
+
+def _typed(label: str, help: str, unit: str, minimum: float, maximum: float) -> Any:
+    return declare.option(
+        label, help, None, unit=unit, minimum=minimum, maximum=maximum, advanced=False
+    )
+
+
+class Parameters(declare.Reported):
+    roads: Input = declare.vector(
+        "Roads", "Centre lines in any CRS, or OpenStreetMap's lines.", geometry=["line"]
+    )
+    dem: Path = declare.raster("DEM", "Bare-earth elevation, in any CRS.")
+    water: Input | None = declare.vector(
+        "Sea",
+        "Where the tide sets the level. By default, ground below sea level, open to the edge.",
+        None,
+        geometry=["line", "polygon"],
+    )
+    rain: list[Input] = declare.file("Rain", "Times and rain at any step, for the whole town.", [])
+    rain_total: float | None = _typed("Or: total rain", "In place of a file.", "mm", 0, 3000)
+    rain_hours: float = declare.option(
+        "Hours of rain",
+        "How long the typed rain lasts. It is heaviest in the middle.",
+        3.0,
+        minimum=0.1,
+        maximum=144,
+        advanced=False,
+    )
+    tide: list[Input] = declare.file("Tide", "Times and water levels at one place.", [])
+    tide_peak: float | None = _typed(
+        "Or: high water", "In place of a file, in the DEM's datum.", "m", -500, 5000
+    )
+    peak_time: str | None = declare.option(
+        "Time of the typed peak",
+        "Such as 2027-01-04 22:00. By default the other file's peak, or else six hours from now.",
+        None,
+        advanced=False,
+    )
+    drainage: float = declare.option(
+        "Drainage",
+        "What drains and soil take each hour from wherever rain falls or water stands.",
+        12.0,
+        unit="mm/h",
+        minimum=0,
+        maximum=1000,
+        advanced=False,
+    )
+    trained_model: Input | None = declare.file(
+        "Trained model",
+        "From train-road-model, to correct the water balance.",
+        None,
+        extensions=[".fxai"],
+    )
+    flood_depth: float = _shared("flood_depth")
+    dem_error: float = declare.option(
+        "DEM error", "Tells likely from possible.", 0.1, unit="m", minimum=0, maximum=5
+    )
+    rain_scale: float = _shared("rain_scale")
+    sea_level_rise: float = _shared("sea_level_rise")
+    time_zone: str | None = _shared("time_zone")
+    rain_unit: str = _shared("rain_unit")
+    rain_column: str | None = _shared("rain_column")
+    rain_stamp: Literal["end", "start"] = _shared("rain_stamp")
+    rain_totals: Totals = _shared("rain_totals")
+    rain_time_zone: str | None = _shared("rain_time_zone")
+    earlier_rain: float | None = _shared("earlier_rain")
+    tide_unit: str = _shared("tide_unit")
+    tide_column: str | None = _shared("tide_column")
+    tide_offset: list[float] = _shared("tide_offset")
+    tide_time_zone: str | None = _shared("tide_time_zone")
+    low_water: float | None = _shared("low_water")
+    street_column: str | None = _shared("street_column")
+    class_column: str | None = declare.column(
+        "Road class column", "By default, highway, fclass, road_class or class.", None, of="roads"
+    )
+    bridge_columns: list[str] = _shared("bridge_columns")
+    bridge_values: list[str] = _shared("bridge_values")
+    length: float = _shared("length")
+    width: float = _shared("width")
+    sea_level: float = _shared("sea_level")
+    highest_ground: float | None = _shared("highest_ground")
+    elevation_unit: ElevationUnit = options.elevation_unit()
+    jobs: int | None = declare.jobs()
+    output: Path = declare.table_output("Road forecast", "A line for each segment.")
+    streets_output: Path | None = declare.table_output(
+        "Streets", "The streets that may close, by name and class.", None
+    )
+    depth_output: Path | None = declare.raster_output(
+        "Greatest depth", "In metres, on the DEM's grid.", None
+    )
+
+    @field_validator("peak_time")
+    @classmethod
+    def _is_a_time(cls, text: str | None) -> str | None:
+        return text and datetime.fromisoformat(text).isoformat(" ")
+
+    @model_validator(mode="after")
+    def _has_weather(self) -> Self:
+        rain = bool(self.rain) + (self.rain_total is not None)
+        tide = bool(self.tide) + (self.tide_peak is not None)
+        if max(rain, tide) != 1:
+            raise ValueError("Give rain, a tide or both, each as a file or as a number.")
+        if self.sea_level_rise and not tide:
+            raise ValueError("A higher sea needs a tide.")
+        return self
+
+
+@tool(
+    "Forecast road closures",
+    group="Roads",
+    tags=["street", "rain", "tide", "tonight", "depth", "cut off", "sea level rise", "brief"],
+    results={"closed_km": "Closed (km)", "cut_off_km": "Cut off (km)"},
+)
+def forecast_roads(p: Parameters) -> Result:
+    """Forecasts which streets close, when, how deep and why, with no training data.
+
+    Rain, drainage and the moving sea are stepped through the DEM's hollows. Runs with rain alone
+    and tide alone give the driver, and runs with other drainage and DEM error tell likely from
+    possible. A large town is kept in your cache folder, so that the next night is quick.
+
+    The report is a brief. In QGIS, the temporal controller plays the closures.
+
+    Source:
+        The segments and the closing depth follow Xie et al. 2025, doi:10.21203/rs.3.rs-7476416/v1.
+
+    Example:
+        >>> import floodxai
+        >>> roads, dem = "sample/roads/roads.gpkg", "sample/roads/dem.tif"
+        >>> tonight = floodxai.forecast_roads(roads=roads, dem=dem, tide_peak=1.6).table
+        >>> tonight.driver.dropna().unique().tolist()
+        ['tide']
+    """
+    with feedback.step("Reading the forecast and the town", 0, 0.15):
+        clock = Clock(parse_zone(p.time_zone))
+        night, segments, dem = _night(p, clock), _segments(p), _dem(p)
+        sea = _sea(p, dem, has_tide=night.tide_m is not None)
+    with feedback.step("Finding the pools", 0.15, 0.5):
+        town = _kept(Town.of, segments, dem, sea)
+        _check(town, segments, has_tide=night.tide_m is not None, sea_is_mapped=bool(p.water))
+    settings = forecast.Settings(p.drainage, p.flood_depth, p.dem_error)
+    with feedback.step("Running the storm", 0.5, 0.8):
+        found, peaks = forecast.forecast(town, night, settings, len(segments))
+    if p.trained_model:
+        with feedback.step("Applying the model", 0.8, 0.9):
+            found = _corrected(p, found, night, _kept(_terrain, segments, dem, p.sea_level))
+    rows = segments.drop(columns=["bridge", "width_m"]).reset_index(drop=True)
+    rows = (
+        rows[["segment", "geometry"]].join(found).join(rows.drop(columns=["segment", "geometry"]))
+    )
+    places = town.cut_off(rows["flooded"].fillna(0).to_numpy(bool), rows["length_m"].to_numpy())
+    rows["cut_off"] = pd.Series(places, dtype="Int32").mask(places == 0)
+    rows["status"] = report.status(rows)
+    if p.depth_output:
+        with create_raster(p.depth_output, dem.grid, {"depth": "m"}, style=_DEPTH_STYLE) as raster:
+            raster.write_band(1, town.pools.depth(peaks, dem.elevation, town.pools.label))
+    streets = forecast.by_street(rows)
+    values = {
+        "closed_km": report.kilometres(rows, rows["flooded"] == 1),
+        "cut_off_km": report.kilometres(rows, rows["cut_off"].notna()),
+        **{f"{by}_km": report.kilometres(rows, rows["driver"] == by) for by in forecast.DRIVERS},
+    }
+    zone = f"in {p.time_zone}" if p.time_zone else "as given, or in UTC if a zone was stated"
+    return Result(
+        report.finding(rows),
+        values,
+        [report.brief(rows, streets, night, settings, zone)],
+        tables={"output": TableOutput(rows, report.STYLE), "streets_output": TableOutput(streets)},
+    )
+
+
+def _night(p: Parameters, clock: Clock) -> Night:
+    rain = tide = None
+    if p.rain:
+        rain_format = RainFormat(
+            unit=road_events.given_unit(p.rain_unit),
+            zone=parse_zone(p.rain_time_zone),
+            column=p.rain_column,
+            stamp=p.rain_stamp,
+            totals=p.rain_totals,
+        )
+        rain = read_rain(road_events.table_files(p.rain), clock, rain_format, scale=p.rain_scale)
+    if p.tide:
+        tide_format = TideFormat(
+            unit=road_events.given_unit(p.tide_unit),
+            zone=parse_zone(p.tide_time_zone),
+            column=p.tide_column,
+            offsets_m=p.tide_offset,
+            low_water_m=p.low_water,
+            ground_datum=lambda: datum_of_raster(p.dem),
+        )
+        tide = read_tide(road_events.table_files(p.tide), clock, tide_format, p.sea_level_rise)
+    peak = _peak(p, clock, Night.of(rain, tide) if rain or tide else None)
+    if p.rain_total is not None:
+        rain = typed_rain(p.rain_total * p.rain_scale, p.rain_hours, peak)
+    if p.tide_peak is not None:
+        low = p.sea_level if p.low_water is None else p.low_water
+        tide = typed_tide(p.tide_peak + p.sea_level_rise, low + p.sea_level_rise, peak)
+    return Night.of(rain, tide)
+
+
+def _peak(p: Parameters, clock: Clock, from_files: Night | None) -> pd.Timestamp:
+    """When typed rain or tide peaks. With the other's peak is the worst case."""
+    if from_files and not p.peak_time:
+        series = from_files.rain_mm_h if from_files.tide_m is None else from_files.tide_m
+        return from_files.times[series.argmax()]
+    now = pd.Timestamp.now(clock.zone).tz_localize(None)
+    peak = pd.Timestamp(p.peak_time) if p.peak_time else now.ceil(HOUR) + 6 * HOUR
+    return peak.tz_convert(clock.local) if peak.tz else clock.begin(pd.DatetimeIndex([peak]))[0]
+
+
+def _segments(p: Parameters) -> pd.DataFrame:
+    roads = only_roads(read_vector(p.roads, "road layer", ["line"]))
+    segments = segments_of(
+        roads,
+        length_m=p.length,
+        width_m=p.width,
+        street_column=p.street_column,
+        bridge_columns=p.bridge_columns,
+        bridge_values=p.bridge_values,
+    )
+    in_tunnel = segments["off_ground"] & tunnels(roads, p.bridge_columns).to_numpy()[segments.index]
+    is_short = segments["length_m"].groupby(level=0).transform("sum") <= LONGEST_UNDERPASS_M
+    return segments.assign(
+        road_class=road_classes(roads, p.class_column).array.take(segments.index),
+        bridge=segments["off_ground"] & ~in_tunnel,
+        underpass=in_tunnel & is_short,
+    )
+
+
+def _dem(p: Parameters) -> Dem:
+    dem = read_dem(p.dem, p.elevation_unit)
+    cells = dem.grid.cells
+    require_memory(cells * _BYTES_PER_CELL, f"A DEM of {cells:,} cells", "Clip it to the town.")
+    if p.highest_ground is not None:
+        dem.elevation[dem.elevation > p.highest_ground] = np.nan
+    return dem
+
+
+def _sea(p: Parameters, dem: Dem, *, has_tide: bool) -> np.ndarray:
+    if p.water:
+        layer = read_vector(p.water, "sea layer", ["line", "polygon"], dem.grid.crs)
+        return burn(layer.geometry.to_numpy(), dem.grid)
+    return _kept(factors.find_sea, dem, p.sea_level) if has_tide else np.zeros(dem.grid.shape, bool)
+
+
+def _kept(work: Callable[..., Any], *inputs: Any) -> Any:
+    """``work(*inputs)``, which is remembered between runs if the DEM among them is large."""
+    dem = next(given for given in inputs if isinstance(given, Dem))
+    if dem.grid.cells < _KEPT_FROM_CELLS:
+        return work(*inputs)
+    contents = [
+        (dem.grid.definition(), dem.elevation)
+        if given is dem
+        else (str(given.crs), given.to_wkb().to_csv())
+        if isinstance(given, pd.DataFrame)
+        else given
+        for given in inputs
+    ]
+    return workspace.remembered(lambda: work(*inputs), (work.__qualname__, contents))
+
+
+def _check(town: Town, segments: pd.DataFrame, *, has_tide: bool, sea_is_mapped: bool) -> None:
+    if not len(town.segment):
+        raise InputError("No road lies on the DEM. Check both layers' CRS and extent.")
+    if (has_tide or sea_is_mapped) and not (town.pools.shores.other == SEA).any():
+        raise InputError(
+            "No sea meets the DEM's land. Give the sea as a layer that touches it, or the sea "
+            "level in the DEM's datum; for an inland town, give neither sea nor tide."
+        )
+    if (share := np.mean(town.pool == SEA)) > _MOST_ROADS_IN_THE_SEA:
+        raise InputError(
+            f"{share:.0%} of the roads lie in the sea. Give the sea as a layer that leaves out the "
+            "land, or the sea level in the DEM's datum."
+        )
+    on_ground = np.flatnonzero(~segments["off_ground"] | segments["underpass"])
+    if off_dem := len(np.setdiff1d(on_ground, town.segment)):
+        feedback.warn(f"{off_dem:,} segments lie mostly off the DEM, and are not assessed.")
+
+
+def _terrain(segments: pd.DataFrame, dem: Dem, sea_level_m: float) -> pd.DataFrame:
+    return factors.terrain_factors(dem, Footprints.on(dem.grid, segments), None, sea_level_m)
+
+
+def _corrected(
+    p: Parameters, found: pd.DataFrame, night: Night, terrain: pd.DataFrame
+) -> pd.DataFrame:
+    from floodxai.roads.model import RoadModel
+
+    model = RoadModel.load(p.trained_model)
+    details = model.details
+    weather = night.factors(
+        calm_tide_m=details.calm_tide[0],
+        high_tide_m=factors.HIGH_TIDE_M if details.high_tide_m is None else details.high_tide_m,
+        earlier_mm=(p.earlier_rain or 0) * p.rain_scale,
+    )
+    # A road without a report, or without a deeper flood than the one asked about, need not be dry.
+    may_clear = model.predicts == "floods" and details.flood_depth_m <= p.flood_depth
+    predicted = model.predict(terrain.assign(**weather).join(found[factors.BALANCE_NAMES]))
+    return forecast.corrected(found, predicted, may_clear=may_clear)
