@@ -62,10 +62,11 @@ def vectors():
 
 def raster():
     layer = core.QgsRasterLayer(str(VALLEY / "soil.tif"), "Soil")
-    untouched = handed_over("terrain_factors", DEM=layer)["dem"]
+    (untouched,) = handed_over("terrain_factors", DEM=layer)["dem"]
     layer.setCrs(core.QgsCoordinateReferenceSystem("EPSG:32632"))
     layer.dataProvider().setUserNoDataValue(1, [core.QgsRasterRange(2, 2)])
-    return {"untouched": untouched, "assigned": handed_over("terrain_factors", DEM=layer)["dem"]}
+    (assigned,) = handed_over("terrain_factors", DEM=layer)["dem"]
+    return {"untouched": untouched, "assigned": assigned}
 
 
 def table():

@@ -8,7 +8,7 @@ from floodxai.io.styles import Categories
 from floodxai.report import charts, maps
 from floodxai.report.theme import INK
 from floodxai.report.words import frame_table
-from floodxai.runtime.result import Figure, Section
+from floodxai.runtime.result import Figure, Section, Table
 from floodxai.susceptibility.exposure import HIGH, NAMES, NOT_ASSESSED
 
 # Warm, so that the assets show on the map's blues. No class is green, as if it were safe.
@@ -40,7 +40,7 @@ def sections(assets: pd.DataFrame, summary: pd.DataFrame) -> list[Section]:
     caption = "Each asset in the highest class that it touches."
     if len(assets) > _MOST_DRAWN:
         caption += f" A random {_MOST_DRAWN:,} are drawn."
-    by_class = [
+    by_class: list[str | Figure | Table] = [
         "The classes rank land by how prone it is to flooding. They give no depth, damage or "
         "chance, and these counts are as good as the map is: see its own report.",
         charts.on_axes(caption, (8, 6), _asset_map, assets),

@@ -174,5 +174,5 @@ def _finding(totals: dict[str, np.ndarray]) -> str:
             unknown.append(_COUNTED[name].format(total[NOT_ASSESSED]))
     finding = f"In the high and very high classes, of all that was assessed: {', '.join(exposed)}."
     if unknown:
-        finding += f" Off the map, and so not assessed: {', '.join(unknown)}."
+        finding += f" Off the map or on nodata, and so not assessed: {', '.join(unknown)}."
     return finding
