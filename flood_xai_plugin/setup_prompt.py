@@ -17,7 +17,8 @@ def open_setup() -> None:
 
 def setup_button() -> QPushButton:
     button = QPushButton("Set up backend…")
-    button.clicked.connect(lambda checked: open_setup())
+    # Not a lambda: Python may collect one with the button's wrapper, and a click then crashes QGIS.
+    button.clicked.connect(open_setup)
     return button
 
 
@@ -29,7 +30,7 @@ def offer_setup(iface: Any) -> bool:
         bar = iface.messageBar()
         message = bar.createMessage("Flood XAI", str(error).partition(". ")[0] + ".")
         button = setup_button()
-        button.clicked.connect(lambda checked: bar.clearWidgets())
+        button.clicked.connect(message.dismiss)
         message.layout().addWidget(button)
         bar.pushWidget(message, Qgis.MessageLevel.Info, 0)
         return True
