@@ -12,7 +12,7 @@ from ..processing_provider.locations import ICON
 from .panel import WhyPanel
 from .sample_project import SampleProject
 from .settings_page import PAGE_NAME, SettingsPageFactory
-from .setup_prompt import offer_setup, open_setup
+from .setup_prompt import SETUP_LABEL, offer_setup, open_setup
 
 MENU = "&Flood XAI"
 
@@ -41,7 +41,7 @@ class Desktop:
         self.map_tool.setAction(self.explain_action)
         iface.addToolBarIcon(self.explain_action)
         self._add("Open sample project", self.sample.open)
-        self._add("Set up backend…", open_setup)
+        self._add(SETUP_LABEL, open_setup)
         self._add("Settings…", lambda: iface.showOptionsDialog(currentPage=PAGE_NAME))
         offer_setup(iface)
 

@@ -3,17 +3,31 @@
 from __future__ import annotations
 
 from qgis.gui import QgsFileWidget, QgsOptionsPageWidget, QgsOptionsWidgetFactory
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtGui import QIcon
-from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QLineEdit, QSpinBox, QWidget
+from qgis.PyQt.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QSpinBox,
+    QWidget,
+)
 
 from ..processing_provider import settings
 from ..processing_provider.interpreter import own_installation
 from ..processing_provider.locations import ICON
-from .setup_prompt import setup_button
+from .setup_prompt import SETUP_LABEL, open_setup
 
 PAGE_NAME = "floodxaiOptions"
 _STATES = {"missing": "Not set up", "outdated": "Needs an update", "ready": "Ready"}
+
+
+def _own_backend() -> str:
+    installation = own_installation()
+    extras = ", ".join(installation.current()[1].extras) or "none"
+    return f"{_STATES[installation.state()]}. Extras: {extras}.\n{installation.folder}"
 
 
 class SettingsPage(QgsOptionsPageWidget):
@@ -34,11 +48,11 @@ class SettingsPage(QgsOptionsPageWidget):
         self.work_folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
         self.work_folder.setFilePath(settings.read("work_folder"))
         self.work_folder.lineEdit().setPlaceholderText("Empty: your cache folder")
-        self.state, set_up = QLabel(), setup_button()
+        self.state, set_up = QLabel(_own_backend()), QPushButton(SETUP_LABEL)
         self.state.setTextFormat(Qt.TextFormat.PlainText)
         self.state.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        set_up.clicked.connect(lambda checked: self._show_state())
-        self._show_state()
+        set_up.setToolTip("Saves and closes the options, and opens the set-up.")
+        set_up.clicked.connect(self._leave_for_setup)
         form = QFormLayout(self)
         form.addRow("The plugin's own backend", self.state)
         form.addRow("", set_up)
@@ -48,12 +62,10 @@ class SettingsPage(QgsOptionsPageWidget):
         form.addRow("Dask cluster address", self.scheduler)
         form.addRow("Work folder of long runs", self.work_folder)
 
-    def _show_state(self) -> None:
-        installation = own_installation()
-        extras = ", ".join(installation.current()[1].extras) or "none"
-        self.state.setText(
-            f"{_STATES[installation.state()]}. Extras: {extras}.\n{installation.folder}"
-        )
+    def _leave_for_setup(self) -> None:
+        """The options window is modal, and would block every click on the set-up dialog."""
+        self.window().accept()
+        QTimer.singleShot(0, open_setup)
 
     def apply(self) -> None:
         settings.write("python", self.python.filePath())

@@ -8,18 +8,13 @@ from qgis.PyQt.QtWidgets import QPushButton
 from ..processing_provider.interpreter import backend_python
 from ..processing_provider.process import BackendError
 
+SETUP_LABEL = "Set up backend…"
+
 
 def open_setup() -> None:
     from qgis import processing
 
     processing.execAlgorithmDialog("floodxai:setup_backend")
-
-
-def setup_button() -> QPushButton:
-    button = QPushButton("Set up backend…")
-    # Not a lambda: Python may collect one with the button's wrapper, and a click then crashes QGIS.
-    button.clicked.connect(open_setup)
-    return button
 
 
 def offer_setup(iface: Any) -> bool:
@@ -29,7 +24,9 @@ def offer_setup(iface: Any) -> bool:
     except BackendError as error:
         bar = iface.messageBar()
         message = bar.createMessage("Flood XAI", str(error).partition(". ")[0] + ".")
-        button = setup_button()
+        button = QPushButton(SETUP_LABEL)
+        # No lambdas: Python collects them with the button's wrapper, and a click then crashes QGIS.
+        button.clicked.connect(open_setup)
         button.clicked.connect(message.dismiss)
         message.layout().addWidget(button)
         bar.pushWidget(message, Qgis.MessageLevel.Info, 0)

@@ -47,6 +47,9 @@ class SetupAlgorithm(DeclaredAlgorithm):
             return self.parameterAsBoolean(parameters, name.upper(), context)
 
         def path(name: str) -> Path | None:
+            # QGIS would give the default, the last Python built on, for a box that was cleared.
+            if name.upper() in parameters and not parameters[name.upper()]:
+                return None
             given = self.parameterAsFile(parameters, name.upper(), context)
             return Path(given).absolute() if given else None
 
@@ -65,7 +68,7 @@ class SetupAlgorithm(DeclaredAlgorithm):
         )
         environment = set_up(own_installation(), choices, host)
         feedback.setProgress(100)
-        feedback.pushInfo("The backend is ready.")
+        feedback.pushInfo("The backend is ready. Try Plugins > Flood XAI > Open sample project.")
         if chosen := chosen_python():
             feedback.pushWarning(f"The tools use {chosen} for as long as your settings name it.")
         return {"BACKEND_PYTHON": str(environment.python)}
