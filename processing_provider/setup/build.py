@@ -11,7 +11,7 @@ from .. import locks
 from ..installation import Contents, Environment, Installation
 from ..locations import BACKEND
 from ..process import BackendError, CancelledError
-from . import micromamba
+from . import micromamba, ready_files
 from .platforms import Platform, check_system, this_platform
 from .steps import Host, StepError, Steps
 from .wheels import Wheels
@@ -103,14 +103,19 @@ def _build(environment: Environment, choices: Choices, platform: Platform, steps
             f"Set-up needs {needed_gb:.1f} GB of free space in {environment.folder.parent}, and "
             f"there are {free_gb:.1f} GB."
         )
-    files = choices.ready_files or steps.work / "files"
-    if not choices.ready_files:
+    if choices.save_files:
+        _check_writable(choices.save_files)
+    files, saved = choices.ready_files or steps.work / "files", []
+    if choices.ready_files:
+        steps.begin("Checking the ready files", percents=(1, 1))
+        saved = ready_files.checked(files, platform, steps)
+    else:
         steps.host.feedback.pushInfo(f"The backend is {size}, in {environment.folder}.")
         files.mkdir(exist_ok=True)
     if choices.base_python:
         _make_venv(choices.base_python, environment, steps)
     elif choices.ready_files:
-        micromamba.unpack_python(environment.folder, files, platform, steps)
+        micromamba.unpack_python(environment.folder, saved, platform, steps)
     else:
         micromamba.fetch_python(environment.folder, files, platform, steps)
     wheels = Wheels(environment.python, choices.extras, steps)
@@ -119,8 +124,17 @@ def _build(environment: Environment, choices: Choices, platform: Platform, steps
     wheels.install(files)
     if choices.save_files and choices.save_files != files:
         steps.begin(f"Saving the files to {choices.save_files}", percents=(75, 75))
-        _copy_folder(files, choices.save_files)
+        ready_files.save(saved or files.iterdir(), choices.save_files, platform, steps)
     _add_backend(environment, steps)
+
+
+def _check_writable(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (trial := folder / ".floodxai-trial").touch()
+        trial.unlink()
+    except OSError as error:
+        raise BackendError(f"The files cannot be saved to {folder}: {error.strerror}.") from None
 
 
 def _make_venv(base_python: str, environment: Environment, steps: Steps) -> None:

@@ -11,7 +11,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,29 +38,25 @@ def fetch_python(prefix: Path, files: Path, platform: Platform, steps: Steps) ->
         steps.begin("Downloading and installing Python", percents=(3, 12))
         channel = ["--override-channels", "--channel", "conda-forge"]
         _create(prefix, [*channel, *platform.conda_packages], files, cache, platform, steps)
-        archives = [*cache.rglob("*.conda"), *cache.rglob("*.tar.bz2")]
-        for archive in archives:
+        for archive in _archives(cache.rglob("*")):
             shutil.copyfile(archive, files / archive.name)
-        listing = "".join(f"{archive.name}\n" for archive in archives)
-        _package_list(files, platform).write_text(listing, encoding="utf-8")
 
 
-def unpack_python(prefix: Path, files: Path, platform: Platform, steps: Steps) -> None:
+def unpack_python(prefix: Path, saved: list[Path], platform: Platform, steps: Steps) -> None:
     """Make the environment from what ``fetch_python`` left, with no network."""
-    if not _package_list(files, platform).is_file():
+    if not (archives := _archives(saved)):
         raise BackendError(
-            f"{files} holds no ready files for {platform.title}. Make them by setting up a "
-            'computer of that kind with "Save the files to".'
+            'The ready files hold no Python. Give a "Python to build on" of the version that '
+            "they were saved with."
         )
     steps.begin("Installing Python", percents=(3, 12))
     with _cache_folder(steps.work) as cache:
-        names = _package_list(files, platform).read_text(encoding="utf-8").split()
-        archives = [str(shutil.copyfile(files / name, cache / name)) for name in names]
-        _create(prefix, ["--offline", *archives], files, cache, platform, steps)
+        copies = [str(shutil.copyfile(archive, cache / archive.name)) for archive in archives]
+        _create(prefix, ["--offline", *copies], archives[0].parent, cache, platform, steps)
 
 
-def _package_list(files: Path, platform: Platform) -> Path:
-    return files / f"packages-{platform.name}.txt"
+def _archives(files: Iterable[Path]) -> list[Path]:
+    return [file for file in files if file.name.endswith((".conda", ".tar.bz2"))]
 
 
 def _create(
@@ -78,7 +74,9 @@ def _create(
         # micromamba needs the C++ runtime, and the only one may be in QGIS's folders.
         variables["PATH"] = os.environ["PATH"]
     options = ["--yes", "--no-pyc", "--always-copy", "--platform", platform.name]
-    steps.run([program, "create", *options, "--prefix", prefix, *packages], variables=variables)
+    # Its advice, such as to activate the environment, is not for the plugin's user.
+    command = [program, "create", *options, "--prefix", prefix, *packages]
+    steps.run(command, variables=variables, log_only=True)
 
 
 def _verified(file: Path) -> bytes:

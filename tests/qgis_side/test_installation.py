@@ -9,7 +9,7 @@ from processing_provider import installation as module
 from processing_provider import locks
 from processing_provider.installation import Contents, Installation
 from processing_provider.process import BackendError
-from processing_provider.setup import build, platforms
+from processing_provider.setup import build, platforms, ready_files
 from processing_provider.setup.steps import Host
 
 
@@ -76,6 +76,31 @@ def test_a_download_with_another_checksum_is_never_run(installation):
 def test_a_folder_without_ready_files_is_named(installation, tmp_path):
     with pytest.raises(BackendError, match="holds no ready files for Linux"):
         set_up(installation, ready_files=tmp_path)
+
+
+@pytest.mark.parametrize("name", ["micromamba-linux-64", "python.conda", "numpy.whl"])
+@pytest.mark.parametrize("fault", ["missing", "damaged"])
+def test_a_ready_file_that_is_not_whole_is_named_before_the_work(
+    installation, tmp_path_factory, name, fault
+):
+    old = add_environment(installation)
+    downloads, stick = tmp_path_factory.mktemp("downloads"), tmp_path_factory.mktemp("stick")
+    for each in ("micromamba-linux-64", "python.conda", "numpy.whl"):
+        (downloads / each).write_bytes(b"whole")
+    ready_files.save(downloads.iterdir(), stick, platforms.LINUX, Mock())
+    assert len(ready_files.checked(stick, platforms.LINUX, Mock())) == 3
+    (stick / name).unlink()
+    if fault == "damaged":
+        (stick / name).write_bytes(b"whale")
+    with pytest.raises(BackendError, match=f"{name} is {fault}. Copy"):
+        set_up(installation, ready_files=stick)
+    assert installation.state() == "ready" and installation.current()[0] == old
+
+
+def test_a_folder_that_cannot_take_the_files_is_refused_before_any_download(installation, tmp_path):
+    (tmp_path / "a file").touch()
+    with pytest.raises(BackendError, match="The files cannot be saved to"):
+        set_up(installation, save_files=tmp_path / "a file" / "stick")
 
 
 def test_a_full_disk_is_refused_before_any_download(installation, monkeypatch):

@@ -176,7 +176,8 @@ def test_a_cancelled_or_killed_set_up_leaves_the_backend_working(plugin, results
         assert "Another set-up" in plugin.call("set_up")["error"]
         qgis.kill()
     assert installers and have_ended(installers, seconds=3)
-    assert plugin.call("set_up", **again, cancel_at="Linking") == {"error": "Cancelled."}
+    outcome = plugin.call("set_up", **again, cancel_at="Installing collected packages")
+    assert outcome == {"error": "Cancelled."}
     assert list(plugin.python.parents[1].glob("env-*")) == [plugin.python.parent]
     assert plugin.call("run_tool", **map_job(plugin, "after"))["value"]["auc"] > 0.8
 
