@@ -38,7 +38,8 @@ def test_the_map_is_on_the_dems_grid_and_beats_the_baseline(mapped):
             row["from"] <= score[classes == code].min() <= score[classes == code].max() <= row["to"]
         )
     shares = [row["flood_share"] for row in mapped.classes]
-    assert shares == pytest.approx([0.01, 0.04, 0.2, 0.25, 0.5], abs=0.002)
+    assert sum(shares) == pytest.approx(1) and shares[4] == pytest.approx(0.5, abs=0.002)
+    assert (np.cumsum(shares)[:3] <= [0.011, 0.051, 0.251]).all()
 
 
 def test_the_report_gives_the_results_own_numbers(mapped):

@@ -143,6 +143,11 @@ def test_breaks_from_thirty_floods_leave_one_new_flood_in_twenty_below_moderate(
     assert missed[1:] == pytest.approx([0.05, 0.25, 0.5], abs=0.005)
 
 
+def test_a_high_score_is_never_classed_low():
+    breaks = captured_breaks(np.linspace(0.95, 1, 100))
+    assert classify(np.array([0.3, 0.6, 0.95]), breaks).tolist() == [2, 3, 4]
+
+
 def test_the_background_of_many_reports_lies_where_people_reported():
     grid = utm_grid((200, 200), 100)
     stack = Stack(grid, [Feature(name="x")], [np.zeros(grid.shape, np.float32)])

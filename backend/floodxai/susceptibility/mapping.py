@@ -37,6 +37,8 @@ CLASS_COLOURS = ("#ffffcc", "#a1dab4", "#41b6c4", "#2c7fb8", "#253494")
 
 # The share of held-out floods in each class and those above it, from low to very high.
 CAPTURED_SHARES = (0.99, 0.95, 0.75, 0.5)
+# Where floods are easy to find, even their lowest scores are high, and must not be classed low.
+_HIGHEST_BREAKS = (0.25, 0.5, 0.9, 1.0)
 
 _SCORE_BINS = 500
 
@@ -86,11 +88,12 @@ def natural_breaks(scores: np.ndarray) -> list[float]:
 
 
 def captured_breaks(flood_scores: np.ndarray) -> list[float]:
-    """The four cuts above which the ``CAPTURED_SHARES`` of new floods are expected to lie.
+    """The four cuts above which at least the ``CAPTURED_SHARES`` of new floods should lie.
 
     A new flood falls below the k-th lowest of n with a chance of k / (n + 1), hence Weibull's rule.
     """
     cuts = np.quantile(flood_scores, 1 - np.array(CAPTURED_SHARES), method="weibull")
+    cuts = np.minimum(cuts, _HIGHEST_BREAKS)
     # A break belongs to the class below it, and tied floods belong above.
     return np.nextafter(cuts.astype(np.float32), np.float32(0)).tolist()
 

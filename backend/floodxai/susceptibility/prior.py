@@ -21,7 +21,7 @@ PRIOR_FLOODS = 5
 # What was learnt in one place keeps this share of its say in another.
 SHARE_ELSEWHERE = 0.05
 
-_LATTICE = 100
+_LATTICE, _LEAST_SQUARE_M = 100, 100.0
 _KNOTS = 201
 
 
@@ -83,7 +83,7 @@ def has_prior(features: Sequence[Feature]) -> bool:
 def independent_floods(positions_m: np.ndarray, y: np.ndarray) -> int:
     """The flooded squares of a lattice over the area, since neighbouring cells are one flood."""
     places = positions_m - positions_m.min(axis=0)
-    squares = places[y == 1] // max(places.max() / _LATTICE, 1e-9)
+    squares = places[y == 1] // max(places.max() / _LATTICE, _LEAST_SQUARE_M)
     return len(np.unique(squares, axis=0))
 
 

@@ -94,6 +94,7 @@ _BUFFER_SHARE = 0.05
 _RESAMPLES = 1000
 _COMPARED = 5000
 _LEAF_PENALTY = 9000
+_LEAST_BLEND_SAMPLES = 3000
 # However few the factors, a split chooses among about this many.
 _FEWEST_TRIED = 4
 _PAPER_TEST_SHARE = 0.3
@@ -134,17 +135,20 @@ class Trainer:
 
     def fit(self, samples: Samples) -> Scorer:
         """Both classes weigh the same, so the score is relative and 0.5 is its natural cut."""
-        training = self._training(samples, samples.x, samples.y, samples.balanced_weight())
         if self.learner == BLEND:
-            return Scorer(samples.features, self._blend(samples, training))
+            return Scorer(samples.features, self._blend(samples))
+        training = self._training(samples, samples.x, samples.y, samples.balanced_weight())
         if learners.find(self.learner).sees_tiles:
             training = replace(self._training(*self._tiles(samples)), cells=training)
         return Scorer(samples.features, learners.fit(self.learner, training))
 
-    def _blend(self, samples: Samples, training: learners.Training) -> Model:
+    def _blend(self, samples: Samples) -> Model:
         """The prior, and trees that higher ground cannot raise. More floods free the trees."""
         floods = prior.independent_floods(samples.positions_m, samples.y)
         names = _input_names(samples.features)
+        # More cells of the same floods would only cost time.
+        some = samples.first_of_each_class(max(_LEAST_BLEND_SAMPLES, 2 * floods))
+        training = self._training(some, some.x, some.y, some.balanced_weight())
         # A leaf moves only as far as the weight of several floods pushes it.
         settings = {"l2_leaf_reg": 3 + _LEAF_PENALTY / floods, **self.settings}
         settings["rsm"] = min(max(settings["rsm"], _FEWEST_TRIED / len(names)), 1)

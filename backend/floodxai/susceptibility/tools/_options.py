@@ -224,8 +224,9 @@ class TrainingParameters(SamplingParameters, RunParameters):
 
     class_breaks: Literal["auto", "floods", "natural"] = declare.option(
         "Class breaks",
-        "Floods: the classes from the top down hold 50, 75, 95 and 99% of held-out floods. "
-        "Natural: the natural breaks of the scores. Auto is floods, but for the paper preset.",
+        "Floods: the classes from the top down hold at least 50, 75, 95 and 99% of held-out "
+        "floods. Natural: the natural breaks of the scores. Auto is floods, "
+        "but for the paper preset.",
         "auto",
     )
 
