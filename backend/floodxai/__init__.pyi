@@ -362,9 +362,9 @@ def compare_learners(
         blocks: Validation cuts the area into this many blocks each way.
         folds: Each holds out some blocks.
         buffer: The gap between training and test cells. By default, a twentieth of a block. In m.
-        class_breaks: Floods: the classes from the top down hold 50, 75, 95 and 99% of held-out
-            floods. Natural: the natural breaks of the scores. Auto is floods, but for the paper
-            preset. Choices: auto, floods, natural.
+        class_breaks: Floods: the classes from the top down hold at least 50, 75, 95 and 99% of
+            held-out floods. Natural: the natural breaks of the scores. Auto is floods, but for the
+            paper preset. Choices: auto, floods, natural.
         learners: The networks need the deep-learning extra, and cnn and swin need rasters. In
             Python it may be a scikit-learn estimator, which is validated but cannot be saved.
             Choices: blend, catboost, extra-trees, random-forest, xgboost, lightgbm, logistic-
@@ -725,9 +725,9 @@ def map_susceptibility(
         blocks: Validation cuts the area into this many blocks each way.
         folds: Each holds out some blocks.
         buffer: The gap between training and test cells. By default, a twentieth of a block. In m.
-        class_breaks: Floods: the classes from the top down hold 50, 75, 95 and 99% of held-out
-            floods. Natural: the natural breaks of the scores. Auto is floods, but for the paper
-            preset. Choices: auto, floods, natural.
+        class_breaks: Floods: the classes from the top down hold at least 50, 75, 95 and 99% of
+            held-out floods. Natural: the natural breaks of the scores. Auto is floods, but for the
+            paper preset. Choices: auto, floods, natural.
         learner: Blend corrects the map of terrain alone, as far as the floods allow. The networks
             (dnn, cnn, swin) need the deep-learning extra. In Python it may be a scikit-learn
             estimator, which is validated but cannot be saved. Choices: blend, catboost, extra-

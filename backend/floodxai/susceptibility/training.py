@@ -149,8 +149,9 @@ class Trainer:
         # More cells of the same floods would only cost time.
         some = samples.first_of_each_class(max(_LEAST_BLEND_SAMPLES, 2 * floods))
         training = self._training(some, some.x, some.y, some.balanced_weight())
-        # A leaf moves only as far as the weight of several floods pushes it.
-        settings = {"l2_leaf_reg": 3 + _LEAF_PENALTY / floods, **self.settings}
+        # A leaf moves only as far as several floods push it. In an extent each cell is evidence.
+        evidence = floods if samples.presence_only else samples.y.sum()
+        settings = {"l2_leaf_reg": 3 + _LEAF_PENALTY / evidence, **self.settings}
         settings["rsm"] = min(max(settings["rsm"], _FEWEST_TRIED / len(names)), 1)
         monotone = [FACTORS[name].direction if name in FACTORS else 0 for name in names]
         trees = learners.fit("catboost", replace(training, settings=settings, monotone=monotone))
