@@ -27,7 +27,7 @@ from floodxai.series.time import HOUR
 from floodxai.terrain.dem import Dem
 
 CELL_M, SHAPE = 20.0, (52, 66)
-STEP_S, MANNING_N = 30.0, 0.04
+STEP_S, MANNING_N, _FILM_M = 30.0, 0.04, 0.005
 _STEPS_PER_HOUR = round(3600 / STEP_S)
 _LEVEE_M, _SEA_ROWS = 1.25, 3
 _DRY_SOIL_MM_H, _WET_SOIL_MM_H, _SOIL_MM = 12.0, 1.5, 30.0
@@ -93,13 +93,16 @@ class LeveeTown:
         calm = weather.astronomical_m[first : first + 25]
         tide = calm + weather.surge_m[first : first + 25]
         ground = self.dem.elevation.astype(float)
-        return [
-            _greatest_depths(ground, self.inlets, *forcing, soil_mm)
-            for forcing in ((rain, tide), (rain, calm), (0 * rain, tide))
-        ]
+
+        def run(rain_mm: np.ndarray, tide_m: np.ndarray) -> np.ndarray:
+            return _greatest_depths(ground, self.inlets, rain_mm, tide_m, soil_mm)
+
+        both = run(rain, tide)
+        by_rain = run(rain, calm) if np.abs(tide - calm).max() > 0 else both
+        return [both, by_rain, run(0 * rain, tide) if rain.any() else both]
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath=True)
 def _greatest_depths(
     ground: np.ndarray, inlets: np.ndarray, rain_mm: np.ndarray, tide_m: np.ndarray, soil_mm: float
 ) -> np.ndarray:
@@ -133,7 +136,7 @@ def _crossing(ground: float, depth: float, other_ground: float, other_depth: flo
     """The depth that moves to the other cell in a step: never more than a quarter of the fall."""
     level, other_level = ground + depth, other_ground + other_depth
     over, fall = max(level, other_level) - max(ground, other_ground), abs(level - other_level)
-    if over < 1e-3:
+    if over < _FILM_M:
         return 0.0
     manning = over ** (5 / 3) * np.sqrt(fall / CELL_M) / MANNING_N * STEP_S / CELL_M
     return np.copysign(min(manning, fall / 4, over), level - other_level)

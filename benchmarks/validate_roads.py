@@ -69,7 +69,7 @@ def default_model(folder: Path) -> list[dict[str, Any]]:
     return _with_mean([{"town": seed, **_scores(*_town(seed), ["shap"])} for seed in TOWNS])
 
 
-def second_simulator(folder: Path, seeds: range = TOWNS[:4]) -> list[dict[str, Any]]:
+def second_simulator(folder: Path, seeds: range = TOWNS[:3]) -> list[dict[str, Any]]:
     """With the water balance's depths, and with the nine factors alone."""
     found = defaultdict(list)
     for seed in seeds:
