@@ -97,3 +97,22 @@ def test_skill_is_given_for_rainy_and_rainless_events_apart():
     result = floodxai.train_road_model(table=rows, folds=2, jobs=1)
     assert result.rainless_f1 > 0.9 > 0.2 > result.rainy_f1
     assert any("In rainy events" in warning for warning in result.warnings)
+
+
+def test_events_get_the_same_depths_as_a_forecast(town):
+    given = {name: town / f"forecast_{name}.csv" for name in ("rain", "tide")}
+    given |= {"dem": town / "dem.tif", "jobs": 1}
+    rows = floodxai.road_events(segments=town / "segments.gpkg", **given).table
+    tonight = floodxai.forecast_roads(roads=town / "roads.gpkg", **given).table
+    depths = [t.set_index("segment")[factors.BALANCE_NAMES].dropna() for t in (rows, tonight)]
+    assert (depths[0].max() > 0.3).all()
+    pd.testing.assert_frame_equal(*depths, atol=0.02)
+
+
+def test_a_model_that_learnt_from_the_water_balance_needs_it():
+    rows, _ = shore(0)
+    rows = rows.assign(sea_depth=rows["depth"] * rows["Max_1TD"], pond_depth=0.0)
+    model = floodxai.train_road_model(table=rows, folds=2, jobs=1).model
+    assert model.explain(rows[:5]).names[9:] == ["sea_depth", "pond_depth", "tide_excess"]
+    with pytest.raises(floodxai.InputError, match="Give road-events the DEM"):
+        model.predict(rows.drop(columns=factors.BALANCE_NAMES))

@@ -52,6 +52,7 @@ SEGMENT_LENGTH_M = 50.0
 SEGMENT_WIDTH_M = 7.2
 FLOOD_DEPTH_M = 0.3
 HIGH_TIDE_M = 0.8
+DRAINAGE_MM_H = 12.0
 # The paper has no quiet days.
 PICKED_DAYS = {"rainy": 16, "tidal": 10, "quiet": 4}
 LEAD_HOURS = 72

@@ -38,8 +38,7 @@ def forecast(
         "drier": (_with_sea_higher(night, -error), drainage * (1 + _DRAINAGE_SPREAD)),
     }
     if night.rain_mm > 0 and night.tide_m is not None:
-        runs[RAIN] = replace(night, tide_m=None), drainage
-        runs[TIDE] = replace(night, rain_mm_h=np.zeros_like(night.rain_mm_h)), drainage
+        runs |= {name: (alone, drainage) for name, alone in _each_alone(night).items()}
 
     def run(name: str) -> Flood:
         weather, drainage_mm_h = runs[name]
@@ -73,6 +72,21 @@ def forecast(
         }
     )
     return rows.reindex(range(count)), floods["expected"].peak
+
+
+def depths_alone(town: Town, night: Night, drainage_mm_h: float, count: int) -> pd.DataFrame:
+    """``sea_depth`` and ``pond_depth`` as ``forecast`` gives them, for a model to learn from."""
+    sections = {}
+    for name, alone in _each_alone(night).items():
+        flood = simulate(town.pools, alone.rain_mm_h, alone.tide_m, drainage_mm_h=drainage_mm_h)
+        sections[name] = _depths(town, flood.peak, _sea(alone).max())
+    depths = pd.DataFrame(sections).groupby(town.segment).max().round(3).reindex(range(count))
+    return pd.DataFrame({"sea_depth": depths[TIDE], "pond_depth": depths[RAIN]})
+
+
+def _each_alone(night: Night) -> dict[str, Night]:
+    no_rain = np.zeros_like(night.rain_mm_h)
+    return {RAIN: replace(night, tide_m=None), TIDE: replace(night, rain_mm_h=no_rain)}
 
 
 def corrected(rows: pd.DataFrame, predicted: pd.DataFrame, *, may_clear: bool) -> pd.DataFrame:

@@ -66,6 +66,15 @@ class Night:
         rain_mm = _rain_mm(rain, edges) if rain else np.zeros(len(edges) - 1)
         return cls(edges[1:], rain_mm * (HOUR / STEP), _tide_m(tide, edges[1:]) if tide else None)
 
+    @classmethod
+    def during(cls, event: Event, rain: Rain, tide: Tide) -> Self:
+        """One event of longer records, with the area's mean rain."""
+        edges = pd.date_range(event.start, event.end, freq=STEP)
+        # Between whole hours a gauge may have a gap that the event's own check lets pass.
+        rain_mm = np.nan_to_num(rain.over_the_area(edges))
+        levels = pd.Series(tide.levels(edges[1:])).ffill().bfill().to_numpy()
+        return cls(edges[1:], rain_mm * (HOUR / STEP), levels)
+
     @property
     def rain_mm(self) -> float:
         return float(self.rain_mm_h.sum() * (STEP / HOUR))

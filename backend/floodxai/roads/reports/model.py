@@ -221,7 +221,7 @@ def training_finding(model: RoadModel, assessment: Assessment) -> str:
         f"On events it had not seen, the {learner} model found {scores['recall']:.0%} of the "
         f"{what} segments, and {scores['precision']:.0%} of its alarms were right "
         f"(F1 {scores['f1']:.2f}, AUC {scores['auc']:.3f}). Of all segments, "
-        f"{assessment.y.mean():.1%} were {what}."
+        f"{100 * assessment.y.mean():.2g}% were {what}."
     ) + "".join(
         f" In {kind} events F1 was {own['f1']:.2f}." for kind, own in assessment.by_weather.items()
     )

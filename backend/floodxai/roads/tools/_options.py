@@ -4,6 +4,16 @@ from floodxai.roads import factors
 from floodxai.runtime import parameters as declare
 
 
+def sea_level() -> float:
+    help = "In the DEM's datum. Lower ground open to the edge is sea."
+    return declare.option("Sea level", help, 0.0, unit="m")
+
+
+def highest_ground() -> float | None:
+    help = "Higher cells, such as buildings, are left out."
+    return declare.option("Highest ground", help, None, unit="m")
+
+
 def _picker(label: str, help: str, default: str) -> str:
     return declare.column(f"{label} column", help, default, of="table")
 

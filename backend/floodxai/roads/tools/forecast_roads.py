@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from pydantic import field_validator, model_validator
 
-from floodxai.io.burning import burn
 from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import create_raster
 from floodxai.io.styles import BLUES, Ranges
 from floodxai.io.vectors import read_vector
 from floodxai.roads import factors, forecast
+from floodxai.roads.inputs import ground
 from floodxai.roads.inputs.columns import datum_of_raster
 from floodxai.roads.inputs.osm import only_roads
 from floodxai.roads.inputs.rain import RainFormat, read_rain
@@ -25,9 +25,7 @@ from floodxai.roads.tools import road_events, segment_roads
 from floodxai.roads.town import LONGEST_UNDERPASS_M, Town
 from floodxai.runtime import feedback, workspace
 from floodxai.runtime import parameters as declare
-from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
-from floodxai.runtime.memory import require_memory
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.rain_logs import Totals
@@ -35,13 +33,9 @@ from floodxai.series.time import HOUR, Clock, parse_zone
 from floodxai.terrain import options
 from floodxai.terrain.dem import Dem
 from floodxai.terrain.options import ElevationUnit
-from floodxai.terrain.pools.graph import SEA
-from floodxai.terrain.reading import read_dem
 
-_BYTES_PER_CELL = 60
 # A smaller town is prepared as quickly as it would be loaded.
 _KEPT_FROM_CELLS = 1_000_000
-_MOST_ROADS_IN_THE_SEA = 0.25
 _DEPTH_STYLE = Ranges(
     [0, 0.05, 0.15, 0.3, 0.6, 1000],
     ["transparent", *BLUES[1:]],
@@ -97,7 +91,7 @@ class Parameters(declare.Reported):
     drainage: float = declare.option(
         "Drainage",
         "What drains and soil take each hour from wherever rain falls or water stands.",
-        12.0,
+        factors.DRAINAGE_MM_H,
         unit="mm/h",
         minimum=0,
         maximum=1000,
@@ -190,11 +184,13 @@ def forecast_roads(p: Parameters) -> Result:
     """
     with feedback.step("Reading the forecast and the town", 0, 0.15):
         clock = Clock(parse_zone(p.time_zone))
-        night, segments, dem = _night(p, clock), _segments(p), _dem(p)
+        night, segments = _night(p, clock), _segments(p)
+        dem = ground.read_ground(p.dem, p.elevation_unit, p.highest_ground)
         sea = _sea(p, dem, has_tide=night.tide_m is not None)
     with feedback.step("Finding the pools", 0.15, 0.5):
         town = _kept(Town.of, segments, dem, sea)
-        _check(town, segments, has_tide=night.tide_m is not None, sea_is_mapped=bool(p.water))
+        ground.check_town(town, needs_sea=night.tide_m is not None or bool(p.water))
+        _warn_of_segments_off_dem(town, segments)
     settings = forecast.Settings(p.drainage, p.flood_depth, p.dem_error)
     with feedback.step("Running the storm", 0.5, 0.8):
         found, peaks = forecast.forecast(town, night, settings, len(segments))
@@ -285,19 +281,9 @@ def _segments(p: Parameters) -> pd.DataFrame:
     )
 
 
-def _dem(p: Parameters) -> Dem:
-    dem = read_dem(p.dem, p.elevation_unit)
-    cells = dem.grid.cells
-    require_memory(cells * _BYTES_PER_CELL, f"A DEM of {cells:,} cells", "Clip it to the town.")
-    if p.highest_ground is not None:
-        dem.elevation[dem.elevation > p.highest_ground] = np.nan
-    return dem
-
-
 def _sea(p: Parameters, dem: Dem, *, has_tide: bool) -> np.ndarray:
     if p.water:
-        layer = read_vector(p.water, "sea layer", ["line", "polygon"], dem.grid.crs)
-        return burn(layer.geometry.to_numpy(), dem.grid)
+        return ground.read_sea(p.water, dem)
     return _kept(factors.find_sea, dem, p.sea_level) if has_tide else np.zeros(dem.grid.shape, bool)
 
 
@@ -317,19 +303,7 @@ def _kept(work: Callable[..., Any], *inputs: Any) -> Any:
     return workspace.remembered(lambda: work(*inputs), (work.__qualname__, contents))
 
 
-def _check(town: Town, segments: pd.DataFrame, *, has_tide: bool, sea_is_mapped: bool) -> None:
-    if not len(town.segment):
-        raise InputError("No road lies on the DEM. Check both layers' CRS and extent.")
-    if (has_tide or sea_is_mapped) and not (town.pools.shores.other == SEA).any():
-        raise InputError(
-            "No sea meets the DEM's land. Give the sea as a layer that touches it, or the sea "
-            "level in the DEM's datum; for an inland town, give neither sea nor tide."
-        )
-    if (share := np.mean(town.pool == SEA)) > _MOST_ROADS_IN_THE_SEA:
-        raise InputError(
-            f"{share:.0%} of the roads lie in the sea. Give the sea as a layer that leaves out the "
-            "land, or the sea level in the DEM's datum."
-        )
+def _warn_of_segments_off_dem(town: Town, segments: pd.DataFrame) -> None:
     on_ground = np.flatnonzero(~segments["off_ground"] | segments["underpass"])
     if off_dem := len(np.setdiff1d(on_ground, town.segment)):
         feedback.warn(f"{off_dem:,} segments lie mostly off the DEM, and are not assessed.")

@@ -9,14 +9,16 @@ from pydantic import model_validator
 
 from floodxai.io.outputs import TableOutput
 from floodxai.io.paths import Source, expand
+from floodxai.io.points import has_geometry
 from floodxai.roads import factors, weather
 from floodxai.roads.inputs import events, observations, tables
 from floodxai.roads.inputs.columns import TABLE_ENDINGS, datum_of_ground
 from floodxai.roads.inputs.rain import RainFormat, read_gauges, read_rain
 from floodxai.roads.inputs.tide import TideFormat, read_tide
 from floodxai.roads.reports import events as report
-from floodxai.roads.weather import Event
-from floodxai.runtime import feedback
+from floodxai.roads.tools._options import highest_ground, sea_level
+from floodxai.roads.weather import Event, Rain, Tide
+from floodxai.runtime import executor, feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
@@ -117,11 +119,27 @@ class Parameters(declare.Reported):
     )
     dem: Path | None = declare.raster(
         "DEM",
-        "The ground under the water-level rasters.",
+        "Adds the water balance's depths, from which a model learns more. Water-level rasters need "
+        "it too.",
         None,
-        advanced=True,
-        needs="level_rasters",
     )
+    water: Input | None = declare.vector(
+        "Sea",
+        "Where the tide sets the level. By default, low ground that is open to the DEM's edge.",
+        None,
+        geometry=["line", "polygon"],
+        advanced=True,
+    )
+    drainage: float = declare.option(
+        "Drainage",
+        "What drains and soil take each hour, in the water balance.",
+        factors.DRAINAGE_MM_H,
+        unit="mm/h",
+        minimum=0,
+        maximum=1000,
+    )
+    sea_level: float = sea_level()
+    highest_ground: float | None = highest_ground()
     depth_table: Input | None = declare.table(
         "Labels: depth table",
         "Rows of segment or sensor, time or event, and depth. It may list only the floods.",
@@ -287,6 +305,9 @@ def road_events(p: Parameters) -> Result:
     kept whole across midnight. For rasters the top rain days, the top tide days and some quiet ones
     are picked. Or list the events.
 
+    With a DEM, the water balance adds each segment's depth by the tide alone and by the rain alone.
+    A model that is trained with them needs them in every forecast.
+
     Rain is interpolated from the gauges that were working in each hour. An event with an hour that
     no gauge saw, or with a gap in the tide, is left out.
 
@@ -421,8 +442,11 @@ def _from_series(
             listed, segments, rain, tide, high_tide_m=p.high_tide, earlier_mm=p.earlier_rain
         )
     rows, used = pd.concat(found.values(), ignore_index=True), list(found)
+    if p.dem:
+        with feedback.step("Running the water balance", 0.4, 0.7):
+            rows = rows.join(_balance_depths(p, p.dem, segments, used, rain, tide))
     if p.label_sources:
-        with feedback.step("Reading the labels", 0.4, 0.6):
+        with feedback.step("Reading the labels", 0.7, 0.8):
             labels = _labels(p, clock, segments, used, log, _calm_days(rows) if is_daily else [])
         unlabelled = [
             np.full(len(segments), 0 if p.quiet_is_dry and e.kind == weather.QUIET else np.nan)
@@ -437,6 +461,40 @@ def _from_series(
             rows = rows[~np.isnan(values)].reset_index(drop=True)
             used = [event for event in used if event.name in labels]
     return rows, used
+
+
+def _balance_depths(
+    p: Parameters, dem: Path, segments: pd.DataFrame, used: Sequence[Event], rain: Rain, tide: Tide
+) -> pd.DataFrame:
+    from floodxai.roads import forecast
+    from floodxai.roads.inputs import ground
+    from floodxai.roads.night import Night
+    from floodxai.roads.town import Town
+    from floodxai.terrain.pools.graph import SEA
+
+    if not has_geometry(segments):
+        raise InputError("The water balance needs the segments' lines. Save them as a GeoPackage.")
+    land = ground.read_ground(dem, p.elevation_unit, p.highest_ground)
+    sea = ground.read_sea(p.water, land) if p.water else factors.find_sea(land, p.sea_level)
+    off_ground = segments["EV"].isna()
+    town = Town.of(
+        segments.assign(off_ground=off_ground, bridge=off_ground, underpass=False), land, sea
+    )
+    ground.check_town(town, needs_sea=bool(p.water))
+    nights = [Night.during(event, rain, tide) for event in used]
+    if any(np.isnan(np.sum(night.tide_m)) for night in nights):
+        raise InputError("The water balance needs the tide between high waters. Set low_water.")
+    if not (town.pools.shores.other == SEA).any():
+        feedback.warn(
+            "No sea meets the DEM's land, so the water balance was left out. Give the sea as a "
+            "layer, or the sea level in the DEM's datum."
+        )
+        return pd.DataFrame()
+
+    def run(night: Night) -> pd.DataFrame:
+        return forecast.depths_alone(town, night, p.drainage, len(segments))
+
+    return pd.concat(executor.map_threads(run, nights), ignore_index=True)
 
 
 def _check_size(segments: int, days: int) -> None:
@@ -489,8 +547,9 @@ def _labels(
 def _raster_depths(p: Parameters, segments: pd.DataFrame, used: Sequence[Event]) -> events.Labels:
     files = table_files(p.depth_rasters or p.level_rasters, (".tif", ".tiff", ".asc"))
     rasters = events.rasters_by_event(files, used)
+    dem = p.dem if p.level_rasters else None
     return events.depths_from_rasters(
-        rasters, segments, given_unit(p.depth_unit), p.dem, p.elevation_unit
+        rasters, segments, given_unit(p.depth_unit), dem, p.elevation_unit
     )
 
 

@@ -15,6 +15,7 @@ from floodxai.roads.segments import (
     street_names,
     with_attributes,
 )
+from floodxai.roads.tools._options import highest_ground, sea_level
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.inputs import Input
@@ -62,12 +63,8 @@ class Parameters(declare.Reported):
         minimum=0.1,
         maximum=200,
     )
-    sea_level: float = declare.option(
-        "Sea level", "In the DEM's datum. Lower ground open to the edge is sea.", 0.0, unit="m"
-    )
-    highest_ground: float | None = declare.option(
-        "Highest ground", "Higher cells, such as buildings, are left out.", None, unit="m"
-    )
+    sea_level: float = sea_level()
+    highest_ground: float | None = highest_ground()
     elevation_unit: ElevationUnit = options.elevation_unit()
     jobs: int | None = declare.jobs()
     output: Path = declare.table_output("Segments", "A line for each, with its terrain factors.")
