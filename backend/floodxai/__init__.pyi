@@ -1144,6 +1144,10 @@ def road_events(
     depth_rasters: _OneOrMore[_Raster] | None = ...,
     level_rasters: _OneOrMore[_Raster] | None = ...,
     dem: _Raster | None = None,
+    water: _Table | None = None,
+    drainage: float | None = 12.0,
+    sea_level: float | None = 0.0,
+    highest_ground: float | None = None,
     depth_table: _Table | None = None,
     sensors: _Table | None = None,
     unlisted: Literal['auto', 'dry', 'unknown'] | None = 'auto',
@@ -1184,6 +1188,9 @@ def road_events(
     kept whole across midnight. For rasters the top rain days, the top tide days and some quiet ones
     are picked. Or list the events.
 
+    With a DEM, the water balance adds each segment's depth by the tide alone and by the rain alone.
+    A model that is trained with them needs them in every forecast.
+
     Rain is interpolated from the gauges that were working in each hour. An event with an hour that
     no gauge saw, or with a gap in the tide, is left out.
 
@@ -1210,7 +1217,13 @@ def road_events(
         earlier_rain: What fell in the three days before a forecast's rain series starts. In mm.
         depth_rasters: Each with its event's name or date in its file name. A path or a DataArray.
         level_rasters: Named like depth rasters. They need the DEM. A path or a DataArray.
-        dem: The ground under the water-level rasters. A path or a DataArray.
+        dem: Adds the water balance's depths, from which a model learns more. Water-level rasters
+            need it too. A path or a DataArray.
+        water: Where the tide sets the level. By default, low ground that is open to the DEM's edge.
+            A path or a GeoDataFrame.
+        drainage: What drains and soil take each hour, in the water balance. In mm/h.
+        sea_level: In the DEM's datum. Lower ground open to the edge is sea. In m.
+        highest_ground: Higher cells, such as buildings, are left out. In m.
         depth_table: Rows of segment or sensor, time or event, and depth. It may list only the
             floods. A path or a DataFrame.
         sensors: Those of the depth table: ids with points, or with longitude and latitude, and
