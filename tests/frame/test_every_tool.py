@@ -1,12 +1,16 @@
 """What must hold for all tools alike, on one chain of jobs over the simulated sample."""
 
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import geopandas
+import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 
@@ -93,19 +97,23 @@ def outputs(name, folder):
 
 @pytest.fixture(scope="module")
 def ran(sample, tmp_path_factory):
-    """The jobs, and what Python's sockets did while they ran with their reports."""
-    made = tmp_path_factory.mktemp("made")
+    """The jobs, what ``watched_runs`` saw of them, and the folder of their reports and files."""
+    made, empty = map(tmp_path_factory.mktemp, ("made", "empty"))
     jobs = chain(sample, made)
-    script = (
-        "import json, sys, floodxai; seen = [];"
-        "sys.addaudithook(lambda name, _: name in sys.argv and seen.append(name));"
-        "[getattr(floodxai, name)(**job) for name, job in json.load(sys.stdin).items()];"
-        "print(json.dumps(seen))"
+    inputs = json.dumps(jobs, default=str)
+    needed = {
+        name: outputs(name, made) for name in jobs if json.dumps(str(made / name))[:-1] in inputs
+    }
+    given = json.dumps({"jobs": jobs, "outputs": needed, "reports": made}, default=str)
+    places = dict.fromkeys(("TMPDIR", "TEMP", "XDG_CACHE_HOME"), str(empty))
+    done = subprocess.run(
+        [sys.executable, str(Path(__file__).parents[1] / "watched_runs.py")],
+        input=given,
+        capture_output=True,
+        text=True,
+        cwd=empty,
+        env=os.environ | places | {"MPLCONFIGDIR": matplotlib.get_cachedir()},
     )
-    watched = ["socket.connect", "socket.bind", "socket.getaddrinfo", "socket.sendto"]
-    given = json.dumps({n: job | outputs(n, made) for n, job in jobs.items()}, default=str)
-    command = [sys.executable, "-c", script, *watched]
-    done = subprocess.run(command, input=given, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return jobs, json.loads(done.stdout), made
 
@@ -113,10 +121,47 @@ def ran(sample, tmp_path_factory):
 def test_no_tool_opens_a_socket_and_no_report_loads_anything(ran):
     jobs, seen, made = ran
     assert set(jobs) == set(TOOLS) - {"doctor", "sample_data"}
-    assert seen == []
+    assert seen["sockets"] == []
     pages = [page.read_text() for page in made.glob("*.html")]
-    assert len(pages) == len(jobs) - 1
+    assert len(pages) == len(jobs)
     assert not any('src="http' in page or "<script" in page for page in pages)
+
+
+def test_no_tool_changes_global_state_or_without_an_output_leaves_a_file(ran):
+    assert {name: run["changed"] for name, run in ran[1]["runs"].items() if run["changed"]} == {}
+
+
+@pytest.mark.parametrize("name", sorted(set(TOOLS) - {"doctor", "sample_data"}))
+def test_a_pickled_result_has_what_its_tool_declares_and_every_figure_of_its_report(ran, name):
+    run, page = ran[1]["runs"][name], (ran[2] / f"{name}.html").read_text("utf-8")
+    declared = {
+        p["name"].removesuffix("_output"): p for p in TOOLS[name]["parameters"] if p["output"]
+    }
+    rasters = {name for name, p in declared.items() if p["kind"] == "raster_output"}
+    assert rasters | {name for name, p in declared.items() if p["required"]} <= set(run["made"])
+    assert run["figures"] == page.count("<img")
+
+
+@pytest.mark.parametrize(
+    ("name", "parameter", "table", "keys"),
+    [
+        ("predict_peaks", "table", "output", ["site", "peak"]),
+        ("attribute_roads", "table", "output", ["segment", "event"]),
+        ("cluster_mechanisms", "events", "events", ["site", "observed_peak"]),
+        ("susceptibility_hotspots", "zones", "output", ["geometry"]),
+        ("flood_exposure", "assets", "output", ["geometry"]),
+    ],
+)
+def test_a_table_with_an_inputs_rows_has_its_index(ran, name, parameter, table, keys):
+    job = ran[0][name]
+    read = pd.read_csv if job[parameter].suffix == ".csv" else geopandas.read_file
+    given = read(job[parameter]).sample(frac=0.9, random_state=0)
+    if keys == ["geometry"]:
+        given.loc[given.index[1], "geometry"] = None
+    found = getattr(floodxai, name)(**job | {parameter: given}).tables[table]
+    kept = given[given.index.isin(found.index)]
+    assert len(kept) >= len(given) - 1
+    pd.testing.assert_frame_equal(found[keys], kept[keys])
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,8 @@ import logging
 import pickle
 import subprocess
 import sys
+import threading
+import warnings
 from pathlib import Path
 
 import geopandas
@@ -18,13 +20,14 @@ import xarray as xr
 import floodxai
 from floodxai import FloodXAIError, FloodXAIWarning, InputError
 from floodxai.app import api, manifest, runner
-from floodxai.io.frames import with_index_of
+from floodxai.io.frames import raster_file, read_array, with_index_of
 from floodxai.io.outputs import TableOutput
 from floodxai.io.tables import Column, read_table
 from floodxai.runtime import executor, feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.inputs import InMemory, Input
 from floodxai.runtime.result import Figure, Result, Section
+from floodxai.runtime.session import library_call
 from floodxai.runtime.tool import tool
 
 
@@ -43,7 +46,7 @@ def peaks(p: Parameters) -> Result:
     figure = Figure("The peaks.", lambda canvas: canvas.subplots().plot(rows["peak"]))
     tables = {
         "output": TableOutput(rows),
-        "largest_output": TableOutput(lambda: rows.nlargest(1, "peak")),
+        "largest_output": TableOutput(lambda: rows.nlargest(1, "peak"), beside="_largest.csv"),
     }
     return Result("Two floods.", {"count": len(rows)}, [Section("Peaks", [figure])], tables=tables)
 
@@ -104,6 +107,48 @@ def test_rows_go_back_to_the_callers_index():
     pd.testing.assert_frame_equal(with_index_of(source, rows), frame)
 
 
+def test_a_table_written_beside_the_output_is_named(call, tmp_path):
+    result = call(table=FLOODS, output=tmp_path / "peaks.csv")
+    assert pd.read_csv(result.largest_output)["peak"].tolist() == [3]
+    assert result.tables["largest"].index.tolist() == [0]
+
+
+def test_threads_that_overlap_leave_no_warning_filter():
+    entered, first_has_left = [threading.Event(), threading.Event()], threading.Event()
+
+    def fit(number):
+        if number:
+            entered[0].wait()
+        with warnings.catch_warnings(action="ignore"):
+            entered[number].set()
+            (first_has_left if number else entered[1]).wait()
+        first_has_left.set()
+
+    before = list(warnings.filters)
+    with library_call(), executor.budget(2):
+        list(executor.map_threads(fit, [0, 1]))
+    assert warnings.filters == before
+
+
+def test_numpy_scalars_are_settings():
+    sites = pd.DataFrame({"site": ["a"], "area_km2": [10]})
+    storms = floodxai.flood_events(
+        sites=sites, design_depth=np.float32(80), design_duration=np.int64(24)
+    ).table
+    assert storms["rain_mm"].tolist() == pytest.approx([80])
+    day = np.datetime64("2024-04-15", "ns")
+    given = {"trained_model": "m.fxai", "series": "s.csv", "issue_date": day}
+    parsed = runner.load_tool("forecast-onset").parse(given, needs_outputs=False)
+    assert str(parsed.issue_date) == "2024-04-15"
+
+
+def test_a_dataset_has_the_index_of_its_frame_and_no_level_hides_a_column():
+    source = InMemory(FLOODS.to_xarray(), "table")
+    rows = with_index_of(source, read_table(source, {}))
+    assert rows.index.tolist() == ["a", "b"]
+    assert rows.groupby("site")["Peak (l/s)"].sum().to_dict() == {"a": 1000, "b": 3000}
+
+
 def test_any_geometry_column_and_index_of_dates_will_do():
     points = geopandas.GeoSeries([shapely.Point(1, 2, 3)], crs=4326, name="shape")
     frame = geopandas.GeoDataFrame(points, geometry="shape").set_axis(
@@ -125,6 +170,37 @@ def test_an_array_gives_the_raster_of_its_file(sample, tmp_path):
         xr.testing.assert_allclose(found, written.raster, atol=2e-3)
     again = floodxai.terrain_factors(dem=found.sel(band="elevation"), factors="slope").raster
     np.testing.assert_allclose(again, found.sel(band="slope"), atol=1e-5)
+
+
+def hill(x, y):
+    heights = np.add.outer(np.arange(len(y)), np.arange(len(x))).astype("float32")
+    return xr.DataArray(heights, {"y": y, "x": x}).rio.write_crs(4326)
+
+
+@pytest.mark.parametrize("precision", ["float64", "float32"])
+@pytest.mark.parametrize("output", [None, "slope.tif"])
+def test_a_raster_has_the_very_coordinates_of_its_array(tmp_path, precision, output):
+    steps = np.arange(200) / 36_000
+    dem = hill((-109.3 + steps).astype(precision), (40.2 + steps).astype(precision))
+    path = output and tmp_path / output
+    slope = floodxai.terrain_factors(dem=dem, factors="slope", output=path).raster
+    assert (slope + dem).shape == dem.shape
+
+
+def test_a_mask_need_not_hold_the_nodata_that_it_inherits(tmp_path):
+    mask = (hill([10, 11], [1, 0]) > 0).assign_attrs(_FillValue=255)
+    found = read_array(raster_file(InMemory(mask, "inventory"), tmp_path))
+    assert found.to_numpy().tolist() == [[0, 1], [1, 1]]
+
+
+def test_an_array_needs_cells_that_lie_evenly():
+    even = np.arange(300) / 1000
+    # No step is 5% longer than another, yet the middle lies more than a cell from its place.
+    drifting = even * (1 + even / 15)
+    with pytest.raises(InputError, match="not evenly spaced along y"):
+        floodxai.terrain_factors(dem=hill(even, drifting))
+    with pytest.raises(InputError, match="has no cells"):
+        floodxai.terrain_factors(dem=hill(even, even).sel(y=slice(0.2, 0.1)))
 
 
 def test_an_array_must_know_where_it_is():

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from floodxai.io.frames import read_array, with_index
 from floodxai.runtime.errors import FloodXAIError
 from floodxai.runtime.feedback import Dropped
 from floodxai.runtime.result import Figure, Result, plain
@@ -56,13 +57,12 @@ class RasterOnDisk:
 
     path: Path
     stamp: object
+    axes: Sequence[Any]
 
     def __call__(self) -> xr.DataArray:
-        from floodxai.io.frames import read_array
-
         if not self.path.exists() or file_stamp(self.path)[1:3] != self.stamp:
             raise FloodXAIError(f"{self.path} has changed since this run wrote it.")
-        return read_array(self.path)
+        return read_array(self.path, self.axes)
 
 
 @dataclass(repr=False, eq=False)
@@ -190,7 +190,7 @@ class ToolResult(Mapping[str, Any], Generic[ModelType]):
 
 
 def _frame_maker(table: Any) -> Callable[[], pd.DataFrame]:
-    return lambda: table.frame
+    return lambda: with_index(table.index, table.frame)
 
 
 def _unpacked(packed: bytes) -> ToolResult[Any]:

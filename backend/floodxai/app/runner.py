@@ -4,7 +4,7 @@ import atexit
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
@@ -68,10 +68,11 @@ def run(
         if wants_report and staged and "report" not in staged:
             staged["report"] = sidecar(next(iter(staged.values())), "_report.html")
         stand_ins = _stand_ins(tool, inputs, staged, temporary)
+        axes = frames.axes_of(_flat(inputs))
         with feedback.step("", 0, 0.9):
             found = tool.function(given.model_copy(update=inputs | staged | stand_ins))
         with feedback.step("", 0.9, 0.95):
-            write_tables(found.tables, staged)
+            staged |= write_tables(found.tables, staged)
             if found.model is not None and "model_output" in staged:
                 found.model.save(staged["model_output"])
         settings = _settings(tool, given)
@@ -88,7 +89,7 @@ def run(
                 if name == "report" or split_layer(path)[0].exists()
             },
             layers={n: area.destination(p) for n, p in found.layers.items() if area.holds(p)},
-            rasters=_rasters(tool, found, staged | stand_ins, area),
+            rasters=_rasters(tool, found, staged | stand_ins, area, axes),
         )
         if "report" in staged:
             from floodxai.report.page import render
@@ -132,6 +133,10 @@ def _stand_ins(
             return source
         return frames.raster_file(source, temporary.enter_context(scratch_folder()))
 
+    # Only Python can leave out the main output, and it then gets every raster as an array.
+    lacks_output = any(
+        d["output"] and d["required"] and d["name"] not in staged for d in tool.declarations
+    )
     files: dict[str, Any] = {}
     for d in tool.declarations:
         name, kind = d["name"], d["kind"]
@@ -139,13 +144,13 @@ def _stand_ins(
             files[name] = (
                 [as_file(v, kind) for v in value] if d["multiple"] else as_file(value, kind)
             )
-        elif kind == "raster_output" and d["required"] and name not in staged:
+        elif kind == "raster_output" and lacks_output and name not in staged:
             files[name] = temporary.enter_context(scratch_folder()) / f"{name}.tif"
     return files
 
 
 def _rasters(
-    tool: Tool, found: Result, paths: Mapping[str, Any], area: Staging
+    tool: Tool, found: Result, paths: Mapping[str, Any], area: Staging, axes: Sequence[Any]
 ) -> Mapping[str, Any]:
     """Those that have no destination are read now, before their files go."""
     outputs = [d["name"] for d in tool.declarations if d["kind"] == "raster_output"]
@@ -153,9 +158,10 @@ def _rasters(
     makers: dict[str, Callable[[], Any]] = {}
     for name, path in (files | found.rasters).items():
         if area.holds(path) and path.exists():
-            makers[name] = RasterOnDisk(area.destination(path), workspace.file_stamp(path)[1:3])
+            stamp = workspace.file_stamp(path)[1:3]
+            makers[name] = RasterOnDisk(area.destination(path), stamp, axes)
         elif path.exists():
-            makers[name] = partial(_same, frames.read_array(path))
+            makers[name] = partial(_same, frames.read_array(path, axes))
     return OnDemand(makers)
 
 

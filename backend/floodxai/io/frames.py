@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,12 +13,15 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import InMemory, Input
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
     import xarray as xr
 
 Rows = TypeVar("Rows", "pd.DataFrame", "pd.Series")
 
 _AXES = {"x": ("x", "lon", "longitude", "easting"), "y": ("y", "lat", "latitude", "northing")}
+# How far a coordinate may lie from its place on an even grid, in cells.
+_ROUNDING = 0.1
 
 
 def as_input(value: object, name: str) -> Input:
@@ -68,10 +72,24 @@ def with_index_of(source: Input, rows: Rows) -> Rows:
     ``rows`` has the row numbers that ``read_table`` gave, so that it can be assigned to the
     caller's frame. Rows of a file are numbered from 0.
     """
+    return with_index(index_of(source), rows.sort_index(kind="stable"))
+
+
+def index_of(source: Input) -> pd.Index | None:
+    """The labels of the caller's rows. A file has none."""
+    if not isinstance(source, InMemory):
+        return None
+    return source.data.to_dataframe().index if is_array(source.data) else source.data.index
+
+
+def with_index(index: pd.Index | None, rows: Rows) -> Rows:
+    """As ``with_index_of``, given the index. Without one, the rows stay in their order."""
+    if index is None:
+        return rows.reset_index(drop=True)
     rows = rows.sort_index(kind="stable")
-    if isinstance(source, InMemory):
-        return rows.set_axis(source.data.index[rows.index - 1])
-    return rows.reset_index(drop=True)
+    # pandas will not group or merge by a name that is both a column and a level of the index.
+    names = [None if rows.ndim == 2 and name in rows else name for name in index.names]
+    return rows.set_axis(index[rows.index - 1].set_names(names))
 
 
 def is_array(value: object) -> bool:
@@ -105,7 +123,8 @@ def raster_file(source: Input, folder: Path) -> Path:
     layout = {"tiled": True, "interleave": "band", "bigtiff": "if_safer", "nodata": float("nan")}
     with rasterio.open(path, "w", "GTiff", dtype="float32", **profile, **place, **layout) as file:
         for number, (_, band) in enumerate(bands, 1):
-            missing = band.rio.nodata
+            # A mask such as ``depth > 0`` inherits a nodata value that its own type cannot hold.
+            missing = (band if band.dtype.kind == "f" else band.astype(float)).rio.nodata
             values = band if missing is None else band.where(band != missing)
             file.write(values.to_numpy().astype("float32"), number)
         file.descriptions = [label for label, _ in bands]
@@ -117,8 +136,24 @@ def raster_file(source: Input, folder: Path) -> Path:
     return path
 
 
-def read_array(path: Path) -> xr.DataArray:
-    """A GeoTIFF in memory, with NaN for nodata. Several bands lie along ``band``, by name."""
+def axes_of(values: Iterable[Any]) -> list[tuple[str, np.ndarray]]:
+    """Each ``x`` and ``y`` of the arrays among the values, for ``read_array``."""
+    arrays = filter(is_array, (v.data if isinstance(v, InMemory) else v for v in values))
+    return [
+        (axis, array[name].to_numpy())
+        for array in arrays
+        for axis in _AXES
+        for name in _dimensions(array, axis)
+    ]
+
+
+def read_array(path: Path, axes: Sequence[tuple[str, np.ndarray]] = ()) -> xr.DataArray:
+    """A GeoTIFF in memory, with NaN for nodata. Several bands lie along ``band``, by name.
+
+    It takes the first of the caller's ``axes`` that mean its cells. Its own differ from them in the
+    last digit, and xarray's arithmetic would drop each row and column where they do.
+    """
+    import numpy as np
     import rasterio
     import rioxarray
 
@@ -127,6 +162,11 @@ def read_array(path: Path) -> xr.DataArray:
     with rioxarray.open_rasterio(path, masked=True, cache=False) as opened:  # type: ignore[union-attr]
         array = opened.load()
     array.encoding.pop("source", None)
+    for axis, given in reversed(axes):
+        own = array[axis]
+        ordered = given[_ascending(given, bool(own[-1] >= own[0]))]
+        if len(ordered) == len(own) and _lies_at(ordered, np.asarray(own, float)):
+            array = array.assign_coords({axis: (axis, ordered, own.attrs)})
     for key in ("long_name", "units", "scale_factor", "add_offset"):
         array.attrs.pop(key, None)
     if len(names) == 1:
@@ -162,16 +202,16 @@ def _bands(source: InMemory) -> list[tuple[str, Any]]:
 def _on_the_map(array: Any, source: str) -> Any:
     import numpy as np
 
-    own = {
-        axis: [d for d in array.dims if str(d).lower() in names] for axis, names in _AXES.items()
-    }
-    if not all(dims and dims[0] in array.coords for dims in own.values()):
+    own = {axis: _dimensions(array, axis) for axis in _AXES}
+    if not all(own.values()):
         raise InputError(f"{source} needs x and y, or longitude and latitude, as coordinates.")
+    if not array.size:
+        raise InputError(f"{source} has no cells. A slice of y must run the way that y does.")
     is_in_degrees = str(own["y"][0]).lower().startswith("lat")
     array = array.rename({dims[0]: axis for axis, dims in own.items() if dims[0] != axis})
     for axis in _AXES:
-        steps = np.diff(array[axis].to_numpy().astype(float))
-        if steps.size and np.ptp(steps) > 0.05 * np.abs(steps).min():
+        given = array[axis].to_numpy()
+        if not _lies_at(given, np.linspace(float(given[0]), float(given[-1]), len(given))):
             raise InputError(f"The cells of {source} are not evenly spaced along {own[axis][0]}.")
     with warnings.catch_warnings(action="ignore"):
         crs = array.rio.crs or ("EPSG:4326" if is_in_degrees else None)
@@ -181,6 +221,19 @@ def _on_the_map(array: Any, source: str) -> Any:
         )
     north_up = {"x": _ascending(array["x"], True), "y": _ascending(array["y"], False)}
     return array.isel(north_up).rio.set_spatial_dims("x", "y").rio.write_crs(crs)
+
+
+def _dimensions(array: Any, axis: str) -> list[Any]:
+    return [d for d in array.dims if str(d).lower() in _AXES[axis] and d in array.coords]
+
+
+def _lies_at(given: np.ndarray, even: np.ndarray) -> bool:
+    """Whether coordinates are those of an even axis, but for rounding or single precision."""
+    import numpy as np
+
+    cell = np.ptp(even) / max(len(even) - 1, 1)
+    precision = np.spacing(np.abs(given).max())
+    return bool(np.abs(given - even).max() <= max(_ROUNDING * cell, precision))
 
 
 def _ascending(coordinate: Any, wanted: bool) -> slice:

@@ -67,12 +67,14 @@ class TableOutput:
         style: How QGIS draws it; or a function of the table that gives that.
         legend: Describes its attributions, if it has any.
         beside: Without a path of its own, it is written beside the main output with this ending.
+        index: If its rows are an input's, by their numbers from 1, that input's ``index_of``.
     """
 
     rows: pd.DataFrame | Callable[[], pd.DataFrame]
     style: Categories | Ranges | Callable[[pd.DataFrame], Categories | Ranges] | None = None
     legend: Legend | None = None
     beside: str = ""
+    index: pd.Index | None = None
 
     @cached_property
     def frame(self) -> pd.DataFrame:

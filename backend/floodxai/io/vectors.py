@@ -69,14 +69,27 @@ def _only_layer(file: Path) -> str:
 
 
 def read_vector(
-    path: Input, what: str, geometry: Sequence[Geometry], crs: Any = None
+    path: Input, what: str, geometry: Sequence[Geometry], crs: Any = None, *, numbered: bool = False
 ) -> geopandas.GeoDataFrame:
-    """A layer with valid geometries of the given kinds, reprojected to ``crs`` if one is given."""
-    return clean_geometry(read_layer(path), f"{what} ({path.name})", geometry, crs)
+    """A layer with valid geometries of the given kinds, reprojected to ``crs`` if one is given.
+
+    If it is ``numbered``, its index has each feature's number in the input, from 1.
+    """
+    layer = read_layer(path)
+    layer = layer.set_axis(pd.RangeIndex(1, len(layer) + 1))
+    clean = _clean_rows(layer, f"{what} ({path.name})", geometry, crs)
+    return clean if numbered else clean.reset_index(drop=True)
 
 
 def clean_geometry(
     layer: pd.DataFrame, what: str, geometry: Sequence[Geometry], crs: Any = None
+) -> geopandas.GeoDataFrame:
+    """As ``read_vector``, for a layer that has been read."""
+    return _clean_rows(layer, what, geometry, crs).reset_index(drop=True)
+
+
+def _clean_rows(
+    layer: pd.DataFrame, what: str, geometry: Sequence[Geometry], crs: Any
 ) -> geopandas.GeoDataFrame:
     if not isinstance(layer, geopandas.GeoDataFrame):
         raise InputError(f"The {what} has no geometry.")
@@ -109,4 +122,4 @@ def clean_geometry(
         feedback.say(f"Repaired {(~valid).sum():,} invalid geometries of the {what}.")
         repaired = shapely.make_valid(layer.geometry.values, method="structure")
         layer = layer.set_geometry(geopandas.GeoSeries(repaired, layer.index, layer.crs).values)
-    return layer.reset_index(drop=True)
+    return layer

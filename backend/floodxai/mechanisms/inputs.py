@@ -51,7 +51,7 @@ def _read_events(source: Input, columns: Mapping[str, Column]) -> pd.DataFrame:
 
 def each_once(events: pd.DataFrame, source: Input) -> pd.DataFrame:
     """Sorted by site and date, and without the repeats that merged runs have."""
-    return unique_rows(events, ["site", "date"], split_layer(source)[0].name).reset_index(drop=True)
+    return unique_rows(events, ["site", "date"], split_layer(source)[0].name)
 
 
 def read_explained(source: Input, **more: Column) -> pd.DataFrame:
@@ -83,6 +83,7 @@ def read_classified(source: Input) -> pd.DataFrame:
         for name, (_, unit) in DRIVERS.items()
     }
     events = each_once(_read_events(source, {"mechanism": Column("text"), **optional}), source)
+    events = events.reset_index(drop=True)
     names = events["mechanism"].str.lower().str.replace(r"[\s-]+", "_", regex=True)
     if (unknown := ~names.isin(MECHANISMS)).any():
         raise InputError(

@@ -20,6 +20,7 @@ from floodxai.onset.rule import OnsetRule, find_onsets
 from floodxai.onset.station_years import StationYears, to_date
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.inputs import as_builtin
 from floodxai.runtime.session import library_call
 from floodxai.runtime.words import some_of
 
@@ -164,7 +165,7 @@ class OnsetModel(TrainedModel[OnsetDetails]):
                 "after the onset, so it cannot forecast. Train a model in forecast mode."
             )
         try:
-            until = _ISSUE_DATE.validate_python(issue_date)
+            until = _ISSUE_DATE.validate_python(as_builtin(issue_date))
         except ValidationError:
             raise InputError(f"issue_date must be like 2024-04-15, not {issue_date!r}.") from None
         series, sites = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from floodxai.runtime.result import Drawing, Figure, Table, plain
+from floodxai.runtime.result import Figure, Table, plain
 from floodxai.version import VERSION
 
 MAX_TABLE_ROWS = 200
@@ -24,7 +24,7 @@ def render(result: Any, *, whole_page: bool = True) -> str:
     )
     environment.filters.update(picture=_picture, cell=_cell)
     environment.tests.update(
-        figure=lambda part: isinstance(part, Figure | Drawing),
+        figure=lambda part: isinstance(part, Figure),
         table=lambda part: isinstance(part, Table),
     )
     return environment.get_template("report.html").render(
@@ -48,9 +48,9 @@ def draw(figure: Figure) -> Any:
     return canvas
 
 
-def _picture(figure: Figure | Drawing) -> str:
-    if isinstance(figure, Drawing):
-        return "data:image/svg+xml;base64," + base64.b64encode(figure.draw().encode()).decode()
+def _picture(figure: Figure) -> str:
+    if figure.svg:
+        return "data:image/svg+xml;base64," + base64.b64encode(figure.svg().encode()).decode()
     import matplotlib
 
     from floodxai.report.theme import RC_PARAMS

@@ -1,10 +1,11 @@
-"""The environment variables that a run needs, put back as they were when it ends."""
+"""The environment variables and warning filters of a run, put back as they were when it ends."""
 
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from pathlib import Path
 _DATA_VARIABLES = ("PROJ_DATA", "PROJ_LIB", "GDAL_DATA", "GDAL_DRIVER_PATH")
 
 _lock = threading.Lock()
-_originals: dict[str, str | None] = {}
+_undo = ExitStack()
 _open_blocks = 0
 
 
@@ -29,11 +30,15 @@ def own_environment() -> Iterator[None]:
     finally:
         with _lock:
             _open_blocks -= 1
-            while _originals and not _open_blocks:
-                _set(*_originals.popitem())
+            if not _open_blocks:
+                _undo.close()
 
 
 def _apply() -> None:
+    # Libraries leave warning filters behind when their threads overlap. But those that NumPy adds
+    # as it loads must stay: they hide a false alarm in compiled packages.
+    if "numpy" in sys.modules:
+        _undo.enter_context(warnings.catch_warnings())
     # OpenMP reads this as it loads. Its threads otherwise spin while they wait, which makes
     # training many times slower whenever another program keeps a core busy.
     wanted: dict[str, str | None] = {"OMP_WAIT_POLICY": os.getenv("OMP_WAIT_POLICY", "PASSIVE")}
@@ -45,7 +50,7 @@ def _apply() -> None:
             # The caller imported rasterio first, and it has already taken the foreign folder.
             rasterio_env.set_proj_data_search_path(str(bundled))
     for name, value in wanted.items():
-        _originals[name] = os.environ.get(name)
+        _undo.callback(_set, name, os.environ.get(name))
         _set(name, value)
 
 

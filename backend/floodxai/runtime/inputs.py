@@ -25,3 +25,11 @@ class InMemory:
 
 
 Input = Path | InMemory
+
+
+def as_builtin(value: Any) -> Any:
+    """A NumPy scalar, as a frame's cell or an array's maximum is, in Python's own type."""
+    if type(value).__module__ != "numpy" or getattr(value, "ndim", None) != 0:
+        return value
+    # Nanoseconds would become a plain integer.
+    return (value.astype("datetime64[us]") if value.dtype.kind == "M" else value).item()

@@ -9,19 +9,15 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Figure:
-    """A picture that is drawn only if a report is written: ``draw(matplotlib_figure)``."""
+    """A picture that is drawn only if a report is written: ``draw(matplotlib_figure)``.
+
+    A tool that is quicker than Matplotlib's start-up gives its report the same picture as ``svg``.
+    """
 
     caption: str
     draw: Callable[[Any], None]
     size_inches: tuple[float, float] = (8.0, 4.0)
-
-
-@dataclass(frozen=True)
-class Drawing:
-    """A picture that needs no Matplotlib: ``draw()`` gives SVG."""
-
-    caption: str
-    draw: Callable[[], str]
+    svg: Callable[[], str] | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,7 @@ class Section:
     """A heading over paragraphs, figures and tables."""
 
     title: str
-    parts: Sequence[str | Figure | Drawing | Table]
+    parts: Sequence[str | Figure | Table]
 
 
 @dataclass

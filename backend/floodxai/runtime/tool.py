@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from floodxai.runtime.errors import InputError
-from floodxai.runtime.inputs import InMemory, Input
+from floodxai.runtime.inputs import InMemory, Input, as_builtin
 from floodxai.runtime.parameters import Parameters, Reported
 from floodxai.runtime.result import Result, in_sentence
 
@@ -76,7 +76,7 @@ class Tool:
 
     def parse(self, arguments: Mapping[str, Any], *, needs_outputs: bool = True) -> Parameters:
         """Check the arguments. None means unset, and one value may stand for a list of one."""
-        given = {name: value for name, value in arguments.items() if value is not None}
+        given = {name: as_builtin(value) for name, value in arguments.items() if value is not None}
         objects = {}
         for d in (d for d in self.declarations if d["name"] in given):
             name, is_input = d["name"], d["type"] == "path" and not d["output"]

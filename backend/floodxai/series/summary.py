@@ -1,12 +1,13 @@
 """What a series table holds, per site and as sections of a report."""
 
+from functools import partial
 from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from floodxai.runtime.result import Drawing, Section, Table
+from floodxai.runtime.result import Figure, Section, Table
 from floodxai.series.table_order import run_starts, site_codes
 from floodxai.series.variables import VARIABLES
 
@@ -51,12 +52,13 @@ def sections(series: pd.DataFrame, summary: pd.DataFrame) -> list[Section]:
     caption += f", for the first {len(shown)} sites." if len(shown) < len(summary) else "."
     means = series.groupby("site", observed=False)[variables_of(series)].mean()
     means.columns = [f"{name} ({VARIABLES[name].unit})" for name in means]
-    parts: list[Drawing | Table] = [
+    parts: list[Figure | Table] = [
         Table("Each site's record.", as_rows(summary)),
         Table("Means of the rows, to check the units by.", as_rows(means)),
     ]
     if len(means.columns):
-        parts.insert(0, Drawing(caption, lambda: _draw_coverage(series, shown)))
+        draw, svg = partial(_draw_coverage, series, shown), partial(_coverage_svg, series, shown)
+        parts.insert(0, Figure(caption, draw, (9, 1 + 0.17 * len(shown)), svg))
     return [Section("The series", parts)]
 
 
@@ -66,23 +68,43 @@ def as_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
     )
 
 
-def _draw_coverage(series: pd.DataFrame, sites: pd.Index) -> str:
-    """A panel for each variable, as SVG: Matplotlib would take longer to start than the import."""
+def _coverage(series: pd.DataFrame, sites: pd.Index) -> tuple[int, int, dict[str, np.ndarray]]:
+    """The first and last year, and each variable's share of days with a value, as (site, year)."""
     series = series[: np.append(run_starts(series["site"]), len(series))[len(sites)]]
     site, day = site_codes(series["site"])[0], series["date"].to_numpy().astype("datetime64[D]")
     first, last = (int(str(date)[:4]) for date in (day.min(), day.max()))
     new_years = (np.arange(first, last + 2) - 1970).astype("datetime64[Y]").astype("datetime64[D]")
-    year_count, names = last - first + 1, variables_of(series)
+    year_count, shares = last - first + 1, {}
     cell = site * year_count + np.searchsorted(new_years, day, side="right") - 1
-    pitch, height = (_WIDTH - _LABEL_WIDTH) / len(names), _ROW_HEIGHT * len(sites)
+    for name in variables_of(series):
+        known = np.flatnonzero(series[name].notna())
+        known = known[np.diff(day[known].astype(int), prepend=np.inf) != 0]
+        days = np.bincount(cell[known], minlength=len(sites) * year_count).reshape(len(sites), -1)
+        shares[name] = days / np.diff(new_years).astype(int)
+    return first, last, shares
+
+
+def _draw_coverage(series: pd.DataFrame, sites: pd.Index, canvas: Any) -> None:
+    first, last, shares = _coverage(series, sites)
+    panels = canvas.subplots(1, len(shares), sharey=True, squeeze=False)[0]
+    extent = (first - 0.5, last + 0.5, len(sites) - 0.5, -0.5)
+    for axes, (name, share) in zip(panels, shares.items(), strict=True):
+        axes.imshow(share, "Blues", vmin=0, vmax=1, aspect="auto", extent=extent)
+        axes.set(title=name, xticks=[first, last])
+        axes.grid(False)
+    panels[0].set_yticks(range(len(sites)), sites, parse_math=False)
+
+
+def _coverage_svg(series: pd.DataFrame, sites: pd.Index) -> str:
+    """For the report: Matplotlib would take longer to start than the import."""
+    first, last, shares = _coverage(series, sites)
+    year_count = last - first + 1
+    pitch, height = (_WIDTH - _LABEL_WIDTH) / len(shares), _ROW_HEIGHT * len(sites)
     shapes = [
         _label(site_id[:24], _LABEL_WIDTH - 6, _MARGIN + _ROW_HEIGHT * (row + 0.8), "end")
         for row, site_id in enumerate(sites)
     ]
-    for panel, name in enumerate(names):
-        known = np.flatnonzero(series[name].notna())
-        known = known[np.diff(day[known].astype(int), prepend=np.inf) != 0]
-        days = np.bincount(cell[known], minlength=len(sites) * year_count).reshape(len(sites), -1)
+    for panel, (name, share) in enumerate(shares.items()):
         left, width = _LABEL_WIDTH + panel * pitch, pitch - _GAP
         shapes += [
             _label(name, left + width / 2, _MARGIN - 7, "middle"),
@@ -90,7 +112,7 @@ def _draw_coverage(series: pd.DataFrame, sites: pd.Index) -> str:
             _label(str(last), left + width, _MARGIN + height + 14, "end"),
             f'<g transform="translate({left:.1f} {_MARGIN}) scale({width / year_count:.4f} '
             f'{_ROW_HEIGHT})" fill="#08519c" shape-rendering="crispEdges">',
-            *_shades(days / np.diff(new_years).astype(int)),
+            *_shades(share),
             f'</g><rect x="{left:.1f}" y="{_MARGIN}" width="{width:.1f}" height="{height}" '
             'fill="none" stroke="#aebbc4"/>',
         ]

@@ -15,7 +15,7 @@ from pyproj import Geod, Transformer
 
 from floodxai.explain import packages
 from floodxai.explain.explanation import Explanation
-from floodxai.io.frames import as_input, is_array, raster_file, read_array, with_index_of
+from floodxai.io.frames import as_input, axes_of, is_array, raster_file, read_array, with_index_of
 from floodxai.io.grid import Grid
 from floodxai.io.paths import all_matches
 from floodxai.io.rasters import is_raster, open_raster
@@ -262,7 +262,7 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
                     water = raster_file(water, folder) if is_array(permanent_water) else water
                     labels = water_labels(water, stack.grid)
                 draw_maps([trained], stack, folder / "map.tif", labels=labels, new_area=True)
-                return read_array(folder / "map.tif")
+                return read_array(folder / "map.tif", axes_of([data, *area.values()]))
         if permanent_water is not None:
             raise InputError("permanent_water goes with a raster, not a table.")
         table = self._read_rows(source, trained)

@@ -86,10 +86,12 @@ def catchments_table(sites: geopandas.GeoDataFrame, **related: str) -> TableOutp
     return TableOutput(sites.astype({"floods": "Int64"}), regimes.REGIME_STYLE, _legend(related))
 
 
-def events_table(events: pd.DataFrame, beside: str = "") -> TableOutput:
+def events_table(
+    events: pd.DataFrame, beside: str = "", index: pd.Index | None = None
+) -> TableOutput:
     order = [*_EVENT_COLUMNS, *events.columns.difference(_EVENT_COLUMNS, sort=False)]
     rows = with_points(events.filter(order), "the events")
-    return TableOutput(rows, regimes.MECHANISM_STYLE, _legend({}), beside)
+    return TableOutput(rows, regimes.MECHANISM_STYLE, _legend({}), beside, index)
 
 
 def _legend(related: dict[str, str]) -> Legend:

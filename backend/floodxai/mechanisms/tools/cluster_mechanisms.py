@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from floodxai.io.frames import index_of
 from floodxai.mechanisms import inputs, regimes
 from floodxai.mechanisms.model import MechanismModel, classify
 from floodxai.mechanisms.reports import mechanisms as report
@@ -66,7 +67,7 @@ def cluster_mechanisms(p: Parameters) -> Result:
         attributions=True,
         tables={
             "output": _options.catchments_table(sites, events="events_output"),
-            "events_output": _options.events_table(events),
+            "events_output": _options.events_table(events, index=index_of(p.events)),
         },
         model=classified.model,
     )

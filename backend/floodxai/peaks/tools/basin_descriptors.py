@@ -1,5 +1,4 @@
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 
@@ -8,7 +7,7 @@ from floodxai.io.rasters import create_raster, open_raster
 from floodxai.io.styles import Ramp
 from floodxai.peaks.columns import AREA
 from floodxai.peaks.reports import events_report
-from floodxai.runtime import feedback, workspace
+from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
@@ -123,18 +122,13 @@ def basin_descriptors(p: Parameters) -> Result:
             measured |= descriptors.relief_descriptors(basins, dem, measured)
         measured |= descriptors.raster_means(basins, rasters, ["site", "geometry", *measured])
     layer, points = descriptors.basin_layer(basins, outlets, measured)
-    rasters_made = {}
-    # Only Python can leave out the main output, and it then gets the distances as an array.
-    if p.flow_distance_output or not p.output:
-        path = p.flow_distance_output or workspace.current().claim(uuid4().hex) / "distance.tif"
-        _write_distance(path, basins)
-        rasters_made["flow_distance"] = path
+    if p.flow_distance_output:
+        _write_distance(p.flow_distance_output, basins)
     return Result(
         events_report.basins_finding(layer),
         {"basins": len(layer)},
         events_report.basins_sections(layer, points),
         tables={"output": TableOutput(layer, events_report.size_style(layer, AREA, "km²"))},
-        rasters=rasters_made,
     )
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 from floodxai.explain import options as explaining
 from floodxai.explain import packages
 from floodxai.explain.explanation import PREFIX
+from floodxai.io.frames import index_of
 from floodxai.io.outputs import Legend, TableOutput
 from floodxai.io.points import has_geometry
 from floodxai.peaks.columns import AREA
@@ -87,7 +88,7 @@ def predict_peaks(p: Parameters) -> Result:
             *packages.sections(p.explain_with),
         ],
         attributions=True,
-        tables={"output": TableOutput(table.reset_index(drop=True), style, legend)},
+        tables={"output": TableOutput(table, style, legend, index=index_of(p.table))},
     )
 
 

@@ -80,9 +80,9 @@ def read_segments(path: Input, id_column: str = "segment", terrain: bool = True)
 
 
 def read_road_events(path: Input, headers: Mapping[str, str] | None = None) -> pd.DataFrame:
-    """One row for each segment and event, in the file's order, with only the known columns."""
+    """One row for each segment and event, by its number, with only the known columns."""
     table = read_factors(path, headers, keys=_KEYS)
-    return unique_rows(table, _KEYS, path.name).sort_index().reset_index(drop=True)
+    return unique_rows(table, _KEYS, path.name).sort_index()
 
 
 def read_factors(

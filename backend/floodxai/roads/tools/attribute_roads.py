@@ -6,6 +6,7 @@ import pandas as pd
 
 from floodxai.explain import options as explaining
 from floodxai.explain import packages
+from floodxai.io.frames import index_of
 from floodxai.io.outputs import Legend, TableOutput
 from floodxai.roads import drivers
 from floodxai.roads.inputs import tables
@@ -118,8 +119,9 @@ def attribute_roads(p: Parameters) -> Result:
     values = _totals(mapped, worst.events) | {"threshold": model.details.threshold}
     values["predicts"] = model.predicts
     sections = worst.sections()
+    index, legend = index_of(p.table), _legend(p, model, why.scale)
     outputs = {
-        "output": TableOutput(mapped, worst.style, _legend(p, model, why.scale)),
+        "output": TableOutput(mapped, worst.style, legend, index=index),
         "streets_output": TableOutput(lambda: drivers.by_street(mapped)),
     }
     if p.compare:
@@ -129,7 +131,9 @@ def attribute_roads(p: Parameters) -> Result:
     if "outcome" in mapped:
         scored = mapped[mapped["outcome"].notna()]
         names = [*keys, "outcome", "probability", *tables.LABELS, "street", "geometry"]
-        outputs["outcomes_output"] = TableOutput(scored.filter(names), report.OUTCOME_STYLE)
+        outputs["outcomes_output"] = TableOutput(
+            scored.filter(names), report.OUTCOME_STYLE, index=index
+        )
         if len(scored):
             _warn_of_training_events(model, scored)
             values |= drivers.against_labels(scored)
@@ -146,7 +150,7 @@ def _read_rows(p: Parameters) -> pd.DataFrame:
         has = ", ".join(names[:40])
         raise InputError(f"{p.table.name} has no event {min(absent)}. Its events are: {has}.")
     if p.event:
-        rows = rows[rows["event"].isin(p.event)].reset_index(drop=True)
+        rows = rows[rows["event"].isin(p.event)]
     if p.segments:
         rows = tables.with_segments(rows, tables.read_segments(p.segments, terrain=False))
     return drivers.with_sizes(rows)

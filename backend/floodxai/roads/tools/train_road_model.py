@@ -86,7 +86,7 @@ def train_road_model(p: Parameters) -> Result:
         >>> trained.model, trained.f1 > trained.baseline_f1
         (<RoadModel: lightgbm on 10 features>, True)
     """
-    rows = tables.read_road_events(p.table, p.headers())
+    rows = tables.read_road_events(p.table, p.headers()).reset_index(drop=True)
     stated_depth = p.flood_depth or tables.stated_setting(rows, "flood_depth_m")
     flood_depth = stated_depth or factors.FLOOD_DEPTH_M
     trainer = _trainer(p, flood_depth)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from floodxai.io.frames import index_of
 from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import open_raster
 from floodxai.runtime import feedback
@@ -119,8 +120,9 @@ def flood_exposure(p: Parameters) -> Result:
         "exposed_assets": int(exposed["assets"]),
         "assets_not_assessed": int(totals["assets"][NOT_ASSESSED]),
     }
+    numbered = layer.set_axis(layer.index + 1)
     tables = {
-        "output": TableOutput(layer, exposure_report.STYLE),
+        "output": TableOutput(numbered, exposure_report.STYLE, index=index_of(p.assets)),
         "summary_output": TableOutput(summary, beside="_summary.csv"),
     }
     return Result(_finding(totals), values, exposure_report.sections(layer, summary), tables=tables)

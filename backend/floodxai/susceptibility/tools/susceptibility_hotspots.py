@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from floodxai.io.cell_shares import zonal_means
+from floodxai.io.frames import index_of
 from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import open_raster
 from floodxai.io.styles import Categories
@@ -67,7 +68,7 @@ def susceptibility_hotspots(p: Parameters) -> Result:
         ['gi_z', 'gi_p', 'gi_q', 'gi_bin', 'hotspot']
     """
     raster = open_raster(p.susceptibility, "susceptibility map")
-    zones = read_vector(p.zones, "zone layer", ["polygon"])
+    zones = read_vector(p.zones, "zone layer", ["polygon"], numbered=True)
     zones = zones.drop(columns=[name for name in zones if name.lower() in _ADDED_COLUMNS])
     with feedback.step("Averaging each zone", 0, 0.8):
         zones["susceptibility"] = zonal_means(raster, zones.geometry)
@@ -89,7 +90,8 @@ def susceptibility_hotspots(p: Parameters) -> Result:
         f"Of {len(zones):,} zones, {hot:,} are hot spots and {cold:,} are cold spots at 95% "
         "confidence, after controlling false discoveries."
     )
-    values, tables = {"hot_spots": hot, "cold_spots": cold}, {"output": TableOutput(zones, _STYLE)}
+    values = {"hot_spots": hot, "cold_spots": cold}
+    tables = {"output": TableOutput(zones, _STYLE, index=index_of(p.zones))}
     return Result(finding, values, [_section(zones)], tables=tables)
 
 
