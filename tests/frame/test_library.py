@@ -23,6 +23,7 @@ from floodxai.app import api, manifest, runner
 from floodxai.io.frames import raster_file, read_array, with_index_of
 from floodxai.io.outputs import TableOutput
 from floodxai.io.tables import Column, read_table
+from floodxai.io.vectors import read_layer
 from floodxai.runtime import executor, feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.inputs import InMemory, Input
@@ -128,6 +129,16 @@ def test_threads_that_overlap_leave_no_warning_filter():
     with library_call(), executor.budget(2):
         list(executor.map_threads(fit, [0, 1]))
     assert warnings.filters == before
+
+
+def test_arrow_times_are_read_as_others_are(tmp_path):
+    times = pd.date_range("2025-07-14", periods=4, freq="h", tz="America/New_York", unit="us")
+    rain = pd.DataFrame({"time": times, "rain_mm": [0, 2.5, 9, 1]}, [7, 5, 3, 1])
+    arrow = rain.convert_dtypes(dtype_backend="pyarrow")
+    arrow.to_parquet(tmp_path / "rain.parquet", index=False)
+    for source in (InMemory(arrow, "rain"), tmp_path / "rain.parquet"):
+        pd.testing.assert_index_equal(pd.Index(read_layer(source)["time"]), times.rename("time"))
+    assert isinstance(arrow["time"].dtype, pd.ArrowDtype)
 
 
 def test_numpy_scalars_are_settings():

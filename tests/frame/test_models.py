@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 import zipfile
@@ -49,6 +50,16 @@ def test_a_model_learns_reloads_and_repeats_exactly(tmp_path, learner):
     found = shap_values(reloaded, GAPPY[:200], background=X[:16])
     assert found.total() == pytest.approx(reloaded.margin(GAPPY[:200]), abs=1e-3)
     assert set(np.argsort(found.importance.to_numpy())[:2]) == {3, 4}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("learner", ["svm", "mlp", "logistic-regression", "extra-trees"])
+def test_a_few_rows_are_learnt_quietly_and_without_numpys_global_generator(learner):
+    settings = {"batch_size": 512} if learner == "mlp" else {}
+    before = pickle.dumps(np.random.get_state())
+    with executor.budget(1):
+        learners.fit(learner, learners.Training(X[:60], Y[:60], "classify", settings=settings))
+    assert pickle.dumps(np.random.get_state()) == before
 
 
 def test_stored_catboost_predicts_and_explains_as_the_library_does(tmp_path):

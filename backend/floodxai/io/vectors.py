@@ -24,10 +24,10 @@ DIMENSIONS = {"point": 0, "line": 1, "polygon": 2}
 def read_layer(path: Input) -> pd.DataFrame:
     """A layer as it is stored; a GeoDataFrame if it has geometry."""
     if isinstance(path, InMemory):
-        return _flattened(frame_of(path))
+        return _flattened(_with_numpy_times(frame_of(path)))
     file, layer = split_layer(path)
     if file.suffix.lower() == ".parquet":
-        return _read_parquet(file)
+        return _with_numpy_times(_read_parquet(file))
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Measured")
@@ -41,6 +41,16 @@ def read_layer(path: Input) -> pd.DataFrame:
 def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
     if isinstance(frame, geopandas.GeoDataFrame) and frame.has_z.any():
         return frame.set_geometry(frame.force_2d())
+    return frame
+
+
+def _with_numpy_times(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas can do only part of its arithmetic on Arrow's times."""
+    import pyarrow
+
+    for name, kind in frame.dtypes.items():
+        if isinstance(kind, pd.ArrowDtype) and kind.kind in "mM":
+            frame[name] = pyarrow.array(frame[name]).to_pandas(date_as_object=False).array
     return frame
 
 

@@ -71,6 +71,8 @@ def fit_logistic_regression(training: Training) -> Dense:
 def fit_mlp(training: Training) -> Dense:
     standardiser = scaling.Standardiser.of(training.x, np.float32)
     settings = {"hidden_layer_sizes": (100,), "max_iter": 100, **training.settings}
+    if "batch_size" in settings:
+        settings["batch_size"] = min(settings["batch_size"], len(training.y))
     network = MLPClassifier(**settings, random_state=training.seed)
     weight = None if training.weight is None else training.weight / training.weight.mean()
     _fit_quietly(network, standardiser.apply(training.x), training.y, weight)
@@ -91,7 +93,9 @@ def fit_svm(training: Training) -> SupportVectors:
     classes = (generator.permutation(np.flatnonzero(y == label)) for label in (0, 1))
     kept = np.concatenate([rows[:MOST_SVM_SAMPLES_OF_A_CLASS] for rows in classes])
     knots = scaling.quantile_knots(x)
-    machine = SVC(**settings, class_weight="balanced").fit(scaling.scale(x[kept], knots), y[kept])
+    # Without a seed it would draw one, which it does not use, from NumPy's global generator.
+    machine = SVC(**settings, class_weight="balanced", random_state=training.seed)
+    machine.fit(scaling.scale(x[kept], knots), y[kept])
     arrays = {
         "knots": knots,
         "vectors": machine.support_vectors_,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from floodxai.io.missing import NEGATIVE_FILL_VALUES
 from floodxai.io.paths import split_layer
-from floodxai.io.points import WGS84
+from floodxai.io.points import WGS84, at_points
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.io.vectors import clean_geometry
 from floodxai.mechanisms.contributions import NAMES, NETWORKS_COLUMN, WHY_COLUMNS
@@ -117,8 +117,8 @@ def read_regions(source: Input, column: str, places: pd.DataFrame) -> dict[str, 
         pairs = table[rows >= 0].assign(site=places["site"].to_numpy()[rows[rows >= 0]])
     else:
         shapes = clean_geometry(table, "regions layer, which has no site column,", ["polygon"])
-        points = geopandas.points_from_xy(places["longitude"], places["latitude"], crs=WGS84)
-        sites = geopandas.GeoDataFrame(places[["site"]], geometry=points).to_crs(shapes.crs)
+        points = at_points(places[["site"]], places["longitude"], places["latitude"], WGS84)
+        sites = points.to_crs(shapes.crs)
         pairs = sites.sjoin(shapes[["region", shapes.geometry.name]])
     if (pairs := pairs.dropna(subset="region")).empty:
         raise InputError(f"None of the floods' sites is in a region of {source.name}.")

@@ -50,7 +50,7 @@ _ORIGINS = {
     "hindcast": "the gauge's usual onset, from which the predictors' days are also counted",
     "paper": "the median onset",
 }
-_SCORE_HEADINGS = {
+_ERROR_HEADINGS = {
     "cases": "cases",
     "mae": "MAE",
     "rmse": "RMSE",
@@ -190,7 +190,7 @@ def training_sections(
 
 
 def _score_table(caption: str, scores: pd.DataFrame, key: str) -> Table:
-    return frame_table(caption, scores, {key: key, **_SCORE_HEADINGS})
+    return frame_table(caption, scores, {key: key, **_ERROR_HEADINGS})
 
 
 def _draw_comparison(scored: pd.DataFrame, learners: pd.DataFrame, figure: Any) -> None:

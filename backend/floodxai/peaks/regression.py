@@ -103,6 +103,7 @@ def fit_trend(x: np.ndarray, names: Sequence[str], peak: np.ndarray, basin: np.n
 
     terms = [_centred_term(name, column) for name, column in zip(names, x.T, strict=True)]
     centred = Trend(intercept=0, terms=terms).contributions(x)
+    # Unlike a Standardiser's, a constant's spread is infinite, so that it gets no coefficient.
     spread = np.where(centred.std(axis=0) > 1e-9, centred.std(axis=0), np.inf)
     intercept = float(np.log(peak).mean())
     per_area = np.log(peak) - intercept - centred[:, 0]
@@ -140,7 +141,10 @@ def _centred_term(name: str, values: np.ndarray) -> Term:
 
 
 class Typical(FiniteRecord):
-    """The mean and standard deviation of each predictor in training."""
+    """The mean and standard deviation of each predictor in training.
+
+    It is a ``Standardiser`` in the form that the model's card stores.
+    """
 
     means: list[float]
     deviations: list[PositiveFloat]

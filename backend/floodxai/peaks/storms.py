@@ -154,10 +154,11 @@ def climate_of(weather: Weather) -> dict[str, float]:
         warmth = _monthly_means(weather.temperature, month)
         quarters = (warmth + np.roll(warmth, 1) + np.roll(warmth, 2)) / 3
         rain = np.nan_to_num(weather.rain) * np.isfinite(weather.temperature)
+        snowfall = snow.snowfall(rain, weather.temperature)
         climate |= {
             "climate_temperature_c": warmth.mean(),
             "climate_warm_quarter_c": quarters.max(),
-            "climate_snow_share": rain[weather.temperature < 0].sum() / (rain.sum() or np.nan),
+            "climate_snow_share": snowfall.sum() / (rain.sum() or np.nan),
         }
     return {name: float(value) for name, value in climate.items()}
 

@@ -13,6 +13,7 @@ import pandas as pd
 from floodxai.io.burning import burn
 from floodxai.io.cells import blank_missing_words, name_words
 from floodxai.io.grid import Grid
+from floodxai.io.missing import NEGATIVE_FILL_VALUES
 from floodxai.io.rasters import is_raster, open_raster
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
@@ -342,7 +343,8 @@ def _may_be_label(name: str, values: set[str], cells: pd.Series) -> bool:
     if says_no and any(word == "depth" or _FLOODED.fullmatch(word) for word in words):
         return not {"id", "fid"}.intersection(words)
     # A code for missing data does not make a pair any less of one.
-    if len(values - {"-9999", "-999", "-99", "255", "unknown"}) != 2 and len(values) != 2:
+    codes = {*map(str, NEGATIVE_FILL_VALUES), "255", "unknown"}
+    if len(values - codes) != 2 and len(values) != 2:
         return False
     is_usual_pair = says_no and any(map(_YES.fullmatch, values))
     if any(map(_RECORD_WORD.fullmatch, words)) and not any(map(_FLOODED.fullmatch, values)):

@@ -118,7 +118,11 @@ def _on_cells(basins: Basins, dem: Dem, values: np.ndarray) -> np.ndarray:
 def raster_means(
     basins: Basins, rasters: Sequence[Raster], taken: Sequence[str]
 ) -> dict[str, np.ndarray]:
-    """A column per band, named after its file."""
+    """A column per band, named after its file.
+
+    Unlike ``zonal_means`` it works on the flow grid, where a basin is whole cells and each cell is
+    read once, however many basins are nested over it.
+    """
     means: dict[str, np.ndarray] = {}
     for raster in rasters:
         for band, band_name in enumerate(raster.band_names, 1):

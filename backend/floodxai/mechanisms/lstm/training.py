@@ -71,6 +71,7 @@ def split(catchment: Catchment, folds: int, seed: int) -> list[Fold]:
 
 
 def _spread(values: np.ndarray) -> np.ndarray:
+    """No ``Standardiser``: inputs are not centred, since zero is their attributions' baseline."""
     # Day length is constant on the equator.
     deviation = values.std(axis=0, dtype=float)
     return np.where(deviation > 1e-6, deviation, 1).astype(np.float32)
