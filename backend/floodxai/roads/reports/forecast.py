@@ -9,7 +9,7 @@ from floodxai.report import maps
 from floodxai.report.charts import on_axes
 from floodxai.roads.forecast import COMPOUND, DRIVERS, RAIN, TIDE, Settings
 from floodxai.roads.night import STEP, Night
-from floodxai.runtime.result import Section, Table
+from floodxai.runtime.result import Figure, Section, Table
 from floodxai.series.time import spoken
 
 # Value, colour, label and line width.
@@ -85,7 +85,7 @@ def brief(
         }
         for letter, street in zip(_LETTERS, listed.itertuples(), strict=False)
     ]
-    parts = [
+    parts: list[str | Figure | Table] = [
         f"{_weather(night)} Drains take {settings.drainage_mm_h:g} mm/h. Times are {zone}.",
         on_axes(caption, (8, 4.2), _map, rows, listed),
         Table(f"{len(listed)} of the {len(streets):,} streets that may close.", table),
