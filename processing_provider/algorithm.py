@@ -16,7 +16,7 @@ from . import settings
 from .arguments import Arguments
 from .base import DeclaredAlgorithm
 from .child import JOB_ARGUMENTS, run_job
-from .interpreter import backend_python, child_environment, own_installation
+from .interpreter import backend_python, backend_variables, child_environment, own_installation
 from .styling import load_with_outputs, style_on_load
 
 
@@ -45,10 +45,9 @@ class ToolAlgorithm(DeclaredAlgorithm):
         command, declared = [backend_python(), *JOB_ARGUMENTS], self.tool["parameters"]
         arguments = Arguments(self, parameters, context, folder).of(declared)
         job = {"tool": self.tool["name"], "arguments": settings.with_defaults(arguments, declared)}
+        variables = child_environment(folder) | backend_variables(command[0])
         with own_installation().in_use():
-            values = run_job(
-                command, job, child_environment(folder), folder, show, feedback.isCanceled
-            )
+            values = run_job(command, job, variables, folder, show, feedback.isCanceled)
         feedback.pushInfo(values["finding"])
         written = [p for p in declared if p["output"] and p["name"] in values]
         style_on_load(context, {values[p["name"]]: p for p in written})

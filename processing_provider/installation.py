@@ -21,6 +21,8 @@ from typing import Literal
 from . import locks
 from .locations import BACKEND, CONSTRAINTS, PROJECT
 
+_OPENMP = "libomp.dylib"
+
 
 def python_in(environment: Path) -> Path:
     if sys.platform != "win32":
@@ -69,6 +71,26 @@ class Environment:
         if not self._pointer.is_file():
             return None
         return self.folder / Path(self._pointer.read_text(encoding="ascii").strip()).name
+
+    def share_openmp(self) -> None:
+        """On a Mac, put the environment's OpenMP in a folder that holds no other library."""
+        library, link = self.folder / "lib" / _OPENMP, self._openmp_folder / _OPENMP
+        if library.is_file() and not link.is_file():
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(os.path.relpath(library, link.parent))
+
+    def variables(self) -> dict[str, str]:
+        """What its Python is run with.
+
+        On a Mac, PyTorch, scikit-learn and Homebrew each have an OpenMP, and two in one process
+        crash LightGBM and XGBoost. The loader looks here first, whichever path a library names.
+        """
+        folder = self._openmp_folder
+        return {"DYLD_LIBRARY_PATH": str(folder)} if folder.is_dir() else {}
+
+    @property
+    def _openmp_folder(self) -> Path:
+        return self.folder / "openmp"
 
     def switch_code(self) -> None:
         # Relative, because Python reads this file in the code page and not as UTF-8.

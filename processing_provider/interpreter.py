@@ -43,6 +43,12 @@ def backend_python() -> str:
     )
 
 
+def backend_variables(python: str) -> dict[str, str]:
+    """What the environment that was set up here needs. A user's own Python gets none."""
+    environment, _ = own_installation().current()
+    return environment.variables() if environment and Path(python) == environment.python else {}
+
+
 def child_environment(private_folder: Path) -> dict[str, str]:
     folders = [QgsApplication.prefixPath(), sys.prefix, os.environ.get("OSGEO4W_ROOT", "")]
     environment = without_qgis(os.environ, [Path(folder) for folder in folders if folder])

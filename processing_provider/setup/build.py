@@ -19,14 +19,6 @@ from .wheels import Wheels
 _CHECK_PYTHON = (
     "import sqlite3, ssl, sys; sys.exit(sys.version_info < (3, 11) or sys.maxsize < 2**32)"
 )
-_VALLEY = "sample/susceptibility"
-_FIRST_MAP = (
-    "sample-data --workflows susceptibility --output sample",
-    f"map-susceptibility --dem {_VALLEY}/dem.tif --inventory {_VALLEY}/floods.gpkg "
-    "--samples 300 --folds 2 --output map.tif --model-output map.fxai",
-    f"explain-susceptibility --dem {_VALLEY}/dem.tif --trained-model map.fxai --step 8 "
-    "--no-report --output why.tif",
-)
 
 
 @dataclass(frozen=True)
@@ -159,15 +151,15 @@ def _add_backend(environment: Environment, steps: Steps) -> None:
     if is_new := code != environment.current_code():
         _copy_folder(BACKEND, code / BACKEND.name)
     # PYTHONPATH comes before the .pth file, which still names the copy in use.
-    floodxai = [environment.python, "-s", "-X", "utf8", "-m", "floodxai"]
-    variables = {"PYTHONPATH": str(code)}
+    run_module = [environment.python, "-s", "-X", "utf8", "-m"]
+    environment.share_openmp()
+    variables = {"PYTHONPATH": str(code), **environment.variables()}
     steps.begin("Loading every library", percents=(75, 82))
-    steps.run([*floodxai, "doctor"], variables=variables)
+    steps.run([*run_module, "floodxai", "doctor"], variables=variables)
     if is_new:
         steps.begin("Compiling the kernels, by mapping a simulated valley", percents=(82, 99))
         try:
-            for command in _FIRST_MAP:
-                steps.run([*floodxai, *command.split()], variables=variables, log_only=True)
+            steps.run([*run_module, "floodxai.app.warm_up"], variables=variables, log_only=True)
         except StepError as error:
             # The other learners and tools still work if the default learner cannot load.
             steps.host.feedback.pushWarning(str(error))

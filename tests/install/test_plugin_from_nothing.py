@@ -6,8 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
+import rasterio
 
 from scripts.qgis_profile import Profile
 from tests.mirror import mirror
@@ -67,6 +69,26 @@ def test_the_first_set_up_is_local_compiled_and_leaves_out_torch(fresh):
     assert "Python 3.12" in finding and "torch is not installed" in finding
     assert "Successfully installed" in fresh.first_log and "Error" not in fresh.first_log
     assert any(fresh.backend.glob("env-*/code-*/floodxai/terrain/__pycache__/*.nbi"))
+
+
+def test_the_first_map_of_a_clipped_dem_in_whole_metres_compiles_nothing(fresh, sample, tmp_path):
+    valley = sample("susceptibility")
+    with rasterio.open(valley / "dem.tif") as dem:
+        elevation, profile = dem.read(1).astype("int16"), dem.meta
+    elevation[np.tri(*elevation.shape, k=-len(elevation) // 2, dtype=bool)] = -9999
+    clipped = profile | {"dtype": "int16", "nodata": -9999}
+    with rasterio.open(tmp_path / "dem.tif", "w", **clipped) as dem:
+        dem.write(elevation, 1)
+    kernels = set(fresh.backend.rglob("*.nbc"))
+    fresh.run(
+        "map_susceptibility",
+        DEM=tmp_path / "dem.tif",
+        INVENTORY=valley / "floods.gpkg",
+        PERMANENT_WATER=valley / "water.gpkg",
+        SAMPLES=300,
+        OUTPUT=tmp_path / "map.tif",
+    )
+    assert set(fresh.backend.rglob("*.nbc")) == kernels
 
 
 def test_offline_set_up_asks_qgiss_proxy_and_leaves_the_backend(fresh, offline):

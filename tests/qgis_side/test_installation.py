@@ -1,6 +1,7 @@
 """The backend's folder, with empty files for Pythons. tests/install builds real ones."""
 
 import os
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -53,6 +54,18 @@ def test_a_replaced_environment_stays_while_a_tool_runs_in_it(installation):
         assert old.python.exists()
     installation.tidy()
     assert not old.folder.exists() and installation.current()[0] == new
+
+
+def test_on_a_mac_the_loader_is_shown_one_openmp_and_no_other_library(installation):
+    environment = add_environment(installation)
+    environment.share_openmp()
+    assert environment.variables() == {}
+    for name in ("libomp.dylib", "libiconv.2.dylib"):
+        (environment.folder / "lib" / name).touch()
+    for _ in ("set-up", "update"):
+        environment.share_openmp()
+    (shown,) = Path(environment.variables()["DYLD_LIBRARY_PATH"]).iterdir()
+    assert shown.name == "libomp.dylib" and shown.samefile(environment.folder / "lib/libomp.dylib")
 
 
 def test_a_second_set_up_is_refused_and_touches_nothing(installation):
