@@ -116,3 +116,11 @@ def test_a_model_that_learnt_from_the_water_balance_needs_it():
     assert model.explain(rows[:5]).names[9:] == ["sea_depth", "pond_depth", "tide_excess"]
     with pytest.raises(floodxai.InputError, match="Give road-events the DEM"):
         model.predict(rows.drop(columns=factors.BALANCE_NAMES))
+
+
+def test_floods_keep_growing_with_record_rain(trained, town):
+    given = {name: town / f"forecast_{name}.csv" for name in ("rain", "tide")}
+    given |= {"segments": town / "segments.gpkg", "dem": town / "dem.tif", "jobs": 1}
+    tables = [floodxai.road_events(rain_scale=scale, **given).table for scale in (4, 8, 16)]
+    counts = [trained.model.floods(rows)["flooded"].sum() for rows in tables]
+    assert (np.diff(counts) > 0).all()

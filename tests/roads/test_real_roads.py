@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, f1_score
 
 import floodxai
 
@@ -88,23 +88,22 @@ def test_norfolk_reports_make_a_model_that_says_it_predicts_reports(shared, benc
 def test_new_yorks_measured_floods_are_ranked_in_a_later_year(shared):
     """Trained on every day of 2023-24 at FloodNet's sensors, whose terrain is a stand-in."""
     folder = shared / "floodnet_nyc"
-    depths = pd.read_csv(folder / "daily_depths.csv.gz")
 
-    def days(rain, chosen):
+    def days(rain):
         return floodxai.road_events(
             segments=folder / "stand_in_segments.gpkg",
-            rain=folder / rain,
+            rain=pd.read_csv(folder / rain, index_col=0, parse_dates=True).asfreq("h").fillna(0),
             tide=folder / "tide_with_made_up_lows.csv",
-            events=pd.DataFrame({"date": depths["event"][chosen].unique()}),
-            depth_table=depths[chosen],
+            depth_table=folder / "daily_depths.csv.gz",
             time_zone="America/New_York",
             flood_depth=0.1,
-        ).table.dropna(subset="depth")
+        ).table
 
-    past = days("rain_reanalysis_2023-2024.csv", depths["event"] < "2025")
-    later = days("rain_laguardia_2025.csv", depths["event"] > "2025")
-    model = floodxai.train_road_model(table=past, folds=2, jobs=1).model
-    probability, flooded = model.predict(later).probability, later["depth"] >= 0.1
-    assert flooded.mean() < 0.003
-    assert roc_auc_score(flooded, probability) > 0.9
-    assert average_precision_score(flooded, probability) > 0.25
+    past, later = days("rain_reanalysis_2023-2024.csv"), days("rain_laguardia_2025.csv")
+    model = floodxai.train_road_model(table=past, jobs=1).model
+    found, flooded = model.predict(later), later["depth"] >= 0.1
+    assert (later["event"].nunique(), flooded.sum()) == (233, 142)
+    assert f1_score(flooded, found["flooded"] == 1) >= 0.45
+    assert average_precision_score(flooded, found["probability"]) > 0.25
+    at_ordinary_tides = flooded & (later["Max_1TD"] <= 1.3) & later["segment"].isin(past["segment"])
+    assert found["flooded"][at_ordinary_tides].mean() > 0.2

@@ -51,7 +51,7 @@ def physical_bounds(
 
     floods_from = ground + flood_depth_m
     if flood_tide_m is not None:
-        seen_dry_up_to = np.minimum(flood_tide_m, trained["Max_1TD"].maximum)
+        seen_dry_up_to = np.minimum(flood_tide_m, trained["Max_1TD"].maximum or 0.0)
         floods_from = np.fmax(floods_from, seen_dry_up_to)
     by_sea = np.where(
         np.isnan(sea),

@@ -41,8 +41,8 @@ class FloodTides(Record):
     flood_depth_m: float
     intercept_m: float = 0.0
     slope: float = 1.0
-    terrain: list[tuple[float, float, float]] = Field([])
-    levels_m: list[float] = Field([])
+    terrain: list[tuple[float, float, float]] = Field(default=[])
+    levels_m: list[float] = Field(default=[])
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -53,7 +53,7 @@ class RoadDetails(Record):
     quartiles: list[Quartiles]
     background: Annotated[list[list[float]], Field(min_length=1, max_length=16 * _BACKGROUND_ROWS)]
     flood_tides: FloodTides | None = None
-    weaknesses: list[str] = Field([])
+    weaknesses: list[str] = Field(default=[])
 
 
 class RoadModel(TrainedModel[RoadDetails]):

@@ -482,7 +482,7 @@ def _balance_depths(
     )
     ground.check_town(town, needs_sea=bool(p.water))
     nights = [Night.during(event, rain, tide) for event in used]
-    if any(np.isnan(np.sum(night.tide_m)) for night in nights):
+    if any(night.tide_m is None or np.isnan(night.tide_m).any() for night in nights):
         raise InputError("The water balance needs the tide between high waters. Set low_water.")
     if not (town.pools.shores.other == SEA).any():
         feedback.warn(
