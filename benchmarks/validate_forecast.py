@@ -19,9 +19,12 @@ from floodxai.terrain.pools.balance import STEP_S, simulate
 from floodxai.terrain.pools.graph import BLOCK_M, find_pools
 
 FLOODED_M = 0.15
+ROOF_M = 20.0
 
 
-def _against_landlab(part_name: str, storm_name: str, block_m: float) -> dict[str, Any]:
+def _against_landlab(
+    part_name: str, storm_name: str, block_m: float, walls: bool
+) -> dict[str, Any]:
     """Our seconds cover cutting the pools, the storm and the map of depths."""
     part, storm = read_part(part_name), STORMS[storm_name]
     theirs, their_seconds = reference(part_name, storm_name)
@@ -29,6 +32,8 @@ def _against_landlab(part_name: str, storm_name: str, block_m: float) -> dict[st
     rain, tide = storm.rain_mm_h(ends - STEP_S / 7200), part.tide_m(storm, ends)
     start = time.process_time()
     with part.dem.bridged() as whole:
+        if walls:
+            whole.elevation.flat[part.dem.voids.cells] = ROOF_M
         pools = find_pools(whole.elevation, (whole.grid.cell_size_m,) * 2, part.sea, block_m)
     flood = simulate(pools, rain, tide, drainage_mm_h=storm.drainage_mm_h)
     ours = pools.depth(flood.peak, part.dem.elevation, pools.label)
@@ -54,9 +59,9 @@ def _against_landlab(part_name: str, storm_name: str, block_m: float) -> dict[st
     }
 
 
-def _every_storm(block_m: float) -> list[dict[str, Any]]:
-    _against_landlab("harbour", "cloudburst", block_m)
-    rows = [_against_landlab(part, storm, block_m) for part in PARTS for storm in STORMS]
+def _every_storm(block_m: float, walls: bool = False) -> list[dict[str, Any]]:
+    _against_landlab("harbour", "cloudburst", block_m, walls)
+    rows = [_against_landlab(part, storm, block_m, walls) for part in PARTS for storm in STORMS]
     summary = pd.DataFrame(rows).select_dtypes("number").agg(["mean", "min"])
     return rows + summary.reset_index(names="part").to_dict("records")
 
@@ -64,6 +69,11 @@ def _every_storm(block_m: float) -> list[dict[str, Any]]:
 def landlab(folder: Path) -> list[dict[str, Any]]:
     """The design was fixed on the harbour. The simple rule is told the true flooded area."""
     return _every_storm(BLOCK_M)
+
+
+def landlab_with_buildings_standing(folder: Path) -> list[dict[str, Any]]:
+    """Buildings are walls, as they are in the reference and in a DEM that still shows them."""
+    return _every_storm(BLOCK_M, walls=True)
 
 
 def landlab_with_large_blocks(folder: Path) -> list[dict[str, Any]]:
@@ -114,4 +124,4 @@ def norfolk_reports(folder: Path) -> list[dict[str, Any]]:
     ]
 
 
-CASES = [landlab, landlab_with_large_blocks, norfolk_reports]
+CASES = [landlab, landlab_with_buildings_standing, landlab_with_large_blocks, norfolk_reports]

@@ -91,6 +91,7 @@ def roads(folder: Path, scale: int) -> Jobs:
         (past, "train_road_model", {"table": events, "model_output": model}),
         (f"{segments}, tonight", "road_events", tonight | {"segments": cut, "output": night}),
         (f"{segments}, tonight", "attribute_roads", mapping),
+        (f"{segments}, tonight", "forecast_roads", tonight | lines | {"output": folder / "f.gpkg"}),
     ]
 
 

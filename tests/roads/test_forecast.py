@@ -147,7 +147,7 @@ def test_frames_give_what_files_do_and_the_brief_tells_it(causeway, bench):
     frames = {"roads": geopandas.read_file(causeway["roads"]), "tide": pd.read_csv(tide)}
     pd.testing.assert_frame_equal(floodxai.forecast_roads(**causeway | frames).table, written.table)
     assert written.table["reopens"].isna().all()
-    brief = written.report.read_text(encoding="utf-8")
+    brief = (bench.folder / "out_report.html").read_text(encoding="utf-8")
     assert all(words in brief for words in ("2030-03-01", "2.00 m", "Shore Road", "later"))
 
 

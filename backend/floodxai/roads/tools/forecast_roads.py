@@ -10,7 +10,7 @@ from pydantic import field_validator, model_validator
 
 from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import create_raster
-from floodxai.io.styles import BLUES, Ranges
+from floodxai.io.styles import Ranges
 from floodxai.io.vectors import read_vector
 from floodxai.roads import factors, forecast
 from floodxai.roads.inputs import ground
@@ -36,9 +36,10 @@ from floodxai.terrain.options import ElevationUnit
 
 # A smaller town is prepared as quickly as it would be loaded.
 _KEPT_FROM_CELLS = 1_000_000
+# Pale, so that the roads show on top.
 _DEPTH_STYLE = Ranges(
     [0, 0.05, 0.15, 0.3, 0.6, 1000],
-    ["transparent", *BLUES[1:]],
+    ["transparent", "#deebf7", "#c6dbef", "#9ecae1", "#6baed6"],
     ["under 0.05 m", "0.05 to 0.15 m", "0.15 to 0.3 m", "0.3 to 0.6 m", "over 0.6 m"],
 )
 
