@@ -26,7 +26,7 @@ def test_what_an_estimator_cannot_do_is_refused(quick_map, tmp_path):
         quick_map(learner=GaussianNB(), model_output=tmp_path / "m.fxai")
     with pytest.raises(InputError, match="classifier with predict_proba"):
         quick_map(learner=SVC())
-    with pytest.raises(InputError, match="it must be 'catboost', 'extra-trees'"):
+    with pytest.raises(InputError, match="it must be 'blend', 'catboost', 'extra-trees'"):
         quick_map(learner="forest")
     assert not list(tmp_path.iterdir())
 
