@@ -131,13 +131,14 @@ def test_threads_that_overlap_leave_no_warning_filter():
     assert warnings.filters == before
 
 
-def test_arrow_times_are_read_as_others_are(tmp_path):
+def test_arrow_columns_are_read_as_others_are(tmp_path):
     times = pd.date_range("2025-07-14", periods=4, freq="h", tz="America/New_York", unit="us")
     rain = pd.DataFrame({"time": times, "rain_mm": [0, 2.5, 9, 1]}, [7, 5, 3, 1])
+    rain["gauge"] = pd.array([2**60 + 1, None, 1, 1])
     arrow = rain.convert_dtypes(dtype_backend="pyarrow")
     arrow.to_parquet(tmp_path / "rain.parquet", index=False)
     for source in (InMemory(arrow, "rain"), tmp_path / "rain.parquet"):
-        pd.testing.assert_index_equal(pd.Index(read_layer(source)["time"]), times.rename("time"))
+        pd.testing.assert_frame_equal(read_layer(source), rain.reset_index(drop=True))
     assert isinstance(arrow["time"].dtype, pd.ArrowDtype)
 
 

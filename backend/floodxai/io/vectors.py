@@ -24,10 +24,10 @@ DIMENSIONS = {"point": 0, "line": 1, "polygon": 2}
 def read_layer(path: Input) -> pd.DataFrame:
     """A layer as it is stored; a GeoDataFrame if it has geometry."""
     if isinstance(path, InMemory):
-        return _flattened(_with_numpy_times(frame_of(path)))
+        return _flattened(_with_usual_types(frame_of(path)))
     file, layer = split_layer(path)
     if file.suffix.lower() == ".parquet":
-        return _with_numpy_times(_read_parquet(file))
+        return _with_usual_types(_read_parquet(file))
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Measured")
@@ -44,13 +44,16 @@ def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _with_numpy_times(frame: pd.DataFrame) -> pd.DataFrame:
-    """pandas can do only part of its arithmetic on Arrow's times."""
+def _with_usual_types(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas can do only part of its arithmetic on Arrow's numbers and times."""
     import pyarrow
 
     for name, kind in frame.dtypes.items():
-        if isinstance(kind, pd.ArrowDtype) and kind.kind in "mM":
-            frame[name] = pyarrow.array(frame[name]).to_pandas(date_as_object=False).array
+        if isinstance(kind, pd.ArrowDtype):
+            # Whole numbers with gaps may be ids, too long for a float.
+            usual = {pyarrow.int64(): pd.Int64Dtype()}.get
+            column = pyarrow.array(frame[name]).to_pandas(date_as_object=False, types_mapper=usual)
+            frame[name] = column.array
     return frame
 
 

@@ -28,7 +28,7 @@ def with_traces_as_zero(cells: Cells, header: str) -> Cells:
     column = cells.frame[header]
     if is_numeric_dtype(column):
         return cells
-    is_trace = column.isin(_TRACES)
+    is_trace = column.astype("str").str.strip().isin(_TRACES)
     if not is_trace.any():
         return cells
     return replace(cells, frame=cells.frame.assign(**{header: column.mask(is_trace, "0")}))
