@@ -192,7 +192,8 @@ def test_a_clicked_cell_shows_its_score_and_its_factors_with_units(seen):
 
 
 def test_a_segment_a_catchment_a_basin_and_a_gauge_are_explained(seen):
-    assert "Driver: tide" in seen("segment")["summary"] and len(seen("segment")["bars"]) == 9
+    assert "Driver: tide" in seen("segment")["summary"] and len(seen("segment")["bars"]) == 10
+    assert all(value for _, value, _ in seen("segment")["bars"])
     assert seen("catchment")["choices"] > 30 and seen("catchment")["days"] == 180
     assert "Mechanism: snowmelt" in seen("catchment")["summary"]
     assert seen("basin")["choices"] == 2 and "Predicted peak" in seen("basin")["summary"]

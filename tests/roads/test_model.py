@@ -152,6 +152,14 @@ def test_shap_adds_up_for_every_learner(bench, few, learner):
     assert (mapped["driver"].notna() == (mapped["flooded"] == 1)).all()
 
 
+def test_the_tide_above_a_roads_flood_tide_is_written_beside_its_contribution(bench, trained, few):
+    rows = few[:20]
+    before, after = (
+        attribute(bench, trained.model_output, rows.assign(Max_1TD=tide))[1] for tide in (0.8, 1.1)
+    )
+    np.testing.assert_allclose(after["tide_excess"] - before["tide_excess"], 0.3, atol=1e-5)
+
+
 @pytest.mark.parametrize(("package", "agreement"), [("shap", 0.99999), ("lime", 0.95)])
 def test_our_explainers_agree_with_the_published_packages(bench, trained, few, package, agreement):
     rows = few.dropna(subset=factors.NAMES).sample(12, random_state=0)

@@ -110,6 +110,9 @@ def attribute_roads(p: Parameters) -> Result:
         floods[f"driver_{other}"] = model.drivers(floods, second)["driver"]
     keys = ["segment", "event"]
     given = rows.drop(columns=[*keys, *tables.SETTINGS], errors="ignore")
+    # The model makes some factors itself, and the panel shows each one's value from this table.
+    values_used = pd.DataFrame(why.values, why.index, why.names)
+    given = given.assign(**values_used.drop(columns=model.columns))
     verdict = drivers.attribute(floods, model.drivers(floods, why))
     mapped = pd.concat([rows[keys], verdict, given, why.to_frame()], axis=1)
     if isinstance(rows, geopandas.GeoDataFrame):
