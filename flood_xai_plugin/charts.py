@@ -41,9 +41,9 @@ class ContributionChart(QWidget):
             text = QRectF(0, _LINES_PER_ROW * line * index, width, line)
             painter.fillRect(QRectF(0, text.top() - 3, width, 1), self.palette().mid())
             room = width - metrics.horizontalAdvance(row.value + "  ")
-            painter.drawText(
-                text, _LEFT, metrics.elidedText(row.label, Qt.TextElideMode.ElideRight, room)
-            )
+            # Long labels differ at their ends: "... within 3 km" and "... within 10 km".
+            label = metrics.elidedText(row.label, Qt.TextElideMode.ElideMiddle, room)
+            painter.drawText(text, _LEFT, label)
             painter.drawText(text, _RIGHT, row.value)
             bar = QRectF(
                 width / 2, text.bottom() + 1, half * row.amount / reach, 0.7 * line

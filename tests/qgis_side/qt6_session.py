@@ -39,9 +39,17 @@ QTest.mouseClick(why.years, Qt.MouseButton.LeftButton, pos=QPoint(2, 10))
 bars = why.bars.grab().toImage()
 colours = {bars.pixelColor(bars.width() // 2 + 9, y).name() for y in range(bars.height())}
 
+chart, pictures = charts.ContributionChart(), []
+chart.resize(220, 60)
+for reach in ("3 km", "10 km"):
+    label = f"Mean ground above the main rivers within {reach}"
+    chart.show_rows([charts.Contribution(label, "1 m", 1)])
+    pictures.append(chart.grab().toImage())
+
 page = settings_page.SettingsPage()
 page.jobs.setValue(3)
 page.apply()
 saved = dict(call.args for call in core.QgsSettings().setValue.call_args_list)
 seen = {"largest": largest, "clicked": why.choice.currentText(), "jobs": saved["floodxai/jobs"]}
+seen["long labels differ"] = pictures[0] != pictures[1]
 print(json.dumps(seen | {"painted": charts.RAISES in colours}))

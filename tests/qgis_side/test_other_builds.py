@@ -35,4 +35,5 @@ def test_the_qgis_side_loads_on_python_39(tmp_path):
 @pytest.mark.slow
 def test_the_widgets_work_under_pyqt6(tmp_path):
     seen = run(sys.executable, "qt6_session.py", tmp_path)
+    assert seen.pop("long labels differ")
     assert seen == {"largest": "2002", "clicked": "2001", "painted": True, "jobs": "3"}
