@@ -54,6 +54,23 @@ def test_terrain_alone_finds_the_floods_and_says_that_it_is_unvalidated(alone, f
     assert "unvalidated" in alone.finding and alone.auc is None
 
 
+@pytest.mark.parametrize("regime", ["alone", "few"])
+def test_what_is_made_from_an_unvalidated_map_says_so(regime, request, valley, tmp_path):
+    result, classes = request.getfixturevalue(regime), tmp_path / "classes.tif"
+    given = {"trained_model": result.model, "dem": valley / "dem.tif", "jobs": 1}
+    applied = floodxai.apply_susceptibility(**given, classes_output=classes)
+    assets, zones = valley / "buildings.gpkg", valley / "districts.gpkg"
+    made = [
+        applied,
+        floodxai.explain_susceptibility(**given, step=16),
+        floodxai.flood_exposure(susceptibility=result.raster, assets=assets),
+        floodxai.flood_exposure(susceptibility=classes, assets=assets),
+        floodxai.susceptibility_hotspots(susceptibility=result.raster, zones=zones),
+    ]
+    assert ["unvalidated" in each.finding for each in made] == [regime == "alone"] * len(made)
+    assert ("training data" in applied.finding) == (regime == "few")
+
+
 def test_the_classes_of_terrain_are_heights_above_a_river():
     heights = np.array([0, 2.9, 3.1, 5.9, 6.1, 11.9, 12.1, 23.5, 24.5])
     index = 0.5 - np.log1p(heights / 3)
@@ -109,6 +126,7 @@ def test_far_away_the_prior_leads_unless_the_landscape_is_the_same(few, alone, v
     far = floodxai.apply_susceptibility(trained_model=few.model, dem=moved, jobs=1)
     assert np.abs(far.raster[0].values - alone.raster[0].values).mean() < 0.02
     assert [row["to"] for row in far.classes[:4]] == prior.PRIOR_BREAKS
+    assert "unvalidated" in far.finding
     trusted = few.model.predict(moved, same_landscape=True)
     assert np.abs(trusted[0].values - few.raster[0].values).mean() < 0.005
 

@@ -19,7 +19,7 @@ from rasterio.windows import Window
 from floodxai.io.grid import widen
 from floodxai.io.paths import sidecar
 from floodxai.io.preview import Preview, thinned
-from floodxai.io.rasters import create_raster
+from floodxai.io.rasters import Raster, create_raster
 from floodxai.io.styles import Categories, Ranges
 from floodxai.learn.model import Model, logistic
 from floodxai.learn.model_file import Feature, Record
@@ -55,6 +55,9 @@ UNFAMILIAR_COLOUR = "#d55e00"
 _UNFAMILIAR_SHARE_WARNED = 0.1
 _SURVEYED_CELLS = 20_000
 
+UNVALIDATED = "The map comes from terrain, and is unvalidated for this place."
+_VALIDATION_TAG = "flood_validation"
+
 CLASS_STYLE = Categories(
     [
         (WATER_CLASS, WATER_COLOUR, "Permanent water"),
@@ -64,6 +67,11 @@ CLASS_STYLE = Categories(
 UNFAMILIAR_STYLE = Categories(
     [(0, "transparent", "Like the training data"), (1, UNFAMILIAR_COLOUR, "Unlike it")]
 )
+
+
+def with_caveat(finding: str, source: Raster) -> str:
+    """A finding about a map's file, which repeats that the map is unvalidated if it is."""
+    return f"{finding} {UNVALIDATED}" if _VALIDATION_TAG in source.tags else finding
 
 
 def natural_breaks(scores: np.ndarray) -> list[float]:
@@ -377,10 +385,12 @@ def draw_maps(
     unfamiliar_output: Path | None = None,
     labels: np.ndarray | None = None,
     new_area: bool = False,
+    tested: bool = False,
 ) -> list[DrawnMap]:
     """Write the first map to the outputs, and the map of each flood type beside them.
 
     Cells that ``labels`` marks as water get their own class, no score, and no part in any share.
+    A map that terrain decides is tagged as unvalidated, unless it is ``tested`` on local floods.
     """
     grid, windows = stack.grid, stack.windows()
     cell_km2 = np.multiply(*grid.spacing_m) / 1e6
@@ -406,16 +416,19 @@ def draw_maps(
     depends_on = stack.stamp(), [each.contents() for each in maps]
     scored = resumable(executor.map_tasks, score, windows, depends_on, "windows")
     complete, gaps, surveyed = 0, np.zeros(len(stack.features), int), []
+    tags = {_VALIDATION_TAG: UNVALIDATED} if maps[0].is_led_by_terrain and not tested else {}
     with ExitStack() as files:
         writers = [
-            files.enter_context(create_raster(each.path, grid, BANDS, style=each.trained.style))
+            files.enter_context(
+                create_raster(each.path, grid, BANDS, style=each.trained.style, tags=tags)
+            )
             for each in drawn
         ]
         single_bands = {}
         for band, path in ((1, class_output), (2, unfamiliar_output)):
             if path:
                 name, style = list(BANDS)[band], CLASS_STYLE if band == 1 else UNFAMILIAR_STYLE
-                layer = create_raster(path, grid, {name: ""}, classes=True, style=style)
+                layer = create_raster(path, grid, {name: ""}, classes=True, style=style, tags=tags)
                 single_bands[band] = files.enter_context(layer)
         for window, part in zip(windows, map(_Scored._make, scored), strict=True):
             complete, gaps = complete + int(part.complete), gaps + part.gaps

@@ -301,6 +301,7 @@ class MapOutputs(declare.Reported):
         stack: Stack,
         labels: np.ndarray | None,
         new_area: bool = False,
+        tested: bool = False,
     ) -> list[DrawnMap]:
         return draw_maps(
             maps,
@@ -310,6 +311,7 @@ class MapOutputs(declare.Reported):
             unfamiliar_output=self.unfamiliar_output,
             labels=labels,
             new_area=new_area,
+            tested=tested,
         )
 
 

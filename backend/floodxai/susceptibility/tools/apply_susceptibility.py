@@ -5,6 +5,7 @@ from floodxai.runtime import feedback
 from floodxai.runtime.result import Result, Section, Table
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import reports, sampling
+from floodxai.susceptibility.mapping import UNVALIDATED, DrawnMap
 from floodxai.susceptibility.tools import _options as options
 from floodxai.susceptibility.training import scores_of
 
@@ -57,9 +58,13 @@ def apply_susceptibility(p: Parameters) -> Result:
     with feedback.step("", 0, 0.6):
         stack = model.open_stack(sources)
     with feedback.step("Mapping", 0.6, 0.95):
-        drawn = p.draw_maps(maps, stack, p.map_labels(stack.grid, inventory), new_area=True)
+        labels = p.map_labels(stack.grid, inventory)
+        drawn = p.draw_maps(maps, stack, labels, new_area=True, tested=bool(inventory))
+    has_learnt = maps[0].details.auc is not None
     values: dict[str, Any] = {}
-    tests = [reports.score_row("Held-out blocks where it was trained", model.card.scores)]
+    tests = []
+    if has_learnt:
+        tests.append(reports.score_row("Held-out blocks where it was trained", model.card.scores))
     rows = [each.class_rows() for each in drawn]
     if inventory:
         complete = sampling.complete_cells(stack)
@@ -76,19 +81,31 @@ def apply_susceptibility(p: Parameters) -> Result:
         rows[0] = drawn[0].class_rows(score[samples.y == 1])
         tests.append(reports.score_row("This area's inventory", values))
     sections = [reports.map_section(*pair, "Floods") for pair in zip(drawn, rows, strict=True)]
-    learner = learners.label(model.card.learner)
-    origin = f"The model is {learner}, validated on {model.card.validation}."
+    origin = "The model is terrain alone, and has learnt from no floods."
+    if has_learnt:
+        learner = learners.label(model.card.learner)
+        origin = f"The model is {learner}, validated on {model.card.validation}."
+        if maps[0].is_led_by_terrain:
+            origin += " Here it gives way to terrain, so that validation is not of this map."
     caption = "An inventory that the model was trained on gives optimistic scores."
     caveats = inventory.caveats if inventory else []
-    sections.append(Section("How far to trust it", [origin, Table(caption, tests), *caveats]))
-    finding = (
-        f"The high and very high classes cover {drawn[0].class_shares[3:].sum():.0%} of the area, "
-        f"and {drawn[0].unfamiliar_share:.0%} of it is unlike the training data. "
-    ) + (
-        f"On this area's inventory the AUC is {values['auc']:.3f}."
-        if inventory
-        else "The map was not checked against floods here, and a model can do far worse in "
+    trust = Section("How far to trust it", [origin, Table(caption, tests), *caveats])
+    sections.append(trust if tests else reports.terrain_section())
+    unfamiliar = drawn[0].unfamiliar_share if has_learnt else None
+    finding = _finding(drawn[0], unfamiliar, values.get("auc"))
+    values |= {"unfamiliar_share": unfamiliar, "classes": rows[0]}
+    return Result(finding, values, sections, **options.type_maps(drawn))
+
+
+def _finding(drawn: DrawnMap, unfamiliar_share: float | None, auc: float | None) -> str:
+    cover = f"The high and very high classes cover {drawn.class_shares[3:].sum():.0%} of the area"
+    if unfamiliar_share is not None:
+        cover += f", and {unfamiliar_share:.0%} of it is unlike the training data"
+    if auc is not None:
+        return f"{cover}. On this area's inventory the AUC is {auc:.3f}."
+    if drawn.trained.is_led_by_terrain:
+        return f"{cover}. {UNVALIDATED}"
+    return (
+        f"{cover}. The map was not checked against floods here, and a model can do far worse in "
         "another landscape than where it was trained."
     )
-    values |= {"unfamiliar_share": drawn[0].unfamiliar_share, "classes": rows[0]}
-    return Result(finding, values, sections, **options.type_maps(drawn))

@@ -28,7 +28,7 @@ from floodxai.susceptibility.explaining import (
     find_causes,
     write_why_map,
 )
-from floodxai.susceptibility.mapping import TrainedMap, type_paths
+from floodxai.susceptibility.mapping import UNVALIDATED, TrainedMap, type_paths
 from floodxai.susceptibility.model import AREA_INPUTS, TERRAIN, SusceptibilityModel
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.tools import _options as options
@@ -241,6 +241,8 @@ def _summary(why: WhyMap, losses: list[dict[str, Any]], step: int) -> tuple[str,
             f" Retraining without {in_sentence(losses[0]['cause'])} costs most: "
             f"{losses[0]['decrease_percent']:.1f}% of the AUC."
         )
+    elif why.trained.is_led_by_terrain:
+        finding += f" {UNVALIDATED}"
     return finding, {
         "importance": {labels[i]: why.importance[i] for i in np.argsort(-why.importance)},
         "dominant_codes": dict(enumerate(labels, 1)),

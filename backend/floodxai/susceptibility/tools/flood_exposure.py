@@ -24,6 +24,7 @@ from floodxai.susceptibility.exposure import (
     by_zone,
     zone_of,
 )
+from floodxai.susceptibility.mapping import with_caveat
 
 _LENGTH_COLUMNS = [f"km_{name.lower().replace(' ', '_')}" for name in NAMES]
 _COUNTED = {"assets": "{:,.0f} assets", "km": "{:,.1f} km", "people": "{:,.0f} people"}
@@ -125,7 +126,8 @@ def flood_exposure(p: Parameters) -> Result:
         "output": TableOutput(numbered, exposure_report.STYLE, index=index_of(p.assets)),
         "summary_output": TableOutput(summary, beside="_summary.csv"),
     }
-    return Result(_finding(totals), values, exposure_report.sections(layer, summary), tables=tables)
+    finding = with_caveat(_finding(totals), classes.raster)
+    return Result(finding, values, exposure_report.sections(layer, summary), tables=tables)
 
 
 def _asset_columns(found: Exposure, is_line: np.ndarray) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result, Section
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import hotspots
+from floodxai.susceptibility.mapping import with_caveat
 
 FEWEST_ZONES, ADVISED_ZONES = 8, 30
 _ADDED_COLUMNS = ("susceptibility", "gi_z", "gi_p", "gi_q", "gi_bin", "hotspot")
@@ -92,7 +93,7 @@ def susceptibility_hotspots(p: Parameters) -> Result:
     )
     values = {"hot_spots": hot, "cold_spots": cold}
     tables = {"output": TableOutput(zones, _STYLE, index=index_of(p.zones))}
-    return Result(finding, values, [_section(zones)], tables=tables)
+    return Result(with_caveat(finding, raster), values, [_section(zones)], tables=tables)
 
 
 def _section(zones: pd.DataFrame) -> Section:
