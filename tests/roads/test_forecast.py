@@ -157,6 +157,9 @@ def test_weather_that_cannot_be_run_is_refused(causeway, bench):
     for town, weather, cause in (
         (causeway, {}, "Give rain, a tide or both"),
         (causeway, {"rain": gap}, "gap at 2030-03-01 23:00"),
+        (causeway, {"rain_total": 3.5, "rain_unit": "inch"}, "total rain in mm"),
+        (causeway, {"tide_peak": 5, "tide_unit": "foot"}, "high water in metres"),
+        (causeway, {"tide_peak": 2, "tide_offset": [-0.491]}, "in the DEM's datum"),
         (inland, {"tide_peak": 1}, "No sea meets"),
     ):
         with pytest.raises(floodxai.InputError, match=cause):

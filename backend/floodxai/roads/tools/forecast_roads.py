@@ -155,6 +155,16 @@ class Parameters(declare.Reported):
             raise ValueError("Give rain, a tide or both, each as a file or as a number.")
         if self.sea_level_rise and not tide:
             raise ValueError("A higher sea needs a tide.")
+        if self.rain_total is not None and self.rain_unit not in {"auto", "mm"}:
+            raise ValueError(
+                "The rain unit is for files. Type the total rain in mm, and leave the unit at auto."
+            )
+        is_converted = self.tide_unit not in {"auto", "m", "metre"} or any(self.tide_offset)
+        if self.tide_peak is not None and is_converted:
+            raise ValueError(
+                "The tide's unit and offset are for files. Type the high water in metres in the "
+                "DEM's datum, and leave both unset."
+            )
         return self
 
 
