@@ -8,6 +8,7 @@ import rasterio
 import shapely
 
 import floodxai
+from floodxai.roads import factors
 from floodxai.roads.tools import forecast_roads as tool
 from floodxai.roads.town import Town
 
@@ -127,6 +128,29 @@ def test_flooded_length_keeps_growing_with_sea_and_rain(sample, trained):
     by_sea = [forecast(town, tide=tide, sea_level_rise=rise).closed_km for rise in (0.5, 1, 2)]
     by_rain = [forecast(town, rain_total=total).closed_km for total in (100, 300, 900)]
     assert (np.diff([by_sea, by_rain]) > 0).all()
+
+
+def test_a_model_sees_the_roads_as_they_were_cut_for_it(town, trained, bench):
+    inputs = {"roads": town / "roads.gpkg", "dem": town / "dem.tif"}
+    with rasterio.open(inputs["dem"]) as dem:
+        west, south, east, _ = dem.bounds
+        sea = geopandas.GeoSeries([shapely.box(west, south, east, south + 30)], crs=dem.crs)
+    inputs["water"] = sea.to_frame("geometry")
+    cut = floodxai.segment_roads(**inputs).table
+    with pytest.warns(floodxai.FloodXAIWarning, match="recognises none"):
+        forecast(inputs, tide_peak=0.75, trained_model=trained.model, width=20)
+    rows = forecast(inputs, tide_peak=0.75, trained_model=trained.model).table
+    night = dict.fromkeys(factors.RAIN_NAMES, 0) | {"Max_1TD": 0.75, "TD_Count": 0}
+    expected = trained.model.predict(cut.assign(**night))["probability"]
+    np.testing.assert_allclose(rows["probability"], expected)
+    assert rows["probability"][rows["off_ground"]].isna().all()
+
+
+def test_a_model_of_shallower_floods_closes_no_road(town, trained):
+    inputs = {"roads": town / "roads.gpkg", "dem": town / "dem.tif"}
+    rows = forecast(inputs, tide_peak=1.3, flood_depth=0.8, trained_model=trained.model).table
+    assert rows["depth"][rows["flooded"] == 1].min() >= 0.8
+    assert rows["chance"][rows["probability"] > 0.9].notna().all()
 
 
 def test_a_large_town_is_prepared_once_until_its_dem_changes(causeway, monkeypatch, tmp_path):

@@ -236,6 +236,15 @@ def terrain_factors(
     return factors.round({"EV": 3, "DTW": 1, "TWI": 3})
 
 
+def segment_terrain(
+    segments: pd.DataFrame, dem: Dem, water: np.ndarray | None, sea_level_m: float
+) -> pd.DataFrame:
+    """The terrain factors by which a model knows a road: none on bridges, in tunnels or off DEM."""
+    terrain = terrain_factors(dem, Footprints.on(dem.grid, segments), water, sea_level_m)
+    terrain.loc[segments["off_ground"].to_numpy() | terrain.isna().any(axis=1)] = np.nan
+    return terrain
+
+
 def _check_sea(in_the_sea: np.ndarray, sea_level_m: float) -> None:
     if (share := np.nanmean(in_the_sea)) > _MOST_ROADS_IN_THE_SEA:
         raise InputError(

@@ -89,18 +89,22 @@ def _each_alone(night: Night) -> dict[str, Night]:
     return {RAIN: replace(night, tide_m=None), TIDE: replace(night, rain_mm_h=no_rain)}
 
 
-def corrected(rows: pd.DataFrame, predicted: pd.DataFrame, *, may_clear: bool) -> pd.DataFrame:
+def corrected(
+    rows: pd.DataFrame, predicted: pd.DataFrame, *, may_clear: bool, may_close: bool
+) -> pd.DataFrame:
     """Let a model's prediction add floods and, if it ``may_clear``, clear the doubtful ones.
 
     A likely flood always stands, so the forecast keeps growing beyond the model's training range.
+    Unless it ``may_close``, the model's floods are too shallow to be more than a possible closure.
     """
     says = predicted["flooded"].astype(float)
     added = (says == 1) & rows["flooded"].eq(0).fillna(False)
     cleared = (says == 0) & (rows["chance"] == POSSIBLE) & may_clear
     cleared &= predicted["status"] != "unknown"
     rows = rows.assign(probability=predicted["probability"])
-    rows.loc[added, "flooded"], rows.loc[added, "chance"] = 1, POSSIBLE
-    rows.loc[added, "driver"] = predicted["driver"][added]
+    rows.loc[added, "chance"] = POSSIBLE
+    if may_close:
+        rows.loc[added, "flooded"], rows.loc[added, "driver"] = 1, predicted["driver"][added]
     rows.loc[cleared, "flooded"] = 0
     rows.loc[cleared, ["driver", "closes", "reopens"]] = None
     return rows

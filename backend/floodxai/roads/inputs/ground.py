@@ -6,6 +6,7 @@ import numpy as np
 
 from floodxai.io.burning import burn
 from floodxai.io.vectors import read_vector
+from floodxai.roads import factors
 from floodxai.roads.town import Town
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
@@ -31,6 +32,14 @@ def read_ground(path: Path, elevation_unit: str, highest_m: float | None) -> Dem
 def read_sea(path: Input, dem: Dem) -> np.ndarray:
     layer = read_vector(path, "sea layer", ["line", "polygon"], dem.grid.crs)
     return burn(layer.geometry.to_numpy(), dem.grid)
+
+
+def read_water(path: Input | None, dem: Dem) -> np.ndarray | None:
+    """The cells to which the depth to water is measured."""
+    if not path:
+        return None
+    layer = read_vector(path, "water layer", ["line", "polygon"], dem.grid.crs)
+    return factors.mapped_water(layer, dem, path.name)
 
 
 def check_town(town: Town, *, needs_sea: bool) -> None:

@@ -20,7 +20,7 @@ from floodxai.roads.inputs.rain import RainFormat, read_rain
 from floodxai.roads.inputs.tide import TideFormat, read_tide
 from floodxai.roads.night import Night, typed_rain, typed_tide
 from floodxai.roads.reports import forecast as report
-from floodxai.roads.segments import Footprints, road_classes, segments_of, tunnels
+from floodxai.roads.segments import road_classes, segments_of, tunnels
 from floodxai.roads.tools import road_events, segment_roads
 from floodxai.roads.town import LONGEST_UNDERPASS_M, Town
 from floodxai.runtime import feedback, workspace
@@ -207,7 +207,9 @@ def forecast_roads(p: Parameters) -> Result:
         found, peaks = forecast.forecast(town, night, settings, len(segments))
     if p.trained_model:
         with feedback.step("Applying the model", 0.8, 0.9):
-            found = _corrected(p, found, night, _kept(_terrain, segments, dem, p.sea_level))
+            water = ground.read_water(p.water, dem)
+            terrain = _kept(factors.segment_terrain, segments, dem, water, p.sea_level)
+            found = _corrected(p, found, night, terrain)
     rows = segments.drop(columns=["bridge", "width_m"]).reset_index(drop=True)
     rows = (
         rows[["segment", "geometry"]].join(found).join(rows.drop(columns=["segment", "geometry"]))
@@ -320,10 +322,6 @@ def _warn_of_segments_off_dem(town: Town, segments: pd.DataFrame) -> None:
         feedback.warn(f"{off_dem:,} segments lie mostly off the DEM, and are not assessed.")
 
 
-def _terrain(segments: pd.DataFrame, dem: Dem, sea_level_m: float) -> pd.DataFrame:
-    return factors.terrain_factors(dem, Footprints.on(dem.grid, segments), None, sea_level_m)
-
-
 def _corrected(
     p: Parameters, found: pd.DataFrame, night: Night, terrain: pd.DataFrame
 ) -> pd.DataFrame:
@@ -336,7 +334,17 @@ def _corrected(
         high_tide_m=factors.HIGH_TIDE_M if details.high_tide_m is None else details.high_tide_m,
         earlier_mm=(p.earlier_rain or 0) * p.rain_scale,
     )
-    # A road without a report, or without a deeper flood than the one asked about, need not be dry.
-    may_clear = model.predicts == "floods" and details.flood_depth_m <= p.flood_depth
-    predicted = model.predict(terrain.assign(**weather).join(found[factors.BALANCE_NAMES]))
-    return forecast.corrected(found, predicted, may_clear=may_clear)
+    rows = terrain.assign(**weather).join(found[factors.BALANCE_NAMES])
+    tides = details.flood_tides
+    if tides and tides.terrain and np.isnan(tides.learnt(factors.matrix(rows.dropna()))).all():
+        feedback.warn(
+            "The model recognises none of these roads, and goes by their elevation. Give the DEM, "
+            "water, segment length and width with which its roads were cut."
+        )
+    return forecast.corrected(
+        found,
+        model.predict(rows),
+        # A road without a report, or without a deeper flood than is asked about, need not be dry.
+        may_clear=model.predicts == "floods" and details.flood_depth_m <= p.flood_depth,
+        may_close=details.flood_depth_m >= p.flood_depth,
+    )

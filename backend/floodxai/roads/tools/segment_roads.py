@@ -7,10 +7,10 @@ from floodxai.io.outputs import TableOutput
 from floodxai.io.vectors import read_vector
 from floodxai.roads import factors
 from floodxai.roads.inputs.columns import DATUM_COLUMN, datum_of_raster
+from floodxai.roads.inputs.ground import read_water
 from floodxai.roads.inputs.osm import only_roads
 from floodxai.roads.reports import events as report
 from floodxai.roads.segments import (
-    Footprints,
     segments_of,
     street_names,
     with_attributes,
@@ -109,7 +109,6 @@ def segment_roads(p: Parameters) -> Result:
         terrain = _terrain(p, segments)
     off_ground = segments["off_ground"].to_numpy()
     off_dem = terrain.isna().any(axis=1).to_numpy() & ~off_ground
-    terrain.loc[off_ground | off_dem] = np.nan
     segments[factors.TERRAIN_NAMES] = terrain[factors.TERRAIN_NAMES].to_numpy()
     if datum := datum_of_raster(p.dem):
         segments[DATUM_COLUMN] = datum
@@ -140,8 +139,4 @@ def _terrain(p: Parameters, segments: pd.DataFrame) -> pd.DataFrame:
     dem = read_dem(p.dem, p.elevation_unit)
     if p.highest_ground is not None:
         dem.elevation[dem.elevation > p.highest_ground] = np.nan
-    water = None
-    if p.water:
-        layer = read_vector(p.water, "water layer", ["line", "polygon"], dem.grid.crs)
-        water = factors.mapped_water(layer, dem, p.water.name)
-    return factors.terrain_factors(dem, Footprints.on(dem.grid, segments), water, p.sea_level)
+    return factors.segment_terrain(segments, dem, read_water(p.water, dem), p.sea_level)
