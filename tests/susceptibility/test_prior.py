@@ -107,6 +107,11 @@ def test_too_few_floods_give_the_map_of_terrain(alone, valley, flooded):
     assert any("Nothing was learnt" in warning for warning in found.warnings)
 
 
+def test_a_share_of_floods_that_the_breaks_set_is_not_told_as_skill(few, quick_map):
+    assert "were drawn to hold" in few.finding
+    assert "drawn" not in quick_map(class_breaks="natural").finding
+
+
 def test_options_of_learning_need_an_inventory(valley):
     with pytest.raises(InputError, match="leave out learner"):
         floodxai.map_susceptibility(dem=valley / "dem.tif", learner="svm")

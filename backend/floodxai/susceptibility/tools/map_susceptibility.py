@@ -135,7 +135,7 @@ def map_susceptibility(p: Parameters) -> Result:
         type_column=p.type_column,
     )
     model = options.with_inputs(model, p)
-    result = _result(model, studies, drawn, inventory.caveats)
+    result = _result(model, studies, drawn, inventory.caveats, natural=p.has_natural_breaks)
     samples = TableOutput(
         lambda: pd.concat(map(review.sample_table, studies), ignore_index=True), review.SAMPLE_STYLE
     )
@@ -258,7 +258,12 @@ def _summary(study: Study, drawn: DrawnMap) -> dict[str, Any]:
 
 
 def _result(
-    model: SusceptibilityModel, studies: list[Study], drawn: list[DrawnMap], caveats: list[str]
+    model: SusceptibilityModel,
+    studies: list[Study],
+    drawn: list[DrawnMap],
+    caveats: list[str],
+    *,
+    natural: bool,
 ) -> Result:
     summaries = list(map(_summary, studies, drawn))
     sections: list[Section] = []
@@ -284,10 +289,13 @@ def _result(
             "rough. Band 4 shows where the folds disagree."
         )
     rows, learner = values["classes"], learners.label(model.card.learner)
+    cover = f"cover {_high(rows, 'area_share'):.0%} of the surveyed land"
+    hold = f"hold {_high(rows, 'flood_share'):.0%} of the floods that the model had not seen"
+    # Breaks that are set on those floods make their share a choice, and no proof of skill.
+    classes = f"{cover} and {hold}" if natural else f"were drawn to {hold}, and for that {cover}"
     finding = (
-        f"The high and very high classes cover {_high(rows, 'area_share'):.0%} of the surveyed "
-        f"land and hold {_high(rows, 'flood_share'):.0%} of the floods that the model had not "
-        f"seen. On held-out blocks, {learner} has an AUC of {values['auc']:.3f} "
+        f"The high and very high classes {classes}. "
+        f"On held-out blocks, {learner} has an AUC of {values['auc']:.3f} "
         f"({values['auc_low']:.3f} to {values['auc_high']:.3f}), against "
         f"{values['baseline_auc']:.3f} for {in_sentence(first.baseline_label)}. It relies most on "
         f"{in_sentence(first.trained.scorer.features[int(first.importance.argmax())].label)}."
