@@ -107,6 +107,19 @@ def test_too_few_floods_give_the_map_of_terrain(alone, valley, flooded):
     assert any("Nothing was learnt" in warning for warning in found.warnings)
 
 
+def test_factors_that_too_few_floods_leave_unused_are_named_and_not_needed_again(
+    valley, flooded, tmp_path
+):
+    rain = save(tmp_path / "rain.tif", load(valley / "dem.tif"), GRID)
+    found = floodxai.map_susceptibility(
+        dem=valley / "dem.tif", inventory=points(flooded, 8), extra_factors=[rain], jobs=1
+    )
+    assert "Terrain alone does not use rain." in found.warnings
+    rain.unlink()
+    why = floodxai.explain_susceptibility(trained_model=found.model, step=16, jobs=1)
+    assert why.raster.sizes["band"] == len(prior.PRIOR_FACTORS) + 1
+
+
 def test_a_share_of_floods_that_the_breaks_set_is_not_told_as_skill(few, quick_map):
     assert "were drawn to hold" in few.finding
     assert "drawn" not in quick_map(class_breaks="natural").finding

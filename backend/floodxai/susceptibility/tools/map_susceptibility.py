@@ -36,6 +36,7 @@ from floodxai.susceptibility.training import (
     random_split,
     terrain_model,
 )
+from floodxai.terrain.factors import FACTORS
 
 _NEGLIGIBLE_AUC = 0.005
 _FEW_FLOODS = 100
@@ -121,6 +122,8 @@ def map_susceptibility(p: Parameters) -> Result:
             raise
         feedback.warn(f"{error} Nothing was learnt from them.")
         own = [i for i, feature in enumerate(stack.features) if feature.name in prior.PRIOR_FACTORS]
+        if unused := [f.name for f in stack.features if f.name not in FACTORS]:
+            feedback.warn(f"Terrain alone does not use {', '.join(unused)}.")
         return _from_terrain_alone(p, stack.only(own), inventory.labels)
     maps = [study.trained for study in studies]
     with feedback.step("Mapping", 0.85, 1):
@@ -165,16 +168,20 @@ def _from_terrain_alone(p: Parameters, stack: Stack, labels: np.ndarray | None) 
         samples = sampling.draw_samples(stack, complete, labels, p.samples, p.seed)
         rows = drawn.class_rows(drawn.trained.scorer.score_samples(samples)[samples.y == 1])
         check = f" They hold {_high(rows, 'flood_share'):.0%} of the few recorded floods."
+    land = "surveyed land" if check else "land"
     finding = (
         "This map comes from terrain alone, and is unvalidated for this place. The high and very "
         f"high classes, as exposed as land within {prior.CLASS_HEIGHTS_M[2]} m above a river, "
-        f"cover {_high(rows, 'area_share'):.0%} of the land.{check}"
+        f"cover {_high(rows, 'area_share'):.0%} of the {land}.{check}"
     )
     values = {"auc": None, "baseline_auc": None, "unfamiliar_share": None, "classes": rows}
     sections = [reports.map_section(drawn, rows, "Floods"), reports.terrain_section()]
     if p.samples_output:
         feedback.warn("Nothing was learnt, so there are no samples to write.")
-    return Result(finding, values, sections, model=options.with_inputs(model, p))
+    # Explaining must not ask for layers that the map never read.
+    unread = ["vector_factors", "class_factors", *(["extra_factors"] if p.dem else [])]
+    used = p.model_copy(update={name: [] for name in unread})
+    return Result(finding, values, sections, model=options.with_inputs(model, used))
 
 
 def _high(rows: list[dict[str, Any]], share: str) -> float:
