@@ -37,6 +37,23 @@ def test_hot_spots_equal_esda_and_find_the_planted_cluster(valley, tmp_path):
     assert (codes[:2, :2] == 3).all() and not codes[4:].any()
 
 
+def test_a_zone_is_not_judged_by_a_sliver_on_the_map(valley, tmp_path):
+    score = np.random.default_rng(0).uniform(0.1, 0.3, GRID.shape).astype("float32")
+    score[:, 320:], score[:, 322:], score[:20] = 0.9, np.nan, np.nan
+    file = save(tmp_path / "s.tif", score, GRID)
+    result = floodxai.susceptibility_hotspots(susceptibility=file, zones=valley / "districts.gpkg")
+    assert result.table["assessed_share"].tolist() == [0.5] * 8 + [1] * 72
+    assert result.table["susceptibility"].max() < 0.3
+
+
+def test_permanent_water_is_no_gap_in_a_zone(mapped, valley):
+    zones = valley / "districts.gpkg"
+    result = floodxai.susceptibility_hotspots(susceptibility=mapped.output, zones=zones)
+    known = np.isfinite(load(mapped.output, 2)).reshape(10, 40, 10, 40).mean(axis=(1, 3))
+    assert np.isnan(load(mapped.output)).any()
+    assert result.table["assessed_share"].to_numpy() == pytest.approx(known.ravel(), abs=1e-4)
+
+
 def extent(tmp_path, before, after, **settings):
     files = {
         m: [save(tmp_path / f"{m}.tif", b, GRID)] for m, b in (("before", before), ("after", after))

@@ -153,3 +153,16 @@ def zonal_means(raster: Raster, polygons: geopandas.GeoSeries, band: int = 1) ->
             total += sums
             area += weights
     return total / np.where(area > 0, area, np.nan)
+
+
+def known_shares(raster: Raster, polygons: geopandas.GeoSeries, band: int = 1) -> np.ndarray:
+    """The share of each polygon's area, on the raster's plane, in which the band has values."""
+    shapes = on_plane_of(polygons, raster.grid)
+    cells = np.zeros(len(shapes))
+    for window in raster.grid.windows(32):
+        part = raster.grid.part(window)
+        if meets_any(shapes, part):
+            layers = list(raster.read(window, [band]))
+            for meeting, found in _extracted(shapes, part, layers, ["count"]):
+                cells[meeting] += found.to_numpy()[:, 0]
+    return cells * abs(raster.grid.transform.determinant) / np.maximum(shapely.area(shapes), 1e-300)

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from floodxai.io.cell_shares import zonal_means
+from floodxai.io.cell_shares import known_shares, zonal_means
 from floodxai.io.frames import index_of
 from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import open_raster
@@ -18,14 +18,21 @@ from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result, Section
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import hotspots
-from floodxai.susceptibility.mapping import with_caveat
+from floodxai.susceptibility.mapping import BANDS, with_caveat
 
 FEWEST_ZONES, ADVISED_ZONES = 8, 30
-_ADDED_COLUMNS = ("susceptibility", "gi_z", "gi_p", "gi_q", "gi_bin", "hotspot")
+# The mean of a sliver along the map's edge says nothing of its zone.
+_LEAST_ASSESSED_SHARE = 0.1
+_ADDED_COLUMNS = ("susceptibility", "assessed_share", "gi_z", "gi_p", "gi_q", "gi_bin", "hotspot")
 _STYLE = Categories(
     [(label, colour, label) for label, colour in reversed(hotspots.CLASSES)], "hotspot"
 )
-_HEADINGS = {"susceptibility": "Mean score", "gi_z": "z", "gi_q": "Corrected p"}
+_HEADINGS = {
+    "susceptibility": "Mean score",
+    "assessed_share": "Share on the map",
+    "gi_z": "z",
+    "gi_q": "Corrected p",
+}
 
 
 class Parameters(declare.Reported):
@@ -38,7 +45,8 @@ class Parameters(declare.Reported):
         minimum=1,
     )
     output: Path = declare.table_output(
-        "Hot spots", "The zones with their mean score, Gi* z-score, p, corrected p and class."
+        "Hot spots",
+        "The zones with their mean score, share on the map, Gi* z-score, p, corrected p and class.",
     )
 
 
@@ -73,9 +81,15 @@ def susceptibility_hotspots(p: Parameters) -> Result:
     zones = zones.drop(columns=[name for name in zones if name.lower() in _ADDED_COLUMNS])
     with feedback.step("Averaging each zone", 0, 0.8):
         zones["susceptibility"] = zonal_means(raster, zones.geometry)
+        # Permanent water has a class and no score, and is no gap in the map.
+        has_classes = [band.name for band in raster.bands] == list(BANDS)
+        share = known_shares(raster, zones.geometry, band=2 if has_classes else 1)
+        zones["assessed_share"] = share.clip(max=1).round(4)
     scored = zones["susceptibility"].notna()
+    is_sliver = scored & (share < _LEAST_ASSESSED_SHARE)
     feedback.drop("zones", (~scored).sum(), "no cell of the map")
-    zones = zones[scored].copy()
+    feedback.drop("zones", is_sliver.sum(), f"under {_LEAST_ASSESSED_SHARE:.0%} lies on the map")
+    zones = zones[scored & ~is_sliver].copy()
     if len(zones) < FEWEST_ZONES:
         raise InputError(f"{len(zones)} zones lie on the map, and hot spots need {FEWEST_ZONES}.")
     if len(zones) < ADVISED_ZONES:
