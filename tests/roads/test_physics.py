@@ -71,6 +71,14 @@ def test_record_rain_is_left_to_the_ponds_or_is_unknown(trained, roads):
     assert found["decided_by"].tolist() == ["model", "model", "physics"]
 
 
+def test_an_unknown_road_is_not_written_as_dry_and_still_counts_as_missed(trained, roads):
+    record = roads.nlargest(2, "EV").assign(**NO_RAIN, Max_1TD=0.4, TD_Count=0, TWI=5.0)
+    record = record.assign(Max_1HR=300, RH_Count=1, depth=[0.5, 0], segment=["a", "b"], event="e")
+    found = floodxai.attribute_roads(trained_model=trained.model, table=record)
+    assert found.table[["flooded", "compound"]].isna().all(axis=None)
+    assert (found.unknown, found.not_assessed, found.fn, found.tn) == (2, 0, 1, 1)
+
+
 def test_earlier_rain_is_not_the_driver_of_a_dry_day(trained, roads):
     soaked = roads.assign(**NO_RAIN | {"Max_1HR_72": 150}, Max_1TD=1.3, TD_Count=7)
     assert set(trained.model.predict(soaked)["driver"].dropna()) == {"tide"}

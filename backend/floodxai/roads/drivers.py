@@ -58,7 +58,10 @@ def name_drivers(floods: pd.DataFrame, why: Explanation, *, by_top_factor: bool)
 def attribute(floods: pd.DataFrame, named: pd.DataFrame) -> pd.DataFrame:
     """The columns that a user gets, from ``RoadModel.floods`` and ``RoadModel.drivers``."""
     verdict = floods.join(named)
-    return verdict.assign(status=_status(verdict)).filter(_COLUMNS)
+    verdict["status"] = _status(verdict)
+    # A spreadsheet would read a 0 as dry. The outcome stays, so that a miss still counts.
+    verdict.loc[verdict["status"] == "unknown", ["flooded", "compound"]] = pd.NA
+    return verdict.filter(_COLUMNS)
 
 
 def group_contributions(why: Explanation) -> pd.DataFrame:
@@ -86,7 +89,7 @@ def _status(verdict: pd.DataFrame) -> pd.Series:
 def against_labels(scored: pd.DataFrame) -> dict[str, float]:
     """The scores of attributed rows that have an outcome, and the count of each outcome."""
     observed = scored["outcome"].isin(["TP", "FN"]).to_numpy()
-    predicted = scored["flooded"].to_numpy(int)
+    predicted = scored["flooded"].fillna(0).to_numpy(int)
     scores = classification_scores(observed, scored["probability"].to_numpy(), predicted)
     return scores | {name.lower(): int((scored["outcome"] == name).sum()) for name in OUTCOMES}
 

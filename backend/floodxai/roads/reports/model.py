@@ -96,7 +96,7 @@ class WorstEvent:
             finding += f" {overruled:,} segments count as flooded by their depth of water alone."
         if unknown := (self.rows["status"] == "unknown").sum():
             finding += f" {unknown:,} others are unknown: the event is beyond all in training."
-        if unassessed := self.rows["flooded"].isna().sum():
+        if unassessed := (self.rows["status"] == "not assessed").sum():
             finding += f" {unassessed:,} segments, such as bridges and tunnels, were not assessed."
         return finding
 

@@ -165,7 +165,7 @@ def _totals(mapped: pd.DataFrame, events: pd.DataFrame) -> dict[str, Any]:
         "flooded": int(sums["segments"]),
         **{f"{n}_km": sums[f"{n}_m"] / 1000 for n in ("flooded", *drivers.DRIVERS, "compound")},
         **{f"{n}_area_m2": sums[f"{n}_m2"] for n in ("flooded", *drivers.DRIVERS)},
-        "not_assessed": mapped["flooded"].isna().sum(),
+        "not_assessed": (mapped["status"] == "not assessed").sum(),
         "unknown": (mapped["status"] == "unknown").sum(),
         "beyond_range": mapped["beyond_range"].count(),
     }
