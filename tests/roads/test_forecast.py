@@ -175,6 +175,24 @@ def test_frames_give_what_files_do_and_the_brief_tells_it(causeway, bench):
     assert all(words in brief for words in ("2030-03-01", "2.00 m", "Shore Road", "later"))
 
 
+def test_a_road_that_is_under_water_from_the_start_gets_no_closing_time(causeway, bench):
+    tide = bench.series("tide.csv", PEAK, tide=[2, 2, 3.3, 3.6])
+    result = floodxai.forecast_roads(**causeway, tide=tide, output=bench.folder / "out.gpkg")
+    assert "0.05 km is under water from the start, and the next closes at" in result.finding
+    assert "22:00" not in result.finding
+    assert "already" in (bench.folder / "out_report.html").read_text(encoding="utf-8")
+
+
+def test_a_typed_time_is_not_taken_for_utc_beside_a_file_in_utc(causeway, bench):
+    tide = bench.series("tide.csv", PEAK.tz_localize("UTC"), tide=[0.5, 1.5, 2, 1.8])
+    assert "(UTC)" in floodxai.forecast_roads(**causeway, tide=tide).finding
+    with pytest.raises(floodxai.InputError, match="Set the time zone"):
+        forecast(causeway, tide=tide, rain_total=10)
+    local = forecast(causeway, tide=tide, rain_total=10, time_zone="Europe/Paris")
+    assert "(Europe/Paris)" in local.finding
+    assert local.table["closes"].min().hour == 23
+
+
 def test_weather_that_cannot_be_run_is_refused(causeway, bench):
     gap = bench.series("rain.csv", PEAK, rain=[1, 2, None, 3, 4])
     inland = causeway | {"dem": bench.raster("hill.tif", np.full((12, 60), 50))}

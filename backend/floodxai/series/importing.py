@@ -24,7 +24,7 @@ from floodxai.series.merging import Piece, gauges_of_points, merge
 from floodxai.series.readings import tidy, with_mean_temperature
 from floodxai.series.screening import check_water_balance, report_gaps
 from floodxai.series.sources import Choices, opened
-from floodxai.series.time import UTC_OFFSET, Clock, is_midnight, to_daily
+from floodxai.series.time import UTC_OFFSET, ZONED, Clock, is_midnight, to_daily
 from floodxai.series.variables import EXTREMES, ICE_CODE, VARIABLES
 
 _WEATHER = {"precipitation", "temperature", *EXTREMES}
@@ -169,7 +169,7 @@ def _screened(
             file = file._replace(has_finer_steps=file.has_finer_steps or len(rows) < len(finer))
         elif UTC_OFFSET in rows or not is_midnight(rows["date"].to_numpy()).all():
             is_utc = UTC_OFFSET in rows and readings.states_zone
-            clock.note("have a time zone" if is_utc else "have none", name)
+            clock.note(ZONED if is_utc else "local", name)
         file.pieces.append(Piece(rows.drop(columns=UTC_OFFSET, errors="ignore"), name))
         file.gaps.append(gaps)
     return file

@@ -46,6 +46,7 @@ _ZONES_BY_PAIR = {
     "AEST/AEDT": "Australia/Sydney",
     "NZST/NZDT": "Pacific/Auckland",
 }
+ZONED = "have a time zone"
 _CLOCK_KINDS: dict[object, str] = {"standard": "are in standard time", "local": "have none"}
 # A reading that comes this much later than usual is late, and leaves no gap.
 _LATEST_READING = 1.1
@@ -95,6 +96,11 @@ class Clock:
     def local(self) -> tzinfo:
         return self.zone or UTC
 
+    @property
+    def name(self) -> str | None:
+        """The zone that its times are in, unless they stay as files without one gave them."""
+        return str(self.local) if self.zone or ZONED in self._first_source else None
+
     def place(
         self,
         stamps: Timestamps,
@@ -127,7 +133,7 @@ class Clock:
         elif stamps.utc_offset is None and is_log and summer_time_rule(stamps.local, groups):
             raise InputError(f"The times of {source} change with summer time. Set the time zone.")
         is_zoned = stamps.utc_offset is not None
-        self.note("have a time zone" if is_zoned else _CLOCK_KINDS.get(stated, "have none"), source)
+        self.note(ZONED if is_zoned else _CLOCK_KINDS.get(stated, "local"), source)
         times = stamps.instants() if is_zoned else stamps.local.dt.tz_localize(UTC)
         return times.dt.tz_convert(self.local).dt.as_unit("us")
 

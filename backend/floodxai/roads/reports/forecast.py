@@ -16,7 +16,7 @@ from floodxai.series.time import spoken
 _STATUSES = (
     ("not assessed", "#8c6d31", "Not assessed", 0.3),
     ("open", "#b8bec4", "Open", 0.3),
-    ("cut off", "#222222", "Open, but cut off", 0.5),
+    ("cut off", "#222222", "Cut off", 0.5),
     ("may close", "#e69f00", "May close", 0.7),
     (RAIN, "#009e73", "Closed by rain", 1.2),
     (TIDE, "#0072b2", "Closed by the tide", 1.2),
@@ -33,6 +33,10 @@ STYLE = Categories(
 _LETTERS = "ABCDEFGH"
 _LISTED_PLACES = 3
 _UNNAMED = "Unnamed roads"
+_CORRECTED = (
+    " A trained model corrected the water balance. The closures that it added have no times, and"
+    " their depth is the water balance's lower one."
+)
 
 
 def status(rows: pd.DataFrame) -> pd.Series:
@@ -51,21 +55,26 @@ def kilometres(rows: pd.DataFrame, chosen: pd.Series) -> float:
     return float(rows["length_m"][chosen.fillna(False)].sum() / 1000)
 
 
-def finding(rows: pd.DataFrame) -> str:
+def finding(rows: pd.DataFrame, night: Night, zone: str | None) -> str:
     closed_km = kilometres(rows, rows["flooded"] == 1)
     maybe_km = kilometres(rows, (rows["flooded"] == 0) & rows["chance"].notna())
     maybe = f" {'Another ' if closed_km else ''}{maybe_km:,.2f} km may close." if maybe_km else ""
     if not closed_km:
         return f"No road is expected to close.{maybe}"
-    first = rows["closes"].min()
-    since = "" if pd.isna(first) else f", the first at {spoken(first)}"
+    at_start = rows["closes"] == _start(night)
+    first, since = rows["closes"][~at_start].min(), ""
+    if at_start.any():
+        since = f": {kilometres(rows, at_start):,.2f} km is under water from the start"
+    if pd.notna(first):
+        since += f", {'and the next closes' if since else 'the first'} at {spoken(first)}"
+        since += f" ({zone})" if zone else ""
     cut_km = kilometres(rows, rows["cut_off"].notna())
-    cut = f" {cut_km:,.2f} km of open road is cut off." if cut_km else ""
+    cut = f" The closures cut off {cut_km:,.2f} km." if cut_km else ""
     return f"{closed_km:,.2f} km of road is expected to close{since}.{maybe}{cut}"
 
 
 def brief(
-    rows: pd.DataFrame, streets: pd.DataFrame, night: Night, settings: Settings, zone: str
+    rows: pd.DataFrame, streets: pd.DataFrame, night: Night, settings: Settings, zone: str | None
 ) -> Section:
     listed = streets.head(len(_LETTERS))
     caption = (
@@ -78,15 +87,17 @@ def brief(
             "class": None if pd.isna(street.road_class) else street.road_class,
             "closed (m)": int(street.closed_m),
             "depth (m)": f"{street.depth:.2f}",
-            "closes": _clock(street.closes, None),
+            "closes": "already" if street.closes == _start(night) else _clock(street.closes, None),
             "reopens": _clock(street.reopens, None if pd.isna(street.closes) else "later"),
             "cause": None if pd.isna(street.driver) else street.driver,
             "chance": street.chance,
         }
         for letter, street in zip(_LETTERS, listed.itertuples(), strict=False)
     ]
+    corrected = _CORRECTED if "probability" in rows else ""
     parts: list[str | Figure | Table] = [
-        f"{_weather(night)} Drains take {settings.drainage_mm_h:g} mm/h. Times are {zone}.",
+        f"{_weather(night)} Drains take {settings.drainage_mm_h:g} mm/h. "
+        f"Times are {f'in {zone}' if zone else 'as given'}.{corrected}",
         on_axes(caption, (8, 4.2), _map, rows, listed),
         Table(f"{len(listed)} of the {len(streets):,} streets that may close.", table),
         *_places(rows),
@@ -95,6 +106,11 @@ def brief(
         "through drains. Bridges and long tunnels are not assessed. Open does not mean safe.",
     ]
     return Section(f"Brief for {spoken(night.times[0] - STEP)} to {spoken(night.times[-1])}", parts)
+
+
+def _start(night: Night) -> pd.Timestamp:
+    """As the rows give their times."""
+    return (night.times[0] - STEP).tz_localize(None)
 
 
 def _name(street: Any) -> str:

@@ -29,7 +29,7 @@ from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.rain_logs import Totals
-from floodxai.series.time import HOUR, Clock, parse_zone
+from floodxai.series.time import HOUR, ZONED, Clock, parse_zone
 from floodxai.terrain import options
 from floodxai.terrain.dem import Dem
 from floodxai.terrain.options import ElevationUnit
@@ -226,11 +226,10 @@ def forecast_roads(p: Parameters) -> Result:
         "cut_off_km": report.kilometres(rows, rows["cut_off"].notna()),
         **{f"{by}_km": report.kilometres(rows, rows["driver"] == by) for by in forecast.DRIVERS},
     }
-    zone = f"in {p.time_zone}" if p.time_zone else "as given, or in UTC if a zone was stated"
     return Result(
-        report.finding(rows),
+        report.finding(rows, night, clock.name),
         values,
-        [report.brief(rows, streets, night, settings, zone)],
+        [report.brief(rows, streets, night, settings, clock.name)],
         tables={"output": TableOutput(rows, report.STYLE), "streets_output": TableOutput(streets)},
     )
 
@@ -272,6 +271,9 @@ def _peak(p: Parameters, clock: Clock, from_files: Night | None) -> pd.Timestamp
         return from_files.times[series.argmax()]
     now = pd.Timestamp.now(clock.zone).tz_localize(None)
     peak = pd.Timestamp(p.peak_time) if p.peak_time else now.ceil(HOUR) + 6 * HOUR
+    if p.peak_time and (p.rain_total is not None or p.tide_peak is not None):
+        # Beside a file in GMT, a typed 22:00 could be UTC or the town's own time.
+        clock.note(ZONED if peak.tz else "local", "the typed peak")
     return peak.tz_convert(clock.local) if peak.tz else clock.begin(pd.DatetimeIndex([peak]))[0]
 
 
