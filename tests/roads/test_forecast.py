@@ -206,3 +206,5 @@ def test_weather_that_cannot_be_run_is_refused(causeway, bench):
     ):
         with pytest.raises(floodxai.InputError, match=cause):
             forecast(town, **weather)
+    with pytest.raises(floodxai.InputError, match="write it as 2027-01-04 22:00"):
+        floodxai.forecast_roads(**causeway, tide_peak=1, peak_time="1/4/2027 10pm")

@@ -103,7 +103,7 @@ def test_new_yorks_measured_floods_are_ranked_in_a_later_year(shared):
     model = floodxai.train_road_model(table=past, jobs=1).model
     found, flooded = model.predict(later), later["depth"] >= 0.1
     assert (later["event"].nunique(), flooded.sum()) == (233, 142)
-    assert f1_score(flooded, found["flooded"] == 1) >= 0.45
+    assert f1_score(flooded, found["flooded"].fillna(0) == 1) >= 0.45
     assert average_precision_score(flooded, found["probability"]) > 0.25
     at_ordinary_tides = flooded & (later["Max_1TD"] <= 1.3) & later["segment"].isin(past["segment"])
-    assert found["flooded"][at_ordinary_tides].mean() > 0.2
+    assert found["flooded"][at_ordinary_tides].fillna(0).mean() > 0.2

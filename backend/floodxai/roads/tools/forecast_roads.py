@@ -145,7 +145,10 @@ class Parameters(declare.Reported):
     @field_validator("peak_time")
     @classmethod
     def _is_a_time(cls, text: str | None) -> str | None:
-        return text and datetime.fromisoformat(text).isoformat(" ")
+        try:
+            return text and datetime.fromisoformat(text).isoformat(" ")
+        except ValueError:
+            raise ValueError("write it as 2027-01-04 22:00") from None
 
     @model_validator(mode="after")
     def _has_weather(self) -> Self:
