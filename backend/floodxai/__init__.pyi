@@ -14,8 +14,8 @@ from floodxai.explain import Explanation as Explanation
 from floodxai.explain import shap_values as shap_values
 from floodxai.learn import SpatialBlocks as SpatialBlocks
 from floodxai.learn import group_folds as group_folds
-from floodxai.learn.model_file import TrainedModel as TrainedModel
-from floodxai.learn.model_file import load_model as load_model
+from floodxai.learn.trained_model import TrainedModel as TrainedModel
+from floodxai.learn.trained_model import load_model as load_model
 from floodxai.mechanisms import MechanismModel as MechanismModel
 from floodxai.mechanisms import Trend as Trend
 from floodxai.mechanisms import flood_season as flood_season

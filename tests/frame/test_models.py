@@ -98,7 +98,7 @@ def rewritten(saved, folder, name, change):
 
 
 def test_a_newer_a_foreign_and_an_oversized_model_are_refused(saved, tmp_path, monkeypatch):
-    newer = json.dumps({"format_version": 2, "anything": "else"})
+    newer = json.dumps({"format_version": 3, "anything": "else"})
     with pytest.raises(InputError, match="Update Flood XAI"):
         read_model_file(rewritten(saved, tmp_path, "card.json", lambda _: newer), "test")
     with pytest.raises(InputError, match="needs a roads model"):

@@ -16,7 +16,7 @@ _PACKAGE_ORDER = "samples system terrain susceptibility roads series mechanisms 
 _FRAME_NAMES = {
     "floodxai.runtime.errors": ("FloodXAIError", "FloodXAIWarning", "InputError"),
     "floodxai.app.results": ("ToolResult",),
-    "floodxai.learn.model_file": ("TrainedModel", "load_model"),
+    "floodxai.learn.trained_model": ("TrainedModel", "load_model"),
 }
 
 

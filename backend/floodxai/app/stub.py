@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from floodxai.app import api
-from floodxai.learn.model_file import MODEL_CLASSES
+from floodxai.learn.trained_model import MODEL_CLASSES
 
 _HEAD = '''\
 """Generated from the tools' declarations by `make manifest`."""

@@ -9,7 +9,8 @@ from pydantic import Field
 from floodxai.explain.explanation import BASE, Explanation
 from floodxai.io.frames import as_input, with_index_of
 from floodxai.io.tables import Column
-from floodxai.learn.model_file import Card, Feature, Record, TrainedModel
+from floodxai.learn.model_file import Card, Feature, Record
+from floodxai.learn.trained_model import TrainedModel
 from floodxai.mechanisms import inputs
 from floodxai.mechanisms.contributions import (
     NAMES,

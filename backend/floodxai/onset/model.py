@@ -11,7 +11,8 @@ from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 from floodxai.explain import Explanation, methods, packages
 from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.io.frames import as_input
-from floodxai.learn.model_file import Feature, Record, TrainedModel
+from floodxai.learn.model_file import Feature, Record
+from floodxai.learn.trained_model import TrainedModel
 from floodxai.onset import forecasting, inputs
 from floodxai.onset import hindcast_predictors as past
 from floodxai.onset.fitting import PLAIN, WITH_WEATHER, Fitted, Mode, Variant

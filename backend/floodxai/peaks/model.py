@@ -13,7 +13,8 @@ from floodxai.explain import Explanation, packages
 from floodxai.explain.lime import Quartiles
 from floodxai.io.frames import as_input, with_index_of
 from floodxai.learn.model import Model, require
-from floodxai.learn.model_file import Card, Record, TrainedModel
+from floodxai.learn.model_file import Card, Record
+from floodxai.learn.trained_model import TrainedModel
 from floodxai.peaks.columns import AREA, FROM_A_RECORD, LACKING, feature
 from floodxai.peaks.evaluation import HeldOut
 from floodxai.peaks.inputs import Resolution, read_storms

@@ -12,7 +12,8 @@ from floodxai.explain.packages import Package
 from floodxai.io.frames import as_input, with_index_of
 from floodxai.learn import learners
 from floodxai.learn.model import Model
-from floodxai.learn.model_file import Card, Feature, Record, TrainedModel
+from floodxai.learn.model_file import Card, Feature, Record
+from floodxai.learn.trained_model import TrainedModel
 from floodxai.roads import drivers, factors
 from floodxai.roads.bounds import physical_bounds
 from floodxai.roads.flood_tides import FloodTides

@@ -24,8 +24,9 @@ from floodxai.learn.blend import Blend
 from floodxai.learn.devices import pick_device
 from floodxai.learn.learners import LEARNERS
 from floodxai.learn.model import Model
-from floodxai.learn.model_file import Feature, ModelFile, Record, TrainedModel
+from floodxai.learn.model_file import Feature, ModelFile, Record
 from floodxai.learn.network import Network
+from floodxai.learn.trained_model import TrainedModel
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Device, Input
