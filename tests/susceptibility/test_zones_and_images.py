@@ -42,16 +42,17 @@ def test_a_zone_is_not_judged_by_a_sliver_on_the_map(valley, tmp_path):
     score[:, 320:], score[:, 322:], score[:20] = 0.9, np.nan, np.nan
     file = save(tmp_path / "s.tif", score, GRID)
     result = floodxai.susceptibility_hotspots(susceptibility=file, zones=valley / "districts.gpkg")
-    assert result.table["assessed_share"].tolist() == [0.5] * 8 + [1] * 72
+    assert result.table["scored_share"].tolist() == [0.5] * 8 + [1] * 72
     assert result.table["susceptibility"].max() < 0.3
 
 
-def test_permanent_water_is_no_gap_in_a_zone(mapped, valley):
-    zones = valley / "districts.gpkg"
-    result = floodxai.susceptibility_hotspots(susceptibility=mapped.output, zones=zones)
-    known = np.isfinite(load(mapped.output, 2)).reshape(10, 40, 10, 40).mean(axis=(1, 3))
-    assert np.isnan(load(mapped.output)).any()
-    assert result.table["assessed_share"].to_numpy() == pytest.approx(known.ravel(), abs=1e-4)
+def test_an_island_is_kept_since_water_is_no_gap_in_its_zone(mapped, valley):
+    bands = mapped.raster.copy()
+    bands[0, :40, :38], bands[1, :40, :38] = np.nan, 0
+    result = floodxai.susceptibility_hotspots(susceptibility=bands, zones=valley / "districts.gpkg")
+    scored = bands[0].notnull().to_numpy().reshape(10, 40, 10, 40).mean(axis=(1, 3))
+    assert scored[0, 0] < 0.1
+    assert result.table["scored_share"].to_numpy() == pytest.approx(scored.ravel(), abs=1e-4)
 
 
 def extent(tmp_path, before, after, **settings):

@@ -23,13 +23,13 @@ from floodxai.susceptibility.mapping import BANDS, with_caveat
 FEWEST_ZONES, ADVISED_ZONES = 8, 30
 # The mean of a sliver along the map's edge says nothing of its zone.
 _LEAST_ASSESSED_SHARE = 0.1
-_ADDED_COLUMNS = ("susceptibility", "assessed_share", "gi_z", "gi_p", "gi_q", "gi_bin", "hotspot")
+_ADDED_COLUMNS = ("susceptibility", "scored_share", "gi_z", "gi_p", "gi_q", "gi_bin", "hotspot")
 _STYLE = Categories(
     [(label, colour, label) for label, colour in reversed(hotspots.CLASSES)], "hotspot"
 )
 _HEADINGS = {
     "susceptibility": "Mean score",
-    "assessed_share": "Share on the map",
+    "scored_share": "Share scored",
     "gi_z": "z",
     "gi_q": "Corrected p",
 }
@@ -46,7 +46,7 @@ class Parameters(declare.Reported):
     )
     output: Path = declare.table_output(
         "Hot spots",
-        "The zones with their mean score, share on the map, Gi* z-score, p, corrected p and class.",
+        "The zones with their mean score, share scored, Gi* z-score, p, corrected p and class.",
     )
 
 
@@ -81,10 +81,12 @@ def susceptibility_hotspots(p: Parameters) -> Result:
     zones = zones.drop(columns=[name for name in zones if name.lower() in _ADDED_COLUMNS])
     with feedback.step("Averaging each zone", 0, 0.8):
         zones["susceptibility"] = zonal_means(raster, zones.geometry)
+        share = known_shares(raster, zones.geometry)
+        zones["scored_share"] = share.clip(max=1).round(4)
+        is_small = share < _LEAST_ASSESSED_SHARE
         # Permanent water has a class and no score, and is no gap in the map.
-        has_classes = [band.name for band in raster.bands] == list(BANDS)
-        share = known_shares(raster, zones.geometry, band=2 if has_classes else 1)
-        zones["assessed_share"] = share.clip(max=1).round(4)
+        if [band.name for band in raster.bands] == list(BANDS) and is_small.any():
+            share[is_small] = known_shares(raster, zones.geometry[is_small], band=2)
     scored = zones["susceptibility"].notna()
     is_sliver = scored & (share < _LEAST_ASSESSED_SHARE)
     feedback.drop("zones", (~scored).sum(), "no cell of the map")
