@@ -66,6 +66,36 @@ def test_the_study_area_clips_the_wide_map_and_a_narrow_dem_is_named(quick_map, 
     assert any("6 by 3.6 km, narrower than the 10 km" in text for text in warnings)
 
 
+@pytest.fixture
+def corner(tmp_path):
+    """A DEM whose study area is the north-west half of its western 400 m."""
+    triangle = shapely.Polygon([(WEST, NORTH), (WEST + 400, NORTH), (WEST, NORTH - 400)])
+    area = save_layer(tmp_path / "area.gpkg", [triangle])
+    return {"dem": save(tmp_path / "dem.tif", GROUND), "study_area": area, "jobs": 1}
+
+
+@pytest.mark.parametrize("has_floods", [False, True])
+@pytest.mark.parametrize(("from_m", "cells"), [(300, 25), (500, 0)])
+def test_only_the_water_of_the_study_area_is_mapped(corner, tmp_path, from_m, cells, has_floods):
+    river = shapely.box(WEST + from_m, NORTH - 400, WEST + from_m + 50, NORTH - 20)
+    flood = save_layer(tmp_path / "flood.gpkg", [shapely.Point(WEST + 15, NORTH - 15)])
+    classes = floodxai.map_susceptibility(
+        **corner,
+        inventory=flood if has_floods else None,
+        permanent_water=save_layer(tmp_path / "river.gpkg", [river]),
+    ).raster.sel(band="class")
+    dry = floodxai.map_susceptibility(**corner).raster.sel(band="class")
+    assert classes.notnull().equals(dry.notnull())
+    assert (classes == 0).sum() == pytest.approx(cells, abs=cells / 5)
+
+
+@pytest.mark.parametrize("east_m", [355, 555])
+def test_floods_beside_the_study_area_are_not_blamed_on_the_dem(corner, tmp_path, east_m):
+    flood = save_layer(tmp_path / "flood.gpkg", [shapely.Point(WEST + east_m, NORTH - 355)])
+    with pytest.raises(InputError, match="the study area"):
+        floodxai.map_susceptibility(**corner, inventory=flood)
+
+
 def test_lines_give_metres_even_from_beyond_the_dem(tmp_path):
     lines = [
         shapely.LineString([(WEST + x, NORTH + 50), (WEST + x, NORTH - 450)]) for x in (-45, 505)

@@ -18,6 +18,7 @@ from floodxai.io.rasters import is_raster, open_raster
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
+from floodxai.susceptibility.study_area import StudyArea
 
 DRY, FLOODED, UNKNOWN = 0, 1, 255
 WATER = 254
@@ -109,19 +110,25 @@ def read_inventory(
     surveyed_area: Input | None = None,
     permanent_water: Input | None = None,
     type_column: str | None = None,
+    study: StudyArea | None = None,
 ) -> Inventory:
-    """A label for each cell. Those outside the surveyed area are unknown."""
+    """A label for each cell. Those outside the surveyed area or the study area are unknown."""
+    area = "the study area" if study else "the DEM"
     if isinstance(source, Path) and is_raster(source):
         if type_column:
             raise InputError("Flood types need an inventory of points or polygons, not a raster.")
         inventory = Inventory(_from_raster(source, grid, labelling))
     else:
-        where = "the surveyed area" if surveyed_area else "the DEM"
-        inventory = _from_features(source, grid, labelling, type_column, where)
+        where = "the surveyed area" if surveyed_area else area
+        inventory = _from_features(source, grid, labelling, type_column, area, where)
     labels = inventory.labels
+    if study:
+        lost = np.count_nonzero(~study.inside & (labels == FLOODED))
+        feedback.drop("flooded cells", lost, "outside the study area")
+        labels[~study.inside] = UNKNOWN
     if not (labels == FLOODED).any():
         reason = (
-            "does not overlap the DEM" if (labels == UNKNOWN).all() else "has no flood on the DEM"
+            f"does not overlap {area}" if (labels == UNKNOWN).all() else f"has no flood on {area}"
         )
         raise InputError(f"The inventory ({source.name}) {reason}. Check its CRS and its codes.")
     if surveyed_area:
@@ -130,7 +137,7 @@ def read_inventory(
         feedback.drop("flooded cells", lost, "outside the surveyed area")
         labels[outside] = UNKNOWN
     if permanent_water:
-        water = _covered(permanent_water, "permanent water", grid)
+        water = _water(permanent_water, grid, study)
         lost = np.count_nonzero(water & (labels != UNKNOWN))
         feedback.drop("labelled cells", lost, "permanent water")
         labels[water] = WATER
@@ -149,10 +156,15 @@ def read_inventory(
     return inventory
 
 
-def water_labels(permanent_water: Input, grid: Grid) -> np.ndarray:
+def water_labels(permanent_water: Input, grid: Grid, study: StudyArea | None) -> np.ndarray:
     """The labels of an area that has no inventory."""
-    water = _covered(permanent_water, "permanent water", grid)
-    return np.where(water, np.uint8(WATER), np.uint8(UNKNOWN))
+    return np.where(_water(permanent_water, grid, study), np.uint8(WATER), np.uint8(UNKNOWN))
+
+
+def _water(source: Input, grid: Grid, study: StudyArea | None) -> np.ndarray:
+    """The layer must touch the DEM, but a study area may have no water."""
+    water = _covered(source, "permanent water", study.wide if study else grid)
+    return water[study.window.toslices()] & study.inside if study else water
 
 
 def _from_raster(path: Path, grid: Grid, labelling: Labelling) -> np.ndarray:
@@ -193,7 +205,12 @@ def _other_codes(source: str, listing: str) -> InputError:
 
 
 def _from_features(
-    path: Input, grid: Grid, labelling: Labelling, type_column: str | None, where: str
+    path: Input,
+    grid: Grid,
+    labelling: Labelling,
+    type_column: str | None,
+    area: str,
+    where: str,
 ) -> Inventory:
     from floodxai.io.points import as_points, coordinate_columns, has_geometry
     from floodxai.io.tables import Column, read_table
@@ -210,7 +227,7 @@ def _from_features(
     _, own = read_labels(attributes, labelling, path.name)
     feedback.drop("inventory features", (own == UNKNOWN).sum(), "neither flooded nor dry")
     off_grid = ~layer.intersects(grid.outline())
-    feedback.drop("inventory features", off_grid.sum(), "outside the DEM")
+    feedback.drop("inventory features", off_grid.sum(), f"outside {area}")
     inventory = Inventory(np.full(grid.shape, UNKNOWN, np.uint8))
     if off_grid.all():
         return inventory

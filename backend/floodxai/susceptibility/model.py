@@ -261,7 +261,7 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
                 if permanent_water is not None:
                     water = as_input(permanent_water, "permanent_water")
                     water = raster_file(water, folder) if is_array(permanent_water) else water
-                    labels = water_labels(water, stack.grid)
+                    labels = water_labels(water, stack.grid, source.study)
                 draw_maps([trained], stack, folder / "map.tif", labels=labels, new_area=True)
                 return read_array(folder / "map.tif", axes_of([data, *area.values()]))
         if permanent_water is not None:

@@ -22,6 +22,7 @@ _SHARE_OFF_GRID_WARNED = 0.01
 class StudyArea:
     """A window of the wide grid, and which of its cells are inside."""
 
+    wide: Grid
     window: Window
     inside: np.ndarray
 
@@ -39,7 +40,7 @@ class StudyArea:
             feedback.warn(f"{beyond:.0%} of the study area lies beyond the DEM, and has no map.")
         top, bottom, left, right = map(int, (rows[0], rows[-1] + 1, cols[0], cols[-1] + 1))
         window = Window.from_slices((top, bottom), (left, right))
-        return cls(window, inside[top:bottom, left:right].copy())
+        return cls(wide, window, inside[top:bottom, left:right].copy())
 
     def clip(self, values: np.ndarray) -> np.ndarray:
         """A copy, so that the wide grid can be freed."""

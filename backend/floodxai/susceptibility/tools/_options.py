@@ -21,6 +21,7 @@ from floodxai.susceptibility.model import SusceptibilityModel, TrainingSettings
 from floodxai.susceptibility.provenance import Reading, Role
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.stack import FactorChoice, FactorSources, Stack, open_stack
+from floodxai.susceptibility.study_area import StudyArea
 from floodxai.terrain import options
 from floodxai.terrain.options import ElevationUnit
 
@@ -144,7 +145,9 @@ class InventoryParameters(_Area):
     def labelling(self) -> Labelling:
         return Labelling(self.flood_values, self.dry_values, self.label_column, self.all_flooded)
 
-    def read_inventory(self, grid: Grid, type_column: str | None = None) -> Inventory:
+    def read_inventory(
+        self, grid: Grid, type_column: str | None = None, study: StudyArea | None = None
+    ) -> Inventory:
         if self.inventory is None:
             raise InputError("Give a flood inventory.")
         return read_inventory(
@@ -154,13 +157,16 @@ class InventoryParameters(_Area):
             surveyed_area=self.surveyed_area,
             permanent_water=self.permanent_water,
             type_column=type_column,
+            study=study,
         )
 
-    def map_labels(self, grid: Grid, inventory: Inventory | None) -> np.ndarray | None:
+    def map_labels(self, sources: FactorSources, inventory: Inventory | None) -> np.ndarray | None:
         """What is known of the cells: floods and water, water alone, or nothing."""
         if inventory:
             return inventory.labels
-        return water_labels(self.permanent_water, grid) if self.permanent_water else None
+        if self.permanent_water:
+            return water_labels(self.permanent_water, sources.grid(), sources.study)
+        return None
 
 
 class TransferParameters(ModelParameter):
@@ -266,7 +272,7 @@ class SampleSource(SamplingParameters, ChoiceParameters, InventoryParameters):
             )
             return sampling.with_ranges(samples), samples
         sources = self.factor_sources()
-        inventory = self.read_inventory(sources.grid())
+        inventory = self.read_inventory(sources.grid(), study=sources.study)
         stack = open_stack(sources, choice.pick, self.river_area)
         with feedback.step("Drawing samples", 1, 1):
             complete = sampling.complete_cells(stack)

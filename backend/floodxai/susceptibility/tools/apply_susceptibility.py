@@ -54,11 +54,11 @@ def apply_susceptibility(p: Parameters) -> Result:
     sources = p.factor_sources()
     model = p.model_for(sources.grid())
     maps = model.maps(p.device)
-    inventory = p.read_inventory(sources.grid()) if p.inventory else None
+    inventory = p.read_inventory(sources.grid(), study=sources.study) if p.inventory else None
     with feedback.step("", 0, 0.6):
         stack = model.open_stack(sources)
     with feedback.step("Mapping", 0.6, 0.95):
-        labels = p.map_labels(stack.grid, inventory)
+        labels = p.map_labels(sources, inventory)
         drawn = p.draw_maps(maps, stack, labels, new_area=True, tested=bool(inventory))
     has_learnt = maps[0].details.auc is not None
     values: dict[str, Any] = {}

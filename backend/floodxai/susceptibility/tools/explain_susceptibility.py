@@ -107,7 +107,8 @@ def explain_susceptibility(p: Parameters) -> Result:
     maps = model.maps(p.device)
     if p.inventory and model.card.learner == TERRAIN:
         raise InputError("A map of terrain alone has nothing to retrain. Give no inventory.")
-    inventory = p.read_inventory(grid, model.details.type_column) if p.inventory else None
+    type_column = model.details.type_column
+    inventory = p.read_inventory(grid, type_column, sources.study) if p.inventory else None
     if inventory and maps[0].scorer.model.kind == "estimator":
         raise InputError("The jackknife cannot retrain your own estimator. Give no inventory.")
     check_package(maps[0].scorer, p.explain_with)
@@ -135,7 +136,7 @@ def explain_susceptibility(p: Parameters) -> Result:
                 group_bands=p.group_bands,
                 package=p.explain_with,
                 area=area,
-                labels=p.map_labels(grid, inventory),
+                labels=p.map_labels(sources, inventory),
             )
         own = []
         if inventory:

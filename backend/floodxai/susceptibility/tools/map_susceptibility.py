@@ -106,12 +106,12 @@ def map_susceptibility(p: Parameters) -> Result:
     trainer = Trainer.of(p.learner, settings, p.device)
     if not p.inventory:
         _refuse_options_of_learning(p)
-        labels = p.map_labels(sources.grid(), None)
+        labels = p.map_labels(sources, None)
         with feedback.step("", 0, 0.7):
             stack = open_stack(sources, FactorChoice(prior.PRIOR_FACTORS).pick, p.river_area)
         return _from_terrain_alone(p, stack, labels)
     with feedback.step("Reading the inventory", 0, 0.05):
-        inventory = p.read_inventory(sources.grid(), p.type_column)
+        inventory = p.read_inventory(sources.grid(), p.type_column, sources.study)
     with feedback.step("", 0.05, 0.3):
         stack = open_stack(sources, p.factor_choice(p.preset == "paper").pick, p.river_area)
     try:
