@@ -889,7 +889,7 @@ def susceptibility_hotspots(
         zones: Districts, townships or a grid. A path or a GeoDataFrame.
         neighbours: Use this many nearest zones. By default, the zones that touch.
         no_report: Do not write the report.
-        output: The zones with their mean score, share on the map, Gi* z-score, p, corrected p and
+        output: The zones with their mean score, share scored, Gi* z-score, p, corrected p and
             class.
         report: The HTML report. By default it is written beside the main output.
         progress: Called with each progress event, message and warning, as a dict.

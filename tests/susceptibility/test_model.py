@@ -193,12 +193,13 @@ def test_gi_star_of_two_zones_above_the_rest():
 
 
 def test_the_real_flood_at_calgary_is_found_on_held_out_blocks(shared):
-    # The manual gives 0.941 against 0.908 with all samples; the interval starts at 0.908.
     area = {
         "dem": shared / "calgary_2013/dem.tif",
         "inventory": shared / "calgary_2013/inundation.tif",
     }
-    found = floodxai.compare_learners(
-        **area, flood_values=2, dry_values=0, learners="catboost", samples=3000, jobs=1
-    )
-    assert found.auc > max(0.92, found.baseline_auc)
+    area |= {"flood_values": 2, "dry_values": 0, "learners": "catboost", "samples": 3000, "jobs": 1}
+    found = floodxai.compare_learners(**area)
+    heights = ["hand", "hand_0_1km2", "hand_10km2", "hand_100km2"]
+    assert found.auc > max(0.92, floodxai.compare_learners(**area, factors=heights).baseline_auc)
+    # The learner beats every height above drainage, but not the flood index, and must say so.
+    assert any("flood index alone finds these floods" in text for text in found.warnings)

@@ -15,6 +15,7 @@ from floodxai.learn.model_file import Feature
 from floodxai.report import charts, maps
 from floodxai.report.theme import BLUE
 from floodxai.report.words import frame_table, score_cells
+from floodxai.runtime import feedback
 from floodxai.runtime.result import Figure, Section, Table, in_sentence
 from floodxai.susceptibility.explaining import OTHER_COLOUR, WhyMap
 from floodxai.susceptibility.mapping import CLASS_NAMES, CLASS_STYLE, UNFAMILIAR_STYLE, DrawnMap
@@ -26,6 +27,7 @@ _SCORES = ("auc", "average_precision", "accuracy", "precision", "recall", "f1")
 _UNCERTAINTY_STYLE = Ranges(
     [0, 0.02, 0.05, 0.1, 0.2, 1], BLUES, ["under 0.02", "to 0.05", "to 0.1", "to 0.2", "more"]
 )
+_NEGLIGIBLE_AUC = 0.005
 _CURVES = 6
 _CURVE_BINS = 25
 _SCREENING_HEADINGS = {
@@ -108,6 +110,12 @@ def terrain_section() -> Section:
 
 def score_row(name: str, scores: Mapping[str, float | None]) -> dict[str, Any]:
     return {"Test": name, **score_cells(scores, _SCORES)}
+
+
+def check_baseline(model_auc: float, baseline_auc: float, label: str) -> None:
+    if model_auc < baseline_auc + _NEGLIGIBLE_AUC:
+        how = "better than" if model_auc < baseline_auc else "as well as"
+        feedback.warn(f"{label} finds these floods {how} the model does.")
 
 
 def validation_section(study: Study, caveats: Sequence[str]) -> Section:

@@ -108,6 +108,7 @@ def compare_learners(p: Parameters) -> Result:
     )
     rows = [_row(name, evaluation, best, seconds[name]) for name, evaluation in tested.items()]
     baseline_label, baseline = naive_baseline(samples, design)
+    reports.check_baseline(best.auc, baseline.auc, baseline_label)
     rivals = [label(row["learner"]) for row in rows[1:] if row["gap_low"] <= 0]
     finding = (
         f"The best learner on held-out blocks is {label(winner)}, with an AUC of {best.auc:.3f} "

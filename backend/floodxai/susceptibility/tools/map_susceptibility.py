@@ -38,7 +38,6 @@ from floodxai.susceptibility.training import (
 )
 from floodxai.terrain.factors import FACTORS
 
-_NEGLIGIBLE_AUC = 0.005
 _FEW_FLOODS = 100
 
 
@@ -285,10 +284,8 @@ def _result(
         values = {**values, "types": dict(zip(types, summaries[1:], strict=True))}
     if values["auc_low"] <= 0.5:
         feedback.warn("On unseen land this map cannot be told from a guess. Do not rely on it.")
-    elif values["auc"] < values["baseline_auc"]:
-        feedback.warn(f"{first.baseline_label} finds these floods better than the model does.")
-    elif values["auc"] < values["baseline_auc"] + _NEGLIGIBLE_AUC:
-        feedback.warn(f"{first.baseline_label} finds these floods as well as the model does.")
+    else:
+        reports.check_baseline(values["auc"], values["baseline_auc"], first.baseline_label)
     tested = first.evaluation.samples
     if (floods := prior.independent_floods(tested.positions_m, tested.y)) < _FEW_FLOODS:
         feedback.warn(
