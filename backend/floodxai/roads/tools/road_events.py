@@ -129,6 +129,7 @@ class Parameters(declare.Reported):
         None,
         geometry=["line", "polygon"],
         advanced=True,
+        needs="dem",
     )
     drainage: float = declare.option(
         "Drainage",
