@@ -83,7 +83,7 @@ class ToolResult(Mapping[str, Any], Generic[ModelType]):
         >>> flows = pd.DataFrame({"date": ["2024-01-01"], "Flow (l/s)": [1500]})
         >>> result = floodxai.import_series(files=flows, site="mill")
         >>> result.rows, result.table["discharge"].tolist(), list(result.tables)
-        (1, [1.5], ['output', 'sites'])
+        (1, [1.5], ['output', 'sites', 'peaks'])
     """
 
     label: str
