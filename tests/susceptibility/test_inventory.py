@@ -8,7 +8,8 @@ from floodxai import InputError
 from floodxai.runtime import feedback
 from floodxai.samples.susceptibility import GRID
 from floodxai.susceptibility import sampling
-from floodxai.susceptibility.inventory import DRY, FLOODED, UNKNOWN, WATER
+from floodxai.susceptibility.inventory import WATER
+from floodxai.susceptibility.labels import DRY, FLOODED, UNKNOWN
 from floodxai.susceptibility.stack import Stack
 from floodxai.susceptibility.tools._options import InventoryParameters
 from tests.rasters import save, save_layer

@@ -6,7 +6,7 @@ import shapely
 
 from floodxai import InputError
 from floodxai.samples.susceptibility import GRID
-from floodxai.susceptibility.inventory import DRY, FLOODED, Labelling
+from floodxai.susceptibility.labels import DRY, FLOODED, Labelling
 from floodxai.susceptibility.sampling import read_samples
 from floodxai.susceptibility.stack import FactorChoice
 from floodxai.susceptibility.tools._options import InventoryParameters

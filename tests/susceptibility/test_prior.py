@@ -14,7 +14,7 @@ from floodxai.learn.model_file import Feature
 from floodxai.learn.scores import auc
 from floodxai.samples.susceptibility import GRID
 from floodxai.susceptibility import prior
-from floodxai.susceptibility.inventory import DRY, FLOODED
+from floodxai.susceptibility.labels import DRY, FLOODED
 from floodxai.susceptibility.mapping import captured_breaks, classify
 from floodxai.susceptibility.sampling import draw_samples
 from floodxai.susceptibility.stack import Stack

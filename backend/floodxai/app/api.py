@@ -48,6 +48,10 @@ def is_needed(parameter: Mapping[str, Any]) -> bool:
     return bool(parameter["required"] and not parameter["output"])
 
 
+def trains(tool: Mapping[str, Any]) -> bool:
+    return any(parameter["name"] == "model_output" for parameter in tool["parameters"])
+
+
 def docstring(tool: Mapping[str, Any], *, wrapped: bool = False) -> str:
     """The help, the arguments, what is returned, a source and an example."""
 
@@ -86,6 +90,5 @@ def _returns(tool: Mapping[str, Any]) -> str:
             for name in names
         ]
 
-    has_model = any(p["name"] == "model_output" for p in tool["parameters"])
-    held = [*made("table"), *made("raster"), *(["model"] if has_model else []), *tool["results"]]
+    held = [*made("table"), *made("raster"), *(["model"] if trains(tool) else []), *tool["results"]]
     return "A ToolResult with " + ", ".join(f"``{name}``" for name in ["finding", *held]) + "."

@@ -165,11 +165,11 @@ class ToolResult(Mapping[str, Any], Generic[ModelType]):
     def __getattr__(self, name: str) -> Any:
         if "found" not in self.__dict__ or name.startswith("_"):
             raise AttributeError(name)
-        if name not in self:
+        if name not in (values := self.as_dict()):
             held = {"table": self.found.tables, "raster": self.rasters, "model": self.found.model}
-            names = [*self, *(kind for kind, made in held.items() if made)]
+            names = [*values, *(kind for kind, made in held.items() if made)]
             raise AttributeError(f"This result has no {name}. It has: {', '.join(names)}.")
-        return self[name]
+        return values[name]
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self]

@@ -67,7 +67,7 @@ def run(
         wants_report = isinstance(given, Reported) and not given.no_report
         if wants_report and staged and "report" not in staged:
             staged["report"] = sidecar(next(iter(staged.values())), "_report.html")
-        stand_ins = _stand_ins(tool, inputs, staged, temporary)
+        stand_ins = _stand_ins(tool, given, inputs, staged, temporary)
         axes = frames.axes_of(_flat(inputs))
         with feedback.step("", 0, 0.9):
             found = tool.function(given.model_copy(update=inputs | staged | stand_ins))
@@ -122,8 +122,17 @@ def _flat(values: Mapping[str, Any]) -> list[Any]:
     return [v for value in values.values() for v in (value if isinstance(value, list) else [value])]
 
 
+def _lacks_output(tool: Tool, given: Parameters) -> bool:
+    """Only Python can leave out the main output, and it then gets every raster as an array."""
+    return any(d["required"] and getattr(given, d["name"]) is None for d in tool.declarations)
+
+
 def _stand_ins(
-    tool: Tool, inputs: Mapping[str, Any], staged: Mapping[str, Path], temporary: ExitStack
+    tool: Tool,
+    given: Parameters,
+    inputs: Mapping[str, Any],
+    staged: Mapping[str, Path],
+    temporary: ExitStack,
 ) -> dict[str, Any]:
     """Temporary files for rasters that come or go as arrays, since tools work window by window."""
 
@@ -133,10 +142,6 @@ def _stand_ins(
             return source
         return frames.raster_file(source, temporary.enter_context(scratch_folder()))
 
-    # Only Python can leave out the main output, and it then gets every raster as an array.
-    lacks_output = any(
-        d["output"] and d["required"] and d["name"] not in staged for d in tool.declarations
-    )
     files: dict[str, Any] = {}
     for d in tool.declarations:
         name, kind = d["name"], d["kind"]
@@ -144,7 +149,7 @@ def _stand_ins(
             files[name] = (
                 [as_file(v, kind) for v in value] if d["multiple"] else as_file(value, kind)
             )
-        elif kind == "raster_output" and lacks_output and name not in staged:
+        elif kind == "raster_output" and _lacks_output(tool, given) and name not in staged:
             files[name] = temporary.enter_context(scratch_folder()) / f"{name}.tif"
     return files
 
@@ -195,10 +200,9 @@ def _settings(tool: Tool, given: Parameters) -> list[tuple[Declaration, Any]]:
 
 def _command(tool: Tool, given: Parameters, settings: list[tuple[Declaration, Any]]) -> str:
     """The command that repeats the run, or nothing if only Python could have asked for it."""
-    lacks_output = any(
-        d["required"] and getattr(given, d["name"]) is None for d in tool.declarations
-    )
-    if lacks_output or any(isinstance(value, InMemory) for value in _flat(dict(given))):
+    if _lacks_output(tool, given) or any(
+        isinstance(value, InMemory) for value in _flat(dict(given))
+    ):
         return ""
     words = ["floodxai", tool.name]
     for declaration, value in settings:

@@ -41,20 +41,19 @@ _INPUTS = {"table": "_Table", "vector": "_Table", "raster": "_Raster"}
 
 def stub_text(tools: Sequence[Mapping[str, Any]], exports: Mapping[str, str]) -> str:
     imports = sorted(f"from {module} import {name} as {name}" for name, module in exports.items())
-    models = {workflow: name for workflow, name in MODEL_CLASSES.items() if name in exports}
-    functions = [_function(tool, models.get(tool["module"].split(".")[1], "Any")) for tool in tools]
-    return "\n".join([_HEAD.format(exports="\n".join(imports)), *functions])
+    return "\n".join([_HEAD.format(exports="\n".join(imports)), *map(_function, tools)])
 
 
-def _function(tool: Mapping[str, Any], model: str) -> str:
+def _function(tool: Mapping[str, Any]) -> str:
     arguments = [_argument(parameter) for parameter in tool["parameters"]]
     arguments.append("progress: Callable[[dict[str, Any]], object] | None = None")
-    trains = any(parameter["name"] == "model_output" for parameter in tool["parameters"])
+    workflow = tool["module"].split(".")[1]
+    model = MODEL_CLASSES[workflow] if api.trains(tool) else "None"
     docstring = api.docstring(tool, wrapped=True).replace("\\", "\\\\")
     return (
         f"def {tool['id']}(\n    *,\n"
         + "".join(f"    {argument},\n" for argument in arguments)
-        + f") -> ToolResult[{model if trains else 'None'}]:\n"
+        + f") -> ToolResult[{model}]:\n"
         + textwrap.indent(f'"""{docstring}\n"""\n', "    ")
     )
 

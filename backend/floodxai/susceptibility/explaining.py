@@ -24,7 +24,8 @@ from floodxai.learn.model_file import Feature
 from floodxai.runtime import executor
 from floodxai.runtime.checkpoints import resumable
 from floodxai.runtime.errors import InputError
-from floodxai.susceptibility.inventory import DRY, FLOODED, WATER
+from floodxai.susceptibility.inventory import WATER
+from floodxai.susceptibility.labels import DRY, FLOODED
 from floodxai.susceptibility.mapping import (
     Block,
     Scorer,

@@ -35,13 +35,12 @@ from floodxai.susceptibility import prior, provenance
 from floodxai.susceptibility.applicability import refuse_other_units
 from floodxai.susceptibility.explaining import FactorExplainer
 from floodxai.susceptibility.inventory import water_labels
+from floodxai.susceptibility.map_raster import BANDS, draw_maps
 from floodxai.susceptibility.mapping import (
-    BANDS,
     MapDetails,
     Scorer,
     TrainedMap,
     at_cells,
-    draw_maps,
     factor_of_input,
 )
 from floodxai.susceptibility.sampling import Cells, complete_cells, draw_area, read_factor_values

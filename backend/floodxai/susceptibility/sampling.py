@@ -16,14 +16,7 @@ from floodxai.learn.model_file import Feature
 from floodxai.runtime import executor, feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
-from floodxai.susceptibility.inventory import (
-    DRY,
-    FLOODED,
-    LABEL_KEY,
-    UNKNOWN,
-    Labelling,
-    read_labels,
-)
+from floodxai.susceptibility.labels import DRY, FLOODED, LABEL_KEY, UNKNOWN, Labelling, read_labels
 from floodxai.susceptibility.stack import FactorChoice, Stack, factor_name
 
 MAX_CLASSES = 64

@@ -22,7 +22,7 @@ from floodxai.runtime.inputs import Device
 from floodxai.susceptibility import prior
 from floodxai.susceptibility.applicability import Applicability, fit_applicability, spreads
 from floodxai.susceptibility.explaining import factor_importance
-from floodxai.susceptibility.inventory import DRY, FLOODED
+from floodxai.susceptibility.labels import DRY, FLOODED
 from floodxai.susceptibility.mapping import (
     MapDetails,
     Scorer,

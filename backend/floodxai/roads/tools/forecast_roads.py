@@ -21,7 +21,7 @@ from floodxai.roads.inputs.tide import TideFormat, read_tide
 from floodxai.roads.night import Night, typed_rain, typed_tide
 from floodxai.roads.reports import forecast as report
 from floodxai.roads.segments import road_classes, segments_of, tunnels
-from floodxai.roads.tools import road_events, segment_roads
+from floodxai.roads.tools import _event_options, segment_roads
 from floodxai.roads.town import LONGEST_UNDERPASS_M, Town
 from floodxai.runtime import feedback, workspace
 from floodxai.runtime import parameters as declare
@@ -46,7 +46,7 @@ _DEPTH_STYLE = Ranges(
 
 def _shared(name: str) -> Any:
     """A parameter as the other road tools declare it, tucked away among the advanced ones."""
-    fields = road_events.Parameters.model_fields | segment_roads.Parameters.model_fields
+    fields = _event_options.Parameters.model_fields | segment_roads.Parameters.model_fields
     field: Any = copy(fields[name])
     field.json_schema_extra = field.json_schema_extra | {"advanced": True}
     return field
@@ -241,23 +241,23 @@ def _night(p: Parameters, clock: Clock) -> Night:
     rain = tide = None
     if p.rain:
         rain_format = RainFormat(
-            unit=road_events.given_unit(p.rain_unit),
+            unit=_event_options.given_unit(p.rain_unit),
             zone=parse_zone(p.rain_time_zone),
             column=p.rain_column,
             stamp=p.rain_stamp,
             totals=p.rain_totals,
         )
-        rain = read_rain(road_events.table_files(p.rain), clock, rain_format, scale=p.rain_scale)
+        rain = read_rain(_event_options.table_files(p.rain), clock, rain_format, scale=p.rain_scale)
     if p.tide:
         tide_format = TideFormat(
-            unit=road_events.given_unit(p.tide_unit),
+            unit=_event_options.given_unit(p.tide_unit),
             zone=parse_zone(p.tide_time_zone),
             column=p.tide_column,
             offsets_m=p.tide_offset,
             low_water_m=p.low_water,
             ground_datum=lambda: datum_of_raster(p.dem),
         )
-        tide = read_tide(road_events.table_files(p.tide), clock, tide_format, p.sea_level_rise)
+        tide = read_tide(_event_options.table_files(p.tide), clock, tide_format, p.sea_level_rise)
     peak = _peak(p, clock, Night.of(rain, tide) if rain or tide else None)
     if p.rain_total is not None:
         rain = typed_rain(p.rain_total * p.rain_scale, p.rain_hours, peak)

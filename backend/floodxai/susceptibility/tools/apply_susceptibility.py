@@ -5,7 +5,7 @@ from floodxai.runtime import feedback
 from floodxai.runtime.result import Result, Section, Table
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import reports, sampling
-from floodxai.susceptibility.mapping import UNVALIDATED, DrawnMap
+from floodxai.susceptibility.map_raster import UNVALIDATED, DrawnMap
 from floodxai.susceptibility.tools import _options as options
 from floodxai.susceptibility.training import scores_of
 

@@ -28,7 +28,8 @@ from floodxai.susceptibility.explaining import (
     find_causes,
     write_why_map,
 )
-from floodxai.susceptibility.mapping import UNVALIDATED, TrainedMap, type_paths
+from floodxai.susceptibility.map_raster import UNVALIDATED, type_paths
+from floodxai.susceptibility.mapping import TrainedMap
 from floodxai.susceptibility.model import AREA_INPUTS, TERRAIN, SusceptibilityModel
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.tools import _options as options

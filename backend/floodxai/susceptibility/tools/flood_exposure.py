@@ -24,7 +24,7 @@ from floodxai.susceptibility.exposure import (
     by_zone,
     zone_of,
 )
-from floodxai.susceptibility.mapping import with_caveat
+from floodxai.susceptibility.map_raster import with_caveat
 
 _LENGTH_COLUMNS = [f"km_{name.lower().replace(' ', '_')}" for name in NAMES]
 _COUNTED = {"assets": "{:,.0f} assets", "km": "{:,.1f} km", "people": "{:,.0f} people"}

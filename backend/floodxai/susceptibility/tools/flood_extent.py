@@ -16,7 +16,7 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.memory import require_memory
 from floodxai.runtime.result import Figure, Result, Section
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import water
+from floodxai.susceptibility import scenes, water
 
 _WATER_STYLE = Categories(
     [(0, "#f0ede4", "Land"), (1, SKY, "Water before"), (2, ORANGE, "New water")]
@@ -76,7 +76,7 @@ def flood_extent(p: Parameters) -> Result:
         >>> list(floodxai.flood_extent(before=before, after=after).table)
         ['geometry', 'area_km2']
     """
-    images = water.open_pair(
+    images = scenes.open_pair(
         p.before,
         p.after,
         index=p.index,

@@ -17,7 +17,7 @@ from floodxai.runtime.result import Result, Section, in_sentence
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import prior, reports, review, sampling
 from floodxai.susceptibility.inventory import Inventory
-from floodxai.susceptibility.mapping import DrawnMap
+from floodxai.susceptibility.map_raster import DrawnMap
 from floodxai.susceptibility.model import SusceptibilityModel
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.stack import FactorChoice, Stack, open_stack

@@ -18,7 +18,7 @@ from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result, Section
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import hotspots
-from floodxai.susceptibility.mapping import BANDS, with_caveat
+from floodxai.susceptibility.map_raster import BANDS, with_caveat
 
 FEWEST_ZONES, ADVISED_ZONES = 8, 30
 # The mean of a sliver along the map's edge says nothing of its zone.
