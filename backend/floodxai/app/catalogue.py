@@ -12,7 +12,10 @@ from floodxai.app import manifest
 from floodxai.runtime.result import plain
 from floodxai.runtime.tool import Tool
 
-_PACKAGE_ORDER = "samples system terrain susceptibility roads series mechanisms peaks onset".split()  # noqa: SIM905
+_PACKAGE_ORDER = (
+    *("samples", "system", "terrain", "susceptibility", "roads", "series"),
+    *("mechanisms", "peaks", "frequency", "onset"),
+)
 _FRAME_NAMES = {
     "floodxai.runtime.errors": ("FloodXAIError", "FloodXAIWarning", "InputError"),
     "floodxai.app.results": ("ToolResult",),

@@ -44,6 +44,7 @@ class Result:
         finding: The result in a sentence or two.
         values: Scores and counts, in anything that ``plain`` can convert.
         sections: The report. A figure may be drawn after the run, so it holds data and no path.
+        methods: What this run did, with its sources, as a paragraph to paste into a study.
         attributions: Whether the sections show some.
         tables: An ``io.outputs.TableOutput`` for each table output, by the parameter's name.
         model: The trained model, which is saved if ``model_output`` is given.
@@ -59,6 +60,7 @@ class Result:
     model: Any = None
     rasters: dict[str, Path] = field(default_factory=dict)
     layers: dict[str, Path] = field(default_factory=dict)
+    methods: str = ""
 
 
 def in_sentence(label: str) -> str:

@@ -1,0 +1,1 @@
+"""Flood frequency: the flood of each return period, at gauged and ungauged sites."""
