@@ -1,7 +1,6 @@
 import geopandas
 import numpy as np
 import pandas as pd
-import pymannkendall
 import pytest
 import shapely
 from hypothesis import given
@@ -12,7 +11,7 @@ import floodxai
 from floodxai import InputError
 from floodxai.mechanisms import regimes, trends
 from floodxai.mechanisms.regimes import MECHANISMS, RECENT, SNOWMELT
-from floodxai.mechanisms.trends import mann_kendall, moving_share
+from floodxai.mechanisms.trends import moving_share
 
 
 def record(site, mechanisms, first_year=1961, day="05-01", longitude=10.0):
@@ -43,25 +42,6 @@ def thawing():
             record("short", [RECENT] * 12, longitude=21),
         ]
     )
-
-
-@pytest.mark.filterwarnings("ignore:invalid value")
-@given(st.integers(10, 80), st.integers(0, 999), st.integers(1, 8), st.booleans())
-def test_statistics_match_pymannkendall_and_scipy(count, seed, memory, tied):
-    values = np.convolve(np.random.default_rng(seed).normal(size=count), np.ones(memory), "same")
-    values = values.round() if tied else values
-    ours, theirs = (
-        mann_kendall(values, as_published=True),
-        pymannkendall.hamed_rao_modification_test(values),
-    )
-    np.testing.assert_allclose(ours, (theirs.slope, theirs.z, theirs.p), atol=1e-9)
-    assert ours.slope == pytest.approx(stats.theilslopes(values).slope)
-
-
-def test_missing_years_keep_their_place():
-    years = np.arange(1950, 1990)
-    values = np.where((years > 1960) & (years < 1975), np.nan, 0.5 * years)
-    assert mann_kendall(values, years, as_published=True).slope == 0.5
 
 
 @given(st.integers(0, 999), st.integers(2, 25))
@@ -166,19 +146,3 @@ def test_a_table_saved_by_a_spreadsheet_gives_the_same_result(run_trends, thawin
 def test_bad_input_is_named(run_trends, events, settings, message):
     with pytest.raises(InputError, match=message):
         run_trends(events, **settings)
-
-
-@given(st.integers(0, 999))
-def test_years_may_come_in_any_order(seed):
-    random = np.random.default_rng(seed)
-    years, values = random.choice(80, 30, replace=False), random.normal(size=30)
-    order = years.argsort()
-    assert floodxai.mann_kendall(values, years) == mann_kendall(values[order], years[order])
-    expected = stats.theilslopes(values, years).slope
-    assert floodxai.sens_slope(values, years) == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("years", [[1, 1, 2], [1, 2], pd.date_range("2000", periods=3)])
-def test_years_that_do_not_fit_are_refused(years):
-    with pytest.raises(InputError, match="a different number"):
-        floodxai.sens_slope([1, 2, 3], years)

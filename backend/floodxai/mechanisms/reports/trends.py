@@ -12,12 +12,13 @@ from floodxai.mechanisms import regimes
 from floodxai.mechanisms.catchment import YEAR_DAYS
 from floodxai.mechanisms.regimes import COLOURS, MECHANISMS, REGIMES, label
 from floodxai.mechanisms.reports.mechanisms import can_map
-from floodxai.mechanisms.trends import ALPHA, DRIVERS, NO_CHANGE, POINTS_PER_DECADE, Region
+from floodxai.mechanisms.trends import DRIVERS, NO_CHANGE, POINTS_PER_DECADE, Region
 from floodxai.report import charts, maps, theme
 from floodxai.report.theme import INK
 from floodxai.report.words import p_value, with_unit
 from floodxai.runtime.result import Figure, Section, Table
 from floodxai.runtime.words import listed
+from floodxai.series.trend import ALPHA
 
 MAX_DRAWN_REGIONS = 12
 _BAR_WIDTH, _GAP_SHARE = 0.04, 0.05

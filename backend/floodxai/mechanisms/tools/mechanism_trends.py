@@ -8,7 +8,6 @@ from floodxai.io.outputs import TableOutput
 from floodxai.mechanisms import inputs, regimes, trends
 from floodxai.mechanisms.reports import trends as report
 from floodxai.mechanisms.tools import _options
-from floodxai.mechanisms.trends import MIN_VALUES
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
@@ -16,6 +15,7 @@ from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.options import SiteColumns, column_names
+from floodxai.series.trend import MIN_VALUES
 
 
 class Parameters(SiteColumns, declare.Reported):
