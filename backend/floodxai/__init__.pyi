@@ -17,10 +17,7 @@ from floodxai.learn import group_folds as group_folds
 from floodxai.learn.trained_model import TrainedModel as TrainedModel
 from floodxai.learn.trained_model import load_model as load_model
 from floodxai.mechanisms import MechanismModel as MechanismModel
-from floodxai.mechanisms import Trend as Trend
 from floodxai.mechanisms import flood_season as flood_season
-from floodxai.mechanisms import mann_kendall as mann_kendall
-from floodxai.mechanisms import sens_slope as sens_slope
 from floodxai.onset import OnsetModel as OnsetModel
 from floodxai.onset import OnsetRule as OnsetRule
 from floodxai.onset import onset_day as onset_day
@@ -29,6 +26,9 @@ from floodxai.roads import RoadModel as RoadModel
 from floodxai.runtime.errors import FloodXAIError as FloodXAIError
 from floodxai.runtime.errors import FloodXAIWarning as FloodXAIWarning
 from floodxai.runtime.errors import InputError as InputError
+from floodxai.series import Trend as Trend
+from floodxai.series import mann_kendall as mann_kendall
+from floodxai.series import sens_slope as sens_slope
 from floodxai.susceptibility import SusceptibilityModel as SusceptibilityModel
 from floodxai.susceptibility import gi_star as gi_star
 from floodxai.terrain import conditioning_factors as conditioning_factors
