@@ -11,9 +11,10 @@ import floodxai
 from benchmarks.support import seconds, shared
 from benchmarks.validate_peaks import Rows, mopex_events
 from floodxai.io.vectors import read_layer
+from floodxai.peaks.columns import EVENTS
 from floodxai.peaks.inputs import read_training_events
-from floodxai.peaks.predictors import choose_predictors
 from floodxai.peaks.training import INNER_FOLDS, paper_search
+from floodxai.series.predictors import choose_predictors
 from floodxai.terrain.flow import route
 from floodxai.terrain.reading import read_dem
 
@@ -26,7 +27,7 @@ def against_the_paper_preset(folder: Path) -> Rows:
     arguments = {"table": table, "model_output": folder / "model.fxai"}
     default = seconds(lambda: floodxai.train_peak_model(**arguments), repeats=2)
     events = read_training_events(table, {})
-    predictors = choose_predictors(events)
+    predictors = choose_predictors(events, vocabulary=EVENTS)
     search = partial(paper_search, events, predictors, learner="xgboost", seed=0)
     part = seconds(lambda: search(trials=TIMED_TRIALS, repeats=1))
     fits = PAPER_REPEATS * (PAPER_TRIALS * INNER_FOLDS + 1)

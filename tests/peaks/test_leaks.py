@@ -1,10 +1,15 @@
 """All tables are simulated."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from floodxai.peaks.predictors import choose_predictors
+from floodxai.peaks.columns import EVENTS
+from floodxai.series import predictors
+
+choose_predictors = partial(predictors.choose_predictors, vocabulary=EVENTS)
 
 HONEST = ["area_km2", "attribute", "height_above_sea_level", "rain_mm", "SAAR"]
 

@@ -11,9 +11,9 @@ from floodxai.io.vectors import read_layer
 from floodxai.learn.validation import stratified_split
 from floodxai.peaks import training
 from floodxai.peaks.evaluation import conditional_bias, peak_scores
-from floodxai.peaks.predictors import comes_from_discharge
 from floodxai.peaks.regression import Interval, fit_trend
 from floodxai.runtime.errors import InputError
+from floodxai.series.attributes import comes_from_discharge
 from floodxai.terrain import nesting
 
 

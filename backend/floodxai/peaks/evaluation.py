@@ -11,8 +11,8 @@ from floodxai.explain.effects import LocalEffects, accumulated_local_effects
 from floodxai.learn.intervals import covered_share
 from floodxai.learn.scores import regression_scores
 from floodxai.learn.validation import Fold
-from floodxai.peaks.columns import AREA
 from floodxai.peaks.regression import Interval, PeakRegression, thinned
+from floodxai.series.attributes import AREA
 
 BIAS_BINS = 10
 _BIAS_PREDICTORS, _EFFECT_PREDICTORS, _EXPLAINED_EVENTS = 40, 9, 1500

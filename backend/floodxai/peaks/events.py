@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from floodxai.peaks import storms
-from floodxai.peaks.columns import AREA, BASIN_GROUP, DISCHARGE_STEP, RAIN_STEP, WINDOW_LAG
+from floodxai.peaks.columns import DISCHARGE_STEP, RAIN_STEP, WINDOW_LAG
 from floodxai.peaks.inputs import regulated, snow_shares
 from floodxai.peaks.moments import storm_moments
-from floodxai.peaks.predictors import comes_from_discharge
 from floodxai.peaks.records import (
     DAY_S,
     HOUR_S,
@@ -25,6 +24,7 @@ from floodxai.peaks.records import (
 from floodxai.peaks.storms import Windows
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.series.attributes import AREA, BASIN_GROUP, comes_from_discharge
 from floodxai.series.grids.basin_rain import BasinRain, GriddedRain
 from floodxai.terrain import nesting
 

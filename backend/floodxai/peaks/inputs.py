@@ -14,17 +14,11 @@ from floodxai.io.paths import split_layer
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.learn.model_file import Record
 from floodxai.peaks import columns
-from floodxai.peaks.columns import (
-    AREA,
-    BASIN_GROUP,
-    DISCHARGE_STEP,
-    FROM_A_RECORD,
-    RAIN_STEP,
-    WINDOW_LAG,
-)
+from floodxai.peaks.columns import DISCHARGE_STEP, FROM_A_RECORD, RAIN_STEP, WINDOW_LAG
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
+from floodxai.series.attributes import AREA, BASIN_GROUP
 from floodxai.series.readings import SITE_NAMES
 from floodxai.series.sites import (
     area_column,
@@ -37,7 +31,6 @@ from floodxai.series.sites import (
 )
 from floodxai.series.table import read_series
 from floodxai.series.time import to_daily
-from floodxai.terrain import nesting
 
 FEWEST_EVENTS = 30
 # How far a peak may pass the world's largest for its area, and a basin's rain.
@@ -155,7 +148,7 @@ def read_training_events(path: Input, names: Mapping[str, str]) -> pd.DataFrame:
         "peak": peak_column(names.get("peak")),
         BASIN_GROUP: Column("text", names.get("group"), required=False),
     }
-    known = {name: how for name, how in columns.predictor_columns().items() if name not in wanted}
+    known = {name: how for name, how in columns.EVENTS.columns().items() if name not in wanted}
     events = read_table(path, wanted | known | _HOW_ROWS_WERE_MADE)
     for name, words in (("peak", "peak"), (AREA, "area")):
         usable = events[name] > 0
@@ -212,43 +205,11 @@ def check_peaks(events: pd.DataFrame, source: str) -> None:
         )
 
 
-def gauges_of(
-    events: pd.DataFrame, basins: Input | None, id_column: str
-) -> tuple[geopandas.GeoDataFrame, str]:
-    """A row per site with its geometry and ``basin_group``, and what the groups come from."""
-    firsts = events.drop_duplicates("site").reset_index(drop=True)
-    if basins:
-        located = sites_in_order(read_sites(basins, {"site_id": id_column}), firsts["site"])
-    else:
-        located = with_points(firsts, "the table")
-    gauges = geopandas.GeoDataFrame(firsts[["site", AREA]], geometry=located.geometry.values)
-    gauges = gauges.assign(latitude=located["latitude"], longitude=located["longitude"])
-    if BASIN_GROUP in events and events[BASIN_GROUP].notna().any() and not basins:
-        return gauges.assign(**{BASIN_GROUP: _stated_groups(events, gauges)}), "the group column"
-    if unplaced := gauges.geometry.isna().sum():
-        feedback.warn(
-            f"{unplaced} of {len(gauges)} basins have no position, polygon or group, so they "
-            "were taken to be independent. If some are nested, the scores are too high."
-        )
-    groups, grouped_by = nesting.basin_groups(gauges)
-    return gauges.assign(**{BASIN_GROUP: groups}), grouped_by
-
-
-def _stated_groups(events: pd.DataFrame, gauges: pd.DataFrame) -> np.ndarray:
-    stated = events.groupby("site")[BASIN_GROUP]
-    if (split := stated.nunique() > 1).any():
-        raise InputError(
-            f"Site {split.idxmax()} is in more than one basin group. A basin is held out whole, so "
-            "give each site one group."
-        )
-    return gauges["site"].map(stated.first()).fillna(gauges["site"]).to_numpy()
-
-
 def read_storms(path: Input, predictors: Sequence[str], names: Mapping[str, str]) -> pd.DataFrame:
     """Rows to predict. Only predictors that come from a weather record may be absent."""
     source = split_layer(path)[0].name
     wanted = {"site": Column("text", names.get("site"), required=False, aliases=SITE_NAMES)}
-    wanted |= columns.predictor_columns(predictors) | {"peak": peak_column(required=False)}
+    wanted |= columns.EVENTS.columns(predictors) | {"peak": peak_column(required=False)}
     wanted |= {AREA: area_column(names.get("area")), **_HOW_ROWS_WERE_MADE}
     rows = read_table(path, wanted)
     lacking = [name for name in predictors if name not in rows]

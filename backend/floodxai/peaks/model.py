@@ -15,15 +15,16 @@ from floodxai.io.frames import as_input, with_index_of
 from floodxai.learn.model import Model, require
 from floodxai.learn.model_file import Card, Record
 from floodxai.learn.trained_model import TrainedModel
-from floodxai.peaks.columns import AREA, FROM_A_RECORD, LACKING, feature
+from floodxai.peaks.columns import FROM_A_RECORD, LACKING, feature
 from floodxai.peaks.evaluation import HeldOut
 from floodxai.peaks.inputs import Resolution, read_storms
-from floodxai.peaks.predictors import without_fill_values
 from floodxai.peaks.regression import FiniteRecord, Interval, PeakRegression, Trend, Typical
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.session import library_call
+from floodxai.series.attributes import AREA
+from floodxai.series.predictors import without_fill_values
 
 REASONS = 3
 _PEAKS = ["predicted_peak", "peak_low", "peak_high"]

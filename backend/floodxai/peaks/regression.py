@@ -19,7 +19,8 @@ from floodxai.learn.intervals import error_bounds
 from floodxai.learn.model import Model
 from floodxai.learn.model_file import Record
 from floodxai.learn.scaling import Standardiser
-from floodxai.peaks.columns import AREA, STORM_DEPTHS, WATER_INPUTS, feature
+from floodxai.peaks.columns import STORM_DEPTHS, WATER_INPUTS, feature
+from floodxai.series.attributes import AREA
 
 COVERAGE = 0.9
 _FURTHEST_DEVIATIONS = 10.0

@@ -12,10 +12,11 @@ from floodxai.learn import learners
 from floodxai.learn.scores import regression_scores
 from floodxai.learn.tuning import tune
 from floodxai.learn.validation import Fold, group_folds, out_of_fold, stratified_split
-from floodxai.peaks.columns import AREA, LACKING, group_of
+from floodxai.peaks.columns import LACKING, group_of
 from floodxai.peaks.evaluation import HeldOut, peak_scores
 from floodxai.peaks.regression import PeakRegression, RegressionSettings
 from floodxai.runtime import executor, feedback
+from floodxai.series.attributes import AREA
 
 INNER_FOLDS = 4
 HELD_SHARE = 0.15

@@ -6,12 +6,13 @@ import geopandas
 import pandas as pd
 
 from floodxai.io.styles import Ranges
-from floodxai.peaks.columns import AREA, DISCHARGE_STEP, RAIN_STEP, WINDOW_LAG
+from floodxai.peaks.columns import DISCHARGE_STEP, RAIN_STEP, WINDOW_LAG
 from floodxai.report import charts, maps
 from floodxai.report.theme import BLUE, RED
 from floodxai.report.words import frame_table
 from floodxai.runtime.result import Figure, Section, Table
 from floodxai.runtime.words import counted, short_number
+from floodxai.series.attributes import AREA
 
 _BASIN_HEADINGS = {
     "site": "Site",

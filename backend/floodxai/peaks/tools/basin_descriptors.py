@@ -5,7 +5,6 @@ import numpy as np
 from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import create_raster, open_raster
 from floodxai.io.styles import Ramp
-from floodxai.peaks.columns import AREA
 from floodxai.peaks.reports import events_report
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -13,6 +12,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
+from floodxai.series.attributes import AREA
 from floodxai.series.options import column_names
 from floodxai.terrain import descriptors, options
 from floodxai.terrain.basins import Basins, delineate

@@ -8,7 +8,6 @@ from floodxai.explain.explanation import PREFIX
 from floodxai.io.frames import index_of
 from floodxai.io.outputs import Legend, TableOutput
 from floodxai.io.points import has_geometry
-from floodxai.peaks.columns import AREA
 from floodxai.peaks.evaluation import gauged_scores
 from floodxai.peaks.model import (
     PeakModel,
@@ -23,6 +22,7 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
+from floodxai.series.attributes import AREA
 from floodxai.series.options import column_names
 from floodxai.series.sites import with_points
 

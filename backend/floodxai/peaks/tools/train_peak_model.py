@@ -10,10 +10,9 @@ from floodxai.learn import learners
 from floodxai.learn import options as learning
 from floodxai.learn.validation import group_folds
 from floodxai.peaks import inputs, training
-from floodxai.peaks.columns import AREA, BASIN_GROUP
+from floodxai.peaks.columns import EVENTS
 from floodxai.peaks.evaluation import diagnose
 from floodxai.peaks.model import build_model
-from floodxai.peaks.predictors import choose_predictors, without_fill_values
 from floodxai.peaks.regression import DEFAULT_SETTINGS, PeakRegression, RegressionSettings
 from floodxai.peaks.reports import training_report
 from floodxai.runtime import feedback
@@ -22,7 +21,10 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
+from floodxai.series.attributes import AREA, BASIN_GROUP
+from floodxai.series.gauge_groups import gauges_of
 from floodxai.series.options import column_names
+from floodxai.series.predictors import choose_predictors, without_fill_values
 
 FEW_GROUPS = 15
 
@@ -128,8 +130,8 @@ def train_peak_model(p: Parameters) -> Result:
     events = inputs.read_training_events(p.table, column_names(p))
     resolution = inputs.Resolution.of(events)
     _check_rows(resolution, p.preset)
-    gauges, grouped_by = inputs.gauges_of(events, p.basins, p.basin_id_column)
-    predictors = choose_predictors(events, p.predictors, p.exclude)
+    gauges, grouped_by = gauges_of(events, p.basins, p.basin_id_column)
+    predictors = choose_predictors(events, p.predictors, p.exclude, vocabulary=EVENTS)
     groups = events["site"].map(gauges.set_index("site")[BASIN_GROUP]).to_numpy()
     values = without_fill_values(events[predictors])
     events = pd.concat([events.filter(["site", "date", "peak"]), values], axis=1)
