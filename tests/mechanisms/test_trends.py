@@ -10,7 +10,7 @@ from scipy import stats
 import floodxai
 from floodxai import InputError
 from floodxai.mechanisms import regimes, trends
-from floodxai.mechanisms.regimes import MECHANISMS, RECENT, SNOWMELT
+from floodxai.mechanisms.regimes import ANTECEDENT, MECHANISMS, RECENT, SNOWMELT, UNFAMILIAR
 from floodxai.mechanisms.trends import moving_share
 
 
@@ -53,12 +53,12 @@ def test_moving_shares_match_pandas(seed, window):
 
 
 def test_the_default_test_holds_its_level_and_the_papers_does_not():
-    grid = pd.DataFrame(
-        np.random.default_rng(0).choice(3, (40, 55), p=[0.5, 0.3, 0.2]), dtype=float
-    )
-    default = trends.false_alarms(grid, trends.TrendSettings(), 0, 2000, 2000)
+    random = np.random.default_rng(0)
+    drawn = random.choice(MECHANISMS, (20, 55), p=[0.5, 0.3, 0.2])
+    grids = trends.yearly_grids(pd.concat(record(n, row) for n, row in enumerate(drawn)))
+    default = trends.false_alarms(grids, trends.TrendSettings(), 2000, 1000)
     assert all(0.02 < rate < 0.06 for rate in default.values())
-    assert trends.false_alarms(grid, trends.TrendSettings(paper=True), 0)["catchment"] > 0.3
+    assert trends.false_alarms(grids, trends.TrendSettings(paper=True))["catchment"] > 0.3
 
 
 def test_gauges_that_open_late_make_no_pooled_trend():
@@ -67,6 +67,92 @@ def test_gauges_that_open_late_make_no_pooled_trend():
     events = pd.concat(old + new)
     assert trends.pool("", events, trends.TrendSettings()).trends[SNOWMELT].p == 1
     assert trends.pool("", events, trends.TrendSettings(paper=True)).trends[SNOWMELT].p < 0.01
+
+
+def test_one_odd_flood_at_a_late_gauge_makes_no_pooled_trend():
+    alpine = [SNOWMELT] * 20 + [RECENT] + [SNOWMELT] * 19
+    events = pd.concat([record("lowland", [RECENT] * 69, 1952), record("alpine", alpine, 1981)])
+    trend = trends.pool("", events, trends.TrendSettings()).trends[SNOWMELT]
+    assert trend.p > 0.5
+    assert abs(trends.per_decade(SNOWMELT, trend.slope)) < 0.1
+
+
+def test_short_staggered_records_give_the_whole_slope():
+    """Ten floods a year, of which one fewer is snowmelt every year, in records of five years."""
+    parts = [
+        record(f"site{first}", [SNOWMELT if flood > year else RECENT], 1990 + first + year, day)
+        for first in range(0, 30, 2)
+        for year in range(5)
+        for flood, day in enumerate(f"{month:02}-01" for month in range(1, 11))
+    ]
+    region = trends.pool("", pd.concat(parts), trends.TrendSettings())
+    assert trends.per_decade(SNOWMELT, region.trends[SNOWMELT].slope) == pytest.approx(-100)
+    assert region.floods[1990] == 10
+
+
+def test_unfamiliar_floods_count_among_all_floods():
+    events = pd.concat(
+        [record("a", [RECENT] * 20 + [UNFAMILIAR] * 25), record("b", [UNFAMILIAR] * 45)]
+    )
+    summary = regimes.summarise(events)
+    assert summary["regime"].tolist() == [UNFAMILIAR] * 2
+    assert summary.loc["a", ["floods", f"share_{RECENT}"]].tolist() == [45, 20 / 45]
+    changes = trends.catchment_trends(trends.yearly_grids(events), trends.TrendSettings())
+    assert changes["change"].tolist() == [f"less_{RECENT}", "none"]
+
+
+@pytest.mark.parametrize(
+    ("kinds", "tests"),
+    [([RECENT, SNOWMELT], 1), (MECHANISMS, 3), ([RECENT, ANTECEDENT, UNFAMILIAR], 2)],
+)
+def test_the_level_is_shared_among_the_tests(kinds, tests):
+    region = trends.pool("", record("a", list(kinds) * 6), trends.TrendSettings())
+    assert region.level == 0.05 / tests
+
+
+def growing(site, first_peak):
+    """Floods that grow by 10% a decade and come a day later each year, across the New Year."""
+    age = np.arange(30)
+    dates = [pd.Timestamp(1980 + n, 12, 15) + pd.Timedelta(days=n) for n in age]
+    columns = {"date": dates, "year": 1981 + age, "observed_peak": first_peak * 1.1 ** (age / 10)}
+    return record(site, [RECENT] * 30).assign(**columns)
+
+
+def test_size_and_date_come_from_each_years_largest_flood():
+    largest = pd.concat([growing("small", 1), growing("large", 500)])
+    lesser = largest[largest["year"] > 2000].assign(observed_peak=0.5)
+    lesser["date"] += pd.Timedelta(days=100)
+    for events in (largest, pd.concat([lesser, largest])):
+        own = trends.catchment_trends(trends.yearly_grids(events), trends.TrendSettings())
+        assert own["slope_flood_size"].tolist() == pytest.approx([10, 10])
+        assert own["slope_flood_date"].tolist() == pytest.approx([10, 10], abs=0.1)
+        size = trends.pool("", events, trends.TrendSettings()).trends[trends.SIZE]
+        assert trends.per_decade(trends.SIZE, size.slope) == pytest.approx(10)
+        assert size.p < 0.001
+
+
+def test_floods_without_a_season_get_no_trend_in_date():
+    events = record("a", [RECENT] * 36)
+    events["date"] += pd.to_timedelta(np.arange(36) % 12 * 30 - 120, "D")
+    assert trends.DATE not in trends.yearly_grids(events)
+
+
+def test_mechanisms_are_set_against_attributes(run_trends, tmp_path):
+    ids = [f"0{n}" for n in range(8)]
+    events = [record(s, [SNOWMELT] * 2 * n + [RECENT] * (14 - 2 * n)) for n, s in enumerate(ids)]
+    heights = [100, 300, 200, 900, -9999, 1500, 1400, 2500]
+    sites = pd.DataFrame({"site": ids, "Mean elevation": heights, "river_km": range(8)})
+    sites = sites.assign(latitude=50.5, longitude=np.arange(8) / 2)
+    sites.to_csv(tmp_path / "sites.csv", sep=";", decimal=",", index=False)
+    run_trends(
+        pd.concat(events), sites=tmp_path / "sites.csv", report=tmp_path / "r.html", no_report=False
+    )
+    page = (tmp_path / "r.html").read_text()
+    expected = stats.spearmanr(np.delete(heights, 4), np.delete(range(8), 4)).statistic
+    assert f"{expected:.3f}" in page.split("Mean elevation")[1][:200]
+    assert "river_km" not in page
+    with pytest.raises(InputError, match="no column of numbers called slope"):
+        run_trends(pd.concat(events), sites=tmp_path / "sites.csv", attributes=["slope"])
 
 
 def test_seasons_match_scipy_across_the_new_year():

@@ -44,3 +44,42 @@ def test_years_may_come_in_any_order(seed):
 def test_years_that_do_not_fit_are_refused(years):
     with pytest.raises(InputError, match="a different number"):
         floodxai.sens_slope([1, 2, 3], years)
+
+
+@given(st.integers(0, 999))
+def test_the_regional_slope_and_sign_match_all_pairs(seed):
+    random = np.random.default_rng(seed)
+    values = np.where(random.random((4, 20)) < 0.2, np.nan, random.normal(size=(4, 20)))
+    years = random.choice(60, 20, replace=False)
+    trend = floodxai.regional_kendall(values, years, permutations=9)
+    later = years[:, None] > years
+    slopes = (values[:, :, None] - values[:, None])[:, later] / (years[:, None] - years)[later]
+    assert trend.slope == pytest.approx(np.nanmedian(slopes))
+    theirs = pymannkendall.regional_test(values[:, years.argsort()].T)
+    assert np.sign(trend.z) == np.sign(theirs.s)
+
+
+def test_copies_of_one_gauge_are_no_more_evidence_than_the_gauge():
+    values = np.random.default_rng(1).normal(size=20) + np.arange(20) / 20
+    one, copies = (floodxai.regional_kendall([values] * count) for count in (1, 30))
+    assert one == pytest.approx(copies)
+
+
+def test_one_gauge_gets_about_kendalls_p():
+    series = np.random.default_rng(2).normal(size=(30, 20)) + np.arange(20) / 15
+    ours = [floodxai.regional_kendall([values]).p for values in series]
+    exact = [stats.kendalltau(range(20), values).pvalue for values in series]
+    assert np.abs(np.subtract(ours, exact)).mean() < 0.03
+
+
+def test_the_regional_test_holds_its_level_with_staggered_records_and_shared_floods():
+    random, alarms = np.random.default_rng(0), 0
+    for seed in range(500):
+        values = random.normal(size=40) + random.normal(np.arange(8)[:, None], 0.5, (8, 40))
+        values[np.arange(40) < 4 * np.arange(8)[:, None]] = np.nan
+        alarms += floodxai.regional_kendall(values, seed=seed, permutations=99).p <= 0.05
+    assert 12 <= alarms <= 38
+
+
+def test_sites_with_one_value_each_give_no_regional_test():
+    assert np.isnan(floodxai.regional_kendall(np.where(np.eye(30), 1, np.nan))).all()

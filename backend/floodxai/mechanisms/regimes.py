@@ -13,11 +13,15 @@ from floodxai.runtime.errors import InputError
 
 RECENT, ANTECEDENT, SNOWMELT = "recent_precipitation", "antecedent_precipitation", "snowmelt"
 MECHANISMS = (RECENT, ANTECEDENT, SNOWMELT)
+# The class of a flood that is unlike any reference. It counts among all floods.
+UNFAMILIAR = "unfamiliar"
+CLASSES = (*MECHANISMS, UNFAMILIAR)
 MIXTURE = "mixture"
 DOMINANT_LEAD_POINTS = 70
 
 REGIMES = [" + ".join(some) for size in (1, 2, 3) for some in combinations(MECHANISMS, size)]
-COLOURS = dict(zip(REGIMES, (BLUE, GREEN, RED, SKY, PINK, YELLOW, GREY), strict=True))
+REGIMES.append(UNFAMILIAR)
+COLOURS = dict(zip(REGIMES, (BLUE, GREEN, RED, SKY, PINK, YELLOW, GREY, "#000000"), strict=True))
 LEFT_OUT_COLOUR = "#ffffff"
 
 
@@ -28,7 +32,7 @@ def label(regime: str) -> str:
 
 
 _ENTRIES = [(regime, colour, label(regime)) for regime, colour in COLOURS.items()]
-MECHANISM_STYLE = Categories(_ENTRIES[: len(MECHANISMS)], "mechanism")
+MECHANISM_STYLE = Categories([entry for entry in _ENTRIES if entry[0] in CLASSES], "mechanism")
 REGIME_STYLE = Categories([*_ENTRIES, (None, LEFT_OUT_COLOUR, "Left out")], "regime")
 
 
@@ -40,21 +44,23 @@ def by_mechanism(events: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def summarise(events: pd.DataFrame) -> pd.DataFrame:
     """Per site: the shares, and the mechanism that leads the next by over 70 points, if any.
 
-    A mixture's ``regime`` names every mechanism that occurs in it.
+    A mixture's ``regime`` names every mechanism that occurs in it. It is ``unfamiliar`` where
+    such floods are the most frequent.
     """
-    flags = pd.DataFrame({name: events["mechanism"] == name for name in MECHANISMS})
+    flags = pd.DataFrame({name: events["mechanism"] == name for name in CLASSES})
     counts = flags.groupby(events["site"]).sum()
     floods, ranked = counts.sum(axis=1), np.sort(counts.to_numpy(), axis=1)
     clear = 100 * (ranked[:, -1] - ranked[:, -2]) > DOMINANT_LEAD_POINTS * floods
     leading = counts.idxmax(axis=1)
-    present = [" + ".join(counts.columns[row > 0]) for row in counts.to_numpy()]
+    occurs = counts[list(MECHANISMS)] > 0
+    present = [" + ".join(occurs.columns[row]) for row in occurs.to_numpy()]
     return pd.DataFrame(
         {
             "dominant": leading.where(clear, MIXTURE),
-            "regime": leading.where(clear, present),
+            "regime": leading.where(clear | (leading == UNFAMILIAR), present),
             "leading": leading,
             "floods": floods,
-            **{f"share_{name}": counts[name] / floods for name in MECHANISMS},
+            **{f"share_{name}": counts[name] / floods for name in CLASSES},
         }
     )
 
@@ -102,11 +108,13 @@ def days_later(before: pd.Series, after: pd.Series) -> pd.Series:
     return (after - before + YEAR_DAYS / 2) % YEAR_DAYS - YEAR_DAYS / 2
 
 
-def compare_periods(events: pd.DataFrame, split_year: int, min_floods: int) -> pd.DataFrame:
+def compare_periods(events: pd.DataFrame, split_year: int, min_years: int) -> pd.DataFrame:
     """The regime and the flood season before and from ``split_year``, where both have floods."""
     is_late = events["year"] >= split_year
-    periods = [summarise(part).join(seasons(part)) for part in (events[~is_late], events[is_late])]
-    before, after = (sites[sites["floods"] >= min_floods] for sites in periods)
+    before, after = (
+        summarise(part).join(seasons(part))[part.groupby("site")["year"].nunique() >= min_years]
+        for part in (events[~is_late], events[is_late])
+    )
     before, after = before.align(after, join="inner", axis=0)
     return pd.DataFrame(
         {

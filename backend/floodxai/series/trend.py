@@ -1,4 +1,4 @@
-"""The trend of one series: the Mann-Kendall test and Sen's slope."""
+"""Kendall's tests for a trend, in one series or in a region's, and Sen's slope."""
 
 import math
 from typing import NamedTuple
@@ -11,11 +11,15 @@ from floodxai.runtime.errors import InputError
 ALPHA = 0.05
 # Every pair of values is held in memory.
 MIN_VALUES, MAX_VALUES = 10, 5000
+MAX_REGIONAL_YEARS = 500
+PERMUTATIONS = 4999
+# A typical record is cut into about so many runs of years, which are shuffled whole.
+_RUNS, _LONGEST_RUN_YEARS = 15, 4
 _SIGNIFICANT_Z = 1.959963984540054
 
 
 class Trend(NamedTuple):
-    """What ``mann_kendall`` gives. Each is NaN where there is no test.
+    """What ``mann_kendall`` and ``regional_kendall`` give. Each is NaN where there is no test.
 
     Attributes:
         slope: Sen's slope, per year.
@@ -97,6 +101,83 @@ def mann_kendall(
         return Trend(slope, np.nan, np.nan)
     z = float(score - np.sign(score)) / math.sqrt(variance)
     return Trend(slope, z, math.erfc(abs(z) / math.sqrt(2)))
+
+
+def regional_kendall(
+    values: ArrayLike,
+    years: ArrayLike | None = None,
+    *,
+    seed: int = 0,
+    permutations: int = PERMUTATIONS,
+) -> Trend:
+    """Whether many sites share a trend: the sum of their Kendall scores, and Sen's slope.
+
+    A value is compared only with others of its own site, so a gauge that opens or closes makes no
+    trend. p comes from shuffling the years, alike for all sites, so a storm that floods twenty
+    neighbours counts once. Runs of up to four years stay together, since wet years follow wet
+    years. Each score is divided by its own standard error, without which staggered records would
+    cost the test much of its power.
+
+    Args:
+        values: A row for each site and a column for each year, at most 500. NaN is a missing
+            year. There is no test unless 10 years have a value to compare.
+        years: The year of each column, in any order. By default the columns are a year apart.
+        seed: The same seed gives the same p.
+        permutations: How many shuffles. p is at least 1 / (permutations + 1).
+
+    Returns:
+        The slope is the median over the pairs of all sites, so give them one unit, or logarithms.
+
+    Example:
+        >>> import floodxai, numpy as np
+        >>> low, high = np.full((2, 40), [[1.0], [9.0]])
+        >>> high[:20] = np.nan
+        >>> floodxai.regional_kendall([low, high]).p
+        1.0
+        >>> floodxai.regional_kendall([low + np.arange(40), high + np.arange(40)]).p < 0.001
+        True
+    """
+    values, years = _comparable_years(values, years)
+    if len(years) < MIN_VALUES:
+        return NO_TEST
+    # rises[a, b]: the sites that are higher in year b than in year a, less those that are lower.
+    rises, slopes = np.zeros((len(years), len(years)), np.float32), []
+    for first, year in enumerate(years[:-1]):
+        change = values[:, first + 1 :] - values[:, [first]]
+        rises[first, first + 1 :] = (change > 0).sum(axis=0) - (change < 0).sum(axis=0)
+        slopes.append((change / (years[first + 1 :] - year))[np.isfinite(change)])
+    lengths = np.isfinite(values).sum(axis=1)
+    run_years = np.clip(round(np.average(lengths, weights=lengths) / _RUNS), 1, _LONGEST_RUN_YEARS)
+    z = _shuffled_scores(rises - rises.T, run_years, permutations, seed)
+    p = (np.abs(z) >= abs(z[0]) - 1e-9).mean()
+    return Trend(float(np.median(np.concatenate(slopes))), float(z[0]), float(p))
+
+
+def _comparable_years(values: ArrayLike, years: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
+    """The sites with two values or more, and the years that they cover, in the order of time."""
+    values = np.ma.filled(np.ma.asarray(values, float), np.nan)
+    if values.ndim != 2 or values.shape[1] > MAX_REGIONAL_YEARS:
+        raise InputError(
+            f"values must have a row for each site and a column for each year, at most "
+            f"{MAX_REGIONAL_YEARS}."
+        )
+    values = np.where(np.isfinite(values), values, np.nan)[np.isfinite(values).sum(axis=1) > 1]
+    covered = np.where(np.isfinite(values).any(axis=0), np.arange(values.shape[1]), np.nan)
+    columns, years = _known_years(covered, years)
+    return values[:, columns.astype(int)], years
+
+
+def _shuffled_scores(rises: np.ndarray, run_years: int, permutations: int, seed: int) -> np.ndarray:
+    """Kendall's score over its standard error: as observed, and then for each shuffle."""
+    run, place_in_run = np.divmod(np.arange(len(rises)), run_years)
+    orders = np.tile(np.arange(run[-1] + 1), (permutations + 1, 1))
+    orders[1:] = np.random.default_rng(seed).permuted(orders[1:], axis=1)
+    times = (orders[:, run] * run_years + place_in_run).T.astype(np.float32)
+    # What each run adds to the score. Without a trend these parts are close to independent.
+    parts = np.zeros(orders.T.shape)
+    for year, time in enumerate(times):
+        parts[run[year]] += rises[year] @ np.sign(times - time)
+    return parts.sum(axis=0) / np.sqrt(np.maximum(np.square(parts).sum(axis=0), 1))
 
 
 def _known_years(values: ArrayLike, years: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:

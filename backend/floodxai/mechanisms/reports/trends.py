@@ -12,17 +12,32 @@ from floodxai.mechanisms import regimes
 from floodxai.mechanisms.catchment import YEAR_DAYS
 from floodxai.mechanisms.regimes import COLOURS, MECHANISMS, REGIMES, label
 from floodxai.mechanisms.reports.mechanisms import can_map
-from floodxai.mechanisms.trends import DRIVERS, NO_CHANGE, POINTS_PER_DECADE, Region
+from floodxai.mechanisms.trends import (
+    DATE,
+    DRIVERS,
+    NO_CHANGE,
+    SIZE,
+    Region,
+    TrendSettings,
+    per_decade,
+)
 from floodxai.report import charts, maps, theme
 from floodxai.report.theme import INK
 from floodxai.report.words import p_value, with_unit
 from floodxai.runtime.result import Figure, Section, Table
-from floodxai.runtime.words import listed
-from floodxai.series.trend import ALPHA
+from floodxai.runtime.words import counted, listed
+from floodxai.series.trend import ALPHA, PERMUTATIONS
 
 MAX_DRAWN_REGIONS = 12
 _BAR_WIDTH, _GAP_SHARE = 0.04, 0.05
 _FALLING = dict(zip(MECHANISMS, (theme.SKY, theme.YELLOW, theme.PINK), strict=True))
+SERIES = {
+    **{name: (label(name), "points") for name in MECHANISMS},
+    SIZE: ("Flood size", "%"),
+    DATE: ("Flood date", "days"),
+    **DRIVERS,
+}
+_DIVERGING = ("#542788", "#f7f7f7", "#b35806")
 CHANGE_STYLE = Categories(
     [
         *(
@@ -40,31 +55,105 @@ CHANGE_STYLE = Categories(
 def finding(everywhere: Region, changes: pd.Series) -> str:
     moves = []
     for name in MECHANISMS:
-        if (trend := everywhere.trends[name]).p < ALPHA:
-            rate = abs(POINTS_PER_DECADE * trend.slope)
+        if (trend := everywhere.trends[name]).p < everywhere.level:
+            rate = abs(per_decade(name, trend.slope))
             by = f" by {rate:.1f} points a decade" if rate >= 0.05 else ""
             way = "rose" if trend.z > 0 else "fell"
             moves.append(f"{label(name).lower()} {way}{by} ({p_value(trend.p)})")
     span = f"From {everywhere.yearly.index[0]} to {everywhere.yearly.index[-1]}"
     if moves:
-        sentence = f"{span}, the share of floods from {listed(moves)}."
+        sentences = [f"{span}, the share of floods from {listed(moves)}."]
+    elif all(np.isnan(everywhere.trends[name].p) for name in MECHANISMS):
+        sentences = [f"{span}, the catchments have too few years each for a test."]
     else:
-        sentence = f"{span}, no mechanism's share of all floods has a significant trend."
-    if (tested := changes.dropna()).size < 2:
-        return sentence
-    return (
-        f"{sentence} The mechanisms changed significantly in {(tested != NO_CHANGE).sum():,} of "
-        f"{len(tested):,} catchments; a test at the {ALPHA:.0%} level gives up to "
-        f"{ALPHA * len(tested):.1f} by chance."
+        sentences = [f"{span}, no mechanism's share of all floods has a significant trend."]
+    wordings = {
+        SIZE: ("Floods grew by {:.1f}%", "Floods shrank by {:.1f}%"),
+        DATE: ("Floods came {:.1f} days later", "Floods came {:.1f} days earlier"),
+    }
+    for name, (rising, falling) in wordings.items():
+        if name in everywhere.trends and (trend := everywhere.trends[name]).p < ALPHA:
+            change = (rising if trend.z > 0 else falling).format(abs(per_decade(name, trend.slope)))
+            sentences.append(f"{change} each decade ({p_value(trend.p)}).")
+    if (tested := changes.dropna()).size > 1:
+        sentences.append(
+            f"The mechanisms changed significantly in {(tested != NO_CHANGE).sum():,} of "
+            f"{len(tested):,} catchments; a test at the {ALPHA:.0%} level gives up to "
+            f"{ALPHA * len(tested):.1f} by chance."
+        )
+    return " ".join(sentences)
+
+
+def methods(everywhere: Region, settings: TrendSettings, split_year: int) -> str:
+    years, floods = everywhere.yearly.index, everywhere.floods.sum()
+    hamed_rao = "Hamed and Rao (1998, doi:10.1016/S0022-1694(97)00125-X)"
+    regional = (
+        "a regional Kendall test, which sums the catchments' own scores. Its p came from "
+        f"{PERMUTATIONS:,} permutations of runs of up to four years, the same for all catchments, "
+        "with each score divided by its standard error"
     )
+    text = (
+        f"Trends were tested in {floods:,} floods of {counted(everywhere.sites, 'catchment')} "
+        f"from {years[0]} to {years[-1]}, after Jiang et al. (2022, "
+        "doi:10.5194/hess-26-6339-2022). In each catchment, a mechanism's trend is the Theil-Sen "
+        f"slope of its share in moving windows of {settings.window_years} years. "
+    )
+    if settings.paper:
+        text += (
+            "Those windows, and the yearly shares of all catchments together, were tested at the "
+            f"5% level with the Mann-Kendall test of {hamed_rao}. "
+        )
+    else:
+        text += (
+            "The yearly shares were tested with the Mann-Kendall test, whose variance was widened "
+            f"for autocorrelation after {hamed_rao}. Pooled shares were tested with {regional}. "
+            "Their slopes are least-squares slopes within catchments. The 5% level was divided "
+            "among the mechanisms by Bonferroni's rule. "
+        )
+    measures = {
+        SIZE: "the logarithm of each year's largest peak",
+        DATE: "the flood's days from the circular mean date, in catchments with a clear season",
+    }
+    if tested := [words for name, words in measures.items() if name in everywhere.trends]:
+        test = regional if settings.paper else "the same regional test"
+        text += (
+            f"Theil-Sen slopes were found for {', and for '.join(tested)}. Years without a flood "
+            f"were left out. They were tested in each catchment, and pooled with {test}. "
+        )
+    return text + f"Regimes and seasons were compared before and from {split_year}."
 
 
 def pooled(everywhere: Region, *, adjusted: bool) -> Section:
-    caption = "Each year's share, with its 95% interval and the Theil-Sen line."
+    caption = "Each year's share, with its 95% interval if floods were independent, and the trend."
     if adjusted:
         caption += " Shares are adjusted for which catchments have a flood in that year."
-    figure = Figure(caption, partial(_draw_pooled, everywhere), (10, 3))
+    if everywhere.level < ALPHA:
+        caption += f" As several are tested, a trend needs p < {everywhere.level:.3f}."
+    figure = Figure(caption, partial(_draw_pooled, everywhere, MECHANISMS), (10, 3))
     return Section("All catchments together", [figure])
+
+
+def size_and_date(everywhere: Region, sites: pd.DataFrame) -> Section:
+    parts: list[str | Figure | Table] = []
+    if names := [name for name in (SIZE, DATE) if name in everywhere.trends]:
+        caption = "Each year's largest flood against its catchment's usual one, as a mean of all."
+        parts.append(Figure(caption, partial(_draw_pooled, everywhere, names), (10, 3)))
+    if SIZE not in names:
+        parts.append("Flood size is not tested: the floods have no observed_peak.")
+    if DATE not in names:
+        parts.append("Flood date is not tested: no catchment's annual floods have a clear season.")
+    rows = []
+    for name in names:
+        tested = sites.dropna(subset=f"p_{name}")
+        slopes = tested[f"slope_{name}"][tested[f"p_{name}"] < ALPHA]
+        counts = {"Tested": len(tested), "Up": (slopes > 0).sum(), "Down": (slopes < 0).sum()}
+        rows.append({"Series": SERIES[name][0], **counts, "By chance": ALPHA * len(tested)})
+        if can_map(tested):
+            caption = f"{SERIES[name][0]} in each catchment. A black ring marks p < 0.05."
+            draw = partial(_draw_slopes, maps.as_points(tested), [name])
+            parts.append(Figure(caption, draw, (8, 4)))
+    caption = "Catchments with a significant trend. A date that goes up comes later in the year."
+    return Section("Flood size and date", [*parts, Table(caption, rows)])
 
 
 def catchments(sites: pd.DataFrame, alarms: Mapping[str, Mapping[str, float]]) -> Section:
@@ -72,14 +161,15 @@ def catchments(sites: pd.DataFrame, alarms: Mapping[str, Mapping[str, float]]) -
     tested = sites.dropna(subset="change")
     if can_map(tested):
         caption = "Slopes of the moving windows' shares. A black ring marks p < 0.05."
-        parts.append(Figure(caption, partial(_draw_slopes, maps.as_points(tested)), (10, 3)))
+        draw = partial(_draw_slopes, maps.as_points(tested), MECHANISMS)
+        parts.append(Figure(caption, draw, (10, 3)))
     names = {value: text for value, _, text in CHANGE_STYLE.entries}
     changed = []
     for site in tested[tested["change"] != NO_CHANGE].to_dict("records"):
         _, mechanism = site["change"].split("_", maxsplit=1)
         trend = {"Points a decade": site[f"slope_{mechanism}"], "p": site[f"p_{mechanism}"]}
         changed.append({"Site": site["site"], "Change": names[site["change"]], **trend})
-    tests = {"Default: on years": alarms["default"], "Paper: as published": alarms["paper"]}
+    tests = {"Default": alarms["default"], "Paper: as published": alarms["paper"]}
     rates = [
         {"Test": test, "Per catchment (%)": 100 * of["catchment"], "Pooled (%)": 100 * of["pooled"]}
         for test, of in tests.items()
@@ -114,12 +204,11 @@ def shifts(events: pd.DataFrame, compared: pd.DataFrame, split_year: int) -> Sec
 
 
 def drivers(regions: Sequence[Region], window_years: int) -> Section:
-    names = {**{name: (label(name), "points") for name in MECHANISMS}, **DRIVERS}
     rows = [
         {
             "Region": region.name,
-            "Series": with_unit(*names[key]),
-            "Per decade": trend.slope * (POINTS_PER_DECADE if key in MECHANISMS else 10),
+            "Series": with_unit(*SERIES[key]),
+            "Per decade": per_decade(key, trend.slope),
             "p": trend.p,
         }
         for region in regions
@@ -141,31 +230,33 @@ def drivers(regions: Sequence[Region], window_years: int) -> Section:
     return Section("Mechanisms and their drivers", [*figures, Table(caption, rows)])
 
 
-def _draw_pooled(region: Region, figure: Any) -> None:
+def _draw_pooled(region: Region, names: Sequence[str], figure: Any) -> None:
     years = region.yearly.index.to_numpy()
-    for axes, name in zip(figure.subplots(1, 3), MECHANISMS, strict=True):
-        share, trend = region.yearly[name].clip(0, 1), region.trends[name]
-        margin = 1.96 * np.sqrt(share * (1 - share) / region.floods)
-        band = (100 * (share + side * margin).clip(0, 1) for side in (-1, 1))
-        axes.fill_between(years, *band, color=COLOURS[name], alpha=0.2, linewidth=0)
-        axes.plot(years, 100 * share, ".-", color=COLOURS[name], linewidth=0.8, markersize=3)
-        line = trend.slope * years + (share - trend.slope * years).median()
-        axes.plot(years, 100 * line, "--", color=INK)
-        if not share.any():
-            axes.set_ylim(-2, 100)
-        test = p_value(trend.p)
-        if np.isfinite(trend.slope):
-            test = f"{POINTS_PER_DECADE * trend.slope:+.1f} points a decade, {test}"
-        axes.set_title(f"{label(name)}\n{test}")
-    figure.axes[0].set_ylabel("% of floods")
+    for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
+        values, trend, (title, unit) = region.yearly[name], region.trends[name], SERIES[name]
+        colour, rate = COLOURS.get(name, theme.BLUE), per_decade(name, trend.slope)
+        if name in MECHANISMS:
+            values = 100 * values
+            margin = 1.96 * np.sqrt(values * (100 - values) / region.floods)
+            band = ((values + side * margin).clip(0, 100) for side in (-1, 1))
+            axes.fill_between(years, *band, color=colour, alpha=0.2, linewidth=0, label="95%")
+            if not values.any():
+                axes.set_ylim(-2, 100)
+        axes.plot(years, values, ".-", color=colour, linewidth=0.8, markersize=3, label="Year")
+        line = rate / 10 * years + (values - rate / 10 * years).mean()
+        axes.plot(years, np.where(values.notna(), line, np.nan), "--", color=INK, label="Trend")
+        slope = f"{rate:+.1f} {unit} a decade, " if np.isfinite(rate) else ""
+        scale = {SIZE: "% above the usual", DATE: "Days after the usual"}.get(name, "% of floods")
+        axes.set(title=f"{title}\n{slope}{p_value(trend.p)}", ylabel=scale)
+        axes.locator_params("x", integer=True, nbins=6)
 
 
-def _draw_slopes(sites: pd.DataFrame, figure: Any) -> None:
-    limit = max(sites.filter(like="slope_").abs().quantile(0.98).max(), 1)
-    layers = {label(name): sites.assign(slope=sites[f"slope_{name}"]) for name in MECHANISMS}
-    style = Ramp(-limit, limit, ("#542788", "#f7f7f7", "#b35806"), "slope")
-    panels = maps.panels(figure, layers, style, legend_title="Points a decade")
-    for axes, name in zip(panels, MECHANISMS, strict=True):
+def _draw_slopes(sites: pd.DataFrame, names: Sequence[str], figure: Any) -> None:
+    limit = max(sites[[f"slope_{name}" for name in names]].abs().quantile(0.98).max(), 1)
+    layers = {SERIES[name][0]: sites.assign(slope=sites[f"slope_{name}"]) for name in names}
+    style, unit = Ramp(-limit, limit, _DIVERGING, "slope"), SERIES[names[0]][1]
+    panels = maps.panels(figure, layers, style, legend_title=f"{unit.capitalize()} a decade")
+    for axes, name in zip(panels, names, strict=True):
         significant = sites.geometry[sites[f"p_{name}"] < ALPHA]
         maps.mark(axes, significant, s=90, facecolors="none", edgecolors="black")
 
@@ -196,7 +287,7 @@ def _draw_region_series(region: Region, figure: Any) -> None:
     present = [name for name in DRIVERS if name in region.smoothed]
     shares, *others = figure.subplots(1, 1 + len(present), squeeze=False, sharex=True)[0]
     for name in MECHANISMS:
-        shares.plot(100 * region.smoothed[name].clip(0, 1), color=COLOURS[name], label=label(name))
+        shares.plot(100 * region.smoothed[name], color=COLOURS[name], label=label(name))
     shares.set_title("% of floods")
     shares.locator_params("x", integer=True, nbins=4)
     for axes, name in zip(others, present, strict=True):

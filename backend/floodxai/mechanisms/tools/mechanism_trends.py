@@ -6,6 +6,7 @@ import pandas as pd
 
 from floodxai.io.outputs import TableOutput
 from floodxai.mechanisms import inputs, regimes, trends
+from floodxai.mechanisms.reports import attributes
 from floodxai.mechanisms.reports import trends as report
 from floodxai.mechanisms.tools import _options
 from floodxai.runtime import feedback
@@ -15,12 +16,20 @@ from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.series.options import SiteColumns, column_names
-from floodxai.series.trend import MIN_VALUES
+from floodxai.series.trend import MIN_VALUES, NO_TEST
 
 
 class Parameters(SiteColumns, declare.Reported):
-    events: Input = declare.table("Annual floods", "From flood-mechanisms or cluster-mechanisms.")
-    sites: Input | None = _options.outlines()
+    events: Input = declare.table("Floods", "From flood-mechanisms or cluster-mechanisms.")
+    sites: Input | None = declare.table(
+        "Sites", "Catchment outlines to map, and attributes to set the mechanisms against.", None
+    )
+    attributes: list[str] | None = declare.column(
+        "Attributes",
+        "By default, the columns named for elevation, slope, snow, aridity or area.",
+        None,
+        of="sites",
+    )
     regions: Input | None = declare.table(
         "Regions", "Polygons, or a table of site and region. Each region gets its own series.", None
     )
@@ -36,7 +45,7 @@ class Parameters(SiteColumns, declare.Reported):
         advanced=False,
     )
     min_period_years: int = declare.option(
-        "Floods in each period",
+        "Years with a flood in each period",
         "Catchments with fewer are not compared.",
         15,
         minimum=2,
@@ -46,7 +55,11 @@ class Parameters(SiteColumns, declare.Reported):
         "Moving window", "For shares over time.", 20, unit="years", minimum=2, maximum=200
     )
     min_window_floods: int = declare.option(
-        "Floods in a window", "Windows with fewer give no share.", 10, minimum=1, maximum=200
+        "Years with a flood in a window",
+        "Windows with fewer give no share.",
+        10,
+        minimum=1,
+        maximum=200,
     )
     preset: Literal["default", "paper"] = declare.option(
         "Preset",
@@ -69,14 +82,17 @@ class Parameters(SiteColumns, declare.Reported):
     results={
         "catchments_changed": "Catchments with a significant change",
         **{f"slope_{n}": f"Points per decade: {regimes.label(n)}" for n in regimes.MECHANISMS},
+        "slope_flood_size": "Per cent per decade: flood size",
+        "slope_flood_date": "Days per decade: flood date",
     },
 )
 def mechanism_trends(p: Parameters) -> Result:
-    """Tests whether the causes of floods are changing, in each catchment and pooled.
+    """Tests whether floods are changing in cause, size and date, in each catchment and pooled.
 
-    Gives Theil-Sen slopes and Hamed-Rao Mann-Kendall tests of each mechanism's share, the shifts of
-    regime and flood season between two periods, and regional series beside their drivers. The
-    tests' false-alarm rate is measured on shuffled years and reported.
+    Each catchment gets Theil-Sen slopes and Mann-Kendall tests. The pooled test is a regional
+    Kendall test, which allows for gauges that open or close and for floods that neighbours share.
+    The report compares two periods, and sets the mechanisms beside their drivers and the
+    catchments' attributes.
 
     Source:
         Jiang et al. 2022, doi:10.5194/hess-26-6339-2022; Hamed and Rao 1998,
@@ -91,18 +107,21 @@ def mechanism_trends(p: Parameters) -> Result:
     """
     events = inputs.read_classified(p.events)
     _check(p, events["year"])
-    settings = trends.TrendSettings(p.window_years, p.min_window_floods, paper=p.preset == "paper")
+    settings = trends.TrendSettings(
+        p.window_years, p.min_window_floods, paper=p.preset == "paper", seed=p.seed
+    )
     places = inputs.places_of(events, p.sites, column_names(p))
+    described = attributes.chosen(places, p.attributes)
     members = inputs.read_regions(p.regions, p.region_column, places) if p.regions else {}
     split_year = p.split_year or int(events["year"].median() + 0.5)
     shifts = regimes.compare_periods(events, split_year, p.min_period_years)
-    grid = trends.flood_grid(events)
-    changes = trends.catchment_trends(grid, settings)
+    grids = trends.yearly_grids(events)
+    changes = trends.catchment_trends(grids, settings)
     least_years = p.window_years + MIN_VALUES - 1
     too_short = f"under {least_years} years from first to last flood, or too many gaps"
     feedback.drop("catchments from their own trend test", changes["change"].isna().sum(), too_short)
-    too_few = f"under {p.min_period_years} floods in a period"
-    feedback.drop("catchments from the comparison of periods", len(grid) - len(shifts), too_few)
+    too_few = f"under {p.min_period_years} years with a flood in a period"
+    feedback.drop("catchments from the comparison of periods", len(changes) - len(shifts), too_few)
     if settings.paper and shifts.empty:
         raise InputError(f"The paper preset pools nothing: every catchment has {too_few}.")
     pooled = events[events["site"].isin(shifts.index)] if settings.paper else events
@@ -111,17 +130,19 @@ def mechanism_trends(p: Parameters) -> Result:
     series += [trends.pool(name, own, settings) for name, own in groups if len(own)]
     with feedback.step("Testing shuffled years", 0.3, 0.9):
         alarms = {
-            preset: trends.false_alarms(grid, replace(settings, paper=preset == "paper"), p.seed)
+            preset: trends.false_alarms(grids, replace(settings, paper=preset == "paper"))
             for preset in ("default", "paper")
         }
     if settings.paper and (rate := alarms["paper"]["catchment"]) > 0.1:
         feedback.warn(f"On shuffled years, the paper's test finds a trend in {rate:.0%} of cases.")
-    per_site = changes.join([grid.count(axis=1).rename("floods"), shifts, regimes.seasons(events)])
+    summary, seasons = regimes.summarise(events), regimes.seasons(events)
+    per_site = changes.join([summary["floods"], shifts, seasons])
     sites = _options.site_table(places, per_site)
-    overall = series[0].trends
+    tested = (*regimes.MECHANISMS, trends.SIZE, trends.DATE)
+    overall = {name: series[0].trends.get(name, NO_TEST) for name in tested}
     values = {
-        **{f"slope_{n}": trends.POINTS_PER_DECADE * overall[n].slope for n in regimes.MECHANISMS},
-        **{f"p_{name}": overall[name].p for name in regimes.MECHANISMS},
+        **{f"slope_{n}": trends.per_decade(n, trend.slope) for n, trend in overall.items()},
+        **{f"p_{name}": trend.p for name, trend in overall.items()},
         "catchments_tested": changes["change"].count(),
         "catchments_changed": (changes["change"].dropna() != trends.NO_CHANGE).sum(),
         "regimes_shifted": (shifts["regime_early"] != shifts["regime_late"]).sum(),
@@ -131,21 +152,25 @@ def mechanism_trends(p: Parameters) -> Result:
     sections = [
         report.pooled(series[0], adjusted=not settings.paper),
         report.catchments(sites, alarms),
+        report.size_and_date(series[0], sites),
         report.shifts(events, shifts, split_year),
         report.drivers(series, p.window_years),
+        *attributes.sections(summary.join(seasons), described),
     ]
     yearly = pd.concat([region.table() for region in series], ignore_index=True)
     tables = {
         "output": TableOutput(sites, report.CHANGE_STYLE),
         "yearly_output": TableOutput(yearly),
     }
-    return Result(report.finding(series[0], changes["change"]), values, sections, tables=tables)
+    finding = report.finding(series[0], changes["change"])
+    methods = report.methods(series[0], settings, split_year)
+    return Result(finding, values, sections, tables=tables, methods=methods)
 
 
 def _check(p: Parameters, years: pd.Series) -> None:
     if p.min_window_floods > p.window_years:
         raise InputError(
-            f"A window of {p.window_years} years cannot hold {p.min_window_floods} annual floods."
+            f"A window of {p.window_years} years cannot hold {p.min_window_floods} with a flood."
         )
     if years.nunique() < MIN_VALUES:
         raise InputError(f"A trend needs {MIN_VALUES} years; the floods cover {years.nunique()}.")
