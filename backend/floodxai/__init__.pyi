@@ -28,6 +28,7 @@ from floodxai.runtime.errors import FloodXAIWarning as FloodXAIWarning
 from floodxai.runtime.errors import InputError as InputError
 from floodxai.series import Trend as Trend
 from floodxai.series import mann_kendall as mann_kendall
+from floodxai.series import regional_kendall as regional_kendall
 from floodxai.series import sens_slope as sens_slope
 from floodxai.susceptibility import SusceptibilityModel as SusceptibilityModel
 from floodxai.susceptibility import gi_star as gi_star
@@ -1792,6 +1793,7 @@ def mechanism_trends(
     area_column: str | None = 'area_km2',
     events: _Table,
     sites: _Table | None = None,
+    attributes: _OneOrMore[str] | None = None,
     regions: _Table | None = None,
     region_column: str | None = 'region',
     split_year: int | None = None,
@@ -1806,11 +1808,12 @@ def mechanism_trends(
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> ToolResult[None]:
-    """Tests whether the causes of floods are changing, in each catchment and pooled.
+    """Tests whether floods are changing in cause, size and date, in each catchment and pooled.
 
-    Gives Theil-Sen slopes and Hamed-Rao Mann-Kendall tests of each mechanism's share, the shifts of
-    regime and flood season between two periods, and regional series beside their drivers. The
-    tests' false-alarm rate is measured on shuffled years and reported.
+    Each catchment gets Theil-Sen slopes and Mann-Kendall tests. The pooled test is a regional
+    Kendall test, which allows for gauges that open or close and for floods that neighbours share.
+    The report compares two periods, and sets the mechanisms beside their drivers and the
+    catchments' attributes.
 
     Args:
         site_id_column: The id that the series use.
@@ -1818,7 +1821,9 @@ def mechanism_trends(
         longitude_column: Degrees east, if the sites have no geometry.
         area_column: In km², unless it states a unit.
         events: From flood-mechanisms or cluster-mechanisms. A path or a DataFrame.
-        sites: Catchment outlines, to map in place of points. A path or a DataFrame.
+        sites: Catchment outlines to map, and attributes to set the mechanisms against. A path or a
+            DataFrame.
+        attributes: By default, the columns named for elevation, slope, snow, aridity or area.
         regions: Polygons, or a table of site and region. Each region gets its own series. A path or
             a DataFrame.
         region_column: The region's name.
@@ -1837,7 +1842,8 @@ def mechanism_trends(
 
     Returns:
         A ToolResult with ``finding``, ``table``, ``tables["yearly"]``, ``catchments_changed``,
-        ``slope_recent_precipitation``, ``slope_antecedent_precipitation``, ``slope_snowmelt``.
+        ``slope_recent_precipitation``, ``slope_antecedent_precipitation``, ``slope_snowmelt``,
+        ``slope_flood_size``, ``slope_flood_date``.
 
     Source:
         Jiang et al. 2022, doi:10.5194/hess-26-6339-2022; Hamed and Rao 1998,
