@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -130,10 +131,30 @@ class ToolResult(Mapping[str, Any], Generic[ModelType]):
     @cached_property
     def figures(self) -> list[matplotlib.figure.Figure]:
         """The report's figures. ``get_label()`` gives a figure's caption."""
-        from floodxai.report.page import draw
+        from floodxai.report.figure_files import draw
 
+        return [draw(figure) for figure in self._figures()]
+
+    def save_figures(self, folder: str | PathLike[str]) -> list[Path]:
+        """Write each of the report's figures as SVG, with all its data as CSV, and list the files.
+
+        They are named as in ``figure_1_the_annual_floods.svg``, and replace files of those names.
+        """
+        from floodxai.report.figure_files import save
+
+        (path := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
+        with library_call():
+            saved = [save(figure, n, path) for n, figure in enumerate(self._figures(), 1)]
+        return [file for files in saved for file in files]
+
+    @property
+    def methods(self) -> str:
+        """What this run did, with its sources, as a paragraph to paste into a study."""
+        return self.found.methods
+
+    def _figures(self) -> list[Figure]:
         parts = (part for section in self.found.sections for part in section.parts)
-        return [draw(part) for part in parts if isinstance(part, Figure)]
+        return [part for part in parts if isinstance(part, Figure)]
 
     def as_dict(self) -> dict[str, Any]:
         """The finding, scores, paths, warnings and drops, in JSON's types."""

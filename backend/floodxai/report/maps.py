@@ -5,9 +5,11 @@ matplotlib and rasterio are imported only when a map is drawn.
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 import shapely
 
 from floodxai.io.styles import Categories, Ramp, Ranges
@@ -45,12 +47,15 @@ def draw(
     As in QGIS, a feature in no class is not drawn, unless ``missing`` gives it a colour. The
     legend is the figure's, so give each map a subfigure if their styles differ.
     """
+    from floodxai.report.plotted import standing_for
+
     colours = [*_colours(style), missing or "none"]
-    if isinstance(layer, Band):
-        _image(axes, layer, colours, _classes(layer, style))
-        crs, bounds = layer.grid.crs, layer.grid.bounds
-    else:
-        crs, bounds = layer.crs, _features(axes, layer, style, colours)
+    with standing_for(axes, partial(_mapped_values, layer, style)):
+        if isinstance(layer, Band):
+            _image(axes, layer, colours, _classes(layer, style))
+            crs, bounds = layer.grid.crs, layer.grid.bounds
+        else:
+            crs, bounds = layer.crs, _features(axes, layer, style, colours)
     _frame(axes, crs, bounds)
     axes.set_title(title)
     if legend and isinstance(style, Ramp):
@@ -110,6 +115,30 @@ def _classes(layer: Any, style: Style | None) -> np.ndarray:
         edges = np.linspace(style.low, style.high, _RAMP_STEPS + 1)
         return Ranges(edges.tolist(), ()).class_of(values)
     return style.class_of(values)
+
+
+def _mapped_values(layer: Any, style: Style | None) -> pd.DataFrame:
+    """The centre of each cell, or a point on each feature, with its value and its class."""
+    from floodxai.report.plotted import cells
+
+    if isinstance(layer, Band):
+        grid = layer.grid
+        table = cells(
+            layer.values, grid.transform @ (0, 0), grid.transform @ (grid.width, grid.height)
+        )
+        values = table["value"]
+    else:
+        points = shapely.point_on_surface(layer.geometry.to_numpy())
+        places, row = shapely.get_coordinates(points, return_index=True)
+        table = pd.DataFrame(places, columns=["x", "y"])
+        if style is None:
+            return table
+        values = layer[style.column].take(row).reset_index(drop=True)
+        if pd.api.types.is_numeric_dtype(values):
+            table["value"] = values.astype(float)
+    if isinstance(style, Categories | Ranges) and len(style.names):
+        table["series"] = pd.Categorical(style.names).take(style.class_of(values), allow_fill=True)
+    return table
 
 
 def _image(axes: Any, band: Band, colours: list[Any], classes: np.ndarray) -> None:

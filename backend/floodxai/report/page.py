@@ -1,11 +1,13 @@
 """Builds the self-contained HTML report of a run."""
 
 import base64
-import io
+import itertools
 from typing import Any
+from urllib.parse import quote
 
 import jinja2
 
+from floodxai.report.figure_files import pack
 from floodxai.runtime.result import Figure, Table, plain
 from floodxai.version import VERSION
 
@@ -22,7 +24,13 @@ def render(result: Any, *, whole_page: bool = True) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(picture=_picture, cell=_cell)
+    numbers = itertools.count(1)
+    environment.filters.update(
+        packed=lambda figure: pack(figure, next(numbers)),
+        picture=_picture,
+        archive=_archive,
+        cell=_cell,
+    )
     environment.tests.update(
         figure=lambda part: isinstance(part, Figure),
         table=lambda part: isinstance(part, Table),
@@ -35,31 +43,13 @@ def render(result: Any, *, whole_page: bool = True) -> str:
     )
 
 
-def draw(figure: Figure) -> Any:
-    """A matplotlib figure in the report's theme. It is not registered with pyplot."""
-    import matplotlib.figure
-
-    from floodxai.report.theme import RC_PARAMS
-
-    with matplotlib.rc_context(RC_PARAMS):
-        canvas = matplotlib.figure.Figure(figsize=figure.size_inches, layout="constrained")
-        canvas.set_label(figure.caption)
-        figure.draw(canvas)
-    return canvas
+def _picture(svg: str) -> str:
+    """As text, which is a quarter shorter than Base64."""
+    return "data:image/svg+xml;charset=utf-8," + quote(svg, safe=" =:/;,.()+")
 
 
-def _picture(figure: Figure) -> str:
-    if figure.svg:
-        return "data:image/svg+xml;base64," + base64.b64encode(figure.svg().encode()).decode()
-    import matplotlib
-
-    from floodxai.report.theme import RC_PARAMS
-
-    image = io.BytesIO()
-    # Ticks take their style as they are drawn.
-    with matplotlib.rc_context(RC_PARAMS):
-        draw(figure).savefig(image, format="png", dpi=120, pil_kwargs={"compress_level": 3})
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode("ascii")
+def _archive(zipped: bytes) -> str:
+    return "data:application/zip;base64," + base64.b64encode(zipped).decode("ascii")
 
 
 def _cell(value: Any) -> str:

@@ -16,6 +16,10 @@ RC_PARAMS: dict[Any, Any] = {
     "axes.titlesize": 10,
     "font.size": 9,
     "legend.frameon": False,
+    # Text stays editable, and the same figure gives the same file.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "floodxai",
+    "font.sans-serif": ["DejaVu Sans", "Arial"],
     # Names from users' data may hold dollar signs, and must stay text.
     "text.parse_math": False,
 }

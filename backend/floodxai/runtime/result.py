@@ -11,13 +11,14 @@ from typing import Any
 class Figure:
     """A picture that is drawn only if a report is written: ``draw(matplotlib_figure)``.
 
-    A tool that is quicker than Matplotlib's start-up gives its report the same picture as ``svg``.
+    Its SVG and its CSV are both read from what was drawn, so label the axes and the series. A tool
+    that is quicker than Matplotlib's start-up has ``ready_made`` return that SVG and DataFrame.
     """
 
     caption: str
     draw: Callable[[Any], None]
     size_inches: tuple[float, float] = (8.0, 4.0)
-    svg: Callable[[], str] | None = None
+    ready_made: Callable[[], tuple[str, Any]] | None = None
 
 
 @dataclass(frozen=True)

@@ -57,8 +57,8 @@ def sections(series: pd.DataFrame, summary: pd.DataFrame) -> list[Section]:
         Table("Means of the rows, to check the units by.", as_rows(means)),
     ]
     if len(means.columns):
-        draw, svg = partial(_draw_coverage, series, shown), partial(_coverage_svg, series, shown)
-        parts.insert(0, Figure(caption, draw, (9, 1 + 0.17 * len(shown)), svg))
+        draw, ready = partial(_draw_coverage, series, shown), partial(_ready_made, series, shown)
+        parts.insert(0, Figure(caption, draw, (9, 1 + 0.17 * len(shown)), ready))
     return [Section("The series", parts)]
 
 
@@ -95,9 +95,15 @@ def _draw_coverage(series: pd.DataFrame, sites: pd.Index, canvas: Any) -> None:
     panels[0].set_yticks(range(len(sites)), sites, parse_math=False)
 
 
-def _coverage_svg(series: pd.DataFrame, sites: pd.Index) -> str:
+def _ready_made(series: pd.DataFrame, sites: pd.Index) -> tuple[str, pd.DataFrame]:
     """For the report: Matplotlib would take longer to start than the import."""
     first, last, shares = _coverage(series, sites)
+    rows = pd.MultiIndex.from_product([sites, range(first, last + 1)], names=["site", "year"])
+    values = pd.DataFrame({name: share.ravel() for name, share in shares.items()}, rows)
+    return _coverage_svg(sites, first, last, shares), values.reset_index()
+
+
+def _coverage_svg(sites: pd.Index, first: int, last: int, shares: dict[str, np.ndarray]) -> str:
     year_count = last - first + 1
     pitch, height = (_WIDTH - _LABEL_WIDTH) / len(shares), _ROW_HEIGHT * len(sites)
     shapes = [
