@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from html import escape
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 PREFIX = "why_"
 BASE = "why_base"
+_REASONS = 3
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -108,3 +110,15 @@ class Explanation:
         importance = self.importance.set_axis(self.labels).sort_values(ascending=False)
         table = importance.to_frame("Mean absolute contribution").to_html(max_rows=20)
         return f"<p>{escape(repr(self)[1:-1])}</p>{table}"
+
+
+def main_contributions(explanation: Explanation, logarithmic: bool) -> list[str]:
+    """Such as "Storm rain ×1.62; Basin area ×0.71": against the typical training flood."""
+    largest = np.argsort(-np.abs(explanation.contributions), axis=1, kind="stable")[:, :_REASONS]
+    sizes = np.take_along_axis(explanation.contributions, largest, axis=1)
+    pattern, sizes = ("{} ×{:.2f}", np.exp(sizes)) if logarithmic else ("{} {:+.3g} m³/s", sizes)
+    labels = np.array(explanation.labels, object)[largest]
+    return [
+        "" if math.isnan(own_sizes[0]) else "; ".join(map(pattern.format, own_labels, own_sizes))
+        for own_labels, own_sizes in zip(labels.tolist(), sizes.tolist(), strict=True)
+    ]

@@ -1,1 +1,5 @@
 """Flood frequency: the flood of each return period, at gauged and ungauged sites."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

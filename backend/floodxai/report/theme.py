@@ -8,6 +8,11 @@ BLUE, ORANGE, GREEN, PINK = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
 SKY, RED, YELLOW, GREY = "#56b4e9", "#d55e00", "#f0e442", "#7f7f7f"
 INK = "#333333"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, GREY)
+MECHANISM_COLOURS = {
+    "recent_precipitation": BLUE,
+    "antecedent_precipitation": GREEN,
+    "snowmelt": RED,
+}
 
 RC_PARAMS: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=PALETTE),

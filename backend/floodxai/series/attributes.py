@@ -126,3 +126,8 @@ def group_of(name: str) -> str:
         return "Position"
     words = spaced_words(name)
     return next((group for group, sign in _GROUP_WORDS.items() if re.search(sign, words)), "Other")
+
+
+def world_record_flood(area_km2: pd.Series) -> pd.Series:
+    """In m³/s. The largest lie near 100 A^0.8 in small basins and 500 A^0.43 in the others."""
+    return (100 * area_km2**0.8).clip(upper=500 * area_km2**0.43)

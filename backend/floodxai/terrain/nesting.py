@@ -38,6 +38,14 @@ def pairs_that_overlap(polygons: geopandas.GeoSeries) -> np.ndarray:
     return pairs[:, shared > 0.5 * shapely.area(shapes)[pairs].min(axis=0)]
 
 
+def points_in_space(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+    """In km, as (point, 3). Straight lines between them are nearly the ways over the ground."""
+    north, east = np.radians(latitude), np.radians(longitude)
+    return EARTH_RADIUS_KM * np.column_stack(
+        [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    )
+
+
 def pairs_within_reach(
     latitude: np.ndarray, longitude: np.ndarray, area_km2: np.ndarray
 ) -> np.ndarray:
@@ -45,10 +53,7 @@ def pairs_within_reach(
     from scipy.spatial import KDTree
 
     placed = np.flatnonzero(np.isfinite(latitude + longitude))
-    north, east = np.radians(latitude[placed]), np.radians(longitude[placed])
-    points = EARTH_RADIUS_KM * np.column_stack(
-        [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-    )
+    points = points_in_space(latitude[placed], longitude[placed])
     near = KDTree(points).query_ball_point(points, REACH * np.sqrt(area_km2[placed]))
     pairs = [(own, other) for own, others in enumerate(near) for other in others]
     return placed[np.array(pairs, int).reshape(-1, 2).T]

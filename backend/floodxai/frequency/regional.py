@@ -1,0 +1,208 @@
+"""The frequency curve of a basin without a gauge, from those of a region's gauges.
+
+One process gives the logarithm of the 2-year flood, and another the growth from it to the 100-year
+flood. Any other flood lies a fixed share of the way along that growth, which is above zero. So a
+curve always rises, and each predictor's part in it is a sum of its parts in the two.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import ConfigDict, Field, PositiveFloat
+
+from floodxai.frequency import kriging
+from floodxai.frequency.distributions import GEV
+from floodxai.frequency.kriging import Basins, Covariance, Estimate, Process
+from floodxai.learn.model_file import Record
+from floodxai.series.attributes import AREA
+from floodxai.terrain.nesting import points_in_space
+
+# The return periods at which gauges are compared with the model.
+PERIODS = np.array([1.01, 1.25, 2, 5, 10, 25, 50, 100, 200, 500, 1000, 10_000])
+INDEX_PERIOD, RARE_PERIOD, _SHAPE_PERIOD = 2, 100, 10
+POSITION = ["latitude", "longitude"]
+# Floods grow about as this power of the area, until the gauges show otherwise.
+_USUAL_AREA_EXPONENT = 0.75
+_MOST_TUNED_GAUGES, _NEARLY_ZERO = 1000, 0.02
+
+
+class Gauges(NamedTuple):
+    """``table`` has the predictors, the position and the ``years`` of each gauge, by its id.
+
+    ``log_floods`` are as (gauge, period) at ``PERIODS``.
+    """
+
+    table: pd.DataFrame
+    log_floods: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Gauges":
+        return Gauges(self.table.iloc[rows], self.log_floods[rows])
+
+    def log_flood(self, period: float) -> np.ndarray:
+        return self.log_floods[:, PERIODS.searchsorted(period)]
+
+    def log_growth(self, period: float = RARE_PERIOD) -> np.ndarray:
+        return self.log_flood(period) - self.log_flood(INDEX_PERIOD)
+
+
+class Scale(Record):
+    """Standard scores of ``log(value + shift)``, or of the value itself if there is no shift."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    name: str
+    low: float
+    high: float
+    shift: float | None
+    centre: float = 0.0
+    deviation: PositiveFloat = 1.0
+
+    @classmethod
+    def of(cls, values: pd.Series) -> "Scale":
+        name, known = str(values.name), values.dropna().to_numpy(float)
+        if not known.size:
+            return cls(name=name, low=0, high=0, shift=None)
+        low, shift = known.min(), None
+        if name == AREA or (name not in POSITION and low > _NEARLY_ZERO * np.median(known) > 0):
+            shift = 0.0
+        elif name not in POSITION and low >= 0 and known.any():
+            shift = known.mean()
+        plain = cls(name=name, low=low, high=known.max(), shift=shift)
+        scaled = plain.scores(known)
+        return plain.model_copy(
+            update={"centre": scaled.mean(), "deviation": max(scaled.std(), 1e-9)}
+        )
+
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        """A gap counts as the mean. Only the area's power is trusted beyond the gauges' range."""
+        values = values if self.name == AREA else values.clip(self.low, self.high)
+        scaled = values if self.shift is None else np.log(values + self.shift)
+        return np.nan_to_num((scaled - self.centre) / self.deviation)
+
+
+class Regression(Record):
+    """All that is learnt from the gauges, beside their own values."""
+
+    scales: list[Scale]
+    index: Covariance
+    growth: Covariance
+    shape: float = Field(ge=-2, le=2)
+
+
+def fit(gauges: Gauges, predictors: list[str], seed: int) -> Regression:
+    scales = [Scale.of(gauges.table[name]) for name in predictors]
+    # The settings are few, so a large region's are learnt as well from a part of it.
+    rows = np.sort(np.random.default_rng(seed).permutation(len(gauges.table))[:_MOST_TUNED_GAUGES])
+    some = gauges.take(rows)
+    basins = scaled_basins(scales, some.table)
+    shapes = np.linspace(-1, 1, 201)
+    share = np.median(gauges.log_growth(_SHAPE_PERIOD) / gauges.log_growth())
+    return Regression(
+        scales=scales,
+        index=kriging.tune(basins, some.log_flood(INDEX_PERIOD) - _of_area(some.table)),
+        growth=kriging.tune(basins, some.log_growth()),
+        shape=np.interp(share, growth_shares(np.array(_SHAPE_PERIOD), shapes), shapes),
+    )
+
+
+def growth_shares(return_periods: np.ndarray, shape: float | np.ndarray) -> np.ndarray:
+    """0 for the 2-year flood and 1 for the 100-year flood, along a GEV of the logarithms."""
+    own, index, rare = (
+        GEV.standard(1 - 1 / np.asarray(period), np.asarray(shape))
+        for period in (return_periods, INDEX_PERIOD, RARE_PERIOD)
+    )
+    return (own - index) / (rare - index)
+
+
+def scaled_basins(scales: list[Scale], table: pd.DataFrame) -> Basins:
+    x = np.column_stack([scale.scores(table[scale.name].to_numpy(float)) for scale in scales])
+    return Basins(
+        x, points_in_space(*table[POSITION].to_numpy(float).T), table["years"].to_numpy(float)
+    )
+
+
+def _of_area(table: pd.DataFrame) -> np.ndarray:
+    return _USUAL_AREA_EXPONENT * np.log(table[AREA].to_numpy(float))
+
+
+class Reasons(NamedTuple):
+    """As (basin, period, predictor), the donors last, and a base for each period."""
+
+    contributions: np.ndarray
+    base: np.ndarray
+
+
+@dataclass(frozen=True)
+class Region:
+    """A regression and the gauges that it draws on. Floods are logarithms, as (basin, period)."""
+
+    regression: Regression
+    table: pd.DataFrame
+    log_index: np.ndarray
+    log_growth: np.ndarray
+
+    @classmethod
+    def of(cls, regression: Regression, gauges: Gauges) -> "Region":
+        return cls(regression, gauges.table, gauges.log_flood(INDEX_PERIOD), gauges.log_growth())
+
+    @cached_property
+    def _processes(self) -> tuple[Process, Process]:
+        gauges = scaled_basins(self.regression.scales, self.table)
+        return (
+            Process(self.regression.index, gauges, self.log_index - _of_area(self.table)),
+            Process(self.regression.growth, gauges, self.log_growth),
+        )
+
+    def _basins(self, table: pd.DataFrame) -> Basins:
+        return scaled_basins(
+            self.regression.scales, table.assign(years=self.table["years"].median())
+        )
+
+    def _bounded(self, growth: np.ndarray) -> np.ndarray:
+        return growth.clip(np.quantile(self.log_growth, 0.02), 1.25 * self.log_growth.max())
+
+    def _curves(
+        self, table: pd.DataFrame, index: Estimate, growth: Estimate, periods: np.ndarray
+    ) -> Estimate:
+        shares = growth_shares(periods, self.regression.shape)
+        mean = (index.mean + _of_area(table))[:, None] + np.outer(
+            self._bounded(growth.mean), shares
+        )
+        return Estimate(mean, index.variance[:, None] + np.outer(growth.variance, shares**2))
+
+    def predict(self, table: pd.DataFrame, periods: np.ndarray) -> Estimate:
+        """``table`` has the predictors and a position. A gap in it adds to the variance."""
+        basins, estimates = self._basins(table), []
+        gaps = table[[scale.name for scale in self.regression.scales]].isna().to_numpy()
+        for process in self._processes:
+            mean, variance = process.predict(basins)
+            estimates.append(Estimate(mean, variance + gaps @ process.slopes**2))
+        return self._curves(table, estimates[0], estimates[1], periods)
+
+    def held_out(self, rows: np.ndarray) -> Estimate:
+        """These gauges' floods at ``PERIODS``, from the other gauges."""
+        index, growth = (process.held_out(rows) for process in self._processes)
+        return self._curves(self.table.iloc[rows], index, growth, PERIODS)
+
+    def donations(self, table: pd.DataFrame) -> np.ndarray:
+        """What each gauge adds to each basin's 2-year flood, as (basin, gauge)."""
+        return self._processes[0].donations(self._basins(table))
+
+    def explain(self, table: pd.DataFrame, periods: np.ndarray) -> Reasons:
+        basins, found = self._basins(table), []
+        for process in self._processes:
+            values, base = process.shap_values(basins.x)
+            found.append((np.column_stack([values, process.donations(basins).sum(axis=1)]), base))
+        (index, index_base), (growth, growth_base) = found
+        usual_area = _of_area(self.table).mean()
+        index[:, 0] += _of_area(table) - usual_area
+        # Where the growth meets its bound, every part of it shrinks alike.
+        rise, bounded_base = growth.sum(axis=1), self._bounded(np.array(growth_base))
+        kept = self._bounded(growth_base + rise) - bounded_base
+        growth *= np.divide(kept, rise, out=np.ones_like(rise), where=np.abs(rise) > 1e-12)[:, None]
+        shares = growth_shares(periods, self.regression.shape)
+        contributions = index[:, None] + shares[:, None] * growth[:, None]
+        return Reasons(contributions, index_base + usual_area + shares * bounded_base)

@@ -1,0 +1,1 @@
+"""What the frequency tools show: layer styles, findings and report sections."""
