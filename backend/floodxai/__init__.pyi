@@ -12,6 +12,7 @@ from floodxai.learn.learners import Estimator
 from floodxai.app.results import ToolResult as ToolResult
 from floodxai.explain import Explanation as Explanation
 from floodxai.explain import shap_values as shap_values
+from floodxai.frequency import FrequencyModel as FrequencyModel
 from floodxai.learn import SpatialBlocks as SpatialBlocks
 from floodxai.learn import group_folds as group_folds
 from floodxai.learn.trained_model import TrainedModel as TrainedModel
@@ -2167,6 +2168,253 @@ def train_peak_model(
         >>> result = floodxai.train_peak_model(table=floods, folds=2)
         >>> result.basins, result.median_ape < result.baseline_median_ape
         (40, True)
+    """
+
+def flood_frequency(
+    *,
+    site_id_column: str | None = 'site',
+    latitude_column: str | None = 'latitude',
+    longitude_column: str | None = 'longitude',
+    area_column: str | None = 'area_km2',
+    series: _Table | None = None,
+    peaks: _Table | None = None,
+    year_start_month: int | None = None,
+    min_years: int | None = 5,
+    peak_kind: Literal['unstated', 'instantaneous', 'daily-mean'] | None = 'unstated',
+    site_column: str | None = 'site',
+    date_column: str | None = 'date',
+    discharge_column: str | None = 'discharge',
+    runoff_column: str | None = 'runoff',
+    peak_site_column: str | None = 'site',
+    peak_date_column: str | None = 'date',
+    peak_column: str | None = 'peak',
+    return_periods: _OneOrMore[float] | None = ...,
+    design_period: float | None = None,
+    sites: _Table | None = None,
+    events: _Table | None = None,
+    distribution: Literal['gev', 'glo', 'gumbel', 'lp3'] | None = 'gev',
+    only: _OneOrMore[str] | None = ...,
+    seed: int | None = 0,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    summary_output: _Path | None = None,
+    floods_output: _Path | None = None,
+    fits_output: _Path | None = None,
+    mechanisms_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Estimates the flood of each return period at a gauge, with a 90% interval.
+
+    It fits four distributions to the annual maxima, checks each record for trend, and gives every
+    flood its own return period. With the floods of flood-mechanisms it also says which mechanism
+    makes the 100-year flood, and whether that differs from ordinary years.
+
+    Args:
+        site_id_column: The id that the series use.
+        latitude_column: Degrees north, if the sites have no geometry.
+        longitude_column: Degrees east, if the sites have no geometry.
+        area_column: In km², unless it states a unit.
+        series: Discharge or runoff, daily or finer, as import-series writes. Or give annual peaks.
+            A path or a DataFrame.
+        peaks: A row per site and year: site, date and peak in m³/s. A path or a DataFrame.
+        year_start_month: 10 for water years from October. By default, a series' years start in each
+            river's lowest months, and annual peaks keep their own years.
+        min_years: Shorter records are left out. In years.
+        peak_kind: What the annual peaks are. A series shows this itself. Choices: unstated,
+            instantaneous, daily-mean.
+        site_column: The site's id.
+        date_column: The date.
+        discharge_column: The column with discharge, in m³/s unless it states a unit.
+        runoff_column: The column with runoff, in mm/day unless it states a unit.
+        peak_site_column: The site's id.
+        peak_date_column: The date, or the year.
+        peak_column: In m³/s, unless it states a unit.
+        return_periods: Each is the mean wait for a year with such a flood. In years.
+        design_period: The one that the finding and the map show. By default 100 years, or else the
+            nearest. In years.
+        sites: They place the curves on the map, and their areas turn runoff into m³/s. A path or a
+            DataFrame.
+        events: The annual floods of flood-mechanisms, to find the cause of a rare flood. A path or
+            a DataFrame.
+        distribution: Generalised extreme value, generalised logistic, Gumbel, or log-Pearson III.
+            Choices: gev, glo, gumbel, lp3.
+        only: Their ids. By default, every site.
+        seed: The same seed gives the same result on the CPU.
+        no_report: Do not write the report.
+        output: A row per site and return period, with its 90% interval.
+        summary_output: A row per site: its floods side by side, its checks, and any cause.
+        floods_output: Each with its return period. By default it is written beside the main output,
+            ending in _floods.csv.
+        fits_output: The parameters and the fit of each distribution at each site.
+        mechanisms_output: Those of each mechanism and of their mixture. It needs the events.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["summary"]``, ``tables["floods"]``,
+        ``tables["fits"]``, ``tables["mechanisms"]``, ``curves``, ``design_discharge``.
+
+    Source:
+        L-moments and fiducial intervals. Mechanisms follow Jiang et al. 2022,
+        doi:10.5194/hess-26-6339-2022.
+
+    Example:
+        >>> import floodxai
+        >>> result = floodxai.flood_frequency(series="sample/mechanisms/series.csv")
+        >>> list(result.table.columns[:5])
+        ['site', 'return_period', 'discharge', 'low', 'high']
+        >>> result.table["return_period"].unique().tolist()
+        [2.0, 5.0, 10.0, 25.0, 50.0, 100.0, 200.0]
+    """
+
+def predict_frequency(
+    *,
+    trained_model: _Path | TrainedModel[Any],
+    sites: _Table,
+    return_periods: _OneOrMore[float] | None = ...,
+    design_period: float | None = None,
+    site_id_column: str | None = 'site',
+    latitude_column: str | None = 'latitude',
+    longitude_column: str | None = 'longitude',
+    area_column: str | None = 'area_km2',
+    jobs: int | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    summary_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Estimates the flood of each return period where there is no gauge, and says why.
+
+    The 90% interval was calibrated on held-out basins, and may not hold for a site that is flagged
+    as outside the gauges' range. A model of daily data gives daily-mean floods.
+
+    Args:
+        trained_model: A model file from train-frequency-model. A path or the model.
+        sites: A row per site with the model's predictors, as basin-descriptors writes. A path or a
+            DataFrame.
+        return_periods: Each is the mean wait for a year with such a flood. In years.
+        design_period: The one that the finding and the map show. By default 100 years, or else the
+            nearest. In years.
+        site_id_column: The id that the series use.
+        latitude_column: Degrees north, if the sites have no geometry.
+        longitude_column: Degrees east, if the sites have no geometry.
+        area_column: In km², unless it states a unit.
+        jobs: How many cores to use. By default, all.
+        no_report: Do not write the report.
+        output: A row per site and return period, with its 90% interval and its reasons.
+        summary_output: A row per site, with its floods side by side.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["summary"]``, ``curves``,
+        ``design_discharge``, ``outside_range``.
+
+    Source:
+        The index-flood method, with kriging. SHAP values follow Lundberg and Lee 2017,
+        arXiv:1705.07874.
+
+    Example:
+        >>> import floodxai
+        >>> given = {"series": "sample/peaks/series.csv", "sites": "sample/peaks/gauges.gpkg"}
+        >>> model = floodxai.train_frequency_model(**given).model
+        >>> floodxai.predict_frequency(trained_model=model, sites=given["sites"]).curves
+        40
+    """
+
+def train_frequency_model(
+    *,
+    site_id_column: str | None = 'site',
+    latitude_column: str | None = 'latitude',
+    longitude_column: str | None = 'longitude',
+    area_column: str | None = 'area_km2',
+    series: _Table | None = None,
+    peaks: _Table | None = None,
+    year_start_month: int | None = None,
+    min_years: int | None = 5,
+    peak_kind: Literal['unstated', 'instantaneous', 'daily-mean'] | None = 'unstated',
+    site_column: str | None = 'site',
+    date_column: str | None = 'date',
+    discharge_column: str | None = 'discharge',
+    runoff_column: str | None = 'runoff',
+    peak_site_column: str | None = 'site',
+    peak_date_column: str | None = 'date',
+    peak_column: str | None = 'peak',
+    sites: _Table,
+    distribution: Literal['gev', 'glo', 'gumbel', 'lp3'] | None = 'gev',
+    predictors: _OneOrMore[str] | None = ...,
+    exclude: _OneOrMore[str] | None = ...,
+    group_column: str | None = 'basin_group',
+    folds: int | None = 5,
+    seed: int | None = 0,
+    jobs: int | None = None,
+    no_report: bool | None = False,
+    model_output: _Path | None = None,
+    errors_output: _Path | None = None,
+    held_out_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[FrequencyModel]:
+    """Learns frequency curves from gauged basins, for use in ungauged ones.
+
+    A power law in the basins' attributes is corrected by a Gaussian process, in which similar and
+    nearby gauges act as donors. Scores and the 90% interval come from basins that were held out,
+    nested ones together, and stand beside those of the power law alone.
+
+    Args:
+        site_id_column: The id that the series use.
+        latitude_column: Degrees north, if the sites have no geometry.
+        longitude_column: Degrees east, if the sites have no geometry.
+        area_column: In km², unless it states a unit.
+        series: Discharge or runoff, daily or finer, as import-series writes. Or give annual peaks.
+            A path or a DataFrame.
+        peaks: A row per site and year: site, date and peak in m³/s. A path or a DataFrame.
+        year_start_month: 10 for water years from October. By default, a series' years start in each
+            river's lowest months, and annual peaks keep their own years.
+        min_years: Shorter records are left out. In years.
+        peak_kind: What the annual peaks are. A series shows this itself. Choices: unstated,
+            instantaneous, daily-mean.
+        site_column: The site's id.
+        date_column: The date.
+        discharge_column: The column with discharge, in m³/s unless it states a unit.
+        runoff_column: The column with runoff, in mm/day unless it states a unit.
+        peak_site_column: The site's id.
+        peak_date_column: The date, or the year.
+        peak_column: In m³/s, unless it states a unit.
+        sites: A row per gauge with its area and other attributes, as basin-descriptors writes. A
+            path or a DataFrame.
+        distribution: Generalised extreme value, generalised logistic, Gumbel, or log-Pearson III.
+            Choices: gev, glo, gumbel, lp3.
+        predictors: Besides the area. By default every numeric column, except ids and those that
+            come from discharge, by their name or by how closely they follow the floods.
+        exclude: Whatever an ungauged basin will not have.
+        group_column: Basins with the same value are held out together. Without it, those are whose
+            polygons overlap, or else whose gauges are near one another.
+        folds: The model's settings are learnt again without each.
+        seed: The same seed gives the same result on the CPU.
+        jobs: How many cores to use. By default, all.
+        no_report: Do not write the report.
+        model_output: The trained model, for later use.
+        errors_output: Each gauge's 100-year flood, and its error when it was held out.
+        held_out_output: Each gauge's floods, predicted without its group.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``tables["errors"]``, ``tables["held_out"]``, ``model``,
+        ``median_ape``, ``power_law_median_ape``, ``coverage``.
+
+    Source:
+        The index-flood method, with kriging. Intervals follow Lei et al. 2018, JASA 113, 1094.
+
+    Example:
+        >>> import floodxai
+        >>> given = {"series": "sample/peaks/series.csv", "sites": "sample/peaks/gauges.gpkg"}
+        >>> result = floodxai.train_frequency_model(**given)
+        >>> result.gauges, result.model.predictors[0]
+        (40, 'area_km2')
     """
 
 def forecast_onset(
