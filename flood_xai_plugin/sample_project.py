@@ -16,14 +16,26 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
+from ..processing_provider.translation import tr
 from .setup_prompt import offer_setup
 
 _FIRST_WORKFLOW = "susceptibility"
 _SHOWN = ("dem", "floods", "water")
+_TITLE = "Flood XAI sample (simulated)"
+
+
+def offer_sample_layers(*signalled: object) -> None:
+    """Fill the example models' dialogs with the sample's layers, but only in the sample project."""
+    is_sample = QgsProject.instance().title() == _TITLE
+    provider = QgsApplication.processingRegistry().providerById("floodxai")
+    for algorithm in provider.algorithms():
+        for definition in algorithm.parameterDefinitions():
+            if "sample" in (notes := definition.metadata()):
+                definition.setGuiDefaultValueOverride(notes["sample"] if is_sample else None)
 
 
 class SampleProject:
-    """Layers are named workflow/file, which the example models take as their defaults."""
+    """Layers are named workflow/file, by which the example models find them."""
 
     def __init__(self, iface: Any) -> None:
         self._iface = iface
@@ -42,21 +54,23 @@ class SampleProject:
         task.executed.connect(lambda worked, results: self._written(worked, folder, feedback))
         self._running = task, context, feedback
         QgsApplication.taskManager().addTask(task)
-        self._tell("Simulating the sample data…")
+        self._tell(tr("Simulating the sample data…"))
 
     def _written(self, worked: bool, folder: Path, feedback: QgsProcessingFeedback) -> None:
         self._running = ()
         if not worked:
             reason = feedback.textLog().strip().rpartition("\n")[2]
-            self._tell(f"The sample could not be written. {reason}", Qgis.MessageLevel.Warning)
+            self._tell(
+                tr("The sample could not be written. {}").format(reason), Qgis.MessageLevel.Warning
+            )
         elif self._iface.newProject(True):
             self._load(folder)
             self._iface.messageBar().clearWidgets()
-            self._tell("Now run an example: Processing Toolbox > Flood XAI > Example models.")
+            self._tell(tr("Now run an example: Processing Toolbox > Flood XAI > Example models."))
 
     def _load(self, folder: Path) -> None:
         project = QgsProject.instance()
-        project.setTitle("Flood XAI sample (simulated)")
+        project.setTitle(_TITLE)
         workflows = sorted(
             filter(Path.is_dir, folder.iterdir()), key=lambda w: w.name != _FIRST_WORKFLOW
         )
@@ -79,6 +93,7 @@ class SampleProject:
         project.setCrs(dem.crs())
         self._iface.mapCanvas().setReferencedExtent(QgsReferencedRectangle(dem.extent(), dem.crs()))
         project.write(str(folder / "simulated.qgz"))
+        offer_sample_layers()
 
     def _tell(self, text: str, level: Qgis.MessageLevel = Qgis.MessageLevel.Info) -> None:
         self._iface.messageBar().pushMessage("Flood XAI", text, level, 15)

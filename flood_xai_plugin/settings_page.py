@@ -18,10 +18,11 @@ from qgis.PyQt.QtWidgets import (
 from ..processing_provider import settings
 from ..processing_provider.interpreter import own_installation
 from ..processing_provider.locations import ICON
+from ..processing_provider.translation import tr
 from .setup_prompt import SETUP_LABEL, open_setup
 
 PAGE_NAME = "floodxaiOptions"
-_STATES = {"missing": "Not set up", "outdated": "Needs an update", "ready": "Ready"}
+_STATES = {"missing": tr("Not set up"), "outdated": tr("Needs an update"), "ready": tr("Ready")}
 
 
 def _own_backend() -> str:
@@ -37,30 +38,30 @@ class SettingsPage(QgsOptionsPageWidget):
         self.python, self.device = QgsFileWidget(), QComboBox()
         self.jobs, self.scheduler = QSpinBox(), QLineEdit(settings.read("scheduler"))
         self.python.setFilePath(settings.read("python"))
-        self.python.lineEdit().setPlaceholderText("Empty: the plugin's own backend")
+        self.python.lineEdit().setPlaceholderText(tr("Empty: the plugin's own backend"))
         self.device.addItems(["auto", "cpu", "cuda", "mps"])
         self.device.setCurrentText(settings.read("device"))
         self.jobs.setRange(0, 4096)
-        self.jobs.setSpecialValueText("All cores")
+        self.jobs.setSpecialValueText(tr("All cores"))
         self.jobs.setValue(int(settings.read("jobs") or 0))
-        self.scheduler.setPlaceholderText("Empty: this computer. For example tcp://host:8786")
+        self.scheduler.setPlaceholderText(tr("Empty: this computer. For example tcp://host:8786"))
         self.work_folder = QgsFileWidget()
         self.work_folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
         self.work_folder.setFilePath(settings.read("work_folder"))
-        self.work_folder.lineEdit().setPlaceholderText("Empty: your cache folder")
+        self.work_folder.lineEdit().setPlaceholderText(tr("Empty: your cache folder"))
         self.state, set_up = QLabel(_own_backend()), QPushButton(SETUP_LABEL)
         self.state.setTextFormat(Qt.TextFormat.PlainText)
         self.state.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        set_up.setToolTip("Saves and closes the options, and opens the set-up.")
+        set_up.setToolTip(tr("Saves and closes the options, and opens the set-up."))
         set_up.clicked.connect(self._leave_for_setup)
         form = QFormLayout(self)
-        form.addRow("The plugin's own backend", self.state)
+        form.addRow(tr("The plugin's own backend"), self.state)
         form.addRow("", set_up)
-        form.addRow("Or a Python that has floodxai", self.python)
-        form.addRow("Device for networks", self.device)
-        form.addRow("Jobs", self.jobs)
-        form.addRow("Dask cluster address", self.scheduler)
-        form.addRow("Work folder of long runs", self.work_folder)
+        form.addRow(tr("Or a Python that has floodxai"), self.python)
+        form.addRow(tr("Device for networks"), self.device)
+        form.addRow(tr("Jobs"), self.jobs)
+        form.addRow(tr("Dask cluster address"), self.scheduler)
+        form.addRow(tr("Work folder of long runs"), self.work_folder)
 
     def _leave_for_setup(self) -> None:
         """The options window is modal, and would block every click on the set-up dialog."""

@@ -7,8 +7,9 @@ from qgis.PyQt.QtWidgets import QPushButton
 
 from ..processing_provider.interpreter import backend_python
 from ..processing_provider.process import BackendError
+from ..processing_provider.translation import tr
 
-SETUP_LABEL = "Set up backend…"
+SETUP_LABEL = tr("Set up backend…")
 
 
 def open_setup() -> None:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,30 +15,34 @@ from qgis.core import (
     QgsGeometry,
     QgsMapLayer,
     QgsPointXY,
-    QgsProviderRegistry,
     QgsRasterLayer,
     QgsRectangle,
     QgsVariantUtils,
     QgsVectorLayer,
     QgsVectorLayerFeatureSource,
 )
-from qgis.PyQt.QtCore import QDate, QDateTime
+from qgis.PyQt.QtCore import QDate, QDateTime, QTime
+
+from . import side_files
 
 Record = dict[str, Any]
 
 PREFIX, BASE = "why_", "why_base"
-_MOST_RECORDS = 200
+_MOST_RECORDS = 5000
 
 
 @dataclass(frozen=True)
 class Legend:
-    """The contents of a layer's .why.json."""
+    """The contents of a layer's .why.json. Those of release 0.1.0 have no causes or classes."""
 
     file: Path
     explains: str
     scale: str
     features: list[dict[str, str]]
     related: Mapping[str, str]
+    causes: Mapping[str, str] = field(default_factory=dict)
+    classes: Mapping[str, float] = field(default_factory=dict)
+    step: int = 1
 
     def beside(self, role: str) -> str | None:
         """The source of a related output, if it is still there."""
@@ -47,43 +50,67 @@ class Legend:
         return source if Path(source.partition("|")[0]).is_file() else None
 
 
+@dataclass(frozen=True)
+class Found:
+    """A catchment's records are its floods, and ``daily`` their attributions by day.
+
+    Those of a site with a frequency curve are its return periods.
+    """
+
+    legend: Legend
+    records: list[Record]
+    layer_id: str = ""
+    daily: list[Record] = field(default_factory=list)
+    annual_floods: list[Record] = field(default_factory=list)
+
+
 def legend_of(layer: QgsMapLayer) -> Legend | None:
-    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-    if not (layer.isValid() and layer.isSpatial() and parts.get("path")):
-        return None
-    data, own = Path(parts["path"]), parts.get("layerName")
-    is_default_layer = own in (None, "", data.stem, f"layer_{data.stem}")
-    stem = data.stem if is_default_layer else f"{data.stem}_{own}"
-    # The longer name is used where the usual one was taken, as by map.tif beside map.gpkg.
-    file = data.with_name(f"{stem}_{data.suffix.removeprefix('.')}.why.json")
-    if not file.is_file():
-        file = data.with_name(f"{stem}.why.json")
-    try:
-        read = json.loads(file.read_text(encoding="utf-8"))
-        return Legend(file, read["explains"], read["scale"], read["features"], read["related"])
-    except (OSError, ValueError, LookupError, TypeError):
-        return None
+    file = side_files.file_of(layer, side_files.WHY)
+    read = side_files.read(file)
+    if file and {"explains", "scale", "features", "related"} <= set(read):
+        known = ("explains", "scale", "features", "related", "causes", "classes", "step")
+        return Legend(file, **{name: read[name] for name in known if name in read})
+    if side_files.about(layer).get("tool") == "forecast-roads" and isinstance(
+        layer, QgsVectorLayer
+    ):
+        # A water balance has no attributions, but its columns say what closes a road.
+        return Legend(Path(), "", "value", [], {})
+    return None
 
 
-def reader_at(layer: QgsMapLayer, legend: Legend, near: QgsRectangle) -> Callable[[], list[Record]]:
+def reader_at(layer: QgsMapLayer, legend: Legend, near: QgsRectangle) -> Callable[[], Found | None]:
     """A function that reads what lies in ``near``, in the layer's CRS. Any thread may call it."""
+    layer_id = layer.id()
     if isinstance(layer, QgsRasterLayer):
         sources = [layer.source(), *filter(None, [legend.beside("values")])]
-        return lambda: _cell(sources, near.center())
+        return lambda: _with_related(legend, _cell(sources, near.center()), layer_id)
     source = QgsVectorLayerFeatureSource(layer)
 
-    def nearest() -> list[Record]:
+    def nearest() -> Found | None:
         click = QgsGeometry.fromPointXY(near.center())
         found = [
             (f.geometry().distance(click), f) for f in source.getFeatures(QgsFeatureRequest(near))
         ]
         least = min((distance for distance, _ in found), default=math.inf)
         # One place may have many rows: a segment's events, or a gauge's storms.
-        return [_record(f) for distance, f in found if distance == least <= near.width()][
-            :_MOST_RECORDS
-        ]
+        own = [f for distance, f in found if distance == least <= near.width()]
+        return _with_related(legend, list(map(_record, own[:_MOST_RECORDS])), layer_id)
 
     return nearest
+
+
+def _with_related(legend: Legend, records: list[Record], layer_id: str) -> Found | None:
+    if not records:
+        return None
+
+    def related(role: str) -> list[Record]:
+        source = legend.beside(role)
+        return rows_of_site(source, records[0]["site"]) if source else []
+
+    if "events" in legend.related and not legend.beside("events"):
+        raise FileNotFoundError(f"{legend.related['events']} is no longer beside the layer.")
+    floods = related("events") or records
+    return Found(legend, floods, layer_id, related("daily"), related("annual_floods"))
 
 
 def rows_of_site(source: str, site: Any) -> list[Record]:
@@ -116,6 +143,8 @@ def _record(feature: QgsFeature) -> Record:
     def plain(value: Any) -> Any:
         if QgsVariantUtils.isNull(value):
             return None
+        if isinstance(value, QDateTime) and value.time() != QTime(0, 0):
+            return value.toString("yyyy-MM-dd HH:mm")
         return value.toString("yyyy-MM-dd") if isinstance(value, (QDate, QDateTime)) else value
 
     return {name: plain(value) for name, value in feature.attributeMap().items()}

@@ -1,71 +1,54 @@
-"""Turns a stored record into what the panel says about it."""
+"""What the panel says about a record, besides its opening sentence."""
 
-import math
-from typing import Any
-
-from .charts import Contribution
-from .stored import BASE, PREFIX, Legend, Record, number
+from ..processing_provider.translation import tr
+from .reasons import prediction, total
+from .stored import BASE, Legend, Record, number
 
 _NAMING_COLUMNS = ("street", "segment", "site", "event", "storm", "year", "date")
-# Each is shown if the record has its first column.
-_OUTCOMES = {
-    ("driver",): "Driver: {}",
-    ("mechanism",): "Mechanism: {}",
-    ("observed_peak", "unit"): "Observed peak: {} {}",
-    ("predicted_peak", "peak_low", "peak_high"): "Predicted peak: {} m³/s (90%: {} to {})",
-    ("onset_date", "onset_low_date", "onset_high_date"): "Onset: {} (90%: {} to {})",
-}
-_MOST_ROWS = 12
+_CHANCE_DAYS = (3, 7, 14)
 
 
 def title(record: Record) -> str:
-    parts = [
-        str(record[name]).removesuffix(" 00:00:00") for name in _NAMING_COLUMNS if record.get(name)
-    ]
-    return ", ".join(parts) or "This cell"
+    names = [n for n in _NAMING_COLUMNS if record.get(n)]
+    if "date" in names and "year" in names:
+        names.remove("year")
+    parts = [str(record[name]).removesuffix(" 00:00:00") for name in names]
+    if "discharge" in record and (period := number(record.get("return_period"))):
+        parts.append(tr("{period} years").format(period=f"{period:g}"))
+    return ", ".join(parts)
 
 
-def contributions(legend: Legend, record: Record) -> list[Contribution]:
-    """The largest first. The rest are summed, so that the rows still add up."""
-    rows = [
-        Contribution(f["label"], _value(f, record.get(f["name"])), amount)
-        for f in legend.features
-        if (amount := number(record.get(PREFIX + f["name"]))) is not None
-    ]
-    rows.sort(key=lambda row: -abs(row.amount))
-    if len(rows) <= _MOST_ROWS + 1:
-        return rows
-    rest = rows[_MOST_ROWS:]
-    return [
-        *rows[:_MOST_ROWS],
-        Contribution(f"{len(rest)} others", "", sum(r.amount for r in rest)),
-    ]
+def is_plain(legend: Legend) -> bool:
+    """Whether contributions are in a unit that a reader knows, such as days."""
+    return legend.scale == "value" and "logarithm" not in legend.explains
 
 
-def summary(legend: Legend, record: Record) -> str:
-    lines = [
-        line.format(*(_with_unit(record.get(name), "").replace("_", " ") for name in names))
-        for names, line in _OUTCOMES.items()
-        if record.get(names[0]) not in (None, "")
-    ]
-    rows, base = contributions(legend, record), number(record.get(BASE))
-    if base is None or not rows:
-        return "\n".join([*lines, "No explanation is stored for this one."])
-    total = base + sum(row.amount for row in rows)
-    shown = 0.5 + 0.5 * math.tanh(total / 2) if legend.scale == "log-odds" else total
-    scale = "" if legend.scale == "value" else f", in {legend.scale},"
-    lines.insert(0, f"{legend.explains[:1].upper()}{legend.explains[1:]}: {shown:.3g}")
-    return "\n".join([*lines, f"The bars{scale} lead from a base of {base:.3g} to {total:.3g}."])
+def details(legend: Legend, record: Record) -> str:
+    lines = []
+    if legend.scale != "value" and (score := prediction(legend, record)) is not None:
+        lines.append(f"{_explained(legend)}: {score:.3g}")
+    if legend.step > 1:
+        coarse = tr("One cell in {} each way was explained, so the map may differ right here.")
+        lines.append(coarse.format(legend.step))
+    chances = [number(record.get(f"chance_{days}d")) for days in _CHANCE_DAYS]
+    if None not in chances:
+        shares = ", ".join(f"{chance:.0%}" for chance in chances)
+        lines.append(tr("Chance that the rise starts within 3, 7 and 14 days: {}").format(shares))
+    if (chance := number(record.get("flood_chance"))) is not None:
+        lines.append(tr("Chance that this storm floods: {}").format(f"{chance:.0%}"))
+    if beyond := record.get("outside_predictors") or record.get("beyond_range"):
+        lines.append(tr("Beyond the training data: {}").format(beyond))
+    return "\n".join(lines)
 
 
-def _value(feature: dict[str, Any], value: Any) -> str:
-    names, code = feature.get("class_names", []), number(value)
-    if code is not None and 0 <= code < len(names):
-        return str(names[int(code)])
-    return _with_unit(value, feature["unit"])
+def arithmetic(legend: Legend, record: Record) -> str:
+    """How the factors add up, for those who unfold them."""
+    if (end := total(legend, record)) is None:
+        return ""
+    scale = _explained(legend) if legend.scale == "value" else legend.scale.capitalize()
+    words = tr("{scale}: the bars lead from a base of {base} to {total}.")
+    return words.format(scale=scale, base=f"{number(record[BASE]):.3g}", total=f"{end:.3g}")
 
 
-def _with_unit(value: Any, unit: str) -> str:
-    if (amount := number(value)) is None:
-        return "" if value is None or isinstance(value, float) else str(value)
-    return f"{amount:,.0f} {unit}".strip() if abs(amount) >= 100 else f"{amount:.3g} {unit}".strip()
+def _explained(legend: Legend) -> str:
+    return legend.explains[:1].upper() + legend.explains[1:]

@@ -10,22 +10,24 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingOutputNumber,
     QgsProcessingOutputString,
+    QgsRasterLayer,
 )
 
-from . import settings
+from . import labels, loading, settings
 from .arguments import Arguments
 from .base import DeclaredAlgorithm
 from .child import JOB_ARGUMENTS, run_job
 from .interpreter import backend_python, backend_variables, child_environment, own_installation
-from .styling import load_with_outputs, style_on_load
+from .loading import Dem
+from .translation import tr
 
 
 class ToolAlgorithm(DeclaredAlgorithm):
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
         super().initAlgorithm(configuration)
-        self.addOutput(QgsProcessingOutputString("FINDING", "Finding"))
+        self.addOutput(QgsProcessingOutputString("FINDING", tr("Finding")))
         for name, label in self.tool["results"].items():
-            self.addOutput(QgsProcessingOutputNumber(name.upper(), label))
+            self.addOutput(QgsProcessingOutputNumber(name.upper(), tr(label)))
 
     def work(
         self,
@@ -34,13 +36,17 @@ class ToolAlgorithm(DeclaredAlgorithm):
         feedback: QgsProcessingFeedback,
         folder: Path,
     ) -> dict[str, Any]:
+        places: dict[str, str] = {}
+
         def show(event: dict[str, Any]) -> None:
             if event["type"] == "progress":
                 feedback.setProgress(event["percent"])
             elif event["type"] == "warning":
-                feedback.pushWarning(event["text"])
+                feedback.pushWarning(labels.in_dialog_words(event["text"], self.tool))
             elif event["type"] == "message":
                 feedback.pushInfo(event["text"])
+            elif event["type"] == "places":
+                places[event["label"]] = event["path"]
 
         command, declared = [backend_python(), *JOB_ARGUMENTS], self.tool["parameters"]
         arguments = Arguments(self, parameters, context, folder).of(declared)
@@ -50,8 +56,13 @@ class ToolAlgorithm(DeclaredAlgorithm):
             values = run_job(command, job, variables, folder, show, feedback.isCanceled)
         feedback.pushInfo(values["finding"])
         written = [p for p in declared if p["output"] and p["name"] in values]
-        style_on_load(context, {values[p["name"]]: p for p in written})
-        if "layers" in values:
-            load_with_outputs(context, values["layers"], values[written[0]["name"]])
+        dems = self._dems(parameters, context) if "dem" in arguments else []
+        values["layers"] = values.get("layers", {}) | places
+        loading.prepare(context, self.tool, values, dems)
         names = ["finding", *self.tool["results"], *(p["name"] for p in written)]
         return {name.upper(): values[name] for name in names if name in values}
+
+    def _dems(self, parameters: dict[str, Any], context: QgsProcessingContext) -> list[Dem]:
+        tiles = self.parameterAsLayerList(parameters, "DEM", context)
+        rasters = (tile for tile in tiles if isinstance(tile, QgsRasterLayer))
+        return [Dem(tile.source(), tile.providerType(), tile.crs()) for tile in rasters]

@@ -16,9 +16,11 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QIcon
 
+from . import hooks, labels
 from .definitions import definition, selection_switch
-from .locations import ICON
+from .locations import ICON, MANUAL
 from .process import BackendError
+from .translation import tr
 
 
 class DeclaredAlgorithm(QgsProcessingAlgorithm):
@@ -35,10 +37,12 @@ class DeclaredAlgorithm(QgsProcessingAlgorithm):
         return self.tool["id"]
 
     def displayName(self) -> str:
-        return self.tool["label"]
+        """The toolbox sorts by name, so the name starts with the step."""
+        name = f"{self.tool['step']}. {tr(self.tool['label'])}"
+        return tr("{name} (optional)").format(name=name) if self.tool["optional"] else name
 
     def group(self) -> str:
-        return self.tool["group"]
+        return tr(self.tool["group"])
 
     def groupId(self) -> str:
         return self.tool["group"].lower().replace(" ", "_")
@@ -50,17 +54,32 @@ class DeclaredAlgorithm(QgsProcessingAlgorithm):
         return QIcon(str(ICON))
 
     def shortDescription(self) -> str:
-        return self.tool["help"].split("\n")[0]
+        return tr(self.tool["help"].split("\n")[0])
+
+    def helpUrl(self) -> str:
+        return (MANUAL / "docs" / f"{self.tool['manual']}.html").as_uri()
 
     def shortHelpString(self) -> str:
         main = [p for p in self.tool["parameters"] if not p["advanced"]]
-        paragraphs = [html.escape(text) for text in self.tool["help"].split("\n\n")]
-        paragraphs += [f"<b>{html.escape(p['label'])}</b>: {html.escape(p['help'])}" for p in main]
+        paragraphs = [html.escape(tr(text)) for text in self.tool["help"].split("\n\n")]
+        paragraphs += [
+            f"<b>{html.escape(tr(p['label']))}</b>: {html.escape(labels.help_of(p, self.tool))}"
+            for p in main
+        ]
+        paragraphs.insert(1, f'<a href="{self.helpUrl()}">{tr("Open the manual")}</a>')
         return "\n".join(paragraphs)
 
+    def createCustomParametersWidget(self, parent: Any = None) -> None:
+        """QGIS asks for this just before it builds its own dialog."""
+        for hook in hooks.dialog_opening:
+            hook(self.tool)
+
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
-        for parameter in self.tool["parameters"]:
-            self.addParameter(definition(parameter))
+        # QGIS folds no output away, so those that are seldom wanted go last.
+        for parameter in sorted(
+            self.tool["parameters"], key=lambda p: p["output"] and p["advanced"]
+        ):
+            self.addParameter(definition(parameter, self.tool))
             if parameter["kind"] == "layer":
                 self.addParameter(selection_switch(parameter))
 
@@ -74,7 +93,7 @@ class DeclaredAlgorithm(QgsProcessingAlgorithm):
         try:
             return self.work(parameters, context, feedback, folder)
         except (BackendError, OSError) as error:
-            raise QgsProcessingException(str(error)) from None
+            raise QgsProcessingException(labels.in_dialog_words(str(error), self.tool)) from None
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 

@@ -5,6 +5,9 @@ from typing import Any
 from qgis import core
 from qgis.core import Qgis
 
+from . import labels
+from .translation import tr
+
 _GEOMETRY = {
     "point": Qgis.ProcessingSourceType.VectorPoint,
     "line": Qgis.ProcessingSourceType.VectorLine,
@@ -12,12 +15,11 @@ _GEOMETRY = {
 }
 
 
-def definition(p: dict[str, Any]) -> core.QgsProcessingParameterDefinition:
-    name = p["name"].upper()
-    label = f"{p['label']} ({p['unit']})" if "unit" in p else p["label"]
+def definition(p: dict[str, Any], tool: dict[str, Any]) -> core.QgsProcessingParameterDefinition:
+    name, label = p["name"].upper(), labels.label_of(p, tool)
     build = _destination if p["output"] else _option if p["kind"] == "option" else _source
     made = build(p, name, label)
-    made.setHelp(p["help"])
+    made.setHelp(labels.help_of(p, tool))
     flags = made.flags()
     may_be_empty = p["default"] is None or p["multiple"] or p["kind"] in ("column", "file")
     if may_be_empty and not p["required"]:
@@ -30,7 +32,7 @@ def definition(p: dict[str, Any]) -> core.QgsProcessingParameterDefinition:
 
 def selection_switch(p: dict[str, Any]) -> core.QgsProcessingParameterDefinition:
     """QGIS offers "selected features only" for vector inputs, but not where a raster may do too."""
-    label = f"{p['label']}: selected features only"
+    label = tr("{label}: selected features only").format(label=tr(p["label"]))
     switch = core.QgsProcessingParameterBoolean(f"{p['name'].upper()}_SELECTED", label, False, True)
     switch.setFlags(switch.flags() | Qgis.ProcessingParameterFlag.Advanced)
     return switch
@@ -79,7 +81,7 @@ def _option(p: dict[str, Any], name: str, label: str) -> Any:
         )
     if p["multiple"]:
         listed = ", ".join(map(str, default or ())) or None
-        return core.QgsProcessingParameterString(name, f"{label}, separated by commas", listed)
+        return core.QgsProcessingParameterString(name, label, listed)
     if p["type"] == "boolean":
         return core.QgsProcessingParameterBoolean(name, label, default)
     if p["type"] == "text":
@@ -107,7 +109,5 @@ def _destination(p: dict[str, Any], name: str, label: str) -> Any:
         made = core.QgsProcessingParameterFolderDestination(name, label)
     else:
         made = core.QgsProcessingParameterFileDestination(name, label, _file_filter(p))
-    if p["name"] == "report":
-        made.setDescription("Report (if skipped, it goes beside the main output)")
     made.setCreateByDefault(not p["advanced"] and p["name"] != "report")
     return made

@@ -9,3 +9,6 @@ PROJECT = ROOT / "pyproject.toml"
 CONSTRAINTS = ROOT / "constraints.txt"
 ICON = ROOT / "resources" / "icons" / "flood_xai.svg"
 MODELS = ROOT / "resources" / "models"
+TRANSLATIONS = ROOT / "resources" / "i18n"
+# The pages of docs/, which scripts/build_zip.py turns into HTML.
+MANUAL = ROOT / "manual"

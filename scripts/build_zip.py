@@ -1,8 +1,10 @@
-"""Builds the plugin zip: build_zip.py DESTINATION."""
+"""Builds the plugin zip: python -m scripts.build_zip DESTINATION."""
 
 import sys
 import zipfile
 from pathlib import Path
+
+from scripts import manual
 
 ROOT = Path(__file__).resolve().parents[1]
 FILES = (
@@ -24,6 +26,8 @@ def build_zip(destination: Path) -> None:
         for file in files:
             if file.is_file() and "__pycache__" not in file.parts:
                 archive.write(file, Path("flood_xai") / file.relative_to(ROOT))
+        for name, content in manual.files(ROOT):
+            archive.writestr(f"flood_xai/manual/{name.as_posix()}", content)
 
 
 if __name__ == "__main__":

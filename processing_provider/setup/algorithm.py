@@ -10,16 +10,23 @@ from qgis.core import QgsProcessingContext, QgsProcessingFeedback, QgsProcessing
 from ..base import DeclaredAlgorithm
 from ..installation import Contents
 from ..interpreter import child_environment, chosen_python, own_installation
+from ..translation import tr
 from . import network
 from .build import Choices, set_up
 from .platforms import Platform, has_nvidia_card, this_platform
 from .steps import Host
 
 _EXTRAS = {
-    "deep": ("Deep learning", "Adds PyTorch, for the DNN, CNN and Swin learners and for a GPU"),
-    "cuda": ("Deep learning on an NVIDIA card", "Takes PyTorch's own CUDA build"),
-    "cluster": ("Cluster", "Adds Dask, for sending work to a cluster"),
-    "lime": ("The lime package", "Adds the published lime package, for those who must cite it"),
+    "deep": (
+        tr("Deep learning"),
+        tr("Adds PyTorch, for the DNN, CNN and Swin learners and for a GPU"),
+    ),
+    "cuda": (tr("Deep learning on an NVIDIA card"), tr("Takes PyTorch's own CUDA build")),
+    "cluster": (tr("Cluster"), tr("Adds Dask, for sending work to a cluster")),
+    "lime": (
+        tr("The lime package"),
+        tr("Adds the published lime package, for those who must cite it"),
+    ),
 }
 
 
@@ -89,21 +96,30 @@ def _declaration(platform: Platform, installed: Contents) -> dict[str, Any]:
     base_python = installed.base_python if Path(installed.base_python).is_file() else None
     return {
         "id": "setup_backend",
-        "label": "Set up backend",
+        "label": tr("Set up backend"),
         "group": "Getting started",
+        "step": 1,
+        "optional": False,
+        "manual": "desktop",
         "tags": ["install", "repair", "update", "python", "offline"],
-        "help": (
+        "help": tr(
             "Installs, updates or repairs the environment that the tools run in.\n\n"
-            f"It brings a Python of its own and pinned libraries: {platform.base}. It needs no "
+            "It brings a Python of its own and pinned libraries: {size}. It needs no "
             "administrator, and does not change QGIS. A backend that works stays in use until "
             "the new one has passed its check."
-        ),
+        ).format(size=platform.base),
         "parameters": [
             *extras,
-            _switch("afresh", "Build afresh", "Replaces libraries that seem to be in order."),
-            _path("files", "Folder of ready files", "Sets up from these, with no network."),
-            _path("save_files", "Save the files to", "For computers that have no network."),
-            _path("python", "Python to build on", "3.11 or later, in place of a downloaded one.")
+            _switch(
+                "afresh", tr("Build afresh"), tr("Replaces libraries that seem to be in order.")
+            ),
+            _path("files", tr("Folder of ready files"), tr("Sets up from these, with no network.")),
+            _path("save_files", tr("Save the files to"), tr("For computers that have no network.")),
+            _path(
+                "python",
+                tr("Python to build on"),
+                tr("3.11 or later, in place of a downloaded one."),
+            )
             | {"kind": "file", "default": base_python},
         ],
     }

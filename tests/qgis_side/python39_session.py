@@ -18,6 +18,6 @@ plugin.classFactory(MagicMock())
 provider = plugin.processing_provider
 tools = json.loads(provider.locations.MANIFEST.read_text(encoding="utf-8"))["tools"]
 tools.append(provider.setup.algorithm.SetupAlgorithm.for_this_computer().tool)
-definitions = [provider.definitions.definition(p) for tool in tools for p in tool["parameters"]]
+definitions = [provider.definitions.definition(p, t) for t in tools for p in t["parameters"]]
 state = provider.interpreter.own_installation().state()
 print(json.dumps({"python": sys.version_info[:2], "modules": modules, "state": state}))

@@ -46,7 +46,13 @@ def test_the_zip_meets_the_plugin_repositorys_rules(qgis):
     with zipfile.ZipFile(qgis.folder / "flood_xai.zip") as archive:
         metadata = configparser.ConfigParser()
         metadata.read_string(archive.read("flood_xai/metadata.txt").decode())
-        texts = {name: archive.read(name).decode() for name in archive.namelist()}
+        pictures = [
+            n
+            for n in archive.namelist()
+            if n.startswith("flood_xai/manual/") and n.endswith(".png")
+        ]
+        assert all(archive.read(name).startswith(b"\x89PNG") for name in pictures)
+        texts = {n: archive.read(n).decode() for n in archive.namelist() if n not in pictures}
     assert (qgis.folder / "flood_xai.zip").stat().st_size < 25e6
     general = metadata["general"]
     assert all(general[key] for key in ("name", "description", "about", "qgisMinimumVersion"))

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from floodxai.app import manifest
+from floodxai.app import manifest, steps
 from floodxai.runtime.result import plain
 from floodxai.runtime.tool import Tool
 
@@ -47,6 +47,7 @@ def manifest_text(tools: list[Tool]) -> str:
             "module": tool.function.__module__,
             "label": tool.label,
             "group": tool.group,
+            **steps.place_of(tool.name, tool.group),
             "tags": tool.tags,
             "help": tool.help,
             "source": tool.source,
@@ -82,6 +83,8 @@ def reference_text(tools: list[Tool]) -> str:
 
 def _reference_row(d: dict[str, Any]) -> str:
     default = "required" if d["required"] else manifest.default_text(d)
+    if others := d.get("needed_unless"):
+        default = "required without " + " or ".join(f"`{manifest.flag(o)}`" for o in others)
     meaning = manifest.help_text(d).replace("|", "\\|")
     many = " ..." if d["multiple"] else ""
     return f"| `{manifest.flag(d['name'])}{many}` | {default} | {meaning} |"

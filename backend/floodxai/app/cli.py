@@ -31,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                         print(f"[{percent:3d}%]", end="\r", file=sys.stderr)
                 case "message":
                     print(f"[{percent:3d}%] {event['text']}", file=sys.stderr)
+                case "places":
+                    print(f"{event['label']}: {event['path']}", file=sys.stderr)
                 case "warning" | "error":
                     print(f"{event['type'].capitalize()}: {event['text']}", file=sys.stderr)
                 case "result" if as_json:

@@ -11,13 +11,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from floodxai.app import manifest
+from floodxai.app import about, manifest
 from floodxai.app.results import OnDemand, RasterOnDisk, ToolResult
 from floodxai.io import frames
 from floodxai.io.geopackage import is_geopackage, layer_name
 from floodxai.io.outputs import write_tables
 from floodxai.io.ownership import InputData
 from floodxai.io.paths import all_matches, only_match, sidecar, split_layer, with_layer
+from floodxai.io.places import places_table, write_places
 from floodxai.io.staging import Staging, scratch_folder, staging
 from floodxai.runtime import cluster, executor, feedback, workspace
 from floodxai.runtime.environment import own_environment
@@ -75,6 +76,13 @@ def run(
             staged |= write_tables(found.tables, staged)
             if found.model is not None and "model_output" in staged:
                 found.model.save(staged["model_output"])
+            about.save(tool, found, journal.warnings, written=staged, inputs=inputs)
+            for name, places in journal.places.items():
+                found.tables = {**found.tables, name: places_table(places)}
+                if "output" in staged:
+                    staged[name] = write_places(places, beside=staged["output"])
+                    path = str(area.destination(staged[name]))
+                    feedback.emit({"type": "places", "label": places.label, "path": path})
         settings = _settings(tool, given)
         result: ToolResult[Any] = ToolResult(
             label=tool.label,

@@ -35,12 +35,18 @@ class Legend:
         explains: Names the predicted quantity.
         related: The tool's other outputs that the panel reads, by their role: a catchment layer's
             ``events``, and their ``daily`` attributions.
+        causes: The cause that a feature is a variant of, by its name. The panel sums each cause.
+        classes: The name of each class of the prediction, with the highest value that it holds.
+        step: Of a raster, one cell in this many each way was explained.
     """
 
     features: Sequence[Any]
     scale: str
     explains: str
     related: Mapping[str, str] = field(default_factory=dict)
+    causes: Mapping[str, str] = field(default_factory=dict)
+    classes: Mapping[str, float] = field(default_factory=dict)
+    step: int = 1
 
     def save(self, output: Path, related: Mapping[str, Path] | None = None) -> None:
         """Write it beside ``output``. Paths are stored as relative, so a project can be moved."""
@@ -53,6 +59,9 @@ class Legend:
             "related": {
                 role: _relative(final_path(path), folder) for role, path in (related or {}).items()
             },
+            "causes": dict(self.causes),
+            "classes": dict(self.classes),
+            "step": self.step,
         }
         text = json.dumps(legend, indent=1, ensure_ascii=False)
         sidecar(output, ".why.json").write_text(text, encoding="utf-8")

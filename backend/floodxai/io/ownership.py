@@ -23,6 +23,7 @@ from floodxai.runtime.inputs import TABLE_EXTENSIONS
 
 RECORD_NAME = ".floodxai.json"
 _QML_START = '<qgis version="3.40" styleCategories="Symbology"><pipe>'
+_ABOUT_START = '{\n "format_version": 1,\n "title":'
 _REPORT_COMMAND = re.compile(r"<pre>(floodxai [^<]*)</pre>.*<footer>Flood XAI ", re.DOTALL)
 _MAX_RECOGNISED_BYTES = 2**26
 
@@ -135,6 +136,9 @@ def _is_recognised(file: Path, output: Path, beside: Path) -> bool:
     if file.suffix == ".html":
         return _is_report_of(file, output)
     data, _ = split_layer(beside)
+    if file.name.endswith(".about.json"):
+        text = _text(file)
+        return text.startswith(_ABOUT_START) and f'"suffix": "{data.suffix.lower()}"' in text
     # map.why.json does not say whether it describes map.tif or map.gpkg.
     namesakes = {data.with_suffix(ending) for ending in (".tif", *TABLE_EXTENSIONS)} - {data}
     is_only_candidate = not any(map(Path.exists, namesakes))

@@ -23,12 +23,15 @@ class Categories:
 
     Later entries are drawn on top. ``widths`` gives each entry's line width in millimetres.
     ``period`` names the columns of each feature's start and end, for QGIS's temporal controller.
+    ``band`` is the raster band that holds the values. ``hatched`` polygons show what is under them.
     """
 
     entries: Sequence[tuple[str | int | None, str, str]]
     column: str = ""
     widths: Sequence[float] = ()
     period: tuple[str, str] | None = None
+    band: int = 1
+    hatched: bool = False
 
     @property
     def colours(self) -> list[str]:
@@ -127,11 +130,11 @@ class Ramp:
 
 
 def save_raster_style(path: Path, style: Categories | Ranges | Ramp) -> None:
-    """Style band 1 through a ``.qml`` file beside the raster."""
+    """Style band 1, or the categories' band, through a ``.qml`` file beside the raster."""
     root = Element("qgis", version="3.40", styleCategories="Symbology")
     renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", band="1", opacity="1")
     if isinstance(style, Categories):
-        renderer.set("type", "paletted")
+        renderer.attrib.update(type="paletted", band=str(style.band))
         palette = SubElement(renderer, "colorPalette")
         for value, colour, label in style.entries:
             _colour_entry(palette, "paletteEntry", str(value), colour, label)
@@ -164,11 +167,12 @@ def _pseudocolour(renderer: Element, style: Ranges | Ramp) -> None:
 
 
 def _colour_entry(parent: Element, tag: str, value: str, colour: str, label: str) -> None:
-    alpha = "0" if colour == "transparent" else "255"
+    # A printed legend ignores alpha, and would show Qt's own transparent as black.
+    colour, alpha = ("#ffffff", "0") if colour == "transparent" else (colour, "255")
     SubElement(parent, tag, value=value, color=colour, label=label, alpha=alpha)
 
 
-def vector_qml(geometry: str, style: Categories | Ranges) -> str:
+def vector_qml(geometry: str, style: Categories | Ranges, marker: str = "circle") -> str:
     """The style of a layer whose geometry has this type, such as ``Point``, as QGIS stores it."""
     root = Element("qgis", version="3.40", styleCategories="Symbology")
     if period := getattr(style, "period", None):
@@ -192,13 +196,22 @@ def vector_qml(geometry: str, style: Categories | Ranges) -> str:
     widths = getattr(style, "widths", ()) or [0.7] * len(rows)
     for index, (bounds, colour, label) in enumerate(rows):
         SubElement(group, tag, bounds, symbol=str(index), label=label, render="true")
-        _symbol(symbols, str(index), geometry, colour, widths[index])
+        if getattr(style, "hatched", False):
+            _hatching(symbols, str(index), colour)
+        else:
+            _symbol(symbols, str(index), geometry, colour, widths[index], marker)
     return tostring(root, encoding="unicode")
 
 
-def _symbol(parent: Element, name: str, geometry: str, colour: str, width: float) -> None:
+def _symbol(
+    parent: Element, name: str, geometry: str, colour: str, width: float, marker: str
+) -> None:
     if "Point" in geometry:
-        kind, options = "marker", {"color": colour, "size": "3", "outline_color": "#333333"}
+        size = "3" if marker == "circle" else "4.5"
+        kind, options = (
+            "marker",
+            {"name": marker, "color": colour, "size": size, "outline_color": "#333333"},
+        )
     elif "Line" in geometry:
         kind, options = (
             "line",
@@ -209,8 +222,22 @@ def _symbol(parent: Element, name: str, geometry: str, colour: str, width: float
             "fill",
             {"color": colour, "outline_color": "#666666", "outline_width": "0.1"},
         )
+    _layered_symbol(parent, name, kind, {f"Simple{kind.capitalize()}": options})
+
+
+def _hatching(parent: Element, name: str, colour: str) -> None:
+    lines = {"angle": "45", "distance": "1.4", "color": colour, "line_width": "0.25"}
+    # A patch that falls between two lines still shows by its edge.
+    edge = {"line_color": colour, "line_width": "0.08"}
+    _layered_symbol(parent, name, "fill", {"LinePatternFill": lines, "SimpleLine": edge})
+
+
+def _layered_symbol(
+    parent: Element, name: str, kind: str, layers: dict[str, dict[str, str]]
+) -> None:
     symbol = SubElement(parent, "symbol", name=name, type=kind, alpha="1")
-    drawn = SubElement(symbol, "layer", {"class": f"Simple{kind.capitalize()}", "pass": name})
-    settings = SubElement(drawn, "Option", type="Map")
-    for key, value in options.items():
-        SubElement(settings, "Option", name=key, value=value, type="QString")
+    for drawn_as, options in layers.items():
+        drawn = SubElement(symbol, "layer", {"class": drawn_as, "pass": name})
+        settings = SubElement(drawn, "Option", type="Map")
+        for key, value in options.items():
+            SubElement(settings, "Option", name=key, value=value, type="QString")

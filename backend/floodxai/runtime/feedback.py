@@ -25,6 +25,18 @@ class Dropped:
     why: str
 
 
+@dataclass(frozen=True)
+class Places:
+    """The points that a warning is about. ``name`` is the input that takes them back, once edited.
+
+    Each row has a ``longitude``, a ``latitude`` and a ``place`` in words, beside its own columns.
+    """
+
+    name: str
+    label: str
+    rows: list[dict[str, Any]]
+
+
 @dataclass
 class Journal:
     """What a run has told its user so far."""
@@ -32,6 +44,7 @@ class Journal:
     listener: Listener
     warnings: list[str] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
+    places: dict[str, Places] = field(default_factory=dict)
     span: tuple[float, float] = (0.0, 1.0)
     percent: int = -1
 
@@ -92,6 +105,11 @@ def warn(text: str) -> None:
         emit({"type": "warning", "text": text})
 
 
+def mark(places: Places) -> None:
+    """Give the places of a warning, which the run then writes as a layer."""
+    _current().places[places.name] = places
+
+
 def drop(what: str, count: SupportsInt, why: str) -> None:
     """Record inputs that were left out: ``drop("flood points", 3, "outside the DEM")``."""
     journal, dropped = _current(), Dropped(what, int(count), why)
@@ -101,9 +119,10 @@ def drop(what: str, count: SupportsInt, why: str) -> None:
 
 
 def notes() -> list[list[Any]]:
-    """The warnings and drops so far, as JSON can hold them."""
+    """The warnings, drops and places so far, as JSON can hold them."""
     journal = _current()
-    return [[text] for text in journal.warnings] + [list(astuple(d)) for d in journal.dropped]
+    records = (*journal.dropped, *journal.places.values())
+    return [[text] for text in journal.warnings] + [list(astuple(each)) for each in records]
 
 
 def repeat(earlier: list[list[Any]]) -> None:
@@ -111,6 +130,8 @@ def repeat(earlier: list[list[Any]]) -> None:
     for note in earlier:
         if len(note) == 1:
             warn(*note)
+        elif isinstance(note[-1], list):
+            mark(Places(*note))
         else:
             drop(*note)
 

@@ -102,8 +102,14 @@ def column(label: str, help: str, default: Any = ..., *, of: str, advanced: bool
     return _field("column", label, help, default, advanced and default is not ..., parent=of)
 
 
-def raster_output(label: str, help: str, default: Any = ..., *, advanced: bool = False) -> Any:
-    return _field("raster_output", label, help, default, advanced, extensions=[".tif", ".tiff"])
+def raster_output(
+    label: str, help: str, default: Any = ..., *, advanced: bool = False, unticked: bool = False
+) -> Any:
+    """QGIS loads an ``unticked`` one switched off, since it would bury the map."""
+    endings = [".tif", ".tiff"]
+    return _field(
+        "raster_output", label, help, default, advanced, extensions=endings, unticked=unticked
+    )
 
 
 def table_output(label: str, help: str, default: Any = ..., *, advanced: bool = False) -> Any:

@@ -46,6 +46,8 @@ class Result:
         values: Scores and counts, in anything that ``plain`` can convert.
         sections: The report. A figure may be drawn after the run, so it holds data and no path.
         methods: What this run did, with its sources, as a paragraph to paste into a study.
+        skill: How well it was validated, in a sentence to print under a map. By default, the scores
+            of the model that was trained or applied.
         attributions: Whether the sections show some.
         tables: An ``io.outputs.TableOutput`` for each table output, by the parameter's name.
         model: The trained model, which is saved if ``model_output`` is given.
@@ -62,6 +64,7 @@ class Result:
     rasters: dict[str, Path] = field(default_factory=dict)
     layers: dict[str, Path] = field(default_factory=dict)
     methods: str = ""
+    skill: str = ""
 
 
 def in_sentence(label: str) -> str:

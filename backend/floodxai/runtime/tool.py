@@ -7,7 +7,7 @@ import re
 import textwrap
 import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +38,8 @@ class Tool:
     group: str
     tags: Sequence[str]
     results: Mapping[str, str]
+    front: Sequence[str] = ()
+    needed_unless: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -67,7 +69,16 @@ class Tool:
     def declarations(self) -> list[dict[str, Any]]:
         """The parameters as plain data: inputs and settings first, the report last."""
         fields = self.parameters.model_fields
-        described = [_describe(name, field) for name, field in fields.items()]
+        described = [_describe(name, declared) for name, declared in fields.items()]
+        if unknown := {*self.front, *self.needed_unless} - set(fields):
+            raise TypeError(f"{self.name} has no parameter {min(unknown)}")
+        for d in described:
+            if self.front and not d["output"]:
+                d["advanced"] = d["name"] not in self.front
+            if others := self.needed_unless.get(d["name"]):
+                d["needed_unless"] = list(others)
+        position = {name: index for index, name in enumerate(self.front)}
+        described.sort(key=lambda d: position.get(d["name"], len(position)))
         kinds = {d["name"]: d["kind"] for d in described}
         # QGIS crashes when the parent of a field picker is a raster.
         if any(kinds[d["parent"]] not in ("table", "vector") for d in described if "parent" in d):
@@ -119,15 +130,27 @@ class Tool:
 
 
 def tool(
-    label: str, *, group: str, tags: Sequence[str] = (), results: Mapping[str, str] | None = None
+    label: str,
+    *,
+    group: str,
+    tags: Sequence[str] = (),
+    results: Mapping[str, str] | None = None,
+    front: Sequence[str] = (),
+    needed_unless: Mapping[str, Sequence[str]] | None = None,
 ) -> Callable[[Callable[[Any], Result]], Tool]:
     """Declare a tool. The function's name is the tool's, and its docstring is the help.
 
     The docstring ends with the sections ``Source:`` and ``Example:``, for Python. The function
     returns its tables and its model. It writes only rasters, whose paths reach it already
     redirected to a staging folder. ``results`` labels the numbers that QGIS models can use.
+
+    A dialog has at most seven inputs in front. ``front`` names them in order, where tools share
+    their parameters. ``needed_unless`` maps an input that the tool needs to those that can take its
+    place, so that the dialog does not call it optional.
     """
-    return lambda function: Tool(function, label, group, tags, results or {})
+    return lambda function: Tool(
+        function, label, group, tags, results or {}, front, needed_unless or {}
+    )
 
 
 def _is_one(value: object, is_input: bool) -> bool:
@@ -158,21 +181,21 @@ def _first_of_union(annotation: Any) -> Any:
     return annotation
 
 
-def _describe(name: str, field: FieldInfo) -> dict[str, Any]:
-    annotation = _first_of_union(field.annotation)
+def _describe(name: str, info: FieldInfo) -> dict[str, Any]:
+    annotation = _first_of_union(info.annotation)
     multiple = get_origin(annotation) is list
     if multiple:
         annotation = _first_of_union(get_args(annotation)[0])
     choices = list(get_args(annotation)) if get_origin(annotation) is Literal else []
-    details = cast(dict[str, Any], field.json_schema_extra)
+    details = cast(dict[str, Any], info.json_schema_extra)
     return {
         "name": name,
-        "label": field.title,
-        "help": field.description,
+        "label": info.title,
+        "help": info.description,
         "type": "text" if choices else _TYPE_NAMES[annotation],
         "multiple": multiple,
-        "required": field.is_required(),
-        "default": None if field.is_required() else field.default,
+        "required": info.is_required(),
+        "default": None if info.is_required() else info.default,
         "output": details["kind"].endswith("_output"),
         **({"choices": choices} if choices else {}),
         **details,

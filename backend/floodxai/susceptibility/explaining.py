@@ -27,6 +27,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.susceptibility.inventory import WATER
 from floodxai.susceptibility.labels import DRY, FLOODED
 from floodxai.susceptibility.mapping import (
+    CLASS_NAMES,
     Block,
     Scorer,
     TrainedMap,
@@ -307,7 +308,14 @@ def write_why_map(
         trained, causes, values, contributions, dominated, preview, explainer.method, scale
     )
     explains = packages.credited(f"Susceptibility to {trained.title}", package)
-    Legend(band_features, scale, explains).save(output, {"values": values_path})
+    Legend(
+        band_features,
+        scale,
+        explains,
+        causes={stack.features[i].name: cause.label for cause in causes for i in cause.factors},
+        classes=dict(zip(CLASS_NAMES, trained.edges[1:], strict=True)),
+        step=step,
+    ).save(output, {"values": values_path})
     first = sum_by_cause(contributions, causes)[0] if group_bands else contributions[0]
     reach = float(np.abs(first).max(initial=1e-6))
     save_raster_style(output, Ramp(-reach, reach, _DIVERGING))

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from affine import Affine
 from rasterio.windows import Window
 
+from floodxai.io.grid import Grid
 from floodxai.io.paths import sidecar
 from floodxai.io.preview import Preview, thinned
 from floodxai.io.rasters import Raster, create_raster
@@ -28,6 +30,8 @@ WATER_CLASS, WATER_COLOUR = 0, "#8c8c8c"
 UNFAMILIAR_COLOUR = "#d55e00"
 _UNFAMILIAR_SHARE_WARNED = 0.1
 _SURVEYED_CELLS = 20_000
+# The outlines of more cells than this would be slow to draw.
+_MOST_OUTLINED_CELLS = 4_000_000
 
 UNVALIDATED = "The map comes from terrain, and is unvalidated for this place."
 _VALIDATION_TAG = "flood_validation"
@@ -37,6 +41,9 @@ CLASS_STYLE = Categories(
         (WATER_CLASS, WATER_COLOUR, "Permanent water"),
         *zip(range(1, 6), CLASS_COLOURS, CLASS_NAMES, strict=True),
     ]
+)
+HATCHING = Categories(
+    [(None, UNFAMILIAR_COLOUR, "Unlike the training data")], "area_km2", hatched=True
 )
 UNFAMILIAR_STYLE = Categories(
     [(0, "transparent", "Like the training data"), (1, UNFAMILIAR_COLOUR, "Unlike it")]
@@ -50,13 +57,30 @@ def with_caveat(finding: str, source: Raster) -> str:
 
 @dataclass(frozen=True)
 class DrawnMap:
-    """``area_km2`` is (class, familiar or not) on all land, ``labelled_km2`` on labelled land."""
+    """``area_km2`` is (class, familiar or not) on all land, ``labelled_km2`` on labelled land.
+
+    ``unfamiliar`` is that band of the map, thinned if the map is very large.
+    """
 
     trained: TrainedMap
     path: Path
     area_km2: np.ndarray
     labelled_km2: np.ndarray
     preview: Preview
+    unfamiliar: Preview
+
+    def unfamiliar_outlines(self) -> Any:
+        """A GeoDataFrame of the unfamiliar land, which QGIS can hatch as it cannot a raster."""
+        import geopandas
+        import shapely
+        from rasterio import features
+
+        grid, mask = self.unfamiliar.grid, self.unfamiliar.bands[0]
+        transform = grid.transform @ Affine.scale(self.unfamiliar.step)
+        shapes = features.shapes(mask.view(np.uint8), mask, transform=transform)
+        outlines = geopandas.GeoSeries([shapely.geometry.shape(s) for s, _ in shapes], crs=grid.crs)
+        area_km2 = outlines.to_crs("EPSG:6933").area / 1e6
+        return geopandas.GeoDataFrame({"area_km2": area_km2}, geometry=outlines)
 
     @property
     def class_shares(self) -> np.ndarray:
@@ -120,7 +144,14 @@ def draw_maps(
     grid, windows = stack.grid, stack.windows()
     cell_km2 = np.multiply(*grid.spacing_m) / 1e6
     drawn = [
-        DrawnMap(each, path, np.zeros((5, 2)), np.zeros((5, 2)), Preview.of(grid, len(BANDS)))
+        DrawnMap(
+            each,
+            path,
+            np.zeros((5, 2)),
+            np.zeros((5, 2)),
+            Preview.of(grid, len(BANDS)),
+            _mask_of(grid),
+        )
         for each, path in zip(maps, type_paths(output, maps), strict=True)
     ]
 
@@ -142,17 +173,18 @@ def draw_maps(
     scored = resumable(executor.map_tasks, score, windows, depends_on, "windows")
     complete, gaps, surveyed = 0, np.zeros(len(stack.features), int), []
     tags = {_VALIDATION_TAG: UNVALIDATED} if maps[0].is_led_by_terrain and not tested else {}
+    class_style = _legend_order(has_water=labels is not None and bool((labels == WATER).any()))
     with ExitStack() as files:
         writers = [
             files.enter_context(
-                create_raster(each.path, grid, BANDS, style=each.trained.style, tags=tags)
+                create_raster(each.path, grid, BANDS, style=replace(class_style, band=2), tags=tags)
             )
             for each in drawn
         ]
         single_bands = {}
         for band, path in ((1, class_output), (2, unfamiliar_output)):
             if path:
-                name, style = list(BANDS)[band], CLASS_STYLE if band == 1 else UNFAMILIAR_STYLE
+                name, style = list(BANDS)[band], class_style if band == 1 else UNFAMILIAR_STYLE
                 layer = create_raster(path, grid, {name: ""}, classes=True, style=style, tags=tags)
                 single_bands[band] = files.enter_context(layer)
         for window, part in zip(windows, map(_Scored._make, scored), strict=True):
@@ -169,6 +201,7 @@ def draw_maps(
                 each.area_km2[:] += _areas(bands[1], bands[2], row_cell_km2)
                 writer.write(bands, window)
                 each.preview.add(bands, window)
+                each.unfamiliar.add(bands[2:3] == 1, window)
             for band, writer in single_bands.items():
                 writer.write(part.bands[0][band], window)
     if new_area:
@@ -183,6 +216,17 @@ def draw_maps(
             "validation says nothing about those cells."
         )
     return drawn
+
+
+def _mask_of(grid: Grid) -> Preview:
+    step = math.ceil(math.sqrt(grid.cells / _MOST_OUTLINED_CELLS))
+    return Preview(grid, step, np.zeros((1, *(math.ceil(n / step) for n in grid.shape)), bool))
+
+
+def _legend_order(has_water: bool) -> Categories:
+    """The highest class first, as a printed legend has it."""
+    entries = CLASS_STYLE.entries[::-1]
+    return Categories(entries if has_water else entries[:-1])
 
 
 def type_paths(output: Path, maps: Sequence[TrainedMap]) -> list[Path]:

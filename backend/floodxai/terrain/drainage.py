@@ -7,17 +7,28 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from rasterio import warp
 from scipy import ndimage
 
 from floodxai.io.grid import Grid
 from floodxai.runtime import feedback
+from floodxai.runtime.words import listed
 from floodxai.terrain import surface
 from floodxai.terrain.dem import Dem
 from floodxai.terrain.flow import Flow, route
 
 # What a river is taken to bring across the edge when its real catchment is not given.
 ASSUMED_INFLOW_KM2 = 10.0
-_PLACES_NAMED = 5
+_COMPASS = (
+    "north",
+    "north-east",
+    "east",
+    "south-east",
+    "south",
+    "south-west",
+    "west",
+    "north-west",
+)
 
 VALLEY_RADIUS_M = 1000.0
 MIN_VALLEY_DEPTH_M = 1.0
@@ -38,7 +49,8 @@ class Rivers:
     Attributes:
         area_km2: The catchment at which a stream counts as a river.
         mapped_cells: The cells of mapped rivers, which then stand in place of those streams.
-        inflows_km2: The catchment that enters the DEM at each of some cells.
+        inflows_km2: The catchment that enters the DEM at each of some cells. It is 0 where the user
+            knows that no river enters.
     """
 
     area_km2: float = 1.0
@@ -77,14 +89,14 @@ def find_drainage(dem: Dem, rivers: Rivers) -> Drainage:
     with dem.bridged() as whole:
         exits = whole.exits()
         edge, reach = np.flatnonzero(exits), valley_radius_cells(dem.grid)
-        entering = dict(rivers.inflows_km2)
+        entering, found = dict(rivers.inflows_km2), list[int]()
         if rivers.mapped_cells is not None:
             mapped = _mapped_entries(whole, rivers.mapped_cells, edge)
-            new = _away_from(mapped, entering, dem.grid, reach)
-            entering |= dict.fromkeys(new, ASSUMED_INFLOW_KM2)
-            _warn_of_entries(new, dem.grid, "Mapped rivers enter")
+            found = _away_from(mapped, entering, dem.grid, reach)
+            entering |= dict.fromkeys(found, ASSUMED_INFLOW_KM2)
+            _warn_of_entries(found, dem.grid, "Mapped rivers enter")
         # A river that is known to come in here must not drain straight back out.
-        for cell in entering:
+        for cell in filter(entering.get, entering):
             exits[_around(cell, reach // 2, dem.grid.width)] = False
         lowest_exit = edge[whole.elevation.ravel()[edge].argmin()]
         exits.flat[lowest_exit] = True
@@ -94,6 +106,8 @@ def find_drainage(dem: Dem, rivers: Rivers) -> Drainage:
     new = _away_from(list(suspects), entering, dem.grid, 2 * reach)
     entering |= {suspects[cell]: ASSUMED_INFLOW_KM2 for cell in new}
     _warn_of_entries(new, dem.grid, "Rivers seem to enter")
+    if found := [*found, *new]:
+        _mark_entries(dict.fromkeys(found) | dict(rivers.inflows_km2), dem.grid)
     return Drainage(flow, flow.upstream_area_km2(entering), rivers.area_km2, rivers.mapped_cells)
 
 
@@ -109,16 +123,33 @@ def cells_apart(first: int | np.ndarray, second: int | np.ndarray, width: int) -
 def _warn_of_entries(cells: list[int], grid: Grid, opening: str) -> None:
     if not cells:
         return
-    x, y = grid.centres(*np.divmod(np.array(cells[:_PLACES_NAMED]), grid.width))
-    digits = 4 if grid.crs.is_geographic else 0
-    places = "; ".join(
-        f"{east:.{digits}f}, {north:.{digits}f}" for east, north in zip(x, y, strict=True)
-    )
-    more = f" and {len(cells) - _PLACES_NAMED} more" if len(cells) > _PLACES_NAMED else ""
+    sides = listed(list(dict.fromkeys(_side(cell, grid) for cell in cells)))
     feedback.warn(
-        f"{opening} across the edge of the DEM, near {places}{more}. Each was taken to bring "
-        f"{ASSUMED_INFLOW_KM2:g} km² of catchment. Give their real areas as inflow points."
+        f"{opening} across the edge of the DEM, in the {sides}. Their catchments beyond it are "
+        "unknown, and were guessed. Type the real areas into the layer of entering rivers, and "
+        "give it as inflow points."
     )
+
+
+def _side(cell: int, grid: Grid) -> str:
+    row, col = divmod(cell, grid.width)
+    east = (col / grid.width - 0.5) * np.sign(grid.transform.a)
+    north = (row / grid.height - 0.5) * np.sign(grid.transform.e)
+    return _COMPASS[round(np.arctan2(east, north) / (np.pi / 4)) % len(_COMPASS)]
+
+
+def _mark_entries(areas_km2: Mapping[int, float | None], grid: Grid) -> None:
+    """Given areas are among them, so that the layer is whole when it is handed back.
+
+    A guessed area is left empty: handed back, it would count as known.
+    """
+    x, y = grid.centres(*np.divmod(np.array(list(areas_km2)), grid.width))
+    positions = zip(*warp.transform(grid.crs, "EPSG:4326", x, y), strict=True)
+    rows = [
+        {"longitude": lon, "latitude": lat, "place": _side(cell, grid), "area_km2": area}
+        for (cell, area), (lon, lat) in zip(areas_km2.items(), positions, strict=True)
+    ]
+    feedback.mark(feedback.Places("inflows", "Entering rivers", rows))
 
 
 def valley_radius_cells(grid: Grid) -> int:

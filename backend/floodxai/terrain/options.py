@@ -9,17 +9,15 @@ ElevationUnit = str
 
 
 def dem(default: Any = ...) -> Any:
-    label = "DEM" if default is ... else "DEM (needed unless the factors come ready)"
-    return declare.raster(label, "Ground elevation, in any CRS. Outputs take its grid.", default)
+    return declare.raster("DEM", "Ground elevation, in any CRS. Outputs take its grid.", default)
 
 
 def dem_tiles(default: Any = ...) -> Any:
-    label = "DEM" if default is ... else "DEM (needed unless the factors come ready)"
     help = (
         "Ground elevation, in any CRS: one raster, or tiles as files, a folder or a wildcard. "
         "Outputs take the grid of the finest."
     )
-    return declare.raster(label, help, default)
+    return declare.raster("DEM", help, default)
 
 
 def elevation_unit() -> Any:
@@ -41,7 +39,10 @@ def river_area() -> Any:
 
 
 def inflows() -> Any:
-    help = "Points where rivers enter the DEM, with the catchment area that each brings."
+    help = (
+        "Points where rivers enter the DEM, with the catchment area that each brings, or 0 where "
+        "none enters. A run's layer of entering rivers will do, once its areas are typed in."
+    )
     return declare.vector(
         "Inflow points", help, None, geometry=["point"], advanced=True, needs="dem"
     )

@@ -149,10 +149,14 @@ def read_inflows(path: Input, area_column: str, dem: Dem) -> dict[int, float]:
     x, y = dem.grid.own_longitudes(places.x.to_numpy()), places.y.to_numpy()
     cols, rows = np.floor(~dem.grid.transform @ (x, y))
     snap = max(2, valley_radius_cells(dem.grid) // 5)
+    if empty := int(points["area_km2"].isna().sum()):
+        feedback.warn(f"Inflow points with no area were not used: {empty} of {len(points)}.")
     entering: dict[int, float] = {}
     for number, (row, col, area) in enumerate(zip(rows, cols, points["area_km2"], strict=True), 1):
-        if not area > 0:
-            raise InputError(f"Inflow point {number} of {path.name} needs an area above 0 km².")
+        if area < 0:
+            raise InputError(f"Inflow point {number} of {path.name} has an area below 0 km².")
+        if np.isnan(area):
+            continue
         top, left = max(int(row) - snap, 0), max(int(col) - snap, 0)
         bottom, right = max(int(row) + snap + 1, 0), max(int(col) + snap + 1, 0)
         with dem.bridged() as whole:

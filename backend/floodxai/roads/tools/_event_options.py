@@ -52,19 +52,16 @@ class Parameters(declare.Reported):
         "Of the events, and of times that state none: UTC, UTC-5 or America/New_York. Needed only "
         "if the files' clocks differ.",
         None,
-        advanced=False,
     )
     rain_unit: str = declare.option(
         "Rain unit",
         "Any amount or rate, such as inch or mm/h. Auto takes the stated unit, else mm per step.",
         "auto",
-        advanced=False,
     )
     tide_unit: str = declare.option(
         "Tide unit",
         "Any length, such as foot or cm. Auto takes the stated unit, else metres.",
         "auto",
-        advanced=False,
     )
     tide_offset: list[float] = declare.option(
         "Tide datum offset",
@@ -72,10 +69,9 @@ class Parameters(declare.Reported):
         "Needed, if only as 0, where a file states a datum that is not known to be the DEM's.",
         [],
         unit="m",
-        advanced=False,
     )
     rain_scale: float = declare.option(
-        "What if: rain times", "Multiplies all rain.", 1.0, minimum=0, maximum=100, advanced=False
+        "What if: rain times", "Multiplies all rain.", 1.0, minimum=0, maximum=100
     )
     sea_level_rise: float = declare.option(
         "What if: sea higher by",
@@ -84,7 +80,6 @@ class Parameters(declare.Reported):
         unit="m",
         minimum=-10,
         maximum=10,
-        advanced=False,
     )
     earlier_rain: float | None = declare.option(
         "Earlier rain",
@@ -92,7 +87,6 @@ class Parameters(declare.Reported):
         None,
         unit="mm",
         minimum=0,
-        advanced=False,
     )
     depth_rasters: list[Path] = declare.raster(
         "Labels: depth rasters", "Each with its event's name or date in its file name.", []

@@ -8,7 +8,7 @@ from floodxai.explain import options as explaining
 from floodxai.explain import packages
 from floodxai.io.frames import index_of
 from floodxai.io.outputs import Legend, TableOutput
-from floodxai.roads import drivers
+from floodxai.roads import drivers, factors
 from floodxai.roads.inputs import tables
 from floodxai.roads.model import Explainer, RoadModel
 from floodxai.roads.reports import model as report
@@ -175,7 +175,8 @@ def _legend(p: Parameters, model: RoadModel, scale: str) -> Legend:
     explains = "Flooding" if model.predicts == "floods" else "A flood report"
     is_ours = p.explain_with == "floodxai"
     method = p.explainer.upper() if is_ours else packages.credit(p.explain_with)
-    return Legend(model.features, scale, f"{explains} ({method})")
+    causes = {name: group.capitalize() for group, own in factors.GROUPS.items() for name in own}
+    return Legend(model.features, scale, f"{explains} ({method})", causes=causes)
 
 
 def _warn_of_training_events(model: RoadModel, scored: pd.DataFrame) -> None:

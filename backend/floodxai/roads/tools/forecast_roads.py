@@ -70,14 +70,19 @@ class Parameters(declare.Reported):
         geometry=["line", "polygon"],
     )
     rain: list[Input] = declare.file("Rain", "Times and rain at any step, for the whole town.", [])
-    rain_total: float | None = _typed("Or: total rain", "In place of a file.", "mm", 0, 3000)
+    rain_total: float | None = _typed(
+        "Or: total rain",
+        "In place of a file. It falls over the hours of rain, 3 unless set.",
+        "mm",
+        0,
+        3000,
+    )
     rain_hours: float = declare.option(
         "Hours of rain",
         "How long the typed rain lasts. It is heaviest in the middle.",
         3.0,
         minimum=0.1,
         maximum=144,
-        advanced=False,
     )
     tide: list[Input] = declare.file("Tide", "Times and water levels at one place.", [])
     tide_peak: float | None = _typed(
@@ -87,7 +92,6 @@ class Parameters(declare.Reported):
         "Time of the typed peak",
         "Such as 2027-01-04 22:00. By default the other file's peak, or else six hours from now.",
         None,
-        advanced=False,
     )
     drainage: float = declare.option(
         "Drainage",
@@ -96,7 +100,6 @@ class Parameters(declare.Reported):
         unit="mm/h",
         minimum=0,
         maximum=1000,
-        advanced=False,
     )
     trained_model: Input | None = declare.file(
         "Trained model",
@@ -176,6 +179,7 @@ class Parameters(declare.Reported):
     group="Roads",
     tags=["street", "rain", "tide", "tonight", "depth", "cut off", "sea level rise", "brief"],
     results={"closed_km": "Closed (km)", "cut_off_km": "Cut off (km)"},
+    front=["roads", "dem", "water", "rain", "rain_total", "tide", "tide_peak"],
 )
 def forecast_roads(p: Parameters) -> Result:
     """Forecasts which streets close, when, how deep and why, with no training data.
@@ -234,6 +238,8 @@ def forecast_roads(p: Parameters) -> Result:
         values,
         [report.brief(rows, streets, night, settings, clock.name)],
         tables={"output": TableOutput(rows, report.STYLE), "streets_output": TableOutput(streets)},
+        skill="None measured here. The water balance was checked against a 2D flow model, and "
+        "not against measured flood depths.",
     )
 
 

@@ -30,6 +30,12 @@ _STORMY_QUANTILE = 0.9
     group="Roads",
     tags=["rain", "tide", "gauge", "forecast", "what if", "sea level rise", "street"],
     results={"event_count": "Number of events", "rows": "Number of rows"},
+    front=["segments", "rain", "gauges", "tide", "dem", "depth_table", "flood_reports"],
+    needed_unless={
+        "segments": ["hourly_tables"],
+        "rain": ["hourly_tables", "depth_rasters"],
+        "tide": ["hourly_tables", "depth_rasters"],
+    },
 )
 def road_events(p: Parameters) -> Result:
     """Works out the nine rain, tide and terrain factors for each road segment and event.

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import field_validator
 
 from floodxai.io.grid import Grid
+from floodxai.io.outputs import TableOutput
 from floodxai.io.tiles import tile_files
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -17,7 +18,7 @@ from floodxai.runtime.inputs import Device, Input
 from floodxai.susceptibility import sampling
 from floodxai.susceptibility.inventory import Inventory, read_inventory, water_labels
 from floodxai.susceptibility.labels import Labelling
-from floodxai.susceptibility.map_raster import DrawnMap, draw_maps
+from floodxai.susceptibility.map_raster import HATCHING, DrawnMap, draw_maps
 from floodxai.susceptibility.mapping import TrainedMap
 from floodxai.susceptibility.model import SusceptibilityModel, TrainingSettings
 from floodxai.susceptibility.provenance import Reading, Role
@@ -27,6 +28,7 @@ from floodxai.susceptibility.study_area import StudyArea
 from floodxai.terrain import options
 from floodxai.terrain.options import ElevationUnit
 
+SAMPLE_INPUTS = {"dem": ["factor_stack", "table"], "inventory": ["table"]}
 INVENTORY_INPUTS = ("inventory", "surveyed_area", *(field.name for field in fields(Labelling)))
 
 
@@ -126,10 +128,10 @@ class InventoryParameters(_Area):
         None,
     )
     flood_values: list[str] = declare.option(
-        "Flood values", "The codes or words for flooded. By default, 1 or yes.", [], advanced=False
+        "Flood values", "The codes or words for flooded. By default, 1 or yes.", []
     )
     dry_values: list[str] = declare.option(
-        "Dry values", "The codes or words for dry. By default, 0 or no.", [], advanced=False
+        "Dry values", "The codes or words for dry. By default, 0 or no.", []
     )
     label_column: str | None = declare.option(
         "Label column", "The column of those codes, if the features are both flooded and dry.", None
@@ -297,10 +299,21 @@ class MapOutputs(declare.Reported):
         "standard deviation across the folds.",
     )
     classes_output: Path | None = declare.raster_output(
-        "Susceptibility classes", "The five classes as a layer of their own.", None, advanced=True
+        "Susceptibility classes",
+        "The five classes as a layer of their own.",
+        None,
+        advanced=True,
+        unticked=True,
     )
     unfamiliar_output: Path | None = declare.raster_output(
-        "Unfamiliar terrain", "The cells outside the model's area of applicability.", None
+        "Unfamiliar cells",
+        "The cells outside the model's area of applicability.",
+        None,
+        advanced=True,
+        unticked=True,
+    )
+    hatching_output: Path | None = declare.table_output(
+        "Unfamiliar land", "Land unlike the training data, as polygons that QGIS hatches.", None
     )
 
     def draw_maps(
@@ -329,6 +342,10 @@ def with_inputs(model: SusceptibilityModel, p: declare.Parameters) -> Susceptibi
     files = {role: own if isinstance(own, list) else [own] for role, own in given.items()}
     files["dem"] = tile_files(files.get("dem", []))
     return model.made_from(files, Reading(**p.model_dump(include=set(Reading.model_fields))))
+
+
+def hatching(drawn: DrawnMap) -> dict[str, TableOutput]:
+    return {"hatching_output": TableOutput(drawn.unfamiliar_outlines, HATCHING)}
 
 
 def type_maps(drawn: Sequence[DrawnMap]) -> dict[str, Any]:

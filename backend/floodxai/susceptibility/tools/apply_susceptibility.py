@@ -4,7 +4,7 @@ from floodxai.learn import learners
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Result, Section, Table
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import reports, sampling
+from floodxai.susceptibility import methods, reports, sampling
 from floodxai.susceptibility.map_raster import UNVALIDATED, DrawnMap
 from floodxai.susceptibility.tools import _options as options
 from floodxai.susceptibility.training import scores_of
@@ -30,6 +30,16 @@ class Parameters(
         "unfamiliar_share": "Share of the area unlike the training data",
         "auc": "AUC on this area's inventory, if one is given",
     },
+    front=[
+        "trained_model",
+        "dem",
+        "extra_factors",
+        "permanent_water",
+        "study_area",
+        "inventory",
+        "flood_values",
+    ],
+    needed_unless={"dem": ["factor_stack"]},
 )
 def apply_susceptibility(p: Parameters) -> Result:
     """Maps another area with a trained susceptibility model.
@@ -94,7 +104,19 @@ def apply_susceptibility(p: Parameters) -> Result:
     unfamiliar = drawn[0].unfamiliar_share if has_learnt else None
     finding = _finding(drawn[0], unfamiliar, values.get("auc"))
     values |= {"unfamiliar_share": unfamiliar, "classes": rows[0]}
-    return Result(finding, values, sections, **options.type_maps(drawn))
+    is_terrains = maps[0].is_led_by_terrain
+    skill = methods.NOT_VALIDATED if is_terrains else f"{methods.skill(model)} Not tested here."
+    if values.get("auc") is not None:
+        skill = f"AUC {values['auc']:.2f} on this area's inventory; too good if it was trained on."
+    return Result(
+        finding,
+        values,
+        sections,
+        tables=options.hatching(drawn[0]),
+        methods=methods.applying(model, led_by_terrain=is_terrains, tested=bool(inventory)),
+        skill=skill,
+        **options.type_maps(drawn),
+    )
 
 
 def _finding(drawn: DrawnMap, unfamiliar_share: float | None, auc: float | None) -> str:

@@ -13,7 +13,7 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result, in_sentence
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import reports
+from floodxai.susceptibility import methods, reports
 from floodxai.susceptibility.tools import _options as options
 from floodxai.susceptibility.training import (
     BLEND,
@@ -55,6 +55,16 @@ class Parameters(
     group="Susceptibility",
     tags=["benchmark", "optuna", "tuning", "roc", "swin"],
     results={"auc": "The winner's AUC on held-out blocks"},
+    front=[
+        "dem",
+        "inventory",
+        "flood_values",
+        "surveyed_area",
+        "permanent_water",
+        "extra_factors",
+        "learners",
+    ],
+    needed_unless=options.SAMPLE_INPUTS,
 )
 def compare_learners(p: Parameters) -> Result:
     """Tests several learners on the same spatial folds, and saves the winner as a model.
@@ -119,7 +129,8 @@ def compare_learners(p: Parameters) -> Result:
     named = {label(name): each for name, each in tested.items()} | {"Baseline": baseline}
     sections, table = [reports.comparison_section(rows, named)], TableOutput(pd.DataFrame(rows))
     model = model if p.table else options.with_inputs(model, p)
-    return Result(finding, values, sections, tables={"output": table}, model=model)
+    done = methods.comparing(list(map(label, fits)), samples, design.describe(), p.trials)
+    return Result(finding, values, sections, tables={"output": table}, model=model, methods=done)
 
 
 def _row(learner: str, evaluation: Evaluation, best: Evaluation, seconds: float) -> dict[str, Any]:

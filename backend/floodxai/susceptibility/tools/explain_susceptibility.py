@@ -18,7 +18,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Device, InMemory
 from floodxai.runtime.result import Result, in_sentence
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import reports, sampling
+from floodxai.susceptibility import methods, reports, sampling
 from floodxai.susceptibility.explaining import (
     Grouping,
     WhyMap,
@@ -64,24 +64,31 @@ class Parameters(
         "Jackknife",
         "Retrain without each cause in turn. Giving an inventory asks for this too.",
         False,
-        advanced=False,
     )
     explain_with: packages.Package = explaining.explain_with()
     output: Path = declare.raster_output(
-        "Contributions", "A band for each factor, and a last one with the base value."
+        "Contributions",
+        "A band for each factor, and a last one with the base value.",
+        unticked=True,
     )
     dominant_output: Path | None = declare.raster_output(
         "Dominant cause",
         "What raises the score most, from moderate susceptibility up. By default, beside the main "
         "output.",
         None,
+        unticked=True,
     )
     jackknife_output: Path | None = declare.table_output(
         "Jackknife table", "The AUC without each cause.", None, advanced=True
     )
 
 
-@tool("Explain susceptibility", group="Susceptibility", tags=["shap", "jackknife", "why", "xai"])
+@tool(
+    "Explain susceptibility",
+    group="Susceptibility",
+    tags=["shap", "jackknife", "why", "xai"],
+    front=["trained_model", "dem", "extra_factors", "permanent_water", "study_area", "jackknife"],
+)
 def explain_susceptibility(p: Parameters) -> Result:
     """Says for every cell which factors make it susceptible.
 
@@ -168,6 +175,10 @@ def explain_susceptibility(p: Parameters) -> Result:
         tables={"jackknife_output": TableOutput(pd.DataFrame(losses))} if inventory else {},
         rasters=rasters,
         layers=layers,
+        methods=methods.explaining(
+            whys[0].method, whys[0].scale, len(causes), step=step, jackknife=bool(losses)
+        ),
+        skill=methods.NOT_VALIDATED if maps[0].is_led_by_terrain else methods.skill(model),
     )
 
 

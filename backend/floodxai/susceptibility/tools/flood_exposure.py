@@ -13,7 +13,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import exposure_report
+from floodxai.susceptibility import exposure_report, methods
 from floodxai.susceptibility.assets import read_assets, read_population, read_zones
 from floodxai.susceptibility.exposure import (
     HIGH,
@@ -127,7 +127,11 @@ def flood_exposure(p: Parameters) -> Result:
         "summary_output": TableOutput(summary, beside="_summary.csv"),
     }
     finding = with_caveat(_finding(totals), classes.raster)
-    return Result(finding, values, exposure_report.sections(layer, summary), tables=tables)
+    done = methods.exposure(
+        lines=bool(is_line.any()), people=bool(p.population), zones=bool(p.zones)
+    )
+    sections = exposure_report.sections(layer, summary)
+    return Result(finding, values, sections, tables=tables, methods=done)
 
 
 def _asset_columns(found: Exposure, is_line: np.ndarray) -> pd.DataFrame:

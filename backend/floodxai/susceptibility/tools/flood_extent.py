@@ -16,7 +16,7 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.memory import require_memory
 from floodxai.runtime.result import Figure, Result, Section
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import scenes, water
+from floodxai.susceptibility import methods, scenes, water
 
 _WATER_STYLE = Categories(
     [(0, "#f0ede4", "Land"), (1, SKY, "Water before"), (2, ORANGE, "New water")]
@@ -121,7 +121,11 @@ def flood_extent(p: Parameters) -> Result:
     values = {"flooded_km2": area, "patches": len(floods), "threshold": threshold}
     table = TableOutput(floods, Categories([(None, BLUE, "New water")], "area_km2"))
     sections = [_section(p.index, counts, edges, threshold, preview)]
-    return Result(finding, values, sections, tables={"output": table})
+    found_by = "Otsu's threshold" if threshold else "the index's own limit"
+    done = methods.extent(
+        p.index, threshold, found_by if p.threshold is None else "as given", p.min_cells
+    )
+    return Result(finding, values, sections, tables={"output": table}, methods=done)
 
 
 def _otsu_or_zero(counts: np.ndarray, index: water.WaterIndex) -> float:

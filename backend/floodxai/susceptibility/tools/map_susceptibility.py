@@ -15,7 +15,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result, Section, in_sentence
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import prior, reports, review, sampling
+from floodxai.susceptibility import methods, prior, reports, review, sampling
 from floodxai.susceptibility.inventory import Inventory
 from floodxai.susceptibility.map_raster import DrawnMap
 from floodxai.susceptibility.model import SusceptibilityModel
@@ -81,6 +81,16 @@ class Parameters(
         "baseline_auc": "AUC of the best factor alone",
         "unfamiliar_share": "Share of the area unlike the training data",
     },
+    front=[
+        "dem",
+        "inventory",
+        "flood_values",
+        "surveyed_area",
+        "permanent_water",
+        "study_area",
+        "extra_factors",
+    ],
+    needed_unless={"dem": ["factor_stack"]},
 )
 def map_susceptibility(p: Parameters) -> Result:
     """Maps which land is prone to flooding, from terrain and any past floods.
@@ -142,7 +152,8 @@ def map_susceptibility(p: Parameters) -> Result:
         lambda: pd.concat(map(review.sample_table, studies), ignore_index=True), review.SAMPLE_STYLE
     )
     sections = [*result.sections, review.review_section(studies[0], model, trainer.settings)]
-    return replace(result, sections=sections, tables={"samples_output": samples})
+    tables = {"samples_output": samples, **options.hatching(drawn[0])}
+    return replace(result, sections=sections, tables=tables)
 
 
 def _refuse_options_of_learning(p: Parameters) -> None:
@@ -180,7 +191,15 @@ def _from_terrain_alone(p: Parameters, stack: Stack, labels: np.ndarray | None) 
     # Explaining must not ask for layers that the map never read.
     unread = ["vector_factors", "class_factors", *(["extra_factors"] if p.dem else [])]
     used = p.model_copy(update={name: [] for name in unread})
-    return Result(finding, values, sections, model=options.with_inputs(model, used))
+    return Result(
+        finding,
+        values,
+        sections,
+        model=options.with_inputs(model, used),
+        tables=options.hatching(drawn),
+        methods=methods.terrain_alone(model),
+        skill=methods.NOT_VALIDATED,
+    )
 
 
 def _high(rows: list[dict[str, Any]], share: str) -> float:
@@ -304,6 +323,18 @@ def _result(
         f"{values['baseline_auc']:.3f} for {in_sentence(first.baseline_label)}. It relies most on "
         f"{in_sentence(first.trained.scorer.features[int(first.importance.argmax())].label)}."
     )
+    skill = (
+        f"AUC {values['auc']:.2f} (95% interval {values['auc_low']:.2f} to "
+        f"{values['auc_high']:.2f}) on blocks of land held out of training, against "
+        f"{values['baseline_auc']:.2f} for {in_sentence(first.baseline_label)}. A guess has 0.5."
+    )
     return Result(
-        finding, values, sections, attributions=True, model=model, **options.type_maps(drawn)
+        finding,
+        values,
+        sections,
+        attributions=True,
+        model=model,
+        methods=methods.mapping(model, tested, natural=natural),
+        skill=skill,
+        **options.type_maps(drawn),
     )

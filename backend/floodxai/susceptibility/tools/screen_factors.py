@@ -8,7 +8,7 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import reports
+from floodxai.susceptibility import methods, reports
 from floodxai.susceptibility.screening import screen
 from floodxai.susceptibility.tools import _options as options
 from floodxai.susceptibility.training import FEWEST_OF_A_CLASS
@@ -30,7 +30,19 @@ class Parameters(declare.Reported, options.SampleSource):
 
 
 @tool(
-    "Screen factors", group="Susceptibility", tags=["vif", "relieff", "collinearity", "selection"]
+    "Screen factors",
+    group="Susceptibility",
+    tags=["vif", "relieff", "collinearity", "selection"],
+    front=[
+        "dem",
+        "inventory",
+        "flood_values",
+        "surveyed_area",
+        "permanent_water",
+        "extra_factors",
+        "class_factors",
+    ],
+    needed_unless=options.SAMPLE_INPUTS,
 )
 def screen_factors(p: Parameters) -> Result:
     """Finds factors that repeat each other or say little about floods, and recommends a set.
@@ -63,4 +75,5 @@ def screen_factors(p: Parameters) -> Result:
     )
     values = {"recommended": recommended, "factors": table.to_dict("records")}
     sections = [reports.screening_section(table, correlation)]
-    return Result(finding, values, sections, tables={"output": TableOutput(table)})
+    done = methods.screening(samples, neighbours=p.neighbours, vif_limit=p.vif_limit)
+    return Result(finding, values, sections, tables={"output": TableOutput(table)}, methods=done)

@@ -17,7 +17,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result, Section
 from floodxai.runtime.tool import tool
-from floodxai.susceptibility import hotspots
+from floodxai.susceptibility import hotspots, methods
 from floodxai.susceptibility.map_raster import BANDS, with_caveat
 
 FEWEST_ZONES, ADVISED_ZONES = 8, 30
@@ -109,7 +109,13 @@ def susceptibility_hotspots(p: Parameters) -> Result:
     )
     values = {"hot_spots": hot, "cold_spots": cold}
     tables = {"output": TableOutput(zones, _STYLE, index=index_of(p.zones))}
-    return Result(with_caveat(finding, raster), values, [_section(zones)], tables=tables)
+    return Result(
+        with_caveat(finding, raster),
+        values,
+        [_section(zones)],
+        tables=tables,
+        methods=methods.hot_spots(len(zones), p.neighbours),
+    )
 
 
 def _section(zones: pd.DataFrame) -> Section:

@@ -30,7 +30,12 @@ class Parameters(declare.Parameters):
     output: Path = declare.raster_output("Terrain factors", "One named band for each factor.")
 
 
-@tool("Terrain factors", group="Susceptibility", tags=["dem", "slope", "twi", "hand", "drainage"])
+@tool(
+    "Terrain factors",
+    group="Susceptibility",
+    tags=["dem", "slope", "twi", "hand", "drainage"],
+    front=["dem", "rivers", "inflows", "factors"],
+)
 def terrain_factors(p: Parameters) -> Result:
     """Derives flood conditioning factors from a DEM.
 
@@ -73,4 +78,10 @@ def terrain_factors(p: Parameters) -> Result:
             del values
     save_raster_style(p.output, style)
     finding = f"Derived {len(names)} terrain factors for {dem.grid.cells:,} cells."
-    return Result(finding, {"factors": names})
+    streams = "mapped rivers" if p.rivers else f"streams that drain {p.river_area:g} km²"
+    methods = (
+        f"Terrain factors ({', '.join(names)}) were derived from a DEM with cells of "
+        f"{dem.grid.cell_size_m:.3g} m. Where a factor needs them, flow is routed by D8 on the "
+        f"filled DEM, and the rivers are {streams}. {terrain_factors.source}"
+    )
+    return Result(finding, {"factors": names}, methods=methods)

@@ -1,0 +1,79 @@
+"""Arranges the layers of a run as QGIS hands them over, one at a time and in any order."""
+
+from __future__ import annotations
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from qgis.core import QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer
+from qgis.PyQt.QtGui import QPainter
+
+from ..processing_provider.loading import Output, Run, file_of, files_to_come
+from . import events, stacking
+
+_HATCHING = "hatching_output"
+
+
+class Arranger:
+    def __init__(self, iface: Any) -> None:
+        self._iface = iface
+        self._groups: WeakKeyDictionary[Run, QgsLayerTreeGroup] = WeakKeyDictionary()
+        self._main_layers: WeakKeyDictionary[Run, QgsMapLayer] = WeakKeyDictionary()
+
+    def arrange(self, layer: QgsMapLayer, output: Output) -> None:
+        if not (project := layer.project()):
+            return
+        if _says_nothing(layer, output):
+            project.removeMapLayer(layer)
+        elif layer.isSpatial() and project.layerTreeRoot().findLayer(layer):
+            events.show_worst(layer)
+            self._move(project, layer, output)
+            if output.name == "output" and output.is_ticked:
+                self._main_layers[output.run] = layer
+        if main := self._main_layers.get(output.run):
+            self._iface.setActiveLayer(main)
+
+    def _move(self, project: QgsProject, layer: QgsMapLayer, output: Output) -> None:
+        run, old = output.run, project.layerTreeRoot().findLayer(layer)
+        node, to_come = old.clone(), files_to_come()
+        unplaced = {
+            k for k, each in project.mapLayers().items() if file_of(each.source()) in to_come
+        }
+        unplaced.add(layer.id())
+        node.setItemVisibilityChecked(output.is_ticked)
+        node.setExpanded(output.is_ticked)
+        stacking.hide_band_name(node)
+        is_raster = isinstance(layer, QgsRasterLayer)
+        if run.has_map and (is_raster or output.name == _HATCHING):
+            if run not in self._groups:
+                self._groups[run] = stacking.map_group(project, run.title, run.dems, unplaced)
+            self._groups[run].insertChildNode(_place_in(self._groups[run], output), node)
+        else:
+            if output.is_ticked and output.name == "output":
+                stacking.add_hillshade(project, [] if run.has_map else run.dems, unplaced)
+            stacking.insert(project, node, stacking.dimension(layer), unplaced)
+        old.parent().removeChildNode(old)
+        if is_raster and output.is_ticked:
+            stacking.lift_points(project, self._groups[run], layer)
+            if run.dems:
+                layer.setBlendMode(QPainter.CompositionMode.CompositionMode_Multiply)
+
+
+def _place_in(group: QgsLayerTreeGroup, output: Output) -> int:
+    """From the top: the hatching, what is unticked, the map, the hillshade."""
+    if output.name == _HATCHING:
+        return 0
+    if output.is_ticked:
+        return len(group.children()) - len(output.run.dems)
+    return sum(not isinstance(node.layer(), QgsRasterLayer) for node in group.findLayers())
+
+
+def _says_nothing(layer: QgsMapLayer, output: Output) -> bool:
+    """Hatching of no land, or places that the project has already, as when a map is explained."""
+    if output.name == _HATCHING:
+        return not layer.featureCount()
+    if (file := file_of(layer.source())).suffix != ".geojson":
+        return False
+    namesakes = layer.project().mapLayersByName(layer.name())
+    others = (file_of(other.source()) for other in namesakes if other is not layer)
+    return any(other.is_file() and other.read_bytes() == file.read_bytes() for other in others)
