@@ -22,7 +22,7 @@ from .settings_page import PAGE_NAME, SettingsPageFactory
 from .setup_prompt import SETUP_LABEL, offer_setup, open_setup
 
 MENU = "&Flood XAI"
-_RESULTS_VIEWER = "ResultsDock"
+_RESULTS_VIEWER = "ResultsViewer"
 
 
 class Desktop:

@@ -76,7 +76,8 @@ def prediction(legend: Legend, record: Record) -> float | None:
 def with_unit(value: Any, unit: str) -> str:
     if (amount := number(value)) is None:
         return "" if value is None or isinstance(value, float) else str(value)
-    return f"{amount:,.0f} {unit}".strip() if abs(amount) >= 100 else f"{amount:.3g} {unit}".strip()
+    digits = f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount:.3g}"
+    return digits + unit if unit in ("", "°") else f"{digits} {unit}"
 
 
 def _phrase(legend: Legend, name: str, record: Record, raises: bool) -> str:

@@ -98,9 +98,18 @@ def _onset(record: Record) -> str:
 
 
 def _past_flood(record: Record) -> str:
-    return tr("The flood of {date}, with a peak of {peak}, came from {mechanism}.").format(
+    is_measured = number(record.get("observed_peak")) is not None
+    opening = (
+        tr("The flood of {date}, with a peak of {peak},")
+        if is_measured
+        else tr("The flood of {date}, with a simulated peak of {peak},")
+    )
+    is_known = record["mechanism"] != "unfamiliar"
+    cause = tr("came mainly from {mechanism}.") if is_known else tr("is like no known mechanism.")
+    peak = record.get("observed_peak" if is_measured else "simulated_peak")
+    return f"{opening} {cause}".format(
         date=str(record.get("date"))[:10],
-        peak=with_unit(record.get("observed_peak"), record.get("unit") or ""),
+        peak=with_unit(peak, record.get("unit") or ""),
         mechanism=_mechanism(record),
     )
 
