@@ -101,9 +101,9 @@ def terrain_factors(
     *,
     dem: _OneOrMore[_Raster],
     rivers: _Table | None = None,
+    inflows: _Table | None = None,
     factors: _OneOrMore[Literal['elevation', 'slope', 'aspect', 'curvature', 'convergence', 'tpi', 'tri', 'spi', 'sti', 'twi', 'river_distance', 'hand', 'depth_to_water', 'hand_0_1km2', 'distance_0_1km2', 'hand_10km2', 'distance_10km2', 'hand_100km2', 'distance_100km2', 'above_main_river', 'above_mean_300m', 'above_lowest_300m', 'above_mean_1000m', 'above_lowest_1000m', 'above_mean_3000m', 'above_lowest_3000m', 'above_mean_10000m', 'above_lowest_10000m', 'pond_depth', 'flood_index', 'above_river_level', 'main_river_distance', 'main_river_rise', 'relief_300m', 'incision_300m', 'relief_1000m', 'incision_1000m', 'relief_3000m', 'incision_3000m', 'relief_10000m', 'incision_10000m']] | None = ...,
     river_area: float | None = 1.0,
-    inflows: _Table | None = None,
     inflow_area_column: str | None = 'area_km2',
     elevation_unit: str | None = 'auto',
     jobs: int | None = None,
@@ -120,6 +120,9 @@ def terrain_factors(
             Outputs take the grid of the finest. A path or a DataArray.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings, or 0
+            where none enters. A run's layer of entering rivers will do, once its areas are typed
+            in. A path or a GeoDataFrame.
         factors: Only these factors. By default, all. Choices: elevation, slope, aspect, curvature,
             convergence, tpi, tri, spi, sti, twi, river_distance, hand, depth_to_water, hand_0_1km2,
             distance_0_1km2, hand_10km2, distance_10km2, hand_100km2, distance_100km2,
@@ -129,8 +132,6 @@ def terrain_factors(
             main_river_rise, relief_300m, incision_300m, relief_1000m, incision_1000m, relief_3000m,
             incision_3000m, relief_10000m, incision_10000m.
         river_area: The catchment at which a stream counts as a river. In km².
-        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
-            or a GeoDataFrame.
         inflow_area_column: The area in km².
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
@@ -156,11 +157,14 @@ def terrain_factors(
 def apply_susceptibility(
     *,
     trained_model: _Path | TrainedModel[Any],
-    same_landscape: bool | None = False,
     dem: _OneOrMore[_Raster] | None = ...,
-    study_area: _Table | None = None,
-    rivers: _Table | None = None,
     extra_factors: _OneOrMore[_Raster] | None = ...,
+    permanent_water: _Table | _Raster | None = None,
+    study_area: _Table | None = None,
+    inventory: _Table | _Raster | None = None,
+    flood_values: _OneOrMore[str] | None = ...,
+    same_landscape: bool | None = False,
+    rivers: _Table | None = None,
     class_factors: _OneOrMore[_Raster] | None = ...,
     vector_factors: _OneOrMore[_Table] | None = ...,
     class_columns: _OneOrMore[str] | None = ...,
@@ -169,10 +173,7 @@ def apply_susceptibility(
     inflow_area_column: str | None = 'area_km2',
     elevation_unit: str | None = 'auto',
     work_folder: _Path | None = None,
-    inventory: _Table | _Raster | None = None,
     surveyed_area: _Table | None = None,
-    permanent_water: _Table | _Raster | None = None,
-    flood_values: _OneOrMore[str] | None = ...,
     dry_values: _OneOrMore[str] | None = ...,
     label_column: str | None = None,
     all_flooded: bool | None = False,
@@ -183,6 +184,7 @@ def apply_susceptibility(
     output: _Path | None = None,
     classes_output: _Path | None = None,
     unfamiliar_output: _Path | None = None,
+    hatching_output: _Path | None = None,
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> ToolResult[None]:
@@ -195,16 +197,21 @@ def apply_susceptibility(
     Args:
         trained_model: A model file from map-susceptibility or compare-learners. A path or the
             model.
-        same_landscape: Trust what a blend has learnt even far from its training area, where terrain
-            alone otherwise decides.
         dem: Ground elevation, in any CRS: one raster, or tiles as files, a folder or a wildcard.
             Outputs take the grid of the finest. A path or a DataArray.
-        study_area: The land to map. Factors still come from the whole DEM, so give a wider one. A
-            path or a GeoDataFrame.
-        rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
-            a GeoDataFrame.
         extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
             NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
+            class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        study_area: The land to map. Factors still come from the whole DEM, so give a wider one. A
+            path or a GeoDataFrame.
+        inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
+            DataArray.
+        flood_values: The codes or words for flooded. By default, 1 or yes.
+        same_landscape: Trust what a blend has learnt even far from its training area, where terrain
+            alone otherwise decides.
+        rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
+            a GeoDataFrame.
         class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
             a DataArray.
         vector_factors: Polygons give a factor of classes, and lines or points the distance to them.
@@ -213,19 +220,15 @@ def apply_susceptibility(
             Write none for just inside and outside.
         factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
             DataArray.
-        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
-            or a GeoDataFrame.
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings, or 0
+            where none enters. A run's layer of entering rivers will do, once its areas are typed
+            in. A path or a GeoDataFrame.
         inflow_area_column: The area in km².
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
         work_folder: Where a long run keeps what it needs to resume. By default, your cache folder.
-        inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
-            DataArray.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
             path or a GeoDataFrame.
-        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
-            class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
-        flood_values: The codes or words for flooded. By default, 1 or yes.
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
         all_flooded: No column of the inventory marks dry places.
@@ -239,11 +242,12 @@ def apply_susceptibility(
             score's standard deviation across the folds.
         classes_output: The five classes as a layer of their own.
         unfamiliar_output: The cells outside the model's area of applicability.
+        hatching_output: Land unlike the training data, as polygons that QGIS hatches.
         report: The HTML report. By default it is written beside the main output.
         progress: Called with each progress event, message and warning, as a dict.
 
     Returns:
-        A ToolResult with ``finding``, ``raster``, ``rasters["classes"]``,
+        A ToolResult with ``finding``, ``tables["hatching"]``, ``raster``, ``rasters["classes"]``,
         ``rasters["unfamiliar"]``, ``unfamiliar_share``, ``auc``.
 
     Source:
@@ -264,15 +268,16 @@ def compare_learners(
     *,
     dem: _OneOrMore[_Raster] | None = ...,
     inventory: _Table | _Raster | None = None,
+    flood_values: _OneOrMore[str] | None = ...,
     surveyed_area: _Table | None = None,
     permanent_water: _Table | _Raster | None = None,
-    flood_values: _OneOrMore[str] | None = ...,
+    extra_factors: _OneOrMore[_Raster] | None = ...,
+    learners: _OneOrMore[Literal['blend', 'catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm', 'logistic-regression', 'mlp', 'svm', 'dnn', 'cnn', 'swin'] | Estimator] | None = ...,
     dry_values: _OneOrMore[str] | None = ...,
     label_column: str | None = None,
     all_flooded: bool | None = False,
     study_area: _Table | None = None,
     rivers: _Table | None = None,
-    extra_factors: _OneOrMore[_Raster] | None = ...,
     class_factors: _OneOrMore[_Raster] | None = ...,
     vector_factors: _OneOrMore[_Table] | None = ...,
     class_columns: _OneOrMore[str] | None = ...,
@@ -299,7 +304,6 @@ def compare_learners(
     folds: int | None = 5,
     buffer: float | None = None,
     class_breaks: Literal['auto', 'floods', 'natural'] | None = 'auto',
-    learners: _OneOrMore[Literal['blend', 'catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm', 'logistic-regression', 'mlp', 'svm', 'dnn', 'cnn', 'swin'] | Estimator] | None = ...,
     trials: int | None = 0,
     no_report: bool | None = False,
     output: _Path | None = None,
@@ -316,11 +320,17 @@ def compare_learners(
             Outputs take the grid of the finest. A path or a DataArray.
         inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
             DataArray.
+        flood_values: The codes or words for flooded. By default, 1 or yes.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
             path or a GeoDataFrame.
         permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
             class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
-        flood_values: The codes or words for flooded. By default, 1 or yes.
+        extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
+            NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
+        learners: The networks need the deep-learning extra, and cnn and swin need rasters. In
+            Python it may be a scikit-learn estimator, which is validated but cannot be saved.
+            Choices: blend, catboost, extra-trees, random-forest, xgboost, lightgbm, logistic-
+            regression, mlp, svm, dnn, cnn, swin.
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
         all_flooded: No column of the inventory marks dry places.
@@ -328,8 +338,6 @@ def compare_learners(
             path or a GeoDataFrame.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
-        extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
-            NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
         class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
             a DataArray.
         vector_factors: Polygons give a factor of classes, and lines or points the distance to them.
@@ -338,8 +346,9 @@ def compare_learners(
             Write none for just inside and outside.
         factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
             DataArray.
-        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
-            or a GeoDataFrame.
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings, or 0
+            where none enters. A run's layer of entering rivers will do, once its areas are typed
+            in. A path or a GeoDataFrame.
         inflow_area_column: The area in km².
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
@@ -367,10 +376,6 @@ def compare_learners(
         class_breaks: Floods: the classes from the top down hold at least 50, 75, 95 and 99% of
             held-out floods. Natural: the natural breaks of the scores. Auto is floods, but for the
             paper preset. Choices: auto, floods, natural.
-        learners: The networks need the deep-learning extra, and cnn and swin need rasters. In
-            Python it may be a scikit-learn estimator, which is validated but cannot be saved.
-            Choices: blend, catboost, extra-trees, random-forest, xgboost, lightgbm, logistic-
-            regression, mlp, svm, dnn, cnn, swin.
         trials: Settings to try for each learner inside each fold; each costs three fits. 0 is no
             tuning.
         no_report: Do not write the report.
@@ -399,11 +404,13 @@ def compare_learners(
 def explain_susceptibility(
     *,
     trained_model: _Path | TrainedModel[Any],
-    same_landscape: bool | None = False,
     dem: _OneOrMore[_Raster] | None = ...,
-    study_area: _Table | None = None,
-    rivers: _Table | None = None,
     extra_factors: _OneOrMore[_Raster] | None = ...,
+    permanent_water: _Table | _Raster | None = None,
+    study_area: _Table | None = None,
+    jackknife: bool | None = False,
+    same_landscape: bool | None = False,
+    rivers: _Table | None = None,
     class_factors: _OneOrMore[_Raster] | None = ...,
     vector_factors: _OneOrMore[_Table] | None = ...,
     class_columns: _OneOrMore[str] | None = ...,
@@ -414,7 +421,6 @@ def explain_susceptibility(
     work_folder: _Path | None = None,
     inventory: _Table | _Raster | None = None,
     surveyed_area: _Table | None = None,
-    permanent_water: _Table | _Raster | None = None,
     flood_values: _OneOrMore[str] | None = ...,
     dry_values: _OneOrMore[str] | None = ...,
     label_column: str | None = None,
@@ -426,7 +432,6 @@ def explain_susceptibility(
     groups: _OneOrMore[str] | None = ...,
     group_bands: bool | None = False,
     step: int | None = None,
-    jackknife: bool | None = False,
     explain_with: Literal['floodxai', 'shap', 'lime'] | None = 'floodxai',
     no_report: bool | None = False,
     output: _Path | None = None,
@@ -443,16 +448,19 @@ def explain_susceptibility(
     Args:
         trained_model: A model file from map-susceptibility or compare-learners. A path or the
             model.
-        same_landscape: Trust what a blend has learnt even far from its training area, where terrain
-            alone otherwise decides.
         dem: Ground elevation, in any CRS: one raster, or tiles as files, a folder or a wildcard.
             Outputs take the grid of the finest. A path or a DataArray.
-        study_area: The land to map. Factors still come from the whole DEM, so give a wider one. A
-            path or a GeoDataFrame.
-        rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
-            a GeoDataFrame.
         extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
             NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
+        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
+            class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
+        study_area: The land to map. Factors still come from the whole DEM, so give a wider one. A
+            path or a GeoDataFrame.
+        jackknife: Retrain without each cause in turn. Giving an inventory asks for this too.
+        same_landscape: Trust what a blend has learnt even far from its training area, where terrain
+            alone otherwise decides.
+        rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
+            a GeoDataFrame.
         class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
             a DataArray.
         vector_factors: Polygons give a factor of classes, and lines or points the distance to them.
@@ -461,8 +469,9 @@ def explain_susceptibility(
             Write none for just inside and outside.
         factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
             DataArray.
-        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
-            or a GeoDataFrame.
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings, or 0
+            where none enters. A run's layer of entering rivers will do, once its areas are typed
+            in. A path or a GeoDataFrame.
         inflow_area_column: The area in km².
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
@@ -471,8 +480,6 @@ def explain_susceptibility(
             DataArray.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
             path or a GeoDataFrame.
-        permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
-            class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
         flood_values: The codes or words for flooded. By default, 1 or yes.
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
@@ -488,7 +495,6 @@ def explain_susceptibility(
         group_bands: Write a band a cause, not a factor.
         step: Explain every n-th cell each way. By default every cell, but from 10,000 to 1,000,000
             for the learners that are slow to explain, and as many as shap or lime may take.
-        jackknife: Retrain without each cause in turn. Giving an inventory asks for this too.
         explain_with: floodxai is the fast way. shap and lime run that published package itself, so
             that you can cite it, on at most 5,000 rows or cells. lime needs the extra of its name.
             Choices: floodxai, shap, lime.
@@ -628,15 +634,15 @@ def map_susceptibility(
     *,
     dem: _OneOrMore[_Raster] | None = ...,
     inventory: _Table | _Raster | None = None,
+    flood_values: _OneOrMore[str] | None = ...,
     surveyed_area: _Table | None = None,
     permanent_water: _Table | _Raster | None = None,
-    flood_values: _OneOrMore[str] | None = ...,
+    study_area: _Table | None = None,
+    extra_factors: _OneOrMore[_Raster] | None = ...,
     dry_values: _OneOrMore[str] | None = ...,
     label_column: str | None = None,
     all_flooded: bool | None = False,
-    study_area: _Table | None = None,
     rivers: _Table | None = None,
-    extra_factors: _OneOrMore[_Raster] | None = ...,
     class_factors: _OneOrMore[_Raster] | None = ...,
     vector_factors: _OneOrMore[_Table] | None = ...,
     class_columns: _OneOrMore[str] | None = ...,
@@ -666,6 +672,7 @@ def map_susceptibility(
     output: _Path | None = None,
     classes_output: _Path | None = None,
     unfamiliar_output: _Path | None = None,
+    hatching_output: _Path | None = None,
     model_output: _Path | None = None,
     samples_output: _Path | None = None,
     report: _Path | None = None,
@@ -682,20 +689,20 @@ def map_susceptibility(
             Outputs take the grid of the finest. A path or a DataArray.
         inventory: Past floods, as points, polygons or a raster. Without any, terrain alone decides.
             A path, a GeoDataFrame or a DataArray.
+        flood_values: The codes or words for flooded. By default, 1 or yes.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
             path or a GeoDataFrame.
         permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
             class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
-        flood_values: The codes or words for flooded. By default, 1 or yes.
+        study_area: The land to map. Factors still come from the whole DEM, so give a wider one. A
+            path or a GeoDataFrame.
+        extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
+            NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
         all_flooded: No column of the inventory marks dry places.
-        study_area: The land to map. Factors still come from the whole DEM, so give a wider one. A
-            path or a GeoDataFrame.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
-        extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
-            NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
         class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
             a DataArray.
         vector_factors: Polygons give a factor of classes, and lines or points the distance to them.
@@ -704,8 +711,9 @@ def map_susceptibility(
             Write none for just inside and outside.
         factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
             DataArray.
-        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
-            or a GeoDataFrame.
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings, or 0
+            where none enters. A run's layer of entering rivers will do, once its areas are typed
+            in. A path or a GeoDataFrame.
         inflow_area_column: The area in km².
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
@@ -740,6 +748,7 @@ def map_susceptibility(
             score's standard deviation across the folds.
         classes_output: The five classes as a layer of their own.
         unfamiliar_output: The cells outside the model's area of applicability.
+        hatching_output: Land unlike the training data, as polygons that QGIS hatches.
         model_output: The trained model, for later use.
         samples_output: The cells that were learnt from, with their factors, folds and held-out
             scores.
@@ -747,8 +756,9 @@ def map_susceptibility(
         progress: Called with each progress event, message and warning, as a dict.
 
     Returns:
-        A ToolResult with ``finding``, ``tables["samples"]``, ``raster``, ``rasters["classes"]``,
-        ``rasters["unfamiliar"]``, ``model``, ``auc``, ``baseline_auc``, ``unfamiliar_share``.
+        A ToolResult with ``finding``, ``tables["hatching"]``, ``tables["samples"]``, ``raster``,
+        ``rasters["classes"]``, ``rasters["unfamiliar"]``, ``model``, ``auc``, ``baseline_auc``,
+        ``unfamiliar_share``.
 
     Source:
         Snowmelt Flood Susceptibility Assessment in Kunlun Mountains Based on the Swin Transformer
@@ -767,16 +777,16 @@ def screen_factors(
     *,
     dem: _OneOrMore[_Raster] | None = ...,
     inventory: _Table | _Raster | None = None,
+    flood_values: _OneOrMore[str] | None = ...,
     surveyed_area: _Table | None = None,
     permanent_water: _Table | _Raster | None = None,
-    flood_values: _OneOrMore[str] | None = ...,
+    extra_factors: _OneOrMore[_Raster] | None = ...,
+    class_factors: _OneOrMore[_Raster] | None = ...,
     dry_values: _OneOrMore[str] | None = ...,
     label_column: str | None = None,
     all_flooded: bool | None = False,
     study_area: _Table | None = None,
     rivers: _Table | None = None,
-    extra_factors: _OneOrMore[_Raster] | None = ...,
-    class_factors: _OneOrMore[_Raster] | None = ...,
     vector_factors: _OneOrMore[_Table] | None = ...,
     class_columns: _OneOrMore[str] | None = ...,
     factor_stack: _Raster | None = None,
@@ -810,11 +820,15 @@ def screen_factors(
             Outputs take the grid of the finest. A path or a DataArray.
         inventory: Past floods, as points, polygons or a raster. A path, a GeoDataFrame or a
             DataArray.
+        flood_values: The codes or words for flooded. By default, 1 or yes.
         surveyed_area: Where floods would have been recorded. Dry cells are drawn only inside it. A
             path or a GeoDataFrame.
         permanent_water: Rivers and lakes, as polygons or a raster that is not 0 on water. They are
             class 0, neither flooded nor dry. A path, a GeoDataFrame or a DataArray.
-        flood_values: The codes or words for flooded. By default, 1 or yes.
+        extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
+            NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
+        class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
+            a DataArray.
         dry_values: The codes or words for dry. By default, 0 or no.
         label_column: The column of those codes, if the features are both flooded and dry.
         all_flooded: No column of the inventory marks dry places.
@@ -822,18 +836,15 @@ def screen_factors(
             path or a GeoDataFrame.
         rivers: River lines or polygons. Without them, rivers come from flow accumulation. A path or
             a GeoDataFrame.
-        extra_factors: Continuous rasters such as rainfall, temperature, snow water equivalent or
-            NDVI, in any CRS and resolution. A factor takes its file's name. A path or a DataArray.
-        class_factors: Rasters of class codes, such as soil group, lithology or land use. A path or
-            a DataArray.
         vector_factors: Polygons give a factor of classes, and lines or points the distance to them.
             A factor takes its layer's name. A path or a GeoDataFrame.
         class_columns: The columns of those polygons that hold the classes, if they have several.
             Write none for just inside and outside.
         factor_stack: A ready raster with a band for each factor, in place of the DEM. A path or a
             DataArray.
-        inflows: Points where rivers enter the DEM, with the catchment area that each brings. A path
-            or a GeoDataFrame.
+        inflows: Points where rivers enter the DEM, with the catchment area that each brings, or 0
+            where none enters. A run's layer of entering rivers will do, once its areas are typed
+            in. A path or a GeoDataFrame.
         inflow_area_column: The area in km².
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
@@ -1012,9 +1023,9 @@ def forecast_roads(
     water: _Table | None = None,
     rain: _OneOrMore[_Table | _Raster] | None = ...,
     rain_total: float | None = None,
-    rain_hours: float | None = 3.0,
     tide: _OneOrMore[_Table | _Raster] | None = ...,
     tide_peak: float | None = None,
+    rain_hours: float | None = 3.0,
     peak_time: str | None = None,
     drainage: float | None = 12.0,
     trained_model: _Path | TrainedModel[Any] | None = None,
@@ -1065,10 +1076,10 @@ def forecast_roads(
         water: Where the tide sets the level. By default, ground below sea level, open to the edge.
             A path or a GeoDataFrame.
         rain: Times and rain at any step, for the whole town.
-        rain_total: In place of a file. In mm.
-        rain_hours: How long the typed rain lasts. It is heaviest in the middle.
+        rain_total: In place of a file. It falls over the hours of rain, 3 unless set. In mm.
         tide: Times and water levels at one place.
         tide_peak: In place of a file, in the DEM's datum. In m.
+        rain_hours: How long the typed rain lasts. It is heaviest in the middle.
         peak_time: Such as 2027-01-04 22:00. By default the other file's peak, or else six hours
             from now.
         drainage: What drains and soil take each hour from wherever rain falls or water stands. In
@@ -1136,6 +1147,9 @@ def road_events(
     rain: _OneOrMore[_Table | _Raster] | None = ...,
     gauges: _Table | None = None,
     tide: _OneOrMore[_Table | _Raster] | None = ...,
+    dem: _Raster | None = None,
+    depth_table: _Table | None = None,
+    flood_reports: _Table | None = None,
     events: _Table | None = None,
     time_zone: str | None = None,
     rain_unit: str | None = 'auto',
@@ -1146,15 +1160,12 @@ def road_events(
     earlier_rain: float | None = None,
     depth_rasters: _OneOrMore[_Raster] | None = ...,
     level_rasters: _OneOrMore[_Raster] | None = ...,
-    dem: _Raster | None = None,
     water: _Table | None = None,
     drainage: float | None = 12.0,
     sea_level: float | None = 0.0,
     highest_ground: float | None = None,
-    depth_table: _Table | None = None,
     sensors: _Table | None = None,
     unlisted: Literal['auto', 'dry', 'unknown'] | None = 'auto',
-    flood_reports: _Table | None = None,
     hourly_tables: _OneOrMore[_Table | _Raster] | None = ...,
     flood_depth: float | None = 0.3,
     high_tide: float | None = 0.8,
@@ -1204,6 +1215,11 @@ def road_events(
         gauges: Ids with points, or with longitude and latitude. Not needed for one series. A path
             or a DataFrame.
         tide: Times and water levels at one place.
+        dem: Adds the water balance's depths, from which a model learns more. Water-level rasters
+            need it too. A path or a DataArray.
+        depth_table: Rows of segment or sensor, time or event, and depth. It may list only the
+            floods. A path or a DataFrame.
+        flood_reports: Points, or longitude and latitude, each with a time. A path or a DataFrame.
         events: A date, or a start and an end, and optionally an event name. Without it, series of
             up to a week are one forecast, and longer ones give every day that has observed labels,
             or else picked days. A path or a DataFrame.
@@ -1220,20 +1236,15 @@ def road_events(
         earlier_rain: What fell in the three days before a forecast's rain series starts. In mm.
         depth_rasters: Each with its event's name or date in its file name. A path or a DataArray.
         level_rasters: Named like depth rasters. They need the DEM. A path or a DataArray.
-        dem: Adds the water balance's depths, from which a model learns more. Water-level rasters
-            need it too. A path or a DataArray.
         water: Where the tide sets the level. By default, low ground that is open to the DEM's edge.
             A path or a GeoDataFrame.
         drainage: What drains and soil take each hour, in the water balance. In mm/h.
         sea_level: In the DEM's datum. Lower ground open to the edge is sea. In m.
         highest_ground: Higher cells, such as buildings, are left out. In m.
-        depth_table: Rows of segment or sensor, time or event, and depth. It may list only the
-            floods. A path or a DataFrame.
         sensors: Those of the depth table: ids with points, or with longitude and latitude, and
             optionally the dates when each was installed and removed. A path or a DataFrame.
         unlisted: What a day in service without a row in the depth table was. Auto takes it as dry
             if the table lists only floods. Choices: auto, dry, unknown.
-        flood_reports: Points, or longitude and latitude, each with a time. A path or a DataFrame.
         hourly_tables: In place of rain, tide and labels: FID_, DateTime, RH, HR_2, HR_72, TD_HR,
             w_depth, ELV, DTW and TWI.
         flood_depth: From this depth a road is flooded. In m.
