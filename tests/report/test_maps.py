@@ -11,6 +11,7 @@ from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from pyproj import Geod, Transformer
 from rasterio.crs import CRS
 
@@ -135,3 +136,16 @@ def test_quantile_classes_hold_every_value(values):
     for value, index in zip(values, style.class_of(values), strict=True):
         low, high, *_ = style.classes()[index]
         assert low <= value <= high
+
+
+@pytest.mark.parametrize("dpi", [72, 200])
+def test_names_of_one_spot_in_a_corner_stay_apart_and_on_the_map(dpi):
+    figure = Figure(figsize=(5, 3), dpi=dpi, layout="constrained")
+    axes = figure.subplots(subplot_kw={"xlim": (0, 100), "ylim": (0, 100)})
+    spots = geopandas.GeoSeries(geopandas.points_from_xy([97] * 4, [96, 96, 97, 97]))
+    maps.mark(axes, spots, "ABCD")
+    maps.mark(axes, spots, ["E", "F", "G", "Mill"])
+    figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(name) for name in axes.texts if name.get_visible()]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 8
+    assert all(axes.bbox.contains(*corner) for box in boxes for corner in box.corners())

@@ -87,13 +87,13 @@ def as_points(layer: Any) -> Any:
 
 def mark(axes: Any, points: Any, names: Sequence[str] = (), **look: Any) -> None:
     """Add a GeoSeries of points to a map, with their names. ``look`` goes to ``scatter``."""
+    from floodxai.report import labels
+
     x, y = points.x.to_numpy(), points.y.to_numpy()
     if points.crs and points.crs.is_geographic:
         x = np.where(x < axes.get_xlim()[0], x + 360, x)
     axes.scatter(x, y, zorder=4, **look)
-    box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
-    for name, *place in zip(names, x, y, strict=False):
-        axes.annotate(name, place, (5, 4), textcoords="offset points", fontsize=8, bbox=box)
+    labels.add(axes, names, x, y)
 
 
 def _colours(style: Style | None) -> list[Any]:

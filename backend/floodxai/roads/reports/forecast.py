@@ -98,7 +98,7 @@ def brief(
     parts: list[str | Figure | Table] = [
         f"{_weather(night)} Drains take {settings.drainage_mm_h:g} mm/h. "
         f"Times are {f'in {zone}' if zone else 'as given'}.{corrected}",
-        on_axes(caption, (8, 4.2), _map, rows, listed),
+        on_axes(caption, (8, 3.9), _map, rows, listed),
         Table(f"{len(listed)} of the {len(streets):,} streets that may close.", table),
         *_places(rows),
         "Limits: this is a water balance on the DEM, with the same rain and drainage everywhere. "
