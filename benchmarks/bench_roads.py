@@ -1,7 +1,7 @@
 """Speed on a simulated town of the paper's size, on one thread unless a case says otherwise."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 
-from benchmarks.support import seconds
+import floodxai
+from benchmarks.support import command_line, seconds
 from floodxai.explain.lime import Quartiles, lime_values
 from floodxai.explain.methods import shap_values
 from floodxai.learn.forest import Forest
 from floodxai.learn.learners import Training
 from floodxai.learn.scikit import fit_forest
-from floodxai.roads import factors, training
+from floodxai.roads import factors, learner_settings
 from floodxai.runtime import executor
 from floodxai.samples.roads import simulate
 
@@ -26,20 +27,26 @@ LARGE_TOWN = 3.3
 
 
 @cache
-def _data() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Balanced training rows and their labels, and the event with the most rain and tide."""
+def _town() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """All events, and ``SEGMENTS`` rows of the one with the most rain and tide."""
     rows = simulate(201, size=LARGE_TOWN).rows.dropna(subset="EV")
+    worst = (rows["Max_1HR"] * rows["Max_1TD"]).groupby(rows["event"]).mean().idxmax()
+    return rows, rows[rows["event"] == worst].sample(SEGMENTS, random_state=0)
+
+
+@cache
+def _data() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Balanced training rows and their labels, and the event's factors."""
+    rows, event = _town()
     flooded = rows["depth"] >= factors.FLOOD_DEPTH_M
     balanced = rows.groupby(flooded).sample(TRAINING_ROWS // 2, random_state=0)
-    worst = (rows["Max_1HR"] * rows["Max_1TD"]).groupby(rows["event"]).mean().idxmax()
-    event = factors.matrix(rows[rows["event"] == worst].sample(SEGMENTS, random_state=0))
-    return factors.matrix(balanced), flooded[balanced.index].to_numpy(float), event
+    return factors.matrix(balanced), flooded[balanced.index].to_numpy(float), factors.matrix(event)
 
 
 @cache
 def _forest(pruned: bool = True) -> tuple[RandomForestRegressor, Forest]:
     """The paper's forest, or 15 trees of it without pruning."""
-    settings = training.PAPER_SETTINGS["random-forest"] | {"ccp_alpha": 0.00025 * pruned}
+    settings = learner_settings.PAPER_SETTINGS["random-forest"] | {"ccp_alpha": 0.00025 * pruned}
     settings["n_estimators"] = 150 if pruned else 15
     forest, (x, y, _) = RandomForestRegressor(), _data()
     return forest, fit_forest(forest.set_params, Training(x, y, "regress", 0, settings))
@@ -124,4 +131,17 @@ def lime(folder: Path) -> list[dict[str, Any]]:
     ]
 
 
-CASES = [forest_shap, lime]
+def attribute_event(folder: Path) -> list[dict[str, Any]]:
+    """The whole command on every core, with its start-up and its report: the best of three."""
+    (past, event), rows = _town(), []
+    event.to_parquet(folder / "event.parquet")
+    for learner in ("lightgbm", "random-forest"):
+        model = folder / f"{learner}.fxai"
+        floodxai.train_road_model(table=past, learner=learner, folds=2).model.save(model)
+        files = {"table": folder / "event.parquet", "output": folder / f"{learner}.gpkg"}
+        run = partial(command_line, "attribute_roads", trained_model=model, **files)
+        rows.append({"learner": learner, "segments": SEGMENTS, "seconds": seconds(run, 3)})
+    return rows
+
+
+CASES = [forest_shap, lime, attribute_event]

@@ -12,13 +12,13 @@ import floodxai
 from benchmarks.levee_town import LeveeTown
 from benchmarks.support import shared
 from floodxai.learn.scores import Ranking, classification_scores
-from floodxai.roads import factors, training
+from floodxai.roads import factors, learner_settings
 from floodxai.samples.roads import simulate
 
 # No setting was chosen on these towns.
 TOWNS = range(101, 111)
-MODELS = [("default", name) for name in training.DEFAULT_SETTINGS] + [
-    ("paper", n) for n in training.PAPER_SETTINGS
+MODELS = [("default", name) for name in learner_settings.DEFAULT_SETTINGS] + [
+    ("paper", n) for n in learner_settings.PAPER_SETTINGS
 ]
 SENSOR_FLOOD_M = 0.1
 

@@ -12,7 +12,9 @@ from floodxai import InputError
 from floodxai.explain import Explanation
 from floodxai.learn import learners
 from floodxai.learn.tuning import grid_points
-from floodxai.roads import drivers, factors, training
+from floodxai.roads import drivers, factors, held_out, learner_settings
+from floodxai.roads.examples import Examples
+from floodxai.roads.training import Trainer
 from floodxai.samples.roads import simulate
 
 DATA = Path(__file__).parent / "data"
@@ -77,21 +79,24 @@ def test_the_same_rows_in_any_order_give_the_same_file(bench, few):
 
 def test_the_papers_forest_is_its_regressor(few):
     x, y = factors.matrix(few), few["depth"] >= 0.3
-    settings = training.PAPER_SETTINGS["random-forest"] | {"n_estimators": 5, "random_state": 0}
+    settings = learner_settings.PAPER_SETTINGS["random-forest"] | {
+        "n_estimators": 5,
+        "random_state": 0,
+    }
     ours = RandomForestClassifier(**settings).fit(x, y).predict_proba(x)[:, 1]
     theirs = RandomForestRegressor(**settings | {"ccp_alpha": 0.00025}).fit(x, y).predict(x)
     assert np.abs(ours - theirs).mean() < 0.005
 
 
 def test_the_papers_split_and_tuning(bench, few):
-    examples = training.Examples.of(few.assign(flooded=few["depth"] >= 0.3))
+    examples = Examples.of(few.assign(flooded=few["depth"] >= 0.3))
     settings = {"solver": "liblinear", "l1_ratio": 1}
-    trainer = training.Trainer("logistic-regression", settings, balanced=True)
-    held = training.validate_on_alternate_events(examples, trainer, 3)
+    trainer = Trainer("logistic-regression", settings, balanced=True)
+    held = held_out.validate_on_alternate_events(examples, trainer, 3)
     by_rain = few.groupby("event")["Max_1HR"].mean().sort_values(ascending=False, kind="stable")
     assert {examples.event_names[n] for n in examples.event[held.rows]} == set(by_rain.index[1::2])
     tuned = train(bench, few, learner="logistic-regression", preset="paper", tune=True, trials=4)
-    assert tuned.settings in grid_points(training.GRIDS["logistic-regression"], 4, 0)
+    assert tuned.settings in grid_points(learner_settings.GRIDS["logistic-regression"], 4, 0)
     assert any("probabilities are too high" in warning for warning in tuned.warnings)
 
 

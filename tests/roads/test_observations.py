@@ -6,7 +6,7 @@ import pytest
 import shapely
 
 from floodxai import InputError
-from floodxai.roads import training
+from floodxai.roads.examples import Examples
 from floodxai.roads.tools import road_events
 
 HOURS = pd.date_range("2024-03-01", "2024-03-21", freq="h")
@@ -115,5 +115,5 @@ def test_too_many_days_are_refused(bench, monkeypatch):
 def test_days_in_a_row_with_floods_are_held_out_together():
     dates = [f"2024-03-{day:02}" for day in (1, 2, 3, 4, 6)]
     flooded, event = np.array([1, 1, 0, 1, 1], bool), np.arange(5)
-    examples = training.Examples(np.zeros((5, 9)), flooded, event, 0 * event, dates, [])
+    examples = Examples(np.zeros((5, 9)), flooded, event, 0 * event, dates, [])
     assert np.diff(examples.storms()).tolist() == [0, 1, 1, 1]

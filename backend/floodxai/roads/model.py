@@ -15,10 +15,11 @@ from floodxai.learn.model import Model
 from floodxai.learn.model_file import Card, Feature, Record
 from floodxai.learn.trained_model import TrainedModel
 from floodxai.roads import drivers, factors
+from floodxai.roads.assessment import Assessment
 from floodxai.roads.bounds import physical_bounds
 from floodxai.roads.flood_tides import FloodTides
 from floodxai.roads.inputs import tables
-from floodxai.roads.training import Assessment, Fitted, Trainer
+from floodxai.roads.training import Fitted, Trainer
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input

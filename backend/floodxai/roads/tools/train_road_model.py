@@ -2,11 +2,14 @@ from pathlib import Path
 
 from floodxai.learn import learners
 from floodxai.learn import options as learning
-from floodxai.roads import factors, training
+from floodxai.roads import factors, held_out, learner_settings
+from floodxai.roads.assessment import Assessment
+from floodxai.roads.examples import Examples, check_enough, check_no_copy
 from floodxai.roads.inputs import tables
 from floodxai.roads.model import RoadModel
 from floodxai.roads.reports import model as report
 from floodxai.roads.tools._options import EventColumns
+from floodxai.roads.training import Trainer
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
@@ -24,7 +27,7 @@ class Settings(learning.TakesEstimators):
         None,
         task="classify",
     )
-    preset: training.Preset = declare.option(
+    preset: learner_settings.Preset = declare.option(
         "Preset",
         "paper takes the paper's settings, balanced classes, and alternate events for testing.",
         "default",
@@ -101,18 +104,18 @@ def train_road_model(p: Parameters) -> Result:
     usable = complete.dropna(subset="flooded")
     feedback.drop("rows", len(rows) - len(complete), "a factor is missing, as on a bridge")
     feedback.drop("rows", len(complete) - len(usable), "no label")
-    examples = training.Examples.of(usable, names)
+    examples = Examples.of(usable, names)
     what = f"segments with {flood_depth:g} m of water" if label == "depth" else "reported segments"
-    training.check_enough(examples, what)
-    training.check_no_copy(usable, label)
+    check_enough(examples, what)
+    check_no_copy(usable, label)
     high_tide = tables.stated_setting(usable, "high_tide_m")
     if p.tune:
         with feedback.step("Searching the learner's grid", 0, 0.7):
-            trainer = training.tuned(examples, trainer, p.folds, p.trials)
+            trainer = held_out.tuned(examples, trainer, p.folds, p.trials)
     in_halves = p.tune or trainer.balanced
-    validate = training.validate_on_alternate_events if in_halves else training.cross_validate
+    validate = held_out.validate_on_alternate_events if in_halves else held_out.cross_validate
     with feedback.step("Validating on held-out events", 0.7 if p.tune else 0, 0.8):
-        assessment = training.Assessment(examples, validate(examples, trainer, p.folds))
+        assessment = Assessment(examples, validate(examples, trainer, p.folds))
     with feedback.step("Fitting to all events", 0.8, 1):
         model = RoadModel.fit(trainer, assessment, label=label, high_tide_m=high_tide)
     model.warn_of_caveats()
@@ -131,16 +134,16 @@ def train_road_model(p: Parameters) -> Result:
     return Result(finding, values, sections, attributions=True, model=model)
 
 
-def _trainer(p: Parameters, flood_depth_m: float) -> training.Trainer:
+def _trainer(p: Parameters, flood_depth_m: float) -> Trainer:
     paper = p.preset == "paper"
     default = "random-forest" if paper else "lightgbm"
     learner = default if p.learner is None else p.learner
     entry = learners.find(learner)
-    settings = training.PAPER_SETTINGS if paper else training.DEFAULT_SETTINGS
+    settings = learner_settings.PAPER_SETTINGS if paper else learner_settings.DEFAULT_SETTINGS
     if paper and isinstance(learner, str) and learner not in settings:
         raise InputError(f"The paper has no {learner}. Its learners are: {', '.join(settings)}.")
     entry.check_installed()
-    return training.Trainer(
+    return Trainer(
         learner,
         settings.get(entry.name, {}),
         balanced=paper,
