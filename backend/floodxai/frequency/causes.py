@@ -22,7 +22,7 @@ RESAMPLES = 300
 # In fewer of the resampled records than this, the leading mechanism is not a finding.
 CLEAR_AGREEMENT = 0.75
 # A mechanism's own mean, L-CV and L-skewness count half once it has this many floods to spare.
-_PRIOR_FLOODS = np.array([1.0, 10.0, 40.0])
+_PRIOR_FLOODS = np.array([3.0, 30.0, 100.0])
 _SAME_FLOOD = pd.Timedelta(days=3)
 _HALVINGS = 30
 

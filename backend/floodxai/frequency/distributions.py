@@ -19,6 +19,10 @@ Name = Literal["gev", "glo", "gumbel", "lp3"]
 _LEGENDRE = np.array([[1, 0, 0, 0], [-1, 2, 0, 0], [1, -6, 6, 0], [-1, 12, -30, 20]], float)
 
 
+# Nearer to zero, the gamma function is slow and loses digits.
+_LEAST_SKEW = 0.005
+
+
 class Moments(NamedTuple):
     """The mean, L-scale and L-skewness, or else the mean, standard deviation and skewness."""
 
@@ -145,13 +149,13 @@ def _logistic_of_skew(skew: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 
 def _pearson(probability: np.ndarray, skew: np.ndarray) -> np.ndarray:
-    skew = _off_zero(skew, 0.005)
+    skew = _off_zero(skew, _LEAST_SKEW)
     gamma = special.gammaincinv(4 / skew**2, np.where(skew > 0, probability, 1 - probability))
     return gamma * skew / 2 - 2 / skew
 
 
 def _pearson_cdf(value: np.ndarray, skew: np.ndarray) -> np.ndarray:
-    skew = _off_zero(skew, 0.005)
+    skew = _off_zero(skew, _LEAST_SKEW)
     below = special.gammainc(4 / skew**2, np.maximum((value + 2 / skew) * 2 / skew, 0))
     return np.where(skew > 0, below, 1 - below)
 

@@ -16,6 +16,13 @@ from floodxai.series.years import annual_maxima, quietest_month, year_of
 
 DISCHARGE_UNIT, RUNOFF_UNIT = VARIABLES["discharge"].unit, VARIABLES["runoff"].unit
 DAILY, INSTANTANEOUS, MIXED, UNSTATED = "daily mean", "instantaneous", "mixed", "unstated"
+_KINDS = {
+    DAILY: "Peaks are daily means, which are below instantaneous ones.",
+    INSTANTANEOUS: "Peaks are instantaneous.",
+    MIXED: "Some peaks are daily means or from a few readings a day, and so below the crest.",
+    UNSTATED: "It was not stated whether the peaks are instantaneous or daily means.",
+}
+_HOURLY_READINGS = 23
 SHORT_RECORD_YEARS = 20
 # The years of most agencies come first, to win a tie.
 _LIKELY_MONTHS = (10, 1, 11, 9, 4, 7, 2, 3, 5, 6, 8, 12)
@@ -69,8 +76,8 @@ def _daily_peaks(flow: pd.Series) -> tuple[pd.Series, str]:
     if days.is_unique:
         return flow.set_axis(days), DAILY
     by_day = flow.groupby(days)
-    finer_share = (by_day.size() > 1).mean()
-    return by_day.max(), INSTANTANEOUS if finer_share > 0.9 else MIXED
+    hourly_share = (by_day.size() >= _HOURLY_READINGS).mean()
+    return by_day.max(), INSTANTANEOUS if hourly_share > 0.8 else MIXED
 
 
 def of_peaks(peaks: pd.DataFrame, first_month: int | None, kind: str) -> AnnualFloods:
@@ -154,10 +161,4 @@ def fit_to_use(annual: AnnualFloods, min_years: int) -> AnnualFloods:
 def kind_in_words(kinds: Iterable[str]) -> str:
     """A sentence that says what the peaks are, since a daily mean can be half of the true peak."""
     distinct = set(kinds)
-    if distinct == {DAILY}:
-        return "Peaks are daily means, which are below instantaneous ones."
-    if distinct == {INSTANTANEOUS}:
-        return "Peaks are instantaneous."
-    if distinct == {UNSTATED}:
-        return "It was not stated whether the peaks are instantaneous or daily means."
-    return "Some peaks are daily means and others instantaneous, which are higher."
+    return _KINDS[distinct.pop() if len(distinct) == 1 else MIXED]

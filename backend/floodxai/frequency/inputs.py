@@ -36,6 +36,8 @@ _PEAK_NAMES = (
     "q",
 )
 _MOST_OF_RECORD = 2
+# Such as 1976, or 1976/77 for a water year.
+_YEAR = r"(\d{4})(?:\.0|\s*[-/–]\s*\d\d(?:\d\d)?)?"
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,7 @@ def read_peaks(source: Input, names: Mapping[str, str]) -> pd.DataFrame:
         "date": Column(
             "date", names.get("peak_date"), required=False, aliases=["peak_date", "time"]
         ),
-        "water_year": Column("number", required=False, aliases=["year", "hydrological_year", "wy"]),
+        "water_year": Column("text", required=False, aliases=["year", "hydrological_year", "wy"]),
         "peak": Column(
             "number",
             names.get("peak"),
@@ -127,8 +129,8 @@ def read_peaks(source: Input, names: Mapping[str, str]) -> pd.DataFrame:
         source, [name for key, column in wanted.items() for name in column.names(key)]
     )
     date = find_columns(cells, wanted).get("date")
-    if date and cells.text(date).dropna().str.fullmatch(r"\d{4}").all():
-        wanted["water_year"] = Column("number", date)
+    if date and cells.text(date).dropna().str.fullmatch(_YEAR).all():
+        wanted["water_year"] = Column("text", date)
         del wanted["date"]
     rows = pd.DataFrame(read_columns(cells, wanted)).filter(list(wanted))
     if "systematic" in rows:
@@ -138,12 +140,13 @@ def read_peaks(source: Input, names: Mapping[str, str]) -> pd.DataFrame:
     feedback.drop(f"rows of {cells.name}", rows["peak"].isna().sum(), "no peak")
     absent = {"site": Path(cells.name).stem, "date": pd.NaT, "water_year": np.nan}
     rows = rows.assign(**{name: value for name, value in absent.items() if name not in rows})
-    rows = rows.dropna(subset="peak").rename(columns={"water_year": "year"})
+    rows = rows.dropna(subset="peak")
+    rows["year"] = rows["water_year"].astype("str").str.extract(f"^{_YEAR}$")[0].astype(float)
     if rows.empty:
         raise InputError(f"{cells.name} has no peak.")
     faults = {
         "no site": rows["site"].isna(),
-        "neither a date nor a year": rows["date"].isna() & ~rows["year"].between(1, 9999),
+        "neither a date nor a year": rows["date"].isna() & rows["year"].isna(),
         "a peak that is below zero or infinite": ~rows["peak"].between(0, np.inf, inclusive="left"),
     }
     for fault, has_it in faults.items():

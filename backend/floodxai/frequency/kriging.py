@@ -20,7 +20,7 @@ from floodxai.learn.model_file import Record
 _ITERATIONS = 30
 # Prior standard deviations: of the logarithm of each setting, and of the noise's slopes together.
 _PRIOR_WIDTH, _NOISE_SLOPE_WIDTH = 1.2, 0.7
-_USUAL_YEARS, _NEIGHBOURS, _FAR_KM = 40, 10, 1e5
+_USUAL_YEARS, _NEIGHBOURS, _FAR_KM = 40, 10, 1e9
 _MOST_NODES, _CHUNK_CELLS = 8, 2**16
 
 
@@ -62,7 +62,8 @@ class Covariance(Record):
         own, other = x * weights, gauged_x * weights
         closeness = 2 * own @ other.T - (own**2).sum(axis=1)[:, None] - (other**2).sum(axis=1)
         # Smaller exponents would only give subnormal numbers, which are slow.
-        near = np.exp(np.maximum(closeness - km / self.donor_range_km, -50))
+        near = np.exp(np.maximum(exponent := closeness - km / self.donor_range_km, -50))
+        near *= exponent > -50
         alike = np.exp(np.maximum(closeness, -50))
         trend = (x * self.trend_variances) @ gauged_x.T + 1
         return trend, self.likeness_variance * alike, self.donor_variance * near
@@ -202,6 +203,11 @@ class Process:
     def donations(self, basins: Basins) -> np.ndarray:
         """What each gauge adds to each basin by being near, as (basin, gauge)."""
         return self._parts(basins)[2] * self._weights
+
+    def isolation(self, basins: Basins, without: np.ndarray | None = None) -> np.ndarray:
+        """The share of the donors' variance that each basin's best donor leaves unexplained."""
+        near = np.delete(self._parts(basins)[2], [] if without is None else without, axis=1)
+        return 1 - (near.max(axis=1) / self.covariance.donor_variance).clip(0, 1) ** 2
 
     def shap_values(self, x: np.ndarray) -> tuple[np.ndarray, float]:
         """Of the trend and the correction, and their base, against the gauges' predictors.

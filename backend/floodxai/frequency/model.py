@@ -11,7 +11,14 @@ from pydantic import ConfigDict, Field, PositiveFloat
 from floodxai.explain import Explanation
 from floodxai.frequency.curves import RETURN_PERIODS, checked_periods
 from floodxai.frequency.inputs import read_ungauged
-from floodxai.frequency.regional import PERIODS, POSITION, Gauges, Region, Regression, growth_shares
+from floodxai.frequency.regional import (
+    PERIODS,
+    POSITION,
+    TARGETS,
+    Region,
+    Regression,
+    growth_shares,
+)
 from floodxai.frequency.training import MOST_GAUGES
 from floodxai.frequency.validation import HeldOut
 from floodxai.io.frames import as_input
@@ -62,12 +69,13 @@ class FrequencyModel(TrainedModel[FrequencyDetails]):
     """Gives the flood of each return period at a site without a gauge.
 
     It is a power law in the basin's attributes, corrected by a Gaussian process in which similar
-    and nearby gauges weigh most. Get one from ``train_frequency_model`` or ``load_model``.
+    and nearby gauges weigh most, and blended with extra trees. Get one from
+    ``train_frequency_model`` or ``load_model``.
 
     Args:
         card: The predictors, and the scores on held-out basins.
         details: The process's settings, the gauges that it draws on, and the interval.
-        weights: Empty.
+        weights: The extra trees of the 2-year flood, and of the growth.
 
     Source:
         The index-flood method, with kriging. Intervals follow Lei et al. 2018, JASA 113, 1094.
@@ -100,6 +108,10 @@ class FrequencyModel(TrainedModel[FrequencyDetails]):
             lists += [own.trend_variances, own.relevances, own.noise_slopes]
         require({len(own) for own in lists} == {len(names)}, "its parts do not fit its predictors")
         require(all((gauge.values[0] or 0) > 0 for gauge in details.gauges), "a gauge has no area")
+        trees = {name: (own.kind, own.scale, own.width) for name, own in self.weights.items()}
+        require(
+            trees == dict.fromkeys(TARGETS, ("forest", "value", len(names))), "it lacks its trees"
+        )
         has_interval = details.periods == PERIODS.tolist() and len(details.bounds) == len(PERIODS)
         require(
             has_interval and all(low <= 0 <= high for low, high in details.bounds),
@@ -124,6 +136,7 @@ class FrequencyModel(TrainedModel[FrequencyDetails]):
         table[[*POSITION, "years"]] = own[[*POSITION, "years"]]
         return Region(
             self.details.regression,
+            self.weights,
             table,
             own["log_index"].to_numpy(),
             own["log_growth"].to_numpy(),
@@ -175,8 +188,7 @@ class FrequencyModel(TrainedModel[FrequencyDetails]):
 
 
 def build_model(
-    regression: Regression,
-    gauges: Gauges,
+    region: Region,
     held_out: HeldOut,
     *,
     distribution: str,
@@ -186,10 +198,10 @@ def build_model(
     scores: Mapping[str, float],
     seed: int,
 ) -> FrequencyModel:
-    region, names = Region.of(regression, gauges), [scale.name for scale in regression.scales]
-    cells = gauges.table.astype(object).where(gauges.table.notna(), None).to_dict("index")
+    table, names = region.table, [scale.name for scale in region.regression.scales]
+    cells = table.astype(object).where(table.notna(), None).to_dict("index")
     details = FrequencyDetails(
-        regression=regression,
+        regression=region.regression,
         gauges=[
             Gauge(
                 site=site,
@@ -210,13 +222,13 @@ def build_model(
     )
     card = Card(
         workflow=FrequencyModel.workflow,
-        learner="Gaussian process",
-        features=[BASINS.feature(name).with_range(gauges.table[name].to_numpy()) for name in names],
+        learner="Gaussian process and extra trees",
+        features=[BASINS.feature(name).with_range(table[name].to_numpy()) for name in names],
         validation=validation,
         scores=dict(scores),
         seed=seed,
     )
-    return FrequencyModel(card, details, {})
+    return FrequencyModel(card, details, region.trees)
 
 
 def predict_sites(model: FrequencyModel, values: pd.DataFrame, periods: np.ndarray) -> pd.DataFrame:

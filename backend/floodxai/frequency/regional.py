@@ -1,10 +1,15 @@
 """The frequency curve of a basin without a gauge, from those of a region's gauges.
 
-One process gives the logarithm of the 2-year flood, and another the growth from it to the 100-year
+Two things are learnt: the logarithm of the 2-year flood, and the growth from it to the 100-year
 flood. Any other flood lies a fixed share of the way along that growth, which is above zero. So a
 curve always rises, and each predictor's part in it is a sum of its parts in the two.
+
+Each is learnt by a Gaussian process and by extra trees. The process is the better in a dense
+network, and the trees across unlike climates, so held-out gauges decide their shares. Beside a
+similar gauge the trees give way, since the process then has a donor.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,9 +18,12 @@ import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, Field, PositiveFloat
 
+from floodxai.explain.methods import shap_values
 from floodxai.frequency import kriging
 from floodxai.frequency.distributions import GEV
 from floodxai.frequency.kriging import Basins, Covariance, Estimate, Process
+from floodxai.learn import learners
+from floodxai.learn.model import Model
 from floodxai.learn.model_file import Record
 from floodxai.series.attributes import AREA
 from floodxai.terrain.nesting import points_in_space
@@ -26,6 +34,8 @@ INDEX_PERIOD, RARE_PERIOD, _SHAPE_PERIOD = 2, 100, 10
 POSITION = ["latitude", "longitude"]
 # Floods grow about as this power of the area, until the gauges show otherwise.
 _USUAL_AREA_EXPONENT = 0.75
+TARGETS = ("index", "growth")
+_GAUGES_FOR_EACH_IN_A_LEAF = 300
 _MOST_TUNED_GAUGES, _NEARLY_ZERO = 1000, 0.02
 
 
@@ -84,15 +94,16 @@ class Scale(Record):
 
 
 class Regression(Record):
-    """All that is learnt from the gauges, beside their own values."""
+    """What is learnt from the gauges, beside their own values and the trees."""
 
     scales: list[Scale]
     index: Covariance
     growth: Covariance
     shape: float = Field(ge=-2, le=2)
+    tree_share: float = Field(ge=0, le=1)
 
 
-def fit(gauges: Gauges, predictors: list[str], seed: int) -> Regression:
+def fit(gauges: Gauges, predictors: list[str], seed: int, tree_share: float = 0) -> Regression:
     scales = [Scale.of(gauges.table[name]) for name in predictors]
     # The settings are few, so a large region's are learnt as well from a part of it.
     rows = np.sort(np.random.default_rng(seed).permutation(len(gauges.table))[:_MOST_TUNED_GAUGES])
@@ -105,7 +116,21 @@ def fit(gauges: Gauges, predictors: list[str], seed: int) -> Regression:
         index=kriging.tune(basins, some.log_flood(INDEX_PERIOD) - _of_area(some.table)),
         growth=kriging.tune(basins, some.log_growth()),
         shape=np.interp(share, growth_shares(np.array(_SHAPE_PERIOD), shapes), shapes),
+        tree_share=tree_share,
     )
+
+
+def fit_trees(regression: Regression, gauges: Gauges, seed: int) -> dict[str, Model]:
+    x = scaled_basins(regression.scales, gauges.table).x
+    settings = {
+        "max_features": 0.6,
+        "min_samples_leaf": max(len(x) // _GAUGES_FOR_EACH_IN_A_LEAF, 1),
+    }
+    targets = gauges.log_flood(INDEX_PERIOD) - _of_area(gauges.table), gauges.log_growth()
+    return {
+        name: learners.fit("extra-trees", learners.Training(x, target, "regress", seed, settings))
+        for name, target in zip(TARGETS, targets, strict=True)
+    }
 
 
 def growth_shares(return_periods: np.ndarray, shape: float | np.ndarray) -> np.ndarray:
@@ -129,7 +154,7 @@ def _of_area(table: pd.DataFrame) -> np.ndarray:
 
 
 class Reasons(NamedTuple):
-    """As (basin, period, predictor), the donors last, and a base for each period."""
+    """The last axis has the predictors and then the donors. A base is as (basin, period)."""
 
     contributions: np.ndarray
     base: np.ndarray
@@ -140,13 +165,16 @@ class Region:
     """A regression and the gauges that it draws on. Floods are logarithms, as (basin, period)."""
 
     regression: Regression
+    trees: Mapping[str, Model]
     table: pd.DataFrame
     log_index: np.ndarray
     log_growth: np.ndarray
 
     @classmethod
-    def of(cls, regression: Regression, gauges: Gauges) -> "Region":
-        return cls(regression, gauges.table, gauges.log_flood(INDEX_PERIOD), gauges.log_growth())
+    def of(cls, regression: Regression, trees: Mapping[str, Model], gauges: Gauges) -> "Region":
+        return cls(
+            regression, trees, gauges.table, gauges.log_flood(INDEX_PERIOD), gauges.log_growth()
+        )
 
     @cached_property
     def _processes(self) -> tuple[Process, Process]:
@@ -180,29 +208,66 @@ class Region:
         for process in self._processes:
             mean, variance = process.predict(basins)
             estimates.append(Estimate(mean, variance + gaps @ process.slopes**2))
-        return self._curves(table, estimates[0], estimates[1], periods)
+        mean, variance = self._curves(table, estimates[0], estimates[1], periods)
+        return Estimate(
+            blended(mean, self.by_trees(table, periods), self._tree_shares(basins)), variance
+        )
+
+    def _tree_shares(self, basins: Basins) -> np.ndarray:
+        return self.regression.tree_share * self._processes[0].isolation(basins)[:, None]
+
+    def isolation(self, rows: np.ndarray) -> np.ndarray:
+        """From 0 to 1, how little the other gauges can give to each of these, as a column."""
+        process = self._processes[0]
+        return process.isolation(process.gauges.take(rows), without=rows)[:, None]
+
+    def by_trees(self, table: pd.DataFrame, periods: np.ndarray) -> np.ndarray:
+        x = self._basins(table).x
+        index, growth = (self.trees[name].predict(x) for name in TARGETS)
+        return (index + _of_area(table))[:, None] + np.outer(
+            growth, growth_shares(periods, self.regression.shape)
+        )
 
     def held_out(self, rows: np.ndarray) -> Estimate:
-        """These gauges' floods at ``PERIODS``, from the other gauges."""
+        """What the process gives for these gauges at ``PERIODS``, from the other gauges."""
         index, growth = (process.held_out(rows) for process in self._processes)
         return self._curves(self.table.iloc[rows], index, growth, PERIODS)
 
     def donations(self, table: pd.DataFrame) -> np.ndarray:
         """What each gauge adds to each basin's 2-year flood, as (basin, gauge)."""
-        return self._processes[0].donations(self._basins(table))
+        basins = self._basins(table)
+        return blended(self._processes[0].donations(basins), 0, self._tree_shares(basins))
 
     def explain(self, table: pd.DataFrame, periods: np.ndarray) -> Reasons:
-        basins, found = self._basins(table), []
-        for process in self._processes:
-            values, base = process.shap_values(basins.x)
-            found.append((np.column_stack([values, process.donations(basins).sum(axis=1)]), base))
-        (index, index_base), (growth, growth_base) = found
-        usual_area = _of_area(self.table).mean()
+        basins, shares = self._basins(table), growth_shares(periods, self.regression.shape)
+        of_processes = [_with_donors(process, basins) for process in self._processes]
+        of_processes[1] = self._within_bounds(of_processes[1])
+        parts, bases, tree_shares = [], [], self._tree_shares(basins)
+        for name, (values, base) in zip(TARGETS, of_processes, strict=True):
+            of_trees = shap_values(self.trees[name], basins.x)
+            parts.append(
+                blended(values, np.pad(of_trees.contributions, [(0, 0), (0, 1)]), tree_shares)
+            )
+            bases.append(blended(base, of_trees.base[0], tree_shares))
+        (index, growth), usual_area = parts, _of_area(self.table).mean()
         index[:, 0] += _of_area(table) - usual_area
-        # Where the growth meets its bound, every part of it shrinks alike.
-        rise, bounded_base = growth.sum(axis=1), self._bounded(np.array(growth_base))
-        kept = self._bounded(growth_base + rise) - bounded_base
-        growth *= np.divide(kept, rise, out=np.ones_like(rise), where=np.abs(rise) > 1e-12)[:, None]
-        shares = growth_shares(periods, self.regression.shape)
         contributions = index[:, None] + shares[:, None] * growth[:, None]
-        return Reasons(contributions, index_base + usual_area + shares * bounded_base)
+        return Reasons(contributions, bases[0] + usual_area + shares * bases[1])
+
+    def _within_bounds(self, growth: Reasons) -> Reasons:
+        """Where the growth meets its bound, every part of it shrinks alike."""
+        rise, base = growth.contributions.sum(axis=1), self._bounded(growth.base)
+        kept = self._bounded(growth.base + rise) - base
+        factor = np.divide(kept, rise, out=np.ones_like(rise), where=np.abs(rise) > 1e-12)
+        return Reasons(growth.contributions * factor[:, None], base)
+
+
+def blended(
+    of_process: np.ndarray, of_trees: np.ndarray | float, tree_share: np.ndarray
+) -> np.ndarray:
+    return of_process + tree_share * (of_trees - of_process)
+
+
+def _with_donors(process: Process, basins: Basins) -> Reasons:
+    values, base = process.shap_values(basins.x)
+    return Reasons(np.column_stack([values, process.donations(basins).sum(axis=1)]), np.array(base))

@@ -12,11 +12,14 @@ from floodxai.frequency.regional import INDEX_PERIOD, PERIODS, POSITION, RARE_PE
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.words import counted, some_of
-from floodxai.series.attributes import AREA
+from floodxai.series.attributes import AREA, DESCRIPTORS, Vocabulary
 from floodxai.series.predictors import choose_predictors, without_fill_values
 
 FEWEST_GAUGES, MOST_GAUGES = 10, 4000
 _FEW_GROUPS = 20
+# The predictors stand beside these columns in a prediction.
+_OWN_COLUMNS = ("return_period", "discharge", "low", "high", "unit", "name", "donors", "base")
+_VOCABULARY = Vocabulary(DESCRIPTORS, reserved=frozenset(_OWN_COLUMNS))
 _LEAST_GROWTH, _SAME_AS_RECORD_LENGTH = 1e-3, 0.95
 
 
@@ -56,7 +59,9 @@ def with_predictors(
     table = table.drop(columns=[n for n in POSITION if table[n].isna().all()])
     targets = gauges.log_flood(INDEX_PERIOD), gauges.log_flood(RARE_PERIOD), gauges.log_growth()
     years = table.pop("years")
-    predictors = choose_predictors(table.assign(peak=np.exp(targets[0])), only, exclude)
+    predictors = choose_predictors(
+        table.assign(peak=np.exp(targets[0])), only, exclude, vocabulary=_VOCABULARY
+    )
     for target in targets[1:]:
         left = table[["site", *predictors]].assign(peak=np.exp(target))
         predictors = choose_predictors(left, predictors if only else ())

@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from floodxai.frequency import regional
 from floodxai.frequency.curves import COVERAGE, RETURN_PERIODS
-from floodxai.frequency.regional import PERIODS, Gauges, Region
+from floodxai.frequency.regional import PERIODS, Gauges, Region, blended
 from floodxai.learn.intervals import error_bounds
 from floodxai.learn.validation import Fold
 from floodxai.runtime import executor
 
 _RIDGE_PENALTIES = np.logspace(-2, 3, 11)
+_TREE_SHARES = np.linspace(0, 1, 11)
 _SCORED = np.isin(PERIODS, RETURN_PERIODS)
 
 
@@ -23,7 +25,8 @@ class HeldOut:
     """Logarithms of floods, as (gauge, period) at ``PERIODS``.
 
     ``predicted`` is without the gauge's whole group, and ``with_donors`` without the gauge alone.
-    The two power laws are without the group too.
+    The two power laws are without the group too. The trees in the first two are without its whole
+    fold. ``tree_share`` is the best for all gauges, and no prediction here has used it.
     """
 
     observed: np.ndarray
@@ -33,6 +36,7 @@ class HeldOut:
     power_law: np.ndarray
     area_alone: np.ndarray
     folds: Sequence[Fold]
+    tree_share: float
 
     def bounds(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The interval's ends in standard deviations, as (period, 2), from these gauges' errors."""
@@ -87,39 +91,72 @@ class HeldOut:
         return pd.DataFrame(columns, rows).reset_index()
 
 
+class _Unseen(NamedTuple):
+    """What each part of the model gives for gauges that it has not seen, as (gauge, period)."""
+
+    trees: np.ndarray
+    process: np.ndarray
+    variance: np.ndarray
+    isolation: np.ndarray
+    with_donors: np.ndarray
+    isolation_with_donors: np.ndarray
+    power_law: np.ndarray
+    area_alone: np.ndarray
+
+    @classmethod
+    def empty(cls, gauges: Gauges) -> "_Unseen":
+        return cls(*np.full((len(cls._fields), *gauges.log_floods.shape), np.nan))
+
+    def best_tree_share(self, observed: np.ndarray, rows: np.ndarray | slice) -> float:
+        blends = blended(self.process, self.trees, _TREE_SHARES[:, None, None] * self.isolation)
+        errors = np.abs(blends - observed)[:, rows][..., _SCORED]
+        return float(_TREE_SHARES[errors.mean(axis=(1, 2)).argmin()])
+
+
 def hold_out(
     gauges: Gauges, predictors: list[str], groups: np.ndarray, folds: Sequence[Fold], seed: int
 ) -> HeldOut:
     """Predicts each group from all the others, with settings that were learnt without its fold."""
-    task = partial(_hold_out_fold, gauges, predictors, groups, seed)
-    found = np.full((5, *gauges.log_floods.shape), np.nan)
+    task, found = partial(_hold_out_fold, gauges, predictors, groups, seed), _Unseen.empty(gauges)
     for fold, own in zip(folds, executor.map_tasks(task, folds), strict=True):
-        found[:, fold.test] = own
-    predicted, variance, with_donors, power_law, area_alone = found
+        for whole, part in zip(found, own, strict=True):
+            whole[fold.test] = part[fold.test]
+    observed, share = gauges.log_floods, np.empty((len(groups), 1))
+    for fold in folds:
+        share[fold.test] = found.best_tree_share(observed, fold.train)
     return HeldOut(
-        gauges.log_floods, predicted, variance, with_donors, power_law, area_alone, folds
+        observed=observed,
+        predicted=blended(found.process, found.trees, share * found.isolation),
+        variance=found.variance,
+        with_donors=blended(found.with_donors, found.trees, share * found.isolation_with_donors),
+        power_law=found.power_law,
+        area_alone=found.area_alone,
+        folds=folds,
+        tree_share=found.best_tree_share(observed, slice(None)),
     )
 
 
 def _hold_out_fold(
     gauges: Gauges, predictors: list[str], groups: np.ndarray, seed: int, fold: Fold
-) -> np.ndarray:
-    regression = regional.fit(gauges.take(fold.train), predictors, seed)
-    region, x = (
-        Region.of(regression, gauges),
+) -> _Unseen:
+    known, found = gauges.take(fold.train), _Unseen.empty(gauges)
+    regression = regional.fit(known, predictors, seed)
+    region = Region.of(regression, regional.fit_trees(regression, known, seed), gauges)
+    x, scored = (
         regional.scaled_basins(regression.scales, gauges.table).x,
+        gauges.log_floods[:, _SCORED],
     )
-    found = np.full((5, *gauges.log_floods.shape), np.nan)
+    found.trees[:] = region.by_trees(gauges.table, PERIODS)
     for group in np.unique(groups[fold.test]):
-        is_own = groups == group
-        rows = np.flatnonzero(is_own)
-        found[:2, rows] = region.held_out(rows)
-        found[2, rows] = [region.held_out(np.array([row])).mean[0] for row in rows]
-        for place, columns in ((3, x), (4, x[:, :1])):
-            found[place][np.ix_(rows, _SCORED)] = _power_law(
-                columns, gauges.log_floods[:, _SCORED], is_own
-            )
-    return found[:, fold.test]
+        rows = np.flatnonzero(is_own := groups == group)
+        found.process[rows], found.variance[rows] = region.held_out(rows)
+        found.isolation[rows] = region.isolation(rows)
+        found.power_law[np.ix_(rows, _SCORED)] = _power_law(x, scored, is_own)
+        found.area_alone[np.ix_(rows, _SCORED)] = _power_law(x[:, :1], scored, is_own)
+    for alone in fold.test[:, None]:
+        found.with_donors[alone] = region.held_out(alone).mean
+        found.isolation_with_donors[alone] = region.isolation(alone)
+    return found
 
 
 def _power_law(x: np.ndarray, log_floods: np.ndarray, is_held_out: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from floodxai.series.attributes import BASIN_GROUP
 from floodxai.series.gauge_groups import gauges_of
 from floodxai.series.options import column_names
 
-FEWEST_GROUPS = 5
+FEWEST_GROUPS, MANY_GAUGES = 5, 300
 
 
 class Parameters(_options.Gauged, declare.Reported):
@@ -46,8 +46,12 @@ class Parameters(_options.Gauged, declare.Reported):
         BASIN_GROUP,
         of="sites",
     )
-    folds: int = declare.option(
-        "Folds", "The model's settings are learnt again without each.", 5, minimum=2, maximum=20
+    folds: int | None = declare.option(
+        "Folds",
+        f"Of held-out basins: 10, or 5 with over {MANY_GAUGES} gauges.",
+        None,
+        minimum=2,
+        maximum=20,
     )
     seed: int = declare.seed()
     jobs: int | None = declare.jobs()
@@ -74,8 +78,8 @@ def train_frequency_model(p: Parameters) -> Result:
     """Learns frequency curves from gauged basins, for use in ungauged ones.
 
     A power law in the basins' attributes is corrected by a Gaussian process, in which similar and
-    nearby gauges act as donors. Scores and the 90% interval come from basins that were held out,
-    nested ones together, and stand beside those of the power law alone.
+    nearby gauges act as donors, and is blended with extra trees. Scores and the 90% interval come
+    from basins that were held out, nested ones together, and stand beside a plain power law's.
 
     Source:
         The index-flood method, with kriging. Intervals follow Lei et al. 2018, JASA 113, 1094.
@@ -102,24 +106,24 @@ def train_frequency_model(p: Parameters) -> Result:
             f"groups. A model for ungauged basins needs gauges on {FEWEST_GROUPS} rivers or more."
         )
     with feedback.step("Holding out basins", 0.1, 0.8):
-        folds = group_folds(groups, p.folds, p.seed)
+        folds = group_folds(groups, p.folds or (5 if len(groups) > MANY_GAUGES else 10), p.seed)
         held_out = validation.hold_out(gauges, predictors, groups, folds, p.seed)
     with feedback.step("Fitting on all basins", 0.8, 1):
-        regression = regional.fit(gauges, predictors, p.seed)
+        regression = regional.fit(gauges, predictors, p.seed, held_out.tree_share)
+        trees = regional.fit_trees(regression, gauges, p.seed)
     scores = held_out.scores()
     headline = scores.loc[regional.RARE_PERIOD].to_dict()
     cautions = training.cautions(gauges, group_count, scores)
     for caution in cautions:
         feedback.warn(caution)
     model = build_model(
-        regression,
-        gauges,
+        regional.Region.of(regression, trees, gauges),
         held_out,
         distribution=p.distribution,
         peak_kinds=annual.sites["peak_kind"][gauges.table.index].tolist(),
         cautions=cautions,
         validation=f"{len(groups):,} gauges in {group_count:,} groups (from {grouped_by}) were "
-        "held out, a group at a time.",
+        f"held out in {len(folds)} folds.",
         scores=headline,
         seed=p.seed,
     )
