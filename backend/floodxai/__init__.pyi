@@ -2358,7 +2358,7 @@ def train_frequency_model(
     predictors: _OneOrMore[str] | None = ...,
     exclude: _OneOrMore[str] | None = ...,
     group_column: str | None = 'basin_group',
-    folds: int | None = 5,
+    folds: int | None = None,
     seed: int | None = 0,
     jobs: int | None = None,
     no_report: bool | None = False,
@@ -2371,8 +2371,8 @@ def train_frequency_model(
     """Learns frequency curves from gauged basins, for use in ungauged ones.
 
     A power law in the basins' attributes is corrected by a Gaussian process, in which similar and
-    nearby gauges act as donors. Scores and the 90% interval come from basins that were held out,
-    nested ones together, and stand beside those of the power law alone.
+    nearby gauges act as donors, and is blended with extra trees. Scores and the 90% interval come
+    from basins that were held out, nested ones together, and stand beside a plain power law's.
 
     Args:
         site_id_column: The id that the series use.
@@ -2403,7 +2403,7 @@ def train_frequency_model(
         exclude: Whatever an ungauged basin will not have.
         group_column: Basins with the same value are held out together. Without it, those are whose
             polygons overlap, or else whose gauges are near one another.
-        folds: The model's settings are learnt again without each.
+        folds: Of held-out basins: 10, or 5 with over 300 gauges.
         seed: The same seed gives the same result on the CPU.
         jobs: How many cores to use. By default, all.
         no_report: Do not write the report.
