@@ -10,8 +10,8 @@ from qgis.PyQt.QtGui import QPainter
 
 from ..processing_provider.loading import Output, Run, file_of, files_to_come
 from . import events, stacking
-
-_HATCHING = "hatching_output"
+from .side_files import HATCHING
+from .site_names import label_sites
 
 
 class Arranger:
@@ -27,6 +27,7 @@ class Arranger:
             project.removeMapLayer(layer)
         elif layer.isSpatial() and project.layerTreeRoot().findLayer(layer):
             events.show_worst(layer)
+            label_sites(layer)
             self._move(project, layer, output)
             if output.name == "output" and output.is_ticked:
                 self._main_layers[output.run] = layer
@@ -44,7 +45,7 @@ class Arranger:
         node.setExpanded(output.is_ticked)
         stacking.hide_band_name(node)
         is_raster = isinstance(layer, QgsRasterLayer)
-        if run.has_map and (is_raster or output.name == _HATCHING):
+        if run.has_map and (is_raster or output.name == HATCHING):
             if run not in self._groups:
                 self._groups[run] = stacking.map_group(project, run.title, run.dems, unplaced)
             self._groups[run].insertChildNode(_place_in(self._groups[run], output), node)
@@ -61,7 +62,7 @@ class Arranger:
 
 def _place_in(group: QgsLayerTreeGroup, output: Output) -> int:
     """From the top: the hatching, what is unticked, the map, the hillshade."""
-    if output.name == _HATCHING:
+    if output.name == HATCHING:
         return 0
     if output.is_ticked:
         return len(group.children()) - len(output.run.dems)
@@ -70,7 +71,7 @@ def _place_in(group: QgsLayerTreeGroup, output: Output) -> int:
 
 def _says_nothing(layer: QgsMapLayer, output: Output) -> bool:
     """Hatching of no land, or places that the project has already, as when a map is explained."""
-    if output.name == _HATCHING:
+    if output.name == HATCHING:
         return not layer.featureCount()
     if (file := file_of(layer.source())).suffix != ".geojson":
         return False

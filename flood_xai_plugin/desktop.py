@@ -69,6 +69,7 @@ class Desktop:
             signal.connect(slot)
         hooks.dialog_opening.append(mark_needed)
         hooks.layer_loaded.append(Arranger(iface).arrange)
+        hooks.layer_loaded.append(lambda *loaded: self.event_picker.follow(iface.activeLayer()))
         offer_setup(iface)
 
     def _add(self, text: str, act: Callable[[], object]) -> QAction:

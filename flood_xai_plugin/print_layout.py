@@ -14,6 +14,8 @@ from qgis.PyQt.QtGui import QColor, QFont
 
 from ..processing_provider.translation import tr
 from . import events, side_files, stacking
+from .site_names import label_sites
+from .stored import number
 
 # A4, in millimetres.
 _WIDTH, _HEIGHT, _MARGIN = 297, 210, 10
@@ -21,7 +23,9 @@ _MAP = QRectF(_MARGIN + 4, 24, 186, _HEIGHT - 24 - _MARGIN - 9)
 _SIDE = QRectF(_MAP.right() + 6, _MAP.top(), _WIDTH - _MARGIN - _MAP.right() - 6, _MAP.height())
 _NORTH_ARROW = ":/images/north_arrows/layout_default_north_arrow.svg"
 _SMALLEST_TEXT_PT = 6
+# A single gauge has no extent, and gets this much around it.
 _LEAST_SIDE_M = 2000
+_LEAST_SCALE_FOR_COASTS = 1_000_000
 _LONGEST_SCALE_SEGMENT_MM = 28
 _ROUND_NUMBERS = [digit * 10.0**power for power in range(-4, 8) for digit in (1, 2, 5)]
 _FILE_PROVIDERS = ("gdal", "ogr", "memory", "delimitedtext")
@@ -30,7 +34,8 @@ _FILE_PROVIDERS = ("gdal", "ogr", "memory", "delimitedtext")
 def result_to_print(project: core.QgsProject, active: QgsMapLayer | None) -> QgsMapLayer | None:
     """The active layer if it is a result, or else the top one on show."""
     shown = (node.layer() for node in stacking.visible_nodes(project))
-    return next((each for each in (active, *shown) if each and side_files.is_result(each)), None)
+    results = (each for each in (active, *shown) if each and side_files.is_result(each))
+    return next((each for each in results if not _is_hatching(each)), None)
 
 
 def make_layout(
@@ -38,13 +43,14 @@ def make_layout(
 ) -> core.QgsPrintLayout:
     """A layout in the project's manager. It shows ``view``, if that lies within the result."""
     about = side_files.about(result)
-    title = " · ".join(filter(None, [_name(result), events.shown(result)]))
+    title = " · ".join(filter(None, [_name(result), events.shown(result), _design_flood(result)]))
     layout = core.QgsPrintLayout(project)
     layout.initializeDefaults()
     taken = {each.name() for each in project.layoutManager().layouts()}
     names = itertools.chain([title], (f"{title} {n}" for n in itertools.count(2)))
     layout.setName(next(name for name in names if name not in taken))
 
+    label_sites(result)
     layers = _layers_drawn(project, result)
     drawn = _map(layout, layers, result, view)
     _label(layout, "title", title, QRectF(_MAP.left(), _MARGIN, _WIDTH - 2 * _MARGIN, 11), 20, True)
@@ -69,25 +75,27 @@ def _name(layer: QgsMapLayer) -> str:
     return tr(str(title)) if title else layer.name()
 
 
+def _design_flood(layer: QgsMapLayer) -> str:
+    """The flood by which a layer of frequency curves is coloured."""
+    if not isinstance(layer, core.QgsVectorLayer) or "design_period" not in layer.fields().names():
+        return ""
+    period = number(layer.maximumValue(layer.fields().indexOf("design_period")))
+    return tr("the {}-year flood").format(f"{period:g}") if period else ""
+
+
 def _layers_drawn(project: core.QgsProject, result: QgsMapLayer) -> list[QgsMapLayer]:
     """What is on show, less what would cover the result, and what a hillshade covers."""
     shown = {node.layerId() for node in stacking.visible_nodes(project)}
     order = project.layerTreeRoot().layerOrder()
     position = order.index(result)
-    group = project.layerTreeRoot().findLayer(result).parent()
-
-    def is_its_hatching(layer: QgsMapLayer) -> bool:
-        return (
-            bool(group.findLayer(layer))
-            and _same_run(layer, result)
-            and layer.type() != result.type()
-        )
+    finding = side_files.about(result).get("finding")
+    hatchings = [x for x in order if _is_hatching(x) and side_files.about(x)["finding"] == finding]
 
     above = [
         layer
         for layer in order[:position]
         if layer.id() in shown
-        and (stacking.dimension(layer) < stacking.AREAS or is_its_hatching(layer))
+        and (stacking.dimension(layer) < stacking.AREAS or layer in hatchings)
     ]
     below, is_covered = [], False
     for layer in (each for each in order[position + 1 :] if each.id() in shown):
@@ -98,8 +106,8 @@ def _layers_drawn(project: core.QgsProject, result: QgsMapLayer) -> list[QgsMapL
     return [*above, result, *below]
 
 
-def _same_run(first: QgsMapLayer, second: QgsMapLayer) -> bool:
-    return side_files.about(first).get("finding") == side_files.about(second).get("finding")
+def _is_hatching(layer: QgsMapLayer) -> bool:
+    return side_files.about(layer).get("output") == side_files.HATCHING
 
 
 def _map(
@@ -114,8 +122,9 @@ def _map(
 
     extent = in_crs(result.extent(), result.crs())
     unit_m = core.QgsUnitTypes.fromUnitToUnitFactor(crs.mapUnits(), Qgis.DistanceUnit.Meters)
-    # A single gauge has no extent.
-    extent.grow(0.04 * max(extent.width(), extent.height()) or _LEAST_SIDE_M / unit_m)
+    # Points need room for their names, clear of the scale bar and the arrow.
+    margin = 0.12 if stacking.dimension(result) == stacking.POINTS else 0.04
+    extent.grow(margin * max(extent.width(), extent.height()) or _LEAST_SIDE_M / unit_m)
     try:
         seen = in_crs(view, view.crs())
         is_closer = seen.width() < extent.width() and seen.height() < extent.height()
@@ -127,11 +136,30 @@ def _map(
     item.zoomToExtent(extent)
     digit = 10 ** math.floor(math.log10(item.scale()) - 1)
     item.setScale(math.ceil(item.scale() / digit) * digit)
+    has_backdrop = any(not isinstance(layer, core.QgsVectorLayer) for layer in layers)
+    if not has_backdrop and item.scale() > _LEAST_SCALE_FOR_COASTS:
+        layers = [*layers, _countries(layout.project())]
     item.setLayers(layers)
     item.setKeepLayerSet(True)
     item.setFrameEnabled(True)
     _add_coordinates(item)
     return item
+
+
+def _countries(project: core.QgsProject) -> QgsMapLayer:
+    """QGIS's own world map, so that gauges do not stand on blank paper."""
+    source = (
+        f"{core.QgsApplication.pkgDataPath()}/resources/data/world_map.gpkg|layername=countries"
+    )
+    if earlier := [layer for layer in project.mapLayers().values() if layer.source() == source]:
+        return earlier[0]
+    layer = core.QgsVectorLayer(
+        source, tr("Countries"), "ogr", core.QgsVectorLayer.LayerOptions(False)
+    )
+    land = {"color": "#efede6", "outline_color": "#bbbbbb", "outline_width": "0.15"}
+    layer.setRenderer(core.QgsSingleSymbolRenderer(core.QgsFillSymbol.createSimple(land)))
+    project.addMapLayer(layer, False)
+    return layer
 
 
 def _true_to_scale(layer: QgsMapLayer, project: core.QgsProject) -> Any:

@@ -11,6 +11,8 @@ from qgis.core import QgsMapLayer, QgsProviderRegistry
 from ..processing_provider import loading
 
 WHY, ABOUT = ".why.json", ".about.json"
+# The output that outlines unfamiliar land.
+HATCHING = "hatching_output"
 
 
 def file_of(layer: QgsMapLayer, ending: str) -> Path | None:

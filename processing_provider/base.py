@@ -18,7 +18,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from . import hooks, labels
 from .definitions import definition, selection_switch
-from .locations import ICON, MANUAL
+from .locations import ICON, manual_url
 from .process import BackendError
 from .translation import tr
 
@@ -57,7 +57,7 @@ class DeclaredAlgorithm(QgsProcessingAlgorithm):
         return tr(self.tool["help"].split("\n")[0])
 
     def helpUrl(self) -> str:
-        return (MANUAL / "docs" / f"{self.tool['manual']}.html").as_uri()
+        return manual_url(self.tool["manual"])
 
     def shortHelpString(self) -> str:
         main = [p for p in self.tool["parameters"] if not p["advanced"]]

@@ -7,7 +7,8 @@ from typing import Any
 
 from .translation import tr
 
-_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z\d-]*)")
+# As --flood-values or flood_values, but not as part of a file's name.
+_OPTION = re.compile(r"(?<![\w/\\-])(?:--([a-z][a-z\d-]*)|([a-z]+(?:_[a-z\d]+)+))(?![\w/\\]|\.\w)")
 
 
 def label_of(p: dict[str, Any], tool: dict[str, Any]) -> str:
@@ -38,8 +39,13 @@ def is_needed(p: dict[str, Any]) -> bool:
 
 def in_dialog_words(message: str, tool: dict[str, Any]) -> str:
     """The backend's message, with the dialog's label for each option such as --flood-values."""
-    declared = {p["name"].replace("_", "-"): p for p in tool["parameters"]}
-    return _FLAG.sub(lambda m: _where(declared[m[1]]) if m[1] in declared else m[0], message)
+    declared = {p["name"]: p for p in tool["parameters"]}
+
+    def label(found: re.Match[str]) -> str:
+        name = (found[1] or found[2]).replace("-", "_")
+        return _where(declared[name]) if name in declared else found[0]
+
+    return _OPTION.sub(label, message)
 
 
 def _stand_ins(p: dict[str, Any], tool: dict[str, Any]) -> list[dict[str, Any]]:

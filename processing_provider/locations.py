@@ -12,3 +12,7 @@ MODELS = ROOT / "resources" / "models"
 TRANSLATIONS = ROOT / "resources" / "i18n"
 # The pages of docs/, which scripts/build_zip.py turns into HTML.
 MANUAL = ROOT / "manual"
+
+
+def manual_url(page: str) -> str:
+    return (MANUAL / "docs" / f"{page}.html").as_uri()

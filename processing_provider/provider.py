@@ -6,7 +6,7 @@ from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProcessing
 from qgis.PyQt.QtGui import QIcon
 
 from .algorithm import ToolAlgorithm
-from .locations import ICON, MANIFEST, MODELS
+from .locations import ICON, MANIFEST, MODELS, manual_url
 from .setup.algorithm import SetupAlgorithm
 
 
@@ -35,6 +35,11 @@ class FloodXAIProvider(QgsProcessingProvider):
         for file in sorted(MODELS.glob("*.model3")):
             model = QgsProcessingModelAlgorithm()
             if model.fromFile(str(file)):
+                # Only now is it known where the manual was installed.
+                help = model.helpContent()
+                model.setHelpContent(
+                    help | {"HELP_URL": manual_url(help.get("MANUAL_PAGE", "desktop"))}
+                )
                 self.addAlgorithm(model)
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:

@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from scripts.build_zip import build_zip
+from scripts.build_zip import ROOT, build_zip
 from scripts.qgis_install import find_qgis
 
 SETTINGS = """\
@@ -27,6 +27,7 @@ downloadMissingFonts=false
 """
 _STARTER = """\
 import os, runpy, sys, traceback
+sys.path.insert(0, {root!r})
 try:
     runpy.run_path({script!r})
 except Exception:
@@ -91,7 +92,7 @@ class Profile:
             raise RuntimeError(done.stderr + done.stdout[-2000:])
         return json.loads(done.stdout)["results"]
 
-    def desktop(self, script: Path, **environment: str) -> Any:
+    def desktop(self, script: Path, seconds: float = 600, **environment: str) -> Any:
         """Start the QGIS desktop under Xvfb and run a Python script, which must end the process."""
         qgis = [self.programs / "qgis", "--nologo", "--noversioncheck", "--code", script]
         return subprocess.run(
@@ -99,7 +100,7 @@ class Profile:
             env=self.environment | {"QT_QPA_PLATFORM": "xcb"} | environment,
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=seconds,
         )
 
 
@@ -107,7 +108,7 @@ def main() -> None:
     """Run a script inside a fresh QGIS desktop that has the plugin, then quit."""
     with tempfile.TemporaryDirectory() as folder:
         starter = Path(folder, "start.py")
-        starter.write_text(_STARTER.format(script=str(Path(sys.argv[1]).resolve())))
+        starter.write_text(_STARTER.format(script=str(Path(sys.argv[1]).resolve()), root=str(ROOT)))
         done = Profile(find_qgis() or sys.exit("QGIS was not found."), Path(folder)).desktop(
             starter
         )

@@ -72,13 +72,13 @@ def qgis(tmp_path_factory):
 def in_desktop(tmp_path_factory):
     """Runs a script of steps (see in_qgis.py) under Xvfb, and gives a function of a step's name."""
 
-    def run(profile, script, **paths):
+    def run(profile, script, seconds=600, **paths):
         if not shutil.which("xvfb-run"):
             lacking("xvfb-run")
         folder = tmp_path_factory.mktemp("desktop")
         search = os.pathsep.join([str(ROOT), profile.environment.get("PYTHONPATH", "")])
         given = {name: str(path) for name, path in paths.items()}
-        done = profile.desktop(script, RESULTS=str(folder), PYTHONPATH=search, **given)
+        done = profile.desktop(script, seconds, RESULTS=str(folder), PYTHONPATH=search, **given)
         assert (folder / "seen.json").exists(), done.stderr
         steps = json.loads((folder / "seen.json").read_text())
 

@@ -5,7 +5,9 @@ import shutil
 from pathlib import Path
 
 import processing
-from qgis import core
+from qgis import core, gui
+from qgis.PyQt.QtCore import QModelIndex, QUrl
+from qgis.PyQt.QtWidgets import QLabel
 from qgis.utils import iface
 
 from tests.in_qgis import PROJECT, REGISTRY, RESULTS, picture, run_steps, wait_for
@@ -146,15 +148,31 @@ def chained():
 
 
 def dialogs():
-    opened = []
+    opened = {}
     iface.setActiveLayer(PROJECT.addMapLayer(core.QgsRasterLayer(str(VALLEY / "dem.tif"), "A DEM")))
     for algorithm in REGISTRY.providerById("floodxai").algorithms():
         dialog = processing.createAlgorithmDialog(algorithm.id())
         dialog.resize(1100, 850)
         picture(dialog, algorithm.name().split(":")[0])
-        opened.append(algorithm.name())
+        labels = [label.text() for label in dialog.findChildren(QLabel) if label.isVisible()]
+        opened[algorithm.name()] = {
+            "labels": labels,
+            "help": QUrl(algorithm.helpUrl()).toLocalFile(),
+        }
         dialog.close()
     return opened
+
+
+def toolbox():
+    """The tools of each group, as the toolbox sorts them."""
+    model = gui.QgsProcessingToolboxProxyModel()
+    model.sort(0)
+
+    def children(index):
+        return [model.index(row, 0, index) for row in range(model.rowCount(index))]
+
+    (ours,) = (index for index in children(QModelIndex()) if index.data() == "Flood XAI")
+    return {group.data(): [tool.data() for tool in children(group)] for group in children(ours)}
 
 
 def run_in_dialog(name, cancel):
@@ -233,7 +251,16 @@ def examples():
     listed = REGISTRY.providerById("floodxai").algorithms()
     models = [each for each in listed if each.group() == "Example models"]
     return {
-        model.name(): [model.canExecute()[0], len(model.outputDefinitions())] for model in models
+        model.name(): {
+            "runs": model.canExecute()[0],
+            "outputs": len(model.outputDefinitions()),
+            "inputs": [
+                str(model.parameterDefinition(name).defaultValueForGui())
+                for name in model.parameterComponents()
+            ],
+            "tools": [step.algorithmId() for step in model.childAlgorithms().values()],
+        }
+        for model in models
     }
 
 
@@ -245,6 +272,7 @@ run_steps(
     chained,
     styled,
     dialogs,
+    toolbox,
     ran,
     cancelled,
     batch,

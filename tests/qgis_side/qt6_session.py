@@ -15,9 +15,9 @@ stand_in_qgis.install(qt="PyQt6")
 core = sys.modules["qgis.core"]
 core.QgsApplication.qgisSettingsDirPath.return_value = "profile"
 core.QgsSettings().value.return_value = ""
-desktop, panel, settings_page, stored, charts = (
+desktop, settings_page, stored, charts = (
     importlib.import_module(f"flood_xai.flood_xai_plugin.{name}")
-    for name in ("desktop", "panel", "settings_page", "stored", "charts")
+    for name in ("desktop", "settings_page", "stored", "charts")
 )
 importlib.import_module("flood_xai.processing_provider.setup.network")
 
@@ -29,14 +29,14 @@ floods = [
     {"year": year, "observed_peak": peak, "mechanism": "snowmelt", "why_base": 1, "why_rain": peak}
     for year, peak in ((2001, 2.0), (2002, 5.0))
 ]
-why._show(panel.Found(legend, floods, []), "")
+why._show(stored.Found(legend, floods), "")
 window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, why)
 window.show()
 why.show()
 application.processEvents()
 largest = why.choice.currentText()
 QTest.mouseClick(why.years, Qt.MouseButton.LeftButton, pos=QPoint(2, 10))
-bars = why.bars.grab().toImage()
+bars = why.causes.grab().toImage()
 colours = {bars.pixelColor(bars.width() // 2 + 9, y).name() for y in range(bars.height())}
 
 chart, pictures = charts.ContributionChart(), []
@@ -46,10 +46,17 @@ for reach in ("3 km", "10 km"):
     chart.show_rows([charts.Contribution(label, "1 m", 1)])
     pictures.append(chart.grab().toImage())
 
+curve = charts.CurveChart()
+curve.show_curve([(2, 10, 8, 12), (100, 30, 20, 45)], [(1.1, 5)], marked=100, unit="m³/s")
+line = curve.grab().toImage()
+has_curve = any(
+    line.pixelColor(line.width() // 2, y).name() == charts.RAISES for y in range(line.height())
+)
+
 page = settings_page.SettingsPage()
 page.jobs.setValue(3)
 page.apply()
 saved = dict(call.args for call in core.QgsSettings().setValue.call_args_list)
 seen = {"largest": largest, "clicked": why.choice.currentText(), "jobs": saved["floodxai/jobs"]}
 seen["long labels differ"] = pictures[0] != pictures[1]
-print(json.dumps(seen | {"painted": charts.RAISES in colours}))
+print(json.dumps(seen | {"painted": charts.RAISES in colours and has_curve}))

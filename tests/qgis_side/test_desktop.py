@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from floodxai.app import manifest
+from floodxai.app.steps import WORKFLOWS
 from floodxai.io.rasters import open_raster
 from floodxai.io.vectors import read_layer
 from tests.rasters import load
@@ -57,10 +58,12 @@ def test_outputs_chain_in_a_model(seen):
 
 def test_every_output_opens_named_and_styled(seen):
     assert seen("styled") == {
-        "Susceptibility": "singlebandpseudocolor",
+        "Susceptibility": "paletted",
+        "Hillshade": "hillshade",
+        "Entering rivers": "categorizedSymbol",
         "Susceptibility classes": "paletted",
-        "Susceptibility to mixed floods": "singlebandpseudocolor",
-        "Susceptibility to warming floods": "singlebandpseudocolor",
+        "Susceptibility to mixed floods": "paletted",
+        "Susceptibility to warming floods": "paletted",
         "Hot spots": "categorizedSymbol",
     }
 
@@ -69,8 +72,30 @@ def test_every_dialog_opens(seen):
     assert set(seen("dialogs")) >= {tool["id"] for tool in manifest.tools()}
 
 
+def test_needed_inputs_are_marked_and_never_called_optional(seen):
+    labels = {name: dialog["labels"] for name, dialog in seen("dialogs").items()}
+    assert {"DEM [needed]", "Flood inventory [optional]"} <= set(labels["map_susceptibility"])
+    assert {"Segments [needed]", "Rain [needed]", "Tide [needed]"} <= set(labels["road_events"])
+    assert not [t for own in labels.values() for t in own if "[needed" in t and "optional" in t]
+
+
+def test_every_help_button_opens_a_page_of_the_installed_plugin(seen, qgis):
+    pages = {Path(dialog["help"]) for dialog in seen("dialogs").values()}
+    assert all(page.is_file() and page.is_relative_to(qgis.folder) for page in pages)
+
+
+def test_the_toolbox_lists_tools_in_the_order_of_their_steps(seen):
+    for group, workflow in WORKFLOWS.items():
+        labels = {tool["name"]: tool["label"] for tool in manifest.tools()}
+        labels["setup-backend"] = "Set up backend"
+        listed = [name[3:].removesuffix(" (optional)") for name in seen("toolbox")[group]]
+        assert listed == [labels[name] for name in workflow.steps]
+
+
 def test_a_dialog_runs_and_a_cancelled_one_leaves_nothing(seen):
-    assert seen("ran") == {"worked": True, "files": [".floodxai.json", "map.qml", "map.tif"]}
+    beside = [".floodxai.json", "map.about.json", "map.qml"]
+    places = ["map_inflows.geojson", "map_inflows.qml"]
+    assert seen("ran") == {"worked": True, "files": [*beside, "map.tif", *places]}
     assert seen("cancelled") == {"worked": False, "files": []}
 
 
@@ -86,6 +111,18 @@ def test_settings_fill_only_what_the_dialog_left_alone(seen):
     ]
 
 
-def test_each_workflow_has_an_example_model_with_outputs(seen):
-    assert len(seen("examples")) == 5
-    assert all(runs and outputs >= 2 for runs, outputs in seen("examples").values())
+def test_each_question_has_an_example_model_that_asks_for_the_users_own_layers(seen):
+    models = seen("examples").values()
+    assert len(models) == 10
+    assert all(model["runs"] and model["outputs"] >= 2 for model in models)
+    assert all(len(model["inputs"]) <= 7 for model in models)
+    assert not [given for model in models for given in model["inputs"] if "/" in given]
+    tools = {tool for model in models for tool in model["tools"]}
+    new = (
+        "explain_flood",
+        "flood_frequency",
+        "predict_frequency",
+        "forecast_roads",
+        "flood_exposure",
+    )
+    assert {f"floodxai:{tool}" for tool in new} <= tools

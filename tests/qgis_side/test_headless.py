@@ -1,16 +1,20 @@
 import ast
 import configparser
 import json
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 import floodxai
 from floodxai.app import manifest
+from scripts import translations
+from scripts.qgis_profile import Profile
 from tests.rasters import load
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -105,4 +109,29 @@ def test_a_backend_error_fails_the_algorithm_with_its_sentence(qgis, sample, tmp
             INVENTORY=valley / "soil.tif",
             OUTPUT=tmp_path / "m.tif",
         )
+    assert '"Flood values"' in str(failure.value) and "flood_values" not in str(failure.value)
     assert "Traceback" not in str(failure.value) and not list(tmp_path.iterdir())
+
+
+def test_each_report_has_its_tools_name(qgis):
+    described = json.loads(qgis.call("help", "floodxai:flood_exposure", "--json").stdout)
+    assert described["outputs"]["REPORT"]["description"] == "Flood exposure: report"
+
+
+def test_a_translation_reaches_the_dialogs(qgis, tmp_path):
+    german = Profile(qgis.programs, tmp_path)
+    file = tmp_path / "plugins/flood_xai/resources/i18n/flood_xai_de.ts"
+    translations.update(file, "de")
+    catalogue = ElementTree.parse(file)
+    words = {"Assets": "Objekte", "{label} [needed]": "{label} [nötig]"}
+    for message in catalogue.iter("message"):
+        if word := words.get(message.findtext("source")):
+            message.find("translation").attrib, message.find("translation").text = {}, word
+    catalogue.write(file, encoding="utf-8")
+    translations.update(file, "de")
+    lrelease = shutil.which("lrelease", path=german.environment["PATH"])
+    subprocess.run([lrelease or pytest.skip("lrelease was not found"), file], check=True)
+    with (tmp_path / "profiles/default/QGIS/QGIS3.ini").open("a") as settings:
+        settings.write("[locale]\noverrideFlag=true\nuserLocale=de_CH\n")
+    described = json.loads(german.call("help", "floodxai:flood_exposure", "--json").stdout)
+    assert described["parameters"]["ASSETS"]["description"] == "Objekte [nötig]"
