@@ -10,7 +10,7 @@ from qgis.PyQt.QtGui import QPainter
 
 from ..processing_provider.loading import Output, Run, file_of, files_to_come
 from . import events, stacking
-from .side_files import HATCHING
+from .side_files import HATCHING, is_hatching
 from .site_names import label_sites
 
 
@@ -53,7 +53,9 @@ class Arranger:
             if output.is_ticked and output.name == "output":
                 stacking.add_hillshade(project, [] if run.has_map else run.dems, unplaced)
             stacking.insert(project, node, stacking.dimension(layer), unplaced)
-        old.parent().removeChildNode(old)
+        (earlier := old.parent()).removeChildNode(old)
+        if stacking.is_map_group(earlier) and _has_lost_its_map(earlier, unplaced):
+            earlier.parent().removeChildNode(earlier)
         if is_raster and output.is_ticked:
             stacking.lift_points(project, self._groups[run], layer)
             if run.dems:
@@ -67,6 +69,17 @@ def _place_in(group: QgsLayerTreeGroup, output: Output) -> int:
     if output.is_ticked:
         return len(group.children()) - len(output.run.dems)
     return sum(not isinstance(node.layer(), QgsRasterLayer) for node in group.findLayers())
+
+
+def _has_lost_its_map(group: QgsLayerTreeGroup, unplaced: set[str]) -> bool:
+    """A rerun into the same file leaves the earlier hillshade, and hatching that is out of date."""
+    layers = (node.layer() for node in group.findLayers())
+    return all(
+        layer
+        and layer.id() not in unplaced
+        and (stacking.is_hillshade(layer) or is_hatching(layer))
+        for layer in layers
+    )
 
 
 def _says_nothing(layer: QgsMapLayer, output: Output) -> bool:

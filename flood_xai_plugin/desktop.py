@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from qgis.core import Qgis, QgsApplication, QgsProject, QgsReferencedRectangle
+from qgis.core import Qgis, QgsProject, QgsReferencedRectangle
 from qgis.gui import QgsMapToolEmitPoint, QgsVertexMarker
 from qgis.PyQt.QtCore import Qt, QUrl
 from qgis.PyQt.QtGui import QDesktopServices, QIcon
@@ -48,7 +48,7 @@ class Desktop:
         self.explain_action.setCheckable(True)
         self.map_tool.setAction(self.explain_action)
         self.print_action = self._add(tr("Make a print layout"), self._make_layout)
-        self.print_action.setIcon(QgsApplication.getThemeIcon("/mActionFilePrint.svg"))
+        self.print_action.setIcon(QIcon(":/images/themes/default/mActionFilePrint.svg"))
         self._toolbar = iface.addToolBar("Flood XAI")
         self._toolbar.setObjectName("floodxaiToolbar")
         self._toolbar.addActions([self.explain_action, self.print_action])

@@ -14,6 +14,7 @@ from qgis.PyQt.QtGui import QColor, QFont
 
 from ..processing_provider.translation import tr
 from . import events, side_files, stacking
+from .side_files import is_hatching
 from .site_names import label_sites
 from .stored import number
 
@@ -35,7 +36,7 @@ def result_to_print(project: core.QgsProject, active: QgsMapLayer | None) -> Qgs
     """The active layer if it is a result, or else the top one on show."""
     shown = (node.layer() for node in stacking.visible_nodes(project))
     results = (each for each in (active, *shown) if each and side_files.is_result(each))
-    return next((each for each in results if not _is_hatching(each)), None)
+    return next((each for each in results if not is_hatching(each)), None)
 
 
 def make_layout(
@@ -89,7 +90,7 @@ def _layers_drawn(project: core.QgsProject, result: QgsMapLayer) -> list[QgsMapL
     order = project.layerTreeRoot().layerOrder()
     position = order.index(result)
     finding = side_files.about(result).get("finding")
-    hatchings = [x for x in order if _is_hatching(x) and side_files.about(x)["finding"] == finding]
+    hatchings = [x for x in order if is_hatching(x) and side_files.about(x)["finding"] == finding]
 
     above = [
         layer
@@ -104,10 +105,6 @@ def _layers_drawn(project: core.QgsProject, result: QgsMapLayer) -> list[QgsMapL
             below.append(layer)
         is_covered |= stacking.is_hillshade(layer)
     return [*above, result, *below]
-
-
-def _is_hatching(layer: QgsMapLayer) -> bool:
-    return side_files.about(layer).get("output") == side_files.HATCHING
 
 
 def _map(

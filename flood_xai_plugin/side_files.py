@@ -47,3 +47,7 @@ def about(layer: QgsMapLayer) -> dict[str, Any]:
 
 def is_result(layer: QgsMapLayer) -> bool:
     return bool(about(layer) or file_of(layer, WHY))
+
+
+def is_hatching(layer: QgsMapLayer) -> bool:
+    return about(layer).get("output") == HATCHING

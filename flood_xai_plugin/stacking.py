@@ -55,6 +55,10 @@ def is_hillshade(layer: QgsMapLayer) -> bool:
     return isinstance(layer, QgsRasterLayer) and isinstance(layer.renderer(), QgsHillshadeRenderer)
 
 
+def is_map_group(node: QgsLayerTreeNode) -> bool:
+    return bool(node.customProperty(_OWN_GROUP))
+
+
 def visible_nodes(project: QgsProject) -> list[QgsLayerTreeLayer]:
     """From the top down."""
     nodes = project.layerTreeRoot().findLayers()
@@ -70,7 +74,7 @@ def insert(
     if below is None:
         project.layerTreeRoot().addChildNode(node)
     else:
-        _insert_above(below.parent() if below.parent().customProperty(_OWN_GROUP) else below, node)
+        _insert_above(below.parent() if is_map_group(below.parent()) else below, node)
 
 
 def map_group(

@@ -84,6 +84,8 @@ class _OnLoad(QgsProcessingLayerPostProcessorInterface):
         self, layer: QgsMapLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> None:
         _waiting.remove(self)
+        # If the run replaced a file that is in the project, QGIS still has the old one open.
+        layer.reload()
         layer.loadDefaultStyle()
         layer.triggerRepaint()
         for hook in hooks.layer_loaded:

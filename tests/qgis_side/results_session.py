@@ -85,7 +85,20 @@ def cleared():
     return [before, DESKTOP.panel.found is None, DESKTOP.panel.sentence.text()]
 
 
+def rerun():
+    """A second run into the file of the first."""
+    job = {"DEM": [str(VALLEY / "dem.tif")], "OUTPUT": str(RESULTS / "factor.tif"), "JOBS": 1}
+    values = []
+    for factor in ("elevation", "slope"):
+        processing.runAndLoadResults("floodxai:terrain_factors", job | {"FACTORS": [factor]})
+        values.append(
+            iface.activeLayer().dataProvider().sample(iface.activeLayer().extent().center(), 1)[0]
+        )
+    return {"values": values, "stack": stack()}
+
+
 def events():
+    PROJECT.clear()
     inputs = {"TRAINED_MODEL": str(MADE / "roads.fxai"), "TABLE": str(MADE / "events.gpkg")}
     job = inputs | {"OUTPUT": TEMPORARY, "NO_REPORT": True}
     processing.runAndLoadResults("floodxai:attribute_roads", job)
@@ -142,4 +155,4 @@ def released():
     }
 
 
-run_steps(mapped, cells, page, cleared, events, curve, released)
+run_steps(mapped, cells, page, cleared, rerun, events, curve, released)

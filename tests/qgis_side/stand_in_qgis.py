@@ -28,6 +28,8 @@ def install(qt=""):
         real = qt and importlib.import_module(f"{qt}.{name}")
         modules[f"qgis.PyQt.{name}"] = real or _Classes()
     sys.modules.update(modules)
+    if not qt:
+        modules["qgis.PyQt.QtCore"].QCoreApplication.translate = lambda context, text: text
     if qt:
         _add_widgets(modules["qgis.gui"], modules["qgis.PyQt.QtWidgets"])
 

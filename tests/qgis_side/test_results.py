@@ -74,6 +74,12 @@ def test_the_panel_clears_with_the_project(seen):
     assert seen("cleared") == [True, True, ""]
 
 
+def test_a_rerun_into_the_same_file_shows_the_new_map_over_one_hillshade(seen):
+    elevation, slope = seen("rerun")["values"]
+    assert elevation > 90 > slope
+    assert [name for name, _ in seen("rerun")["stack"]][1:] == ["Hillshade"]
+
+
 def test_the_picker_draws_one_event_and_leaves_every_row_to_other_tools(seen, made):
     events = seen("events")
     flooded = floodxai.attribute_roads(

@@ -36,12 +36,14 @@ def save(
 ) -> None:
     """Write the record of each output that can be drawn. ``written`` is by parameter."""
     titles = {
-        path: d["label"]
+        path: {"title": d["label"], "output": d["name"]}
         for d in tool.declarations
         if (path := written.get(d["name"])) and _is_map(path, found.tables.get(d["name"]))
     }
     # A layer that Python gets as an array has only a temporary file.
-    titles |= {path: label for label, path in found.layers.items() if final_path(path) != path}
+    titles |= {
+        path: {"title": label} for label, path in found.layers.items() if final_path(path) != path
+    }
     if not titles:
         return
     source = _record_of(inputs.get("susceptibility"))
@@ -55,7 +57,7 @@ def save(
         "version": VERSION,
     }
     for path, title in titles.items():
-        own = {"format_version": 1, "title": title, "suffix": split_layer(path)[0].suffix.lower()}
+        own = {"format_version": 1, **title, "suffix": split_layer(path)[0].suffix.lower()}
         text = json.dumps(own | record, indent=1, ensure_ascii=False)
         sidecar(path, ENDING).write_text(text, encoding="utf-8")
 

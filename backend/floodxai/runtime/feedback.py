@@ -121,7 +121,7 @@ def drop(what: str, count: SupportsInt, why: str) -> None:
 def notes() -> list[list[Any]]:
     """The warnings, drops and places so far, as JSON can hold them."""
     journal = _current()
-    records = (*journal.dropped, *journal.places.values())
+    records: list[Dropped | Places] = [*journal.dropped, *journal.places.values()]
     return [[text] for text in journal.warnings] + [list(astuple(each)) for each in records]
 
 
