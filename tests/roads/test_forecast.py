@@ -175,6 +175,12 @@ def test_frames_give_what_files_do_and_the_brief_tells_it(causeway, bench):
     assert all(words in brief for words in ("2030-03-01", "2.00 m", "Shore Road", "later"))
 
 
+def test_the_methods_tell_what_this_run_did(causeway):
+    methods = forecast(causeway, tide_peak=2, sea_level_rise=0.25, drainage=7).methods
+    assert all(words in methods for words in ("peaks at 2.25 m", "7 mm/h", "moved by +0.25 m"))
+    assert "mm of rain" not in methods
+
+
 def test_a_road_that_is_under_water_from_the_start_gets_no_closing_time(causeway, bench):
     tide = bench.series("tide.csv", PEAK, tide=[2, 2, 3.3, 3.6])
     result = floodxai.forecast_roads(**causeway, tide=tide, output=bench.folder / "out.gpkg")

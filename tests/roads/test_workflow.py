@@ -62,6 +62,7 @@ def test_the_command_line_and_its_report(cli, town, trained, history, tmp_path):
     wet = mapped.dropna(subset="driver")
     assert result["agreement"] == (wet["driver"] == wet["driver_lime"]).mean()
     page = Path(result["report"]).read_text(encoding="utf-8")
-    assert page.count("<img") == 3
+    assert page.count("<img") == page.count("Save as SVG and CSV") == 3
+    assert f"flooded from a probability of {result['threshold']:.3f}, or where" in page
     assert "&lt;b&gt;=Quay" in page
     assert "<b>=Quay" not in page

@@ -124,7 +124,7 @@ def _read(artist: Any, axes: Any) -> tuple[str, pd.DataFrame]:
             return "bars", _bars(artist)
         case lines.Line2D():
             return "line", _points(artist.get_xydata(), artist.get_transform(), axes)
-        case image.AxesImage() if artist.get_array().ndim == 2:
+        case image.AxesImage() if len(artist.get_shape()) == 2:
             return "cells", _image(artist)
         case collections.QuadMesh():
             corners = np.asarray(artist.get_coordinates())

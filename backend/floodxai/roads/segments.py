@@ -16,6 +16,7 @@ from floodxai.io.grid import Grid
 from floodxai.io.rasters import Raster
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
+from floodxai.runtime.words import some_of
 
 MAX_SEGMENTS = 2_000_000
 WGS84 = "EPSG:4326"
@@ -248,6 +249,12 @@ def road_classes(roads: pd.DataFrame, column: str | None) -> pd.Series:
 
 def street_names(roads: pd.DataFrame, column: str | None) -> pd.Series:
     return _texts(roads, column, NAME_COLUMNS)
+
+
+def on_streets(segments: pd.DataFrame) -> str:
+    """For a warning, as in " (on Mill Lane, Quay and 3 more)"; nothing if they have no names."""
+    names = segments["street"].value_counts().index
+    return f" (on {some_of(names, 3)})" if len(names) else ""
 
 
 def _texts(roads: pd.DataFrame, column: str | None, usual: Sequence[str]) -> pd.Series:

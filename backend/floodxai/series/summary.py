@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from floodxai.runtime.result import Figure, Section, Table
+from floodxai.runtime.words import listed
 from floodxai.series.table_order import run_starts, site_codes
 from floodxai.series.variables import VARIABLES
 
@@ -44,6 +45,12 @@ def describe(series: pd.DataFrame, summary: pd.DataFrame) -> str:
         f"{', '.join(variables_of(series)) or 'ice codes'} at {sites}, "
         f"from {summary['first_date'].min()} to {summary['last_date'].max()}"
     )
+
+
+def in_words(series: pd.DataFrame) -> str:
+    """The units, as a sentence of a methods paragraph."""
+    units = [f"{name.replace('_', ' ')} in {VARIABLES[name].unit}" for name in variables_of(series)]
+    return f"The table gives {listed(units or ['ice codes'])}."
 
 
 def sections(series: pd.DataFrame, summary: pd.DataFrame) -> list[Section]:

@@ -11,7 +11,9 @@ from floodxai.report.theme import BLUE, RED
 from floodxai.report.words import frame_table
 from floodxai.roads import factors
 from floodxai.runtime.result import Figure, Section, Table
+from floodxai.runtime.words import counted
 
+PAPER = "Xie et al. (2025, doi:10.21203/rs.3.rs-7476416/v1)"
 DRY = "#c9c9c9"
 THIN_MM, THICK_MM = 0.3, 1.1
 EVENTS_SHOWN = 40
@@ -100,3 +102,51 @@ def _cloud(axes: Any, events: pd.DataFrame) -> None:
         dots.set_zorder(0)
         axes.figure.colorbar(dots, label="Flooded segments")
     axes.set(xlabel="Peak hourly rain (mm)", ylabel="Peak tide (m)")
+
+
+def segments_methods(count: int, length_m: float, width_m: float, *, has_water: bool) -> str:
+    water = "the mapped surface water" if has_water else "the DEM's sea and streams"
+    return (
+        f"After {PAPER}, road centre lines were cut into {counted(count, 'segment')} of about "
+        f"{length_m:g} m. Each was given the median, over a width of {width_m:g} m, of the DEM's "
+        f"elevation, topographic wetness index and depth to water, which was measured to {water}. "
+        "Roads that were marked as bridges or tunnels were given none."
+    )
+
+
+def events_methods(
+    rows: pd.DataFrame, high_tide_m: float, drainage_mm_h: float | None, *, is_interpolated: bool
+) -> str:
+    text = (
+        f"A table of {counted(rows['event'].nunique(), 'event')} on "
+        f"{counted(rows['segment'].nunique(), 'road segment')} was built after {PAPER}."
+    )
+    if "Max_1HR" in rows:
+        text += (
+            " An event was described by its peak hourly rain, the rain in the 2 and 72 hours "
+            "before that, its hours of rain, its peak tide, and its hours of tide above "
+            f"{high_tide_m:g} m."
+        )
+    if is_interpolated:
+        text += (
+            " Rain was interpolated by inverse squared distance from the gauges that worked in "
+            "each hour."
+        )
+    if drainage_mm_h is not None:
+        text += (
+            f" A water balance on the DEM, with drainage of {drainage_mm_h:g} mm/h, gave each "
+            "segment's depth by the tide alone and by the rain alone."
+        )
+    return text
+
+
+def reports_methods(distance_m: float, delay_h: float) -> str:
+    return (
+        f" A flood report marked the closest segment within {distance_m:g} m, in an event that "
+        f"ended at most {delay_h:g} hours before. A segment without one may still have flooded."
+    )
+
+
+def depths_methods(flood_depth_m: float, *, of_rasters: bool) -> str:
+    source = "its deepest cross-section in the rasters" if of_rasters else "its recorded depth"
+    return f" A segment counted as flooded where {source} was {flood_depth_m:g} m or more."

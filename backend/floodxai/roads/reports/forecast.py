@@ -9,7 +9,9 @@ from floodxai.report import maps
 from floodxai.report.charts import on_axes
 from floodxai.roads.forecast import COMPOUND, DRIVERS, RAIN, TIDE, Settings
 from floodxai.roads.night import STEP, Night
+from floodxai.roads.reports.events import PAPER
 from floodxai.runtime.result import Figure, Section, Table
+from floodxai.runtime.words import listed
 from floodxai.series.time import spoken
 
 # Value, colour, label and line width.
@@ -76,7 +78,7 @@ def finding(rows: pd.DataFrame, night: Night, zone: str | None) -> str:
 def brief(
     rows: pd.DataFrame, streets: pd.DataFrame, night: Night, settings: Settings, zone: str | None
 ) -> Section:
-    listed = streets.head(len(_LETTERS))
+    worst = streets.head(len(_LETTERS))
     caption = (
         f"Roads with {settings.flood_depth_m:g} m of water or more. Letters refer to the list."
     )
@@ -92,20 +94,39 @@ def brief(
             "cause": None if pd.isna(street.driver) else street.driver,
             "chance": street.chance,
         }
-        for letter, street in zip(_LETTERS, listed.itertuples(), strict=False)
+        for letter, street in zip(_LETTERS, worst.itertuples(), strict=False)
     ]
     corrected = _CORRECTED if "probability" in rows else ""
     parts: list[str | Figure | Table] = [
         f"{_weather(night)} Drains take {settings.drainage_mm_h:g} mm/h. "
         f"Times are {f'in {zone}' if zone else 'as given'}.{corrected}",
-        on_axes(caption, (8, 3.9), _map, rows, listed),
-        Table(f"{len(listed)} of the {len(streets):,} streets that may close.", table),
+        on_axes(caption, (8, 3.9), _map, rows, worst),
+        Table(f"{len(worst)} of the {len(streets):,} streets that may close.", table),
         *_places(rows),
         "Limits: this is a water balance on the DEM, with the same rain and drainage everywhere. "
         "It knows no rivers, waves, pumps, culverts or blocked drains, nor the sea coming up "
         "through drains. Bridges and long tunnels are not assessed. Open does not mean safe.",
     ]
     return Section(f"Brief for {spoken(night.times[0] - STEP)} to {spoken(night.times[-1])}", parts)
+
+
+def methods(night: Night, settings: Settings, length_m: float, *, is_corrected: bool) -> str:
+    weather = [f"{night.rain_mm:.0f} mm of rain, the same everywhere,"] * bool(night.rain_mm > 0)
+    if night.tide_m is not None:
+        weather.append(f"a tide that peaks at {night.tide_m.max():.2f} m")
+    corrected = (
+        " A model of past floods then added closures and cleared doubtful ones where it could."
+    )
+    return (
+        "Closures were forecast with a water balance that divides the DEM into its hollows, and "
+        "moves water between them in steps of five minutes. It was run with "
+        f"{listed(weather or ['no rain']).rstrip(',')}, from dry ground and with drainage of "
+        f"{settings.drainage_mm_h:g} mm/h. After {PAPER}, roads were cut into segments of about "
+        f"{length_m:g} m, which closed at a depth of {settings.flood_depth_m:g} m. The driver is "
+        "the one that alone floods a segment deeper, or both if neither alone closes it. Runs with "
+        f"50% more and less drainage, and a DEM error of {settings.dem_error_m:g} m, told "
+        f"likely closures from possible ones.{corrected * is_corrected}"
+    )
 
 
 def _start(night: Night) -> pd.Timestamp:
@@ -144,9 +165,9 @@ def _places(rows: pd.DataFrame) -> list[str]:
     return [f"Places cut off: {count:,}. The largest: {'; '.join(places)}."] if places else []
 
 
-def _map(axes: Any, rows: pd.DataFrame, listed: pd.DataFrame) -> None:
+def _map(axes: Any, rows: pd.DataFrame, worst: pd.DataFrame) -> None:
     maps.draw(axes, rows, STYLE)
     keys = ["street", "road_class"]
     deepest = rows[rows["chance"].notna()].sort_values("depth").drop_duplicates(keys, keep="last")
-    places = rows.geometry[listed[keys].merge(deepest[keys].reset_index())["index"]]
+    places = rows.geometry[worst[keys].merge(deepest[keys].reset_index())["index"]]
     maps.mark(axes, places.representative_point(), _LETTERS, s=10, color="black")

@@ -188,10 +188,10 @@ def model_section(model: RoadModel, explainer: str) -> Section:
     return Section(
         "The model",
         [
-            f"The {_learner_label(card.learner)} model, trained on "
+            f"The {learner_label(card.learner)} model, trained on "
             f"{len(details.events)} events, gives the probability that a segment {flooded}. From "
             f"{details.threshold:.3f} the segment is shown as flooded.",
-            f"{_driver_rule(model, explainer)} A flood is compound if the model predicts none "
+            f"{driver_rule(model, explainer)} A flood is compound if the model predicts none "
             f"without the rain, and none with the tide peaking at {details.calm_tide[0]:.2f} m. "
             f"Where the sea stands {CLEAR_MARGIN_M:g} m above the flood depth, a segment is "
             "flooded whatever its probability.",
@@ -200,7 +200,7 @@ def model_section(model: RoadModel, explainer: str) -> Section:
     )
 
 
-def _driver_rule(model: RoadModel, explainer: str) -> str:
+def driver_rule(model: RoadModel, explainer: str) -> str:
     if model.follows_paper:
         return f"The rain or tide factor with the largest {explainer.upper()} value is the driver."
     return (
@@ -209,7 +209,7 @@ def _driver_rule(model: RoadModel, explainer: str) -> str:
     )
 
 
-def _learner_label(name: str) -> str:
+def learner_label(name: str) -> str:
     """It says if rain and tide can only raise the learner's probability."""
     is_monotone = name in learners.LEARNERS and learners.LEARNERS[name].monotone
     return f"monotone {learners.label(name)}" if is_monotone else learners.label(name)
@@ -218,7 +218,7 @@ def _learner_label(name: str) -> str:
 def training_finding(model: RoadModel, assessment: Assessment) -> str:
     scores = assessment.scores
     what = "flooded" if model.predicts == "floods" else "reported"
-    learner = _learner_label(model.card.learner)
+    learner = learner_label(model.card.learner)
     return (
         f"On events it had not seen, the {learner} model found {scores['recall']:.0%} of the "
         f"{what} segments, and {scores['precision']:.0%} of its alarms were right "

@@ -1,24 +1,20 @@
-"""The parameters of road-events, from which forecast-roads takes those of rain and tide."""
+"""The parameters of road-events."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import model_validator
 
-from floodxai.io.paths import Source, expand
 from floodxai.roads import factors
 from floodxai.roads.inputs import observations
-from floodxai.roads.inputs.columns import TABLE_ENDINGS
-from floodxai.roads.tools._options import highest_ground, sea_level
+from floodxai.roads.tools._options import flood_depth, highest_ground, sea_level
+from floodxai.roads.tools._weather_options import WeatherFiles
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.inputs import Input
-from floodxai.series.rain_logs import Totals
 from floodxai.terrain import options
 from floodxai.terrain.options import ElevationUnit
 
 _DAYS = factors.PICKED_DAYS
-_ZONE = "If it differs from the time zone, and the file does not state it."
 
 
 def _days_to_pick(label: str, kind: str, usual: int) -> int | None:
@@ -26,7 +22,7 @@ def _days_to_pick(label: str, kind: str, usual: int) -> int | None:
     return declare.option(label, help, None, minimum=0)
 
 
-class Parameters(declare.Reported):
+class Settings(declare.Parameters):
     segments: Input | None = declare.table("Segments", "From segment-roads.", None)
     rain: list[Input] = declare.file(
         "Rain",
@@ -46,47 +42,6 @@ class Parameters(declare.Reported):
         "a week are one forecast, and "
         "longer ones give every day that has observed labels, or else picked days.",
         None,
-    )
-    time_zone: str | None = declare.option(
-        "Time zone",
-        "Of the events, and of times that state none: UTC, UTC-5 or America/New_York. Needed only "
-        "if the files' clocks differ.",
-        None,
-    )
-    rain_unit: str = declare.option(
-        "Rain unit",
-        "Any amount or rate, such as inch or mm/h. Auto takes the stated unit, else mm per step.",
-        "auto",
-    )
-    tide_unit: str = declare.option(
-        "Tide unit",
-        "Any length, such as foot or cm. Auto takes the stated unit, else metres.",
-        "auto",
-    )
-    tide_offset: list[float] = declare.option(
-        "Tide datum offset",
-        "Added to the tide to reach the DEM's datum: one value, or one for each tide file. "
-        "Needed, if only as 0, where a file states a datum that is not known to be the DEM's.",
-        [],
-        unit="m",
-    )
-    rain_scale: float = declare.option(
-        "What if: rain times", "Multiplies all rain.", 1.0, minimum=0, maximum=100
-    )
-    sea_level_rise: float = declare.option(
-        "What if: sea higher by",
-        "Added to every tide level.",
-        0.0,
-        unit="m",
-        minimum=-10,
-        maximum=10,
-    )
-    earlier_rain: float | None = declare.option(
-        "Earlier rain",
-        "What fell in the three days before a forecast's rain series starts.",
-        None,
-        unit="mm",
-        minimum=0,
     )
     depth_rasters: list[Path] = declare.raster(
         "Labels: depth rasters", "Each with its event's name or date in its file name.", []
@@ -153,13 +108,7 @@ class Parameters(declare.Reported):
         [],
         advanced=True,
     )
-    flood_depth: float = declare.option(
-        "Flood depth",
-        "From this depth a road is flooded.",
-        factors.FLOOD_DEPTH_M,
-        unit="m",
-        minimum=0.001,
-    )
+    flood_depth: float = flood_depth()
     high_tide: float = declare.option(
         "High tide",
         "Hours above it are counted; in the DEM's datum.",
@@ -171,35 +120,6 @@ class Parameters(declare.Reported):
     quiet_days: int | None = _days_to_pick("Quiet days", "Calm", _DAYS["quiet"])
     quiet_is_dry: bool = declare.option(
         "Quiet days are dry", "Give depth 0 to quiet days that have no depths.", False
-    )
-    rain_stamp: Literal["end", "start"] = declare.option(
-        "Rain time marks", "Whether a reading's time is the end or the start of its step.", "end"
-    )
-    rain_totals: Totals = declare.option(
-        "Rain totals",
-        "Whether a value is the rain of its step, or a running total. Auto follows the header.",
-        "auto",
-    )
-    rain_per_tip: float | None = declare.option(
-        "Rain per tip",
-        "The size of the bucket, for a log that only counts or times its tips.",
-        None,
-        unit="mm",
-        minimum=0.001,
-    )
-    low_water: float | None = declare.option(
-        "Low water",
-        "The usual low water in the DEM's datum, to draw a curve between high waters alone.",
-        None,
-        unit="m",
-    )
-    rain_time_zone: str | None = declare.option("Time zone of the rain", _ZONE, None)
-    tide_time_zone: str | None = declare.option("Time zone of the tide", _ZONE, None)
-    rain_column: str | None = declare.option(
-        "Rain column", "By default, rain, precipitation or the only numbers.", None
-    )
-    tide_column: str | None = declare.option(
-        "Tide column", "By default, observed levels before forecast or predicted ones.", None
     )
     segment_column: str = declare.column("Segment column", "The id.", "segment", of="segments")
     gauge_column: str | None = declare.column(
@@ -231,6 +151,8 @@ class Parameters(declare.Reported):
         "Event list", "The events with their times, rain and tide.", None, advanced=True
     )
 
+
+class Parameters(WeatherFiles, Settings):
     @property
     def label_sources(self) -> int:
         sources = self.depth_rasters, self.level_rasters, self.depth_table, self.flood_reports
@@ -245,10 +167,6 @@ class Parameters(declare.Reported):
     def takes_every_day(self) -> bool:
         is_observed = bool(self.depth_table or self.flood_reports)
         return is_observed and not (self.events or self.days_to_pick or self.quiet_is_dry)
-
-    @property
-    def is_what_if(self) -> bool:
-        return self.rain_scale != 1 or self.sea_level_rise != 0
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
@@ -270,13 +188,3 @@ class Parameters(declare.Reported):
             if found:
                 raise ValueError(problem)
         return self
-
-
-def table_files(
-    paths: Sequence[Source], endings: Sequence[str] = TABLE_ENDINGS
-) -> list[Source | Path]:
-    return list(expand(paths, endings=endings, recursive=False))
-
-
-def given_unit(unit: str) -> str | None:
-    return None if unit == "auto" else unit

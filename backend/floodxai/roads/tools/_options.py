@@ -14,6 +14,11 @@ def highest_ground() -> float | None:
     return declare.option("Highest ground", help, None, unit="m")
 
 
+def flood_depth() -> float:
+    help = "From this depth a road is flooded."
+    return declare.option("Flood depth", help, factors.FLOOD_DEPTH_M, unit="m", minimum=0.001)
+
+
 def _picker(label: str, help: str, default: str) -> str:
     return declare.column(f"{label} column", help, default, of="table")
 

@@ -12,6 +12,7 @@ from floodxai.roads import drivers, factors
 from floodxai.roads.inputs import tables
 from floodxai.roads.model import Explainer, RoadModel
 from floodxai.roads.reports import model as report
+from floodxai.roads.reports import model_methods
 from floodxai.roads.tools._options import EventColumns
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
@@ -144,7 +145,10 @@ def attribute_roads(p: Parameters) -> Result:
     elif p.outcomes_output:
         feedback.warn("The table has no labels, so there is no map of hits and misses.")
     sections += [report.model_section(model, explainer), *packages.sections(p.explain_with)]
-    return Result(worst.finding(), values, sections, attributions=True, tables=outputs)
+    text = model_methods.attribution(model, explainer, why.method)
+    return Result(
+        worst.finding(), values, sections, attributions=True, tables=outputs, methods=text
+    )
 
 
 def _read_rows(p: Parameters) -> pd.DataFrame:

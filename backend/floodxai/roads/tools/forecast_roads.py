@@ -1,8 +1,7 @@
 from collections.abc import Callable
-from copy import copy
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,19 +15,20 @@ from floodxai.roads import factors, forecast
 from floodxai.roads.inputs import ground
 from floodxai.roads.inputs.columns import datum_of_raster
 from floodxai.roads.inputs.osm import only_roads
-from floodxai.roads.inputs.rain import RainFormat, read_rain
-from floodxai.roads.inputs.tide import TideFormat, read_tide
+from floodxai.roads.inputs.rain import read_rain
+from floodxai.roads.inputs.tide import read_tide
 from floodxai.roads.night import Night, typed_rain, typed_tide
 from floodxai.roads.reports import forecast as report
-from floodxai.roads.segments import road_classes, segments_of, tunnels
-from floodxai.roads.tools import _event_options, segment_roads
+from floodxai.roads.segments import on_streets, road_classes, tunnels
+from floodxai.roads.tools import _options
+from floodxai.roads.tools._segment_options import Cutting
+from floodxai.roads.tools._weather_options import WeatherFiles, table_files
 from floodxai.roads.town import LONGEST_UNDERPASS_M, Town
 from floodxai.runtime import feedback, workspace
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
-from floodxai.series.rain_logs import Totals
 from floodxai.series.time import HOUR, ZONED, Clock, parse_zone
 from floodxai.terrain import options
 from floodxai.terrain.dem import Dem
@@ -44,21 +44,13 @@ _DEPTH_STYLE = Ranges(
 )
 
 
-def _shared(name: str) -> Any:
-    """A parameter as the other road tools declare it, tucked away among the advanced ones."""
-    fields = _event_options.Parameters.model_fields | segment_roads.Parameters.model_fields
-    field: Any = copy(fields[name])
-    field.json_schema_extra = field.json_schema_extra | {"advanced": True}
-    return field
-
-
 def _typed(label: str, help: str, unit: str, minimum: float, maximum: float) -> Any:
     return declare.option(
         label, help, None, unit=unit, minimum=minimum, maximum=maximum, advanced=False
     )
 
 
-class Parameters(declare.Reported):
+class Settings(declare.Parameters):
     roads: Input = declare.vector(
         "Roads", "Centre lines in any CRS, or OpenStreetMap's lines.", geometry=["line"]
     )
@@ -107,34 +99,15 @@ class Parameters(declare.Reported):
         None,
         extensions=[".fxai"],
     )
-    flood_depth: float = _shared("flood_depth")
+    flood_depth: float = _options.flood_depth()
     dem_error: float = declare.option(
         "DEM error", "Tells likely from possible.", 0.1, unit="m", minimum=0, maximum=5
     )
-    rain_scale: float = _shared("rain_scale")
-    sea_level_rise: float = _shared("sea_level_rise")
-    time_zone: str | None = _shared("time_zone")
-    rain_unit: str = _shared("rain_unit")
-    rain_column: str | None = _shared("rain_column")
-    rain_stamp: Literal["end", "start"] = _shared("rain_stamp")
-    rain_totals: Totals = _shared("rain_totals")
-    rain_time_zone: str | None = _shared("rain_time_zone")
-    earlier_rain: float | None = _shared("earlier_rain")
-    tide_unit: str = _shared("tide_unit")
-    tide_column: str | None = _shared("tide_column")
-    tide_offset: list[float] = _shared("tide_offset")
-    tide_time_zone: str | None = _shared("tide_time_zone")
-    low_water: float | None = _shared("low_water")
-    street_column: str | None = _shared("street_column")
     class_column: str | None = declare.column(
         "Road class column", "By default, highway, fclass, road_class or class.", None, of="roads"
     )
-    bridge_columns: list[str] = _shared("bridge_columns")
-    bridge_values: list[str] = _shared("bridge_values")
-    length: float = _shared("length")
-    width: float = _shared("width")
-    sea_level: float = _shared("sea_level")
-    highest_ground: float | None = _shared("highest_ground")
+    sea_level: float = _options.sea_level()
+    highest_ground: float | None = _options.highest_ground()
     elevation_unit: ElevationUnit = options.elevation_unit()
     jobs: int | None = declare.jobs()
     output: Path = declare.table_output("Road forecast", "A line for each segment.")
@@ -145,6 +118,8 @@ class Parameters(declare.Reported):
         "Greatest depth", "In metres, on the DEM's grid.", None
     )
 
+
+class Parameters(Cutting, WeatherFiles, Settings):
     @field_validator("peak_time")
     @classmethod
     def _is_a_time(cls, text: str | None) -> str | None:
@@ -238,6 +213,8 @@ def forecast_roads(p: Parameters) -> Result:
         values,
         [report.brief(rows, streets, night, settings, clock.name)],
         tables={"output": TableOutput(rows, report.STYLE), "streets_output": TableOutput(streets)},
+        methods=report.methods(night, settings, p.length, is_corrected=bool(p.trained_model))
+        + p.adjustments(),
         skill="None measured here. The water balance was checked against a 2D flow model, and "
         "not against measured flood depths.",
     )
@@ -246,24 +223,10 @@ def forecast_roads(p: Parameters) -> Result:
 def _night(p: Parameters, clock: Clock) -> Night:
     rain = tide = None
     if p.rain:
-        rain_format = RainFormat(
-            unit=_event_options.given_unit(p.rain_unit),
-            zone=parse_zone(p.rain_time_zone),
-            column=p.rain_column,
-            stamp=p.rain_stamp,
-            totals=p.rain_totals,
-        )
-        rain = read_rain(_event_options.table_files(p.rain), clock, rain_format, scale=p.rain_scale)
+        rain = read_rain(table_files(p.rain), clock, p.rain_format(), scale=p.rain_scale)
     if p.tide:
-        tide_format = TideFormat(
-            unit=_event_options.given_unit(p.tide_unit),
-            zone=parse_zone(p.tide_time_zone),
-            column=p.tide_column,
-            offsets_m=p.tide_offset,
-            low_water_m=p.low_water,
-            ground_datum=lambda: datum_of_raster(p.dem),
-        )
-        tide = read_tide(_event_options.table_files(p.tide), clock, tide_format, p.sea_level_rise)
+        form = p.tide_format(lambda: datum_of_raster(p.dem))
+        tide = read_tide(table_files(p.tide), clock, form, p.sea_level_rise)
     peak = _peak(p, clock, Night.of(rain, tide) if rain or tide else None)
     if p.rain_total is not None:
         rain = typed_rain(p.rain_total * p.rain_scale, p.rain_hours, peak)
@@ -288,14 +251,7 @@ def _peak(p: Parameters, clock: Clock, from_files: Night | None) -> pd.Timestamp
 
 def _segments(p: Parameters) -> pd.DataFrame:
     roads = only_roads(read_vector(p.roads, "road layer", ["line"]))
-    segments = segments_of(
-        roads,
-        length_m=p.length,
-        width_m=p.width,
-        street_column=p.street_column,
-        bridge_columns=p.bridge_columns,
-        bridge_values=p.bridge_values,
-    )
+    segments = p.cut(roads)
     in_tunnel = segments["off_ground"] & tunnels(roads, p.bridge_columns).to_numpy()[segments.index]
     is_short = segments["length_m"].groupby(level=0).transform("sum") <= LONGEST_UNDERPASS_M
     return segments.assign(
@@ -329,8 +285,11 @@ def _kept(work: Callable[..., Any], *inputs: Any) -> Any:
 
 def _warn_of_segments_off_dem(town: Town, segments: pd.DataFrame) -> None:
     on_ground = np.flatnonzero(~segments["off_ground"] | segments["underpass"])
-    if off_dem := len(np.setdiff1d(on_ground, town.segment)):
-        feedback.warn(f"{off_dem:,} segments lie mostly off the DEM, and are not assessed.")
+    if len(off_dem := segments.iloc[np.setdiff1d(on_ground, town.segment)]):
+        feedback.warn(
+            f"{len(off_dem):,} segments{on_streets(off_dem)} lie mostly off the DEM, and are not "
+            "assessed."
+        )
 
 
 def _corrected(

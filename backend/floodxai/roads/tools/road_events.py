@@ -10,10 +10,11 @@ from floodxai.io.points import has_geometry
 from floodxai.roads import factors, weather
 from floodxai.roads.inputs import events, observations, tables
 from floodxai.roads.inputs.columns import datum_of_ground
-from floodxai.roads.inputs.rain import RainFormat, read_gauges, read_rain
-from floodxai.roads.inputs.tide import TideFormat, read_tide
+from floodxai.roads.inputs.rain import read_gauges, read_rain
+from floodxai.roads.inputs.tide import read_tide
 from floodxai.roads.reports import events as report
-from floodxai.roads.tools._event_options import Parameters, given_unit, table_files
+from floodxai.roads.tools._event_options import Parameters
+from floodxai.roads.tools._weather_options import given_unit, table_files
 from floodxai.roads.weather import Event, Rain, Tide
 from floodxai.runtime import executor, feedback
 from floodxai.runtime.errors import InputError
@@ -33,8 +34,8 @@ _STORMY_QUANTILE = 0.9
     front=["segments", "rain", "gauges", "tide", "dem", "depth_table", "flood_reports"],
     needed_unless={
         "segments": ["hourly_tables"],
-        "rain": ["hourly_tables", "depth_rasters"],
-        "tide": ["hourly_tables", "depth_rasters"],
+        "rain": ["hourly_tables", "depth_rasters", "level_rasters"],
+        "tide": ["hourly_tables", "depth_rasters", "level_rasters"],
     },
 )
 def road_events(p: Parameters) -> Result:
@@ -92,7 +93,20 @@ def road_events(p: Parameters) -> Result:
         "output": TableOutput(rows, report.events_style(rows, p.flood_depth)),
         "events_output": TableOutput(summary),
     }
-    return Result(finding, values, [report.events_section(summary)], tables=outputs)
+    sections = [report.events_section(summary)]
+    return Result(finding, values, sections, tables=outputs, methods=_methods(p, rows))
+
+
+def _methods(p: Parameters, rows: pd.DataFrame) -> str:
+    drainage = p.drainage if "sea_depth" in rows else None
+    text = report.events_methods(rows, p.high_tide, drainage, is_interpolated=bool(p.gauges))
+    if p.flood_reports:
+        text += report.reports_methods(p.report_distance, p.report_delay)
+    elif "depth" in rows:
+        text += report.depths_methods(
+            p.flood_depth, of_rasters=bool(p.depth_rasters or p.level_rasters)
+        )
+    return text + p.adjustments()
 
 
 def _summary(rows: pd.DataFrame, used: Sequence[Event], flood_depth_m: float) -> pd.DataFrame:
@@ -122,36 +136,15 @@ def _warn_of_labels_and_datum(rows: pd.DataFrame, summary: pd.DataFrame) -> None
         )
 
 
-def _rain_format(p: Parameters) -> RainFormat:
-    return RainFormat(
-        unit=given_unit(p.rain_unit),
-        zone=parse_zone(p.rain_time_zone),
-        column=p.rain_column,
-        stamp=p.rain_stamp,
-        totals=p.rain_totals,
-        tip_mm=p.rain_per_tip,
-    )
-
-
-def _tide_format(p: Parameters) -> TideFormat:
-    return TideFormat(
-        unit=given_unit(p.tide_unit),
-        zone=parse_zone(p.tide_time_zone),
-        column=p.tide_column,
-        offsets_m=p.tide_offset,
-        low_water_m=p.low_water,
-        ground_datum=lambda: datum_of_ground(p.segments, p.dem),
-    )
-
-
 def _from_series(
     p: Parameters, clock: Clock, segments: pd.DataFrame, listed: Sequence[Event]
 ) -> tuple[pd.DataFrame, list[Event]]:
     with feedback.step("Reading rain and tide", 0, 0.3):
         weights = read_gauges(p.gauges, p.gauge_column, segments) if p.gauges else None
         files = [file for file in table_files(p.rain) if file != p.gauges]
-        rain = read_rain(files, clock, _rain_format(p), weights, p.rain_scale)
-        tide = read_tide(table_files(p.tide), clock, _tide_format(p), p.sea_level_rise)
+        rain = read_rain(files, clock, p.rain_format(), weights, p.rain_scale)
+        form = p.tide_format(lambda: datum_of_ground(p.segments, p.dem))
+        tide = read_tide(table_files(p.tide), clock, form, p.sea_level_rise)
     log = _depth_log(p, clock, segments)
     start, end = weather.shared_span(rain, tide)
     is_daily = False

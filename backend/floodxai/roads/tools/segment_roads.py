@@ -11,11 +11,12 @@ from floodxai.roads.inputs.ground import read_water
 from floodxai.roads.inputs.osm import only_roads
 from floodxai.roads.reports import events as report
 from floodxai.roads.segments import (
-    segments_of,
+    on_streets,
     street_names,
     with_attributes,
 )
 from floodxai.roads.tools._options import highest_ground, sea_level
+from floodxai.roads.tools._segment_options import Cutting
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.inputs import Input
@@ -26,7 +27,7 @@ from floodxai.terrain.options import ElevationUnit
 from floodxai.terrain.reading import read_dem
 
 
-class Parameters(declare.Reported):
+class Settings(declare.Parameters):
     roads: Input = declare.vector("Roads", "Centre lines, in any CRS.", geometry=["line"])
     dem: Path = declare.raster("DEM", "Bare-earth elevation, in any CRS.")
     water: Input | None = declare.vector(
@@ -35,39 +36,15 @@ class Parameters(declare.Reported):
         None,
         geometry=["line", "polygon"],
     )
-    street_column: str | None = declare.column(
-        "Street name column", "By default, street or name.", None, of="roads", advanced=False
-    )
-    bridge_columns: list[str] = declare.column(
-        "Bridge and tunnel columns",
-        "They mark roads that are not on the ground. By default, bridge and tunnel.",
-        [],
-        of="roads",
-        advanced=False,
-    )
-    bridge_values: list[str] = declare.option(
-        "Bridge and tunnel values", "By default, anything but empty, no, false, F or 0.", []
-    )
-    length: float = declare.option(
-        "Segment length",
-        "Each road is cut into equal pieces as close to this as can be.",
-        factors.SEGMENT_LENGTH_M,
-        unit="m",
-        minimum=1,
-    )
-    width: float = declare.option(
-        "Segment width",
-        "The width over which rasters are read, and areas are counted.",
-        factors.SEGMENT_WIDTH_M,
-        unit="m",
-        minimum=0.1,
-        maximum=200,
-    )
     sea_level: float = sea_level()
     highest_ground: float | None = highest_ground()
     elevation_unit: ElevationUnit = options.elevation_unit()
     jobs: int | None = declare.jobs()
     output: Path = declare.table_output("Segments", "A line for each, with its terrain factors.")
+
+
+class Parameters(Cutting, Settings):
+    pass
 
 
 @tool(
@@ -97,14 +74,7 @@ def segment_roads(p: Parameters) -> Result:
     attributes = roads.drop(columns=roads.geometry.name)
     streets = street_names(attributes, p.street_column)
     with feedback.step("Cutting the roads", 0, 0.1):
-        segments = segments_of(
-            roads,
-            length_m=p.length,
-            width_m=p.width,
-            street_column=p.street_column,
-            bridge_columns=p.bridge_columns,
-            bridge_values=p.bridge_values,
-        )
+        segments = p.cut(roads)
     with feedback.step("Working out the terrain factors", 0.1, 0.9):
         terrain = _terrain(p, segments)
     off_ground = segments["off_ground"].to_numpy()
@@ -114,8 +84,8 @@ def segment_roads(p: Parameters) -> Result:
         segments[DATUM_COLUMN] = datum
     if off_dem.any():
         feedback.warn(
-            f"{off_dem.sum():,} segments lie mostly off the DEM or on its nodata. They have "
-            "no terrain factors and will not be assessed."
+            f"{off_dem.sum():,} segments{on_streets(segments[off_dem])} lie mostly off the DEM or "
+            "on its nodata. They have no terrain factors and will not be assessed."
         )
     copied = [name for name in attributes if name == "street" and attributes[name].equals(streets)]
     segments = with_attributes(segments, attributes.drop(columns=copied))
@@ -132,6 +102,7 @@ def segment_roads(p: Parameters) -> Result:
         },
         [report.terrain_section(segments)],
         tables={"output": TableOutput(segments, report.segments_style(segments))},
+        methods=report.segments_methods(len(segments), p.length, p.width, has_water=bool(p.water)),
     )
 
 

@@ -8,6 +8,7 @@ from floodxai.roads.examples import Examples, check_enough, check_no_copy
 from floodxai.roads.inputs import tables
 from floodxai.roads.model import RoadModel
 from floodxai.roads.reports import model as report
+from floodxai.roads.reports import model_methods
 from floodxai.roads.tools._options import EventColumns
 from floodxai.roads.training import Trainer
 from floodxai.runtime import feedback
@@ -131,7 +132,8 @@ def train_road_model(p: Parameters) -> Result:
     }
     finding = report.training_finding(model, assessment)
     sections = report.training_sections(model, assessment)
-    return Result(finding, values, sections, attributions=True, model=model)
+    text = model_methods.training(model, is_tuned=p.tune)
+    return Result(finding, values, sections, attributions=True, model=model, methods=text)
 
 
 def _trainer(p: Parameters, flood_depth_m: float) -> Trainer:

@@ -11,7 +11,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
-from floodxai.runtime.words import some_of
+from floodxai.runtime.words import counted, some_of
 from floodxai.series import summary
 from floodxai.series.grids.catchments import catchment_series
 from floodxai.series.grids.files import open_grids
@@ -121,6 +121,12 @@ def catchment_weather(p: Parameters) -> Result:
         {"sites": len(per_site), "rows": len(series), "cover": cover.to_dict()},
         summary.sections(series, per_site),
         tables={"output": TableOutput(series), "sites_output": TableOutput(described)},
+        methods=f"Gridded weather was averaged over {counted(len(per_site), 'catchment')}, with "
+        "each cell weighted by the area of it that the catchment covers, from the package "
+        f"exactextract. A day needed all its steps, with values over {p.min_cover:.0%} of the "
+        f"catchment. Any finer steps were made into days from midnight {p.time_zone or 'UTC'}."
+        f"{' Gauge records were joined by site and date.' if p.series else ''} "
+        f"{summary.in_words(series)}",
     )
 
 

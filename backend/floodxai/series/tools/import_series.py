@@ -11,6 +11,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result, Section, Table
 from floodxai.runtime.tool import tool
+from floodxai.runtime.words import listed
 from floodxai.series import ice, summary
 from floodxai.series.importing import Imported, import_files
 from floodxai.series.options import column_names
@@ -168,6 +169,27 @@ def import_series(p: Parameters) -> Result:
             "sites_output": TableOutput(lambda: _with_points(sites), style),
             "peaks_output": TableOutput(imported.peaks),
         },
+        methods=_methods(p, imported),
+    )
+
+
+def _methods(p: Parameters, imported: Imported) -> str:
+    formats = [f"{name} ({count:,})" for name, count in imported.formats.items()]
+    text = f"The records were read from files in these formats: {listed(formats)}."
+    if imported.series.empty:
+        return f"{text} Annual peaks were converted to m³/s."
+    text += f" {summary.in_words(imported.series)}"
+    if not p.keep_times:
+        clock = f"in {p.time_zone}" if p.time_zone else "on the clock of their file"
+        text += (
+            f" Where finer steps were made into days, those began at midnight {clock}; a mean "
+            "needed half of its day, and a total all of it."
+        )
+    if p.prefer_first:
+        text += " Where files disagreed, the first was taken."
+    return (
+        f"{text} Codes for missing data, words and impossible values were made gaps "
+        f"({imported.gaps.to_numpy().sum():,.0f} in all), and no gap was filled."
     )
 
 
