@@ -117,8 +117,8 @@ def methods(everywhere: Region, settings: TrendSettings, split_year: int) -> str
     if tested := [words for name, words in measures.items() if name in everywhere.trends]:
         test = regional if settings.paper else "the same regional test"
         text += (
-            f"Theil-Sen slopes were found for {', and for '.join(tested)}. Years without a flood "
-            f"were left out. They were tested in each catchment, and pooled with {test}. "
+            f"Theil-Sen slopes were found for {', and for '.join(tested)}. These were tested in "
+            f"each catchment, and pooled with {test}. Years without a flood were left out. "
         )
     return text + f"Regimes and seasons were compared before and from {split_year}."
 
