@@ -1031,30 +1031,31 @@ def forecast_roads(
     trained_model: _Path | TrainedModel[Any] | None = None,
     flood_depth: float | None = 0.3,
     dem_error: float | None = 0.1,
-    rain_scale: float | None = 1.0,
-    sea_level_rise: float | None = 0.0,
-    time_zone: str | None = None,
-    rain_unit: str | None = 'auto',
-    rain_column: str | None = None,
-    rain_stamp: Literal['end', 'start'] | None = 'end',
-    rain_totals: Literal['auto', 'step', 'running'] | None = 'auto',
-    rain_time_zone: str | None = None,
-    earlier_rain: float | None = None,
-    tide_unit: str | None = 'auto',
-    tide_column: str | None = None,
-    tide_offset: _OneOrMore[float] | None = ...,
-    tide_time_zone: str | None = None,
-    low_water: float | None = None,
-    street_column: str | None = None,
     class_column: str | None = None,
-    bridge_columns: _OneOrMore[str] | None = ...,
-    bridge_values: _OneOrMore[str] | None = ...,
-    length: float | None = 50.0,
-    width: float | None = 7.2,
     sea_level: float | None = 0.0,
     highest_ground: float | None = None,
     elevation_unit: str | None = 'auto',
     jobs: int | None = None,
+    time_zone: str | None = None,
+    rain_unit: str | None = 'auto',
+    tide_unit: str | None = 'auto',
+    tide_offset: _OneOrMore[float] | None = ...,
+    rain_scale: float | None = 1.0,
+    sea_level_rise: float | None = 0.0,
+    earlier_rain: float | None = None,
+    rain_stamp: Literal['end', 'start'] | None = 'end',
+    rain_totals: Literal['auto', 'step', 'running'] | None = 'auto',
+    rain_per_tip: float | None = None,
+    low_water: float | None = None,
+    rain_time_zone: str | None = None,
+    tide_time_zone: str | None = None,
+    rain_column: str | None = None,
+    tide_column: str | None = None,
+    street_column: str | None = None,
+    bridge_columns: _OneOrMore[str] | None = ...,
+    bridge_values: _OneOrMore[str] | None = ...,
+    length: float | None = 50.0,
+    width: float | None = 7.2,
     no_report: bool | None = False,
     output: _Path | None = None,
     streets_output: _Path | None = None,
@@ -1087,38 +1088,39 @@ def forecast_roads(
         trained_model: From train-road-model, to correct the water balance. A path or the model.
         flood_depth: From this depth a road is flooded. In m.
         dem_error: Tells likely from possible. In m.
-        rain_scale: Multiplies all rain.
-        sea_level_rise: Added to every tide level. In m.
-        time_zone: Of the events, and of times that state none: UTC, UTC-5 or America/New_York.
-            Needed only if the files' clocks differ.
-        rain_unit: Any amount or rate, such as inch or mm/h. Auto takes the stated unit, else mm per
-            step.
-        rain_column: By default, rain, precipitation or the only numbers.
-        rain_stamp: Whether a reading's time is the end or the start of its step. Choices: end,
-            start.
-        rain_totals: Whether a value is the rain of its step, or a running total. Auto follows the
-            header. Choices: auto, step, running.
-        rain_time_zone: If it differs from the time zone, and the file does not state it.
-        earlier_rain: What fell in the three days before a forecast's rain series starts. In mm.
-        tide_unit: Any length, such as foot or cm. Auto takes the stated unit, else metres.
-        tide_column: By default, observed levels before forecast or predicted ones.
-        tide_offset: Added to the tide to reach the DEM's datum: one value, or one for each tide
-            file. Needed, if only as 0, where a file states a datum that is not known to be the
-            DEM's. In m.
-        tide_time_zone: If it differs from the time zone, and the file does not state it.
-        low_water: The usual low water in the DEM's datum, to draw a curve between high waters
-            alone. In m.
-        street_column: By default, street or name.
         class_column: By default, highway, fclass, road_class or class.
-        bridge_columns: They mark roads that are not on the ground. By default, bridge and tunnel.
-        bridge_values: By default, anything but empty, no, false, F or 0.
-        length: Each road is cut into equal pieces as close to this as can be. In m.
-        width: The width over which rasters are read, and areas are counted. In m.
         sea_level: In the DEM's datum. Lower ground open to the edge is sea. In m.
         highest_ground: Higher cells, such as buildings, are left out. In m.
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
         jobs: How many cores to use. By default, all.
+        time_zone: Of the events, and of times that state none: UTC, UTC-5 or America/New_York.
+            Needed only if the files' clocks differ.
+        rain_unit: Any amount or rate, such as inch or mm/h. Auto takes the stated unit, else mm per
+            step.
+        tide_unit: Any length, such as foot or cm. Auto takes the stated unit, else metres.
+        tide_offset: Added to the tide to reach the DEM's datum: one value, or one for each tide
+            file. Needed, if only as 0, where a file states a datum that is not known to be the
+            DEM's. In m.
+        rain_scale: Multiplies all rain.
+        sea_level_rise: Added to every tide level. In m.
+        earlier_rain: What fell in the three days before a forecast's rain series starts. In mm.
+        rain_stamp: Whether a reading's time is the end or the start of its step. Choices: end,
+            start.
+        rain_totals: Whether a value is the rain of its step, or a running total. Auto follows the
+            header. Choices: auto, step, running.
+        rain_per_tip: The size of the bucket, for a log that only counts or times its tips. In mm.
+        low_water: The usual low water in the DEM's datum, to draw a curve between high waters
+            alone. In m.
+        rain_time_zone: If it differs from the time zone, and the file does not state it.
+        tide_time_zone: If it differs from the time zone, and the file does not state it.
+        rain_column: By default, rain, precipitation or the only numbers.
+        tide_column: By default, observed levels before forecast or predicted ones.
+        street_column: By default, street or name.
+        bridge_columns: They mark roads that are not on the ground. By default, bridge and tunnel.
+        bridge_values: By default, anything but empty, no, false, F or 0.
+        length: Each road is cut into equal pieces as close to this as can be. In m.
+        width: The width over which rasters are read, and areas are counted. In m.
         no_report: Do not write the report.
         output: A line for each segment.
         streets_output: The streets that may close, by name and class.
@@ -1151,13 +1153,6 @@ def road_events(
     depth_table: _Table | None = None,
     flood_reports: _Table | None = None,
     events: _Table | None = None,
-    time_zone: str | None = None,
-    rain_unit: str | None = 'auto',
-    tide_unit: str | None = 'auto',
-    tide_offset: _OneOrMore[float] | None = ...,
-    rain_scale: float | None = 1.0,
-    sea_level_rise: float | None = 0.0,
-    earlier_rain: float | None = None,
     depth_rasters: _OneOrMore[_Raster] | None = ...,
     level_rasters: _OneOrMore[_Raster] | None = ...,
     water: _Table | None = None,
@@ -1173,14 +1168,6 @@ def road_events(
     tide_days: int | None = None,
     quiet_days: int | None = None,
     quiet_is_dry: bool | None = False,
-    rain_stamp: Literal['end', 'start'] | None = 'end',
-    rain_totals: Literal['auto', 'step', 'running'] | None = 'auto',
-    rain_per_tip: float | None = None,
-    low_water: float | None = None,
-    rain_time_zone: str | None = None,
-    tide_time_zone: str | None = None,
-    rain_column: str | None = None,
-    tide_column: str | None = None,
     segment_column: str | None = 'segment',
     gauge_column: str | None = None,
     report_time_column: str | None = None,
@@ -1189,6 +1176,21 @@ def road_events(
     depth_unit: str | None = 'auto',
     elevation_unit: str | None = 'auto',
     jobs: int | None = None,
+    time_zone: str | None = None,
+    rain_unit: str | None = 'auto',
+    tide_unit: str | None = 'auto',
+    tide_offset: _OneOrMore[float] | None = ...,
+    rain_scale: float | None = 1.0,
+    sea_level_rise: float | None = 0.0,
+    earlier_rain: float | None = None,
+    rain_stamp: Literal['end', 'start'] | None = 'end',
+    rain_totals: Literal['auto', 'step', 'running'] | None = 'auto',
+    rain_per_tip: float | None = None,
+    low_water: float | None = None,
+    rain_time_zone: str | None = None,
+    tide_time_zone: str | None = None,
+    rain_column: str | None = None,
+    tide_column: str | None = None,
     no_report: bool | None = False,
     output: _Path | None = None,
     events_output: _Path | None = None,
@@ -1223,17 +1225,6 @@ def road_events(
         events: A date, or a start and an end, and optionally an event name. Without it, series of
             up to a week are one forecast, and longer ones give every day that has observed labels,
             or else picked days. A path or a DataFrame.
-        time_zone: Of the events, and of times that state none: UTC, UTC-5 or America/New_York.
-            Needed only if the files' clocks differ.
-        rain_unit: Any amount or rate, such as inch or mm/h. Auto takes the stated unit, else mm per
-            step.
-        tide_unit: Any length, such as foot or cm. Auto takes the stated unit, else metres.
-        tide_offset: Added to the tide to reach the DEM's datum: one value, or one for each tide
-            file. Needed, if only as 0, where a file states a datum that is not known to be the
-            DEM's. In m.
-        rain_scale: Multiplies all rain.
-        sea_level_rise: Added to every tide level. In m.
-        earlier_rain: What fell in the three days before a forecast's rain series starts. In mm.
         depth_rasters: Each with its event's name or date in its file name. A path or a DataArray.
         level_rasters: Named like depth rasters. They need the DEM. A path or a DataArray.
         water: Where the tide sets the level. By default, low ground that is open to the DEM's edge.
@@ -1253,6 +1244,27 @@ def road_events(
         tide_days: Top tide days to pick. By default 10, or every day with observed labels.
         quiet_days: Calm days to pick. By default 4, or every day with observed labels.
         quiet_is_dry: Give depth 0 to quiet days that have no depths.
+        segment_column: The id.
+        gauge_column: By default, gauge, site, station, code or id.
+        report_time_column: By default, datetime, date or time.
+        report_distance: How far from its segment a report or sensor may lie. In m.
+        report_delay: How long after its event a report may come. In h.
+        depth_unit: Any length, for depths and water levels. Auto takes the stated unit, else the
+            DEM's for levels, else metres.
+        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
+            DEM states, else metres; a grid in feet must have it stated or set.
+        jobs: How many cores to use. By default, all.
+        time_zone: Of the events, and of times that state none: UTC, UTC-5 or America/New_York.
+            Needed only if the files' clocks differ.
+        rain_unit: Any amount or rate, such as inch or mm/h. Auto takes the stated unit, else mm per
+            step.
+        tide_unit: Any length, such as foot or cm. Auto takes the stated unit, else metres.
+        tide_offset: Added to the tide to reach the DEM's datum: one value, or one for each tide
+            file. Needed, if only as 0, where a file states a datum that is not known to be the
+            DEM's. In m.
+        rain_scale: Multiplies all rain.
+        sea_level_rise: Added to every tide level. In m.
+        earlier_rain: What fell in the three days before a forecast's rain series starts. In mm.
         rain_stamp: Whether a reading's time is the end or the start of its step. Choices: end,
             start.
         rain_totals: Whether a value is the rain of its step, or a running total. Auto follows the
@@ -1264,16 +1276,6 @@ def road_events(
         tide_time_zone: If it differs from the time zone, and the file does not state it.
         rain_column: By default, rain, precipitation or the only numbers.
         tide_column: By default, observed levels before forecast or predicted ones.
-        segment_column: The id.
-        gauge_column: By default, gauge, site, station, code or id.
-        report_time_column: By default, datetime, date or time.
-        report_distance: How far from its segment a report or sensor may lie. In m.
-        report_delay: How long after its event a report may come. In h.
-        depth_unit: Any length, for depths and water levels. Auto takes the stated unit, else the
-            DEM's for levels, else metres.
-        elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
-            DEM states, else metres; a grid in feet must have it stated or set.
-        jobs: How many cores to use. By default, all.
         no_report: Do not write the report.
         output: A row for each segment and event.
         events_output: The events with their times, rain and tide.
@@ -1305,15 +1307,15 @@ def segment_roads(
     roads: _Table,
     dem: _Raster,
     water: _Table | None = None,
+    sea_level: float | None = 0.0,
+    highest_ground: float | None = None,
+    elevation_unit: str | None = 'auto',
+    jobs: int | None = None,
     street_column: str | None = None,
     bridge_columns: _OneOrMore[str] | None = ...,
     bridge_values: _OneOrMore[str] | None = ...,
     length: float | None = 50.0,
     width: float | None = 7.2,
-    sea_level: float | None = 0.0,
-    highest_ground: float | None = None,
-    elevation_unit: str | None = 'auto',
-    jobs: int | None = None,
     no_report: bool | None = False,
     output: _Path | None = None,
     report: _Path | None = None,
@@ -1330,16 +1332,16 @@ def segment_roads(
         dem: Bare-earth elevation, in any CRS. A path or a DataArray.
         water: Shores and rivers, for depth to water. By default, the DEM's sea and streams. A path
             or a GeoDataFrame.
-        street_column: By default, street or name.
-        bridge_columns: They mark roads that are not on the ground. By default, bridge and tunnel.
-        bridge_values: By default, anything but empty, no, false, F or 0.
-        length: Each road is cut into equal pieces as close to this as can be. In m.
-        width: The width over which rasters are read, and areas are counted. In m.
         sea_level: In the DEM's datum. Lower ground open to the edge is sea. In m.
         highest_ground: Higher cells, such as buildings, are left out. In m.
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
             DEM states, else metres; a grid in feet must have it stated or set.
         jobs: How many cores to use. By default, all.
+        street_column: By default, street or name.
+        bridge_columns: They mark roads that are not on the ground. By default, bridge and tunnel.
+        bridge_values: By default, anything but empty, no, false, F or 0.
+        length: Each road is cut into equal pieces as close to this as can be. In m.
+        width: The width over which rasters are read, and areas are counted. In m.
         no_report: Do not write the report.
         output: A line for each, with its terrain factors.
         report: The HTML report. By default it is written beside the main output.
