@@ -26,7 +26,7 @@ def against_the_paper_preset(folder: Path) -> Rows:
     table = mopex_events(folder)
     arguments = {"table": table, "model_output": folder / "model.fxai"}
     default = seconds(lambda: floodxai.train_peak_model(**arguments), repeats=2)
-    events = read_training_events(table, {})
+    events = read_training_events(table, {}).dropna(subset="peak")
     predictors = choose_predictors(events, vocabulary=EVENTS)
     search = partial(paper_search, events, predictors, learner="xgboost", seed=0)
     part = seconds(lambda: search(trials=TIMED_TRIALS, repeats=1))

@@ -18,7 +18,8 @@ PEAKS = ["predicted_peak", "peak_low", "peak_high"]
 @pytest.fixture
 def events(island):
     """Shuffled, with labels that repeat, a row without an area and one without a record."""
-    rows = pd.read_csv(island.made / "events.csv").sample(12, random_state=0, ignore_index=True)
+    rows = pd.read_csv(island.made / "events.csv").dropna(subset="excess_rain_mm")
+    rows = rows.sample(12, random_state=0, ignore_index=True)
     rows.loc[2, "area_km2"] = rows.loc[5, "rain_before_7d_mm"] = np.nan
     return rows.set_axis(list("zzyxwvutsrqp"))
 
@@ -48,6 +49,7 @@ def test_the_chain_needs_no_file_and_gives_what_files_give(island, tmp_path, mon
         rain_grids=xr.load_dataset(island.given / "rain.nc"),
         flow_distance=described.rasters["flow_distance"],
     ).table
+    gridded, floods = (table.dropna(subset="peak") for table in (gridded, floods))
     assert gridded["rain_mm"].to_numpy() == pytest.approx(floods["rain_mm"], abs=0.05)
     assert gridded["wet_distance_mean"].notna().all()
     assert list(tmp_path.iterdir()) == []
@@ -91,9 +93,10 @@ def test_catchment_weather_takes_a_dataset_or_an_array(island):
 
 
 def test_mopex_keeps_its_skill_on_held_out_basins(shared):
-    """The manual gives 26% for five folds. Two folds train on less."""
+    """The manual gives 25% for five folds. Two folds train on less."""
     data = shared / "mopex"
     floods = floodxai.flood_events(series=data / "daily.parquet", sites=data / "sites.csv").table
     result = floodxai.train_peak_model(table=floods, folds=2, jobs=1)
     assert result.median_ape < min(30, 0.85 * result.baseline_median_ape)
-    assert 85 < result.coverage < 95
+    assert 85 < result.coverage < 95 and 85 < result.design_coverage < 95
+    assert 0.8 < result.design_median_ratio < 1.25 and 1.4 < result.elasticity < 2.1

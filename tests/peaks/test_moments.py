@@ -131,7 +131,9 @@ def test_netcdf_grids_give_the_rain_of_the_basin_series(island, tmp_path):
         output=tmp_path / "events.csv",
         no_report=True,
     )
-    gridded, lumped = (pd.read_csv(f / "events.csv") for f in (tmp_path, island.made))
+    gridded, lumped = (
+        pd.read_csv(f / "events.csv").dropna(subset="peak") for f in (tmp_path, island.made)
+    )
     both = gridded.merge(lumped, on=["site", "date"], suffixes=("", "_series"))
     assert len(both) == len(lumped)
     assert both["rain_mm"].to_numpy() == pytest.approx(both["rain_mm_series"], abs=0.05)

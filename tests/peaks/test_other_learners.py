@@ -37,6 +37,8 @@ def test_an_estimator_is_validated_and_reported(given, tmp_path):
 
 @pytest.mark.parametrize("package", ["shap", "lime"])
 def test_a_published_package_explains_the_peaks(given, floods, tmp_path, package):
+    # With three floods at a site the power law carries the rain, which LIME's quartiles blur.
+    floods.assign(site=floods.index // 3).to_csv(given["table"], index=False)
     model = floodxai.train_peak_model(
         **given, folds=2, model_output=tmp_path / "m.fxai"
     ).model_output

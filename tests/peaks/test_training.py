@@ -11,7 +11,8 @@ from floodxai.io.vectors import read_layer
 from floodxai.learn.validation import stratified_split
 from floodxai.peaks import training
 from floodxai.peaks.evaluation import conditional_bias, peak_scores
-from floodxai.peaks.regression import Interval, fit_trend
+from floodxai.peaks.regression import Interval
+from floodxai.peaks.trend import fit_trend
 from floodxai.runtime.errors import InputError
 from floodxai.series.attributes import comes_from_discharge
 from floodxai.terrain import nesting
@@ -41,7 +42,7 @@ def test_the_sample_beats_area_alone_and_its_outputs_agree(island):
     inside = held_out["peak"].between(held_out["peak_low"], held_out["peak_high"])
     assert 80 < result.coverage == pytest.approx(100 * inside.mean())
     assert len(read_layer(island.made / "errors.gpkg")) == result.basins == 40
-    assert "daily-mean" in result.finding and "given that a flood occurs" in result.finding
+    assert "daily-mean" in result.finding and "for 1% more rain" in result.finding
 
 
 def test_nested_basins_share_a_fold(island):
@@ -172,7 +173,7 @@ def test_the_paper_split_is_stratified_and_its_choice_follows_the_rule():
 def test_the_trend_recovers_a_power_of_area():
     area = np.geomspace(10, 10_000, 5000)
     trend = fit_trend(area[:, None], ["area_km2"], 2 * area**0.7, np.arange(5000) // 50)
-    assert np.exp(trend.log_peak(np.array([[1e5]]))) == pytest.approx(2 * 1e5**0.7, rel=0.03)
+    assert np.exp(trend.total(np.array([[1e5]]))) == pytest.approx(2 * 1e5**0.7, rel=0.03)
 
 
 def test_the_interval_covers_unusual_rows_as_well_as_ordinary_ones():

@@ -6,6 +6,9 @@ from floodxai.series import attributes
 from floodxai.series.attributes import AREA, Vocabulary
 
 RAIN_STEP, DISCHARGE_STEP, WINDOW_LAG = "rain_step_h", "discharge_step_h", "window_lag"
+RAIN, STORM_PEAK, FLOODED = "rain_mm", "storm_peak", "flooded"
+WETNESS, ANTECEDENT = "wetness_percentile", "antecedent"
+ANSWERS = ["predicted_peak", "peak_low", "peak_high", "flood_chance"]
 STATISTICS = ("mean", "std", "skewness", "kurtosis")
 
 STORM_DEPTHS = {
@@ -16,7 +19,13 @@ STORM_DEPTHS = {
 _WETNESS = {
     **{f"rain_before_{n}d_mm": (f"Rain in the {n} days before", "mm") for n in ANTECEDENT_DAYS},
     "snowmelt_mm": ("Snowmelt", "mm"),
+    "soil_moisture_percent": ("Soil moisture before the storm", "%"),
+    "excess_before_mm": ("Daily excess rain in the weeks before", "mm"),
+    "excess_rain_mm": ("Largest daily excess rain", "mm"),
+    "relative_excess": ("Excess rain over the usual heavy one", ""),
 }
+# A design storm states this, and nothing else about the weather before it.
+_STATED_WETNESS = {WETNESS: ("Wetness of the ground", "percentile")}
 _WARMTH = {
     "storm_temperature_c": ("Temperature in the storm", "°C"),
     "temperature_before_30d_c": ("Temperature in the 30 days before", "°C"),
@@ -29,6 +38,12 @@ _CLIMATE = {
     "climate_warm_quarter_c": ("Temperature of the warmest quarter", "°C"),
     "climate_snow_share": ("Share of snow", ""),
 }
+_RELATIVE_RAIN = {"relative_rain": ("72-hour rain over the usual heavy day", "")}
+_CLIMATE_EXCESS = {
+    "climate_excess_mm": ("Annual excess rain", "mm"),
+    "climate_heavy_excess_mm": ("Usual heavy daily excess rain", "mm"),
+}
+_CLIMATE |= _CLIMATE_EXCESS
 _QUANTITIES = {
     "wet_rain": ("Rain on the wet area", "mm"),
     "wet_distance": ("Flow distance of the wet area", "km"),
@@ -43,21 +58,28 @@ _MOMENTS = {
     },
 }
 _KNOWN = attributes.DESCRIPTORS | STORM_DEPTHS | _WETNESS | _WARMTH | _CLIMATE | _MOMENTS
+_KNOWN |= _STATED_WETNESS | _RELATIVE_RAIN
 
 # More of these never lowers a peak.
-WATER_INPUTS = frozenset(STORM_DEPTHS | _WETNESS)
+WATER_INPUTS = frozenset(STORM_DEPTHS | _RELATIVE_RAIN | _WETNESS | _STATED_WETNESS)
+# What doubles when a design storm does.
+SCALES_WITH_RAIN = frozenset(STORM_DEPTHS | _RELATIVE_RAIN)
 # A model is trained without each of these sets, for rows that lack them: a basin with no rain
 # grids, a design storm, and a basin with no long weather record.
 LACKING = {
     "main": frozenset[str](),
     "no_grids": frozenset(_MOMENTS),
-    "design": frozenset(_MOMENTS | _WETNESS | _WARMTH),
-    "no_record": frozenset(_MOMENTS | _WETNESS | _WARMTH | _CLIMATE),
+    "design": frozenset(_MOMENTS | _WETNESS | _STATED_WETNESS | _WARMTH),
+    "no_record": frozenset(
+        _MOMENTS | _WETNESS | _STATED_WETNESS | _WARMTH | _CLIMATE | _RELATIVE_RAIN
+    ),
 }
 FROM_A_RECORD = LACKING["no_record"]
 
 EVENTS = Vocabulary(
-    _KNOWN, frozenset(WATER_INPUTS), frozenset([RAIN_STEP, DISCHARGE_STEP, WINDOW_LAG])
+    _KNOWN,
+    causes=WATER_INPUTS | frozenset(_CLIMATE_EXCESS),
+    reserved=frozenset([RAIN_STEP, DISCHARGE_STEP, WINDOW_LAG, STORM_PEAK, FLOODED]),
 )
 feature = EVENTS.feature
 
@@ -69,6 +91,6 @@ def descriptor_columns() -> dict[str, Column]:
 
 
 def group_of(name: str) -> str:
-    if name in _WETNESS or name in _WARMTH:
+    if name in _WETNESS | _STATED_WETNESS | _WARMTH:
         return "State before the storm"
     return "Storm rain" if name in _MOMENTS else attributes.group_of(name)

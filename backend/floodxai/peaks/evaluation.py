@@ -11,7 +11,9 @@ from floodxai.explain.effects import LocalEffects, accumulated_local_effects
 from floodxai.learn.intervals import covered_share
 from floodxai.learn.scores import regression_scores
 from floodxai.learn.validation import Fold
+from floodxai.peaks.columns import FLOODED, RAIN
 from floodxai.peaks.regression import Interval, PeakRegression, thinned
+from floodxai.peaks.storm_regression import observed_peaks
 from floodxai.series.attributes import AREA
 
 BIAS_BINS = 10
@@ -126,3 +128,28 @@ def gauged_scores(rows: pd.DataFrame) -> dict[str, float]:
     inside = rows["peak"].between(rows["peak_low"], rows["peak_high"])
     scores = peak_scores(rows["peak"].to_numpy(), rows["predicted_peak"].to_numpy())
     return scores | {"coverage": 100 * float(inside.mean())}
+
+
+def storm_scores(storms: pd.DataFrame) -> dict[str, float]:
+    """Of predicted storms that have a ``storm_peak`` and ``flooded``.
+
+    The Brier skill of the chance is against the share of the storms that flooded.
+    """
+    rows, flooded = storms.assign(peak=observed_peaks(storms)), storms[FLOODED]
+    brier = ((storms["flood_chance"] - flooded) ** 2).mean()
+    return gauged_scores(rows) | {
+        "median_ratio": float((rows["predicted_peak"] / rows["peak"]).median()),
+        "chance": 100 * float(storms["flood_chance"].mean()),
+        "flooded": 100 * float(flooded.mean()),
+        "brier_skill": float(1 - brier / (flooded.var(ddof=0) or np.nan)),
+    }
+
+
+def scores_by_quarter(storms: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
+    """``storm_scores`` in each quarter of ``size``, from the smallest."""
+    quarters = storms.groupby(np.ceil(4 * size.rank(pct=True)).astype(int).to_numpy())
+    rows = {
+        quarter: {"least_mm": own[RAIN].min(), "most_mm": own[RAIN].max(), **storm_scores(own)}
+        for quarter, own in quarters
+    }
+    return pd.DataFrame(rows).T.rename_axis("quarter")

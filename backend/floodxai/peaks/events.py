@@ -1,15 +1,33 @@
-"""The event table: each site's floods with the storms behind them, or its storms alone."""
+"""The event table: each site's floods and large storms, or its design storms."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import geopandas
 import numpy as np
 import pandas as pd
 
-from floodxai.peaks import storms
-from floodxai.peaks.columns import DISCHARGE_STEP, RAIN_STEP, WINDOW_LAG
+from floodxai.peaks import soil, storms
+from floodxai.peaks.columns import (
+    ANTECEDENT,
+    DISCHARGE_STEP,
+    FLOODED,
+    RAIN_STEP,
+    STORM_PEAK,
+    WINDOW_LAG,
+)
+from floodxai.peaks.design import DesignStorm
+from floodxai.peaks.floods import (
+    Floods,
+    find_floods,
+    observed_lag_h,
+    peak_was_seen,
+    response_time,
+    responses,
+    rise_start,
+)
 from floodxai.peaks.inputs import regulated, snow_shares
 from floodxai.peaks.moments import storm_moments
 from floodxai.peaks.records import (
@@ -29,24 +47,42 @@ from floodxai.series.grids.basin_rain import BasinRain, GriddedRain
 from floodxai.terrain import nesting
 
 SNOWY_SHARE = 0.2
-SEPARATION = DAY_S
-# Readings this close together still show a peak; beside a longer gap it may have been missed.
-_TOLERATED_GAP = 3 * HOUR_S
+LISTED_STORMS_PER_YEAR = 3
+# In a shorter record, the largest storms need not be large.
+_FEWEST_YEARS_FOR_STORMS = 1
 
 
 @dataclass(frozen=True)
 class EventSettings:
-    """``step`` is that of the rain, in seconds. A design storm is a depth in mm and hours."""
+    """``step`` is that of the rain, in seconds."""
 
     step: int
     quantile: float = 0.99
     observed_windows: bool = False
     screens: bool = True
     storms_only: bool = False
-    storms_per_year: float = 3
-    designs: Sequence[tuple[float, float]] = ()
-    design_shape: storms.Shape = "triangular"
+    storms_per_year: float | None = None
+    designs: Sequence[DesignStorm] = ()
     snow_column: str | None = None
+
+
+@dataclass(frozen=True)
+class History:
+    """A basin's weather, with what follows from it and the lag."""
+
+    weather: Weather
+    lag_h: float
+
+    @cached_property
+    def storms(self) -> Windows:
+        return storms.find_storms(self.weather, self.lag_h)
+
+    @cached_property
+    def balance(self) -> soil.WaterBalance:
+        return soil.water_balance(self.weather, self.lag_h)
+
+    def largest(self, per_year: float) -> Windows:
+        return storms.largest_storms(self.weather, self.storms, per_year)
 
 
 @dataclass(frozen=True)
@@ -55,7 +91,7 @@ class Basin:
 
     area_km2: float
     lag_h: float
-    weather: Weather | None
+    history: History | None
     gridded: BasinRain | None
     left_out: Counter[str]
 
@@ -71,7 +107,7 @@ def build_events(
     grids: GriddedRain | None,
     settings: EventSettings,
 ) -> pd.DataFrame:
-    """Every site's floods, or else its storms, with the site's attributes."""
+    """Every site's floods and storms, with the site's attributes."""
     facts = _site_facts(sites, settings.snow_column)
     if settings.screens:
         feedback.drop("sites", facts["regulated"].sum(), "regulated")
@@ -86,9 +122,10 @@ def build_events(
         gridded = grids.of(name) if grids else None
         rainfall = Rainfall(*gridded.means(), gridded.step) if gridded else record.rainfall()
         weather = record.weather(rainfall, settings.step)
-        basin = Basin(site[AREA], site["lag_h"], weather, gridded, left_out)
+        history = History(weather, site["lag_h"]) if weather else None
+        basin = Basin(site[AREA], site["lag_h"], history, gridded, left_out)
         rows = _site_rows(basin, record, site, settings)
-        climate = storms.climate_of(weather) if weather else {}
+        climate = storms.climate_of(history.weather, history.balance) if history else {}
         if settings.screens and "date" in rows:
             snow = climate.get("climate_snow_share", 0) if np.isnan(site["snow"]) else site["snow"]
             winter = _out_of_season(rows["date"], snow, site["latitude"])
@@ -97,7 +134,7 @@ def build_events(
         if rows.empty:
             empty.append(name)
         else:
-            tables.append(rows.assign(site=name, **climate))
+            tables.append(rows.assign(site=name, **storms.relative_sizes(rows, climate), **climate))
     for why, count in left_out.items():
         feedback.drop("events", count, why)
     feedback.drop("sites", len(empty), f"no event left, such as {', '.join(empty[:3])}")
@@ -134,16 +171,42 @@ def _site_rows(
 ) -> pd.DataFrame:
     if settings.designs:
         return design_rows(basin, settings)
+    history = basin.history
     flow = None if settings.storms_only else record.hydrograph(basin.area_km2)
     if flow is None:
-        weather = basin.weather
-        return storm_rows(basin, weather, settings.storms_per_year) if weather else pd.DataFrame()
-    stage_cm, threshold = site["action_stage"], site["threshold"]
-    floods = find_floods(flow, record.in_flood(site[AREA], stage_cm, threshold, settings.quantile))
+        if history is None:
+            return pd.DataFrame()
+        listed = history.largest(settings.storms_per_year or LISTED_STORMS_PER_YEAR)
+        return storm_rows(basin, history, listed)
+    above = record.in_flood(site[AREA], site["action_stage"], site["threshold"], settings.quantile)
+    floods = find_floods(flow, above)
     seen = basin.screen(peak_was_seen(flow, floods), "the peak lies beside a gap in the discharge")
-    if basin.weather is None:
+    if history is None:
         feedback.warn("Some sites have no rain, so their floods have no lag and no storm.")
-    return flood_rows(basin, flow, floods.where(seen), settings.observed_windows)
+        return pd.DataFrame(_flood_columns(flow, floods.where(seen)))
+    rows = flood_rows(basin, history, flow, floods.where(seen), settings.observed_windows)
+    if settings.observed_windows or history.weather.years < _FEWEST_YEARS_FOR_STORMS:
+        return rows
+    large = history.largest(settings.storms_per_year or storms.LARGE_STORMS_PER_YEAR)
+    peaks, flooded = responses(flow, above, history.weather, large, basin.lag_h)
+    outcomes = {
+        STORM_PEAK: peaks,
+        FLOODED: flooded.astype(float),
+        DISCHARGE_STEP: flow.step / HOUR_S,
+    }
+    seen = basin.screen(np.isfinite(peaks), "a gap in the discharge after a large storm")
+    gauged = storm_rows(basin, history, large).assign(**outcomes)[seen]
+    return _floods_and_storms(basin, rows, gauged)
+
+
+def _floods_and_storms(basin: Basin, floods: pd.DataFrame, large: pd.DataFrame) -> pd.DataFrame:
+    """One row for each storm. Only floods have a ``peak``, and only large storms a storm peak."""
+    storm_peak = floods["window_end"].map(large.set_index("window_end")[STORM_PEAK])
+    floods = floods.assign(**{STORM_PEAK: np.maximum(storm_peak, floods["peak"]), FLOODED: 1.0})
+    others = large[~large["window_end"].isin(floods["window_end"])]
+    clash = others["date"].isin(floods["date"]).to_numpy()
+    others = others[basin.screen(~clash, "a lesser storm on the date of another's flood")]
+    return pd.concat([floods, others]).sort_values("window_end", ignore_index=True)
 
 
 def _with_attributes(events: pd.DataFrame, sites: geopandas.GeoDataFrame) -> pd.DataFrame:
@@ -158,7 +221,11 @@ def _with_attributes(events: pd.DataFrame, sites: geopandas.GeoDataFrame) -> pd.
     clashing = [name for name in sites.columns if name.lower() in own and name != "site"]
     attributes = pd.DataFrame(sites.drop(columns=[*derived, *clashing, sites.geometry.name]))
     table = events.merge(attributes.dropna(axis=1, how="all"), on="site", how="left")
-    leading = [name for name in ("site", "date", "storm", AREA, "peak") if name in table]
+    leading = [
+        name
+        for name in ("site", "date", "storm", AREA, "peak", STORM_PEAK, FLOODED)
+        if name in table
+    ]
     table = table[[*leading, *table.columns.drop(leading)]]
     if sites.geometry.isna().all():
         return table
@@ -166,96 +233,16 @@ def _with_attributes(events: pd.DataFrame, sites: geopandas.GeoDataFrame) -> pd.
     return geopandas.GeoDataFrame(table, geometry=points.reindex(table["site"]).values)
 
 
-@dataclass(frozen=True)
-class Floods:
-    """Positions in a hydrograph: the first and last reading above the threshold, and the peak."""
-
-    first: np.ndarray
-    last: np.ndarray
-    peak: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.peak)
-
-    def where(self, chosen: np.ndarray) -> "Floods":
-        return Floods(self.first[chosen], self.last[chosen], self.peak[chosen])
-
-
-def find_floods(flow: Hydrograph, above: np.ndarray) -> Floods:
-    """Spells of readings ``above`` the threshold. Less than 24 hours below it splits nothing."""
-    high = np.flatnonzero(above)
-    if not len(high):
-        return Floods(high, high, high)
-    below = np.diff(flow.times[high]) - flow.step
-    starts = np.append(0, np.flatnonzero(below >= SEPARATION) + 1)
-    first, last = high[starts], high[np.append(starts[1:], len(high)) - 1]
-    peak = [a + flow.discharge[a : b + 1].argmax() for a, b in zip(first, last, strict=True)]
-    return Floods(first, last, np.array(peak))
-
-
-def peak_was_seen(flow: Hydrograph, floods: Floods) -> np.ndarray:
-    """False where the highest reading lies beside a gap or an end of the record."""
-    gaps = np.concatenate([[np.inf], np.diff(flow.times), [np.inf]])
-    longest = np.maximum(gaps[floods.peak], gaps[floods.peak + 1])
-    return longest <= max(1.5 * flow.step, _TOLERATED_GAP)
-
-
-def rise_start(flow: Hydrograph, floods: Floods) -> np.ndarray:
-    """When the flood last rose past half its peak, or else past the threshold.
-
-    A long flood can hold several storms, and only those from about then on made its peak.
-    """
-    starts = floods.first.copy()
-    for number, (first, peak) in enumerate(zip(floods.first, floods.peak, strict=True)):
-        if (low := np.flatnonzero(flow.discharge[first:peak] < flow.discharge[peak] / 2)).size:
-            starts[number] += low[-1] + 1
-    return flow.times[starts]
-
-
-def observed_lag_h(
-    flow: Hydrograph, floods: Floods, weather: Weather, area_km2: float, since: np.ndarray
-) -> np.ndarray:
-    """Hours from the centroid of effective rain to each peak, or NaN without rain or in a gap.
-
-    Effective rain is what fell, from ``since`` to the peak, above a constant loss rate (the phi
-    index). The rate makes it equal the flood's runoff above the lowest flow before the peak.
-    """
-    steps, lags = weather.steps, np.full(len(floods), np.nan)
-    firsts, stops = steps.index(since).clip(0), steps.index(flow.times[floods.peak] - 1) + 1
-    for number, (first, stop) in enumerate(zip(firsts, stops, strict=True)):
-        if not first < stop <= steps.count or not (rain := weather.rain[first:stop]).sum() > 0:
-            continue
-        peak, last = floods.peak[number], floods.last[number]
-        begin = np.searchsorted(flow.times, since[number])
-        begin += flow.discharge[begin : peak + 1].argmin()
-        direct = (flow.discharge[begin : last + 2] - flow.discharge[begin]).clip(0)
-        runoff_mm = np.trapezoid(direct, flow.times[begin : last + 2]) / (area_km2 * 1000)
-        middles = steps.time(np.arange(first, stop)) + steps.length / 2
-        centroid = np.average(middles, weights=effective_rain(rain, max(runoff_mm, 1e-6)))
-        lags[number] = max(flow.times[peak] - centroid, 0) / HOUR_S
-    return lags
-
-
-def effective_rain(rain: np.ndarray, runoff_mm: float) -> np.ndarray:
-    """The rain above the constant loss that leaves ``runoff_mm``; all of it if that is more."""
-    wettest_first = np.sort(rain)[::-1]
-    loss = ((wettest_first.cumsum() - runoff_mm) / np.arange(1, len(rain) + 1)).max()
-    return (rain - max(loss, 0)).clip(0)
-
-
 def flood_rows(
-    basin: Basin, flow: Hydrograph, floods: Floods, observed_windows: bool
+    basin: Basin, history: History, flow: Hydrograph, floods: Floods, observed_windows: bool
 ) -> pd.DataFrame:
     """Discharge picks the storms. Unless ``observed_windows``, it shapes no predictor."""
-    if (weather := basin.weather) is None:
-        return pd.DataFrame(_flood_columns(flow, floods))
-    steps = weather.steps
+    weather, steps = history.weather, history.weather.steps
     at_peak = steps.index(flow.times[floods.peak] - 1)
     in_record = (at_peak >= 0) & (at_peak < steps.count)
     floods = floods.where(basin.screen(in_record, "outside the rain record"))
     peak_times = flow.times[floods.peak]
-    allowance = int(2 * basin.lag_h * HOUR_S) + 2 * max(steps.length, flow.step, 6 * HOUR_S)
-    since = rise_start(flow, floods) - allowance
+    since = rise_start(flow, floods) - response_time(basin.lag_h, weather, flow)
     lag_h = observed_lag_h(flow, floods, weather, basin.area_km2, since)
     no_storm = "no storm before them, or a gap in the rain"
     if observed_windows:
@@ -265,7 +252,7 @@ def flood_rows(
         kept = np.flatnonzero(basin.screen(complete, no_storm))
         windows = windows.where(kept)
     else:
-        found = storms.find_storms(weather, basin.lag_h)
+        found = history.storms
         storm = storms.storm_behind(weather, found, since, peak_times)
         # Without a lag the rain has a gap, in which the real storm may have fallen.
         kept = np.flatnonzero(basin.screen((storm >= 0) & np.isfinite(lag_h), no_storm))
@@ -275,26 +262,27 @@ def flood_rows(
         windows = found.where(storm[kept])
     of_flood = _flood_columns(flow, floods.where(kept)) | {"lag_h": lag_h[kept]}
     lag = "observed" if observed_windows else "estimated"
-    return pd.DataFrame(of_flood | _storm_columns(basin, weather, windows, lag))
+    return pd.DataFrame(of_flood | _storm_columns(basin, history, windows, lag))
 
 
-def storm_rows(basin: Basin, weather: Weather, per_year: float) -> pd.DataFrame:
-    """The largest storms, each dated by its wettest step."""
-    windows = storms.largest_storms(weather, storms.find_storms(weather, basin.lag_h), per_year)
+def storm_rows(basin: Basin, history: History, windows: Windows) -> pd.DataFrame:
+    """Each storm is dated by its wettest step."""
+    weather = history.weather
     wettest = storms.wettest_step(weather, windows)
     # A step finer than a day is stamped at its end.
     dates = from_seconds(weather.steps.time(wettest + (weather.steps.length < DAY_S)))
-    return pd.DataFrame({"date": dates} | _storm_columns(basin, weather, windows, "estimated"))
+    return pd.DataFrame({"date": dates} | _storm_columns(basin, history, windows, "estimated"))
 
 
 def design_rows(basin: Basin, settings: EventSettings) -> pd.DataFrame:
-    """Storms of (mm, hours). How wet the basin will be is unknown, so the rows do not say."""
     rows, step = [], settings.step
-    for depth_mm, duration_h in settings.designs:
-        storm = storms.design_storm(depth_mm, duration_h, settings.design_shape, step, basin.lag_h)
-        depths = storms.storm_depths(*storm, basin.area_km2)
-        label = f"{depth_mm:g} mm in {duration_h:g} h"
-        rows.append({"storm": label, RAIN_STEP: step / HOUR_S, WINDOW_LAG: "estimated"} | depths)
+    for storm in settings.designs:
+        stated = {
+            "storm": storm.label,
+            ANTECEDENT: storm.antecedent,
+        }
+        made = {RAIN_STEP: step / HOUR_S, WINDOW_LAG: "estimated"}
+        rows.append(stated | made | storm.depths(step, basin.lag_h, basin.area_km2))
     return pd.concat(map(pd.DataFrame, rows), ignore_index=True)
 
 
@@ -308,7 +296,8 @@ def _flood_columns(flow: Hydrograph, floods: Floods) -> dict[str, object]:
     }
 
 
-def _storm_columns(basin: Basin, weather: Weather, windows: Windows, lag: str) -> dict[str, object]:
+def _storm_columns(basin: Basin, history: History, windows: Windows, lag: str) -> dict[str, object]:
+    weather, large = history.weather, history.largest(storms.LARGE_STORMS_PER_YEAR)
     starts, ends = weather.steps.time(windows.first), weather.steps.time(windows.stop)
     grids = basin.gridded
     return {
@@ -318,5 +307,6 @@ def _storm_columns(basin: Basin, weather: Weather, windows: Windows, lag: str) -
         RAIN_STEP: weather.steps.length / HOUR_S,
         **storms.storm_depths(weather, windows, basin.area_km2),
         **storms.antecedents(weather, windows),
+        **storms.soil_states(weather, history.balance, windows, large),
         **(storm_moments(grids.totals(starts, ends), grids.footprint) if grids else {}),
     }

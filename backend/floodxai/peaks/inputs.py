@@ -14,7 +14,16 @@ from floodxai.io.paths import split_layer
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.learn.model_file import Record
 from floodxai.peaks import columns
-from floodxai.peaks.columns import DISCHARGE_STEP, FROM_A_RECORD, RAIN_STEP, WINDOW_LAG
+from floodxai.peaks.columns import (
+    ANTECEDENT,
+    DISCHARGE_STEP,
+    FLOODED,
+    FROM_A_RECORD,
+    RAIN,
+    RAIN_STEP,
+    STORM_PEAK,
+    WINDOW_LAG,
+)
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
@@ -39,6 +48,10 @@ _HOW_ROWS_WERE_MADE = {
     RAIN_STEP: Column("number", required=False, unit="h"),
     DISCHARGE_STEP: Column("number", required=False, unit="h"),
     WINDOW_LAG: Column("text", required=False),
+}
+_OUTCOMES = {
+    STORM_PEAK: Column("number", required=False, unit="m³/s", fill_values=FILL_VALUES),
+    FLOODED: Column("number", required=False),
 }
 _SNOW_COLUMNS = ("snow_frac", "frac_snow", "snow_fraction", "snow_share", "snow_percent")
 _YES = ("yes", "y", "true", "t", "regulated")
@@ -130,16 +143,18 @@ class Resolution(Record):
 
     @property
     def caveat(self) -> str:
-        given = "Predictions hold given that a flood occurs."
         if not self.discharge_steps_h:
-            return f"{given} If the training peaks were daily means, so are the predictions."
+            return "If the training peaks were daily means, so are the predictions."
         if max(self.discharge_steps_h) < 24:
-            return given
-        return f"{given} Daily data give daily-mean peaks, which are below instantaneous ones."
+            return ""
+        return "Daily data give daily-mean peaks, which are below instantaneous ones."
 
 
 def read_training_events(path: Input, names: Mapping[str, str]) -> pd.DataFrame:
-    """The events that have a peak and an area, in an order that does not depend on the file's."""
+    """The floods, which have a ``peak``, and then the other storms that have a ``storm_peak``.
+
+    Their order does not depend on the file's.
+    """
     source = split_layer(path)[0].name
     wanted = {
         "site": Column("text", names.get("site"), aliases=SITE_NAMES),
@@ -149,17 +164,42 @@ def read_training_events(path: Input, names: Mapping[str, str]) -> pd.DataFrame:
         BASIN_GROUP: Column("text", names.get("group"), required=False),
     }
     known = {name: how for name, how in columns.EVENTS.columns().items() if name not in wanted}
-    events = read_table(path, wanted | known | _HOW_ROWS_WERE_MADE)
-    for name, words in (("peak", "peak"), (AREA, "area")):
-        usable = events[name] > 0
-        feedback.drop("events", (~usable).sum(), f"no {words} above zero")
-        events = events[usable]
+    events = read_table(path, wanted | known | _OUTCOMES | _HOW_ROWS_WERE_MADE)
+    is_storm = has_outcome(events)
+    feedback.drop("events", (~(events["peak"] > 0) & ~is_storm).sum(), "no peak above zero")
+    events = events[(events["peak"] > 0) | is_storm]
+    feedback.drop("events", (~(events[AREA] > 0)).sum(), "no area above zero")
+    events = events[events[AREA] > 0]
+    floods = _checked_floods(_in_order(events[events["peak"] > 0], "peak", source), source)
+    if (others := events[~(events["peak"] > 0)]).empty:
+        return floods.reset_index(drop=True)
+    others = _in_order(others, STORM_PEAK, source).assign(peak=np.nan)
+    check_peaks(others.assign(peak=others[STORM_PEAK]), source)
+    return pd.concat([floods, others], ignore_index=True)
+
+
+def has_outcome(rows: pd.DataFrame) -> pd.Series:
+    """Which rows are large storms at a gauge, with their rain and what the river did."""
+    known = rows.reindex(columns=[STORM_PEAK, RAIN, FLOODED])
+    return (known[STORM_PEAK] >= 0) & (known[RAIN] > 0) & known[FLOODED].isin([0, 1])
+
+
+def known_floods(rows: pd.DataFrame) -> pd.Series:
+    """Which rows are known to have flooded: they say so, or were cut from a gauge's record."""
+    known = rows.reindex(columns=["peak", DISCHARGE_STEP, FLOODED])
+    was_gauged = (known["peak"] > 0) | known[DISCHARGE_STEP].notna()
+    return known[FLOODED].eq(1) | (known[FLOODED].isna() & was_gauged)
+
+
+def _in_order(events: pd.DataFrame, peak: str, source: str) -> pd.DataFrame:
     if "date" in events and events["date"].notna().all():
-        events = unique_rows(events, ["site", "date"], source)
-    elif (unnamed := events["site"].isna()).any():
+        return unique_rows(events, ["site", "date"], source)
+    if (unnamed := events["site"].isna()).any():
         raise InputError(f"Row {unnamed.idxmax()} of {source} has no site.")
-    else:
-        events = events.sort_values(["site", "peak"], kind="stable")
+    return events.sort_values(["site", peak], kind="stable")
+
+
+def _checked_floods(events: pd.DataFrame, source: str) -> pd.DataFrame:
     if len(events) < FEWEST_EVENTS:
         raise InputError(
             f"{source} has {len(events)} events with a peak and an area. Training needs at least "
@@ -172,7 +212,7 @@ def read_training_events(path: Input, names: Mapping[str, str]) -> pd.DataFrame:
             "must be in m³/s and areas in km²."
         )
     check_peaks(events, source)
-    return events.reset_index(drop=True)
+    return events
 
 
 def peak_column(source: str | None = None, *, required: bool = True) -> Column:
@@ -210,7 +250,8 @@ def read_storms(path: Input, predictors: Sequence[str], names: Mapping[str, str]
     source = split_layer(path)[0].name
     wanted = {"site": Column("text", names.get("site"), required=False, aliases=SITE_NAMES)}
     wanted |= columns.EVENTS.columns(predictors) | {"peak": peak_column(required=False)}
-    wanted |= {AREA: area_column(names.get("area")), **_HOW_ROWS_WERE_MADE}
+    wanted |= {AREA: area_column(names.get("area")), **_OUTCOMES, **_HOW_ROWS_WERE_MADE}
+    wanted[ANTECEDENT] = Column("text", required=False)
     rows = read_table(path, wanted)
     lacking = [name for name in predictors if name not in rows]
     if position := [name for name in ("latitude", "longitude") if name in lacking]:

@@ -175,6 +175,8 @@ class SiteRecord:
             return None
         steps, (times, warmth) = Steps.covering(rainfall.middles, step), self.known("temperature")
         temperature = steps.means(times, warmth) if len(times) else None
+        if temperature is not None and np.isnan(temperature).all():
+            temperature = None
         return Weather(steps, steps.totals(rainfall), temperature)
 
     def hydrograph(self, area_km2: float) -> Hydrograph | None:

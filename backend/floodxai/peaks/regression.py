@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ConfigDict, Field, PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from floodxai.explain import Explanation, methods
 from floodxai.explain.lime import Quartiles
@@ -17,16 +17,15 @@ from floodxai.explain.packages import Package
 from floodxai.learn import learners
 from floodxai.learn.intervals import error_bounds
 from floodxai.learn.model import Model
-from floodxai.learn.model_file import Record
 from floodxai.learn.scaling import Standardiser
-from floodxai.peaks.columns import STORM_DEPTHS, WATER_INPUTS, feature
+from floodxai.peaks import levels
+from floodxai.peaks.columns import WATER_INPUTS, feature
+from floodxai.peaks.levels import Kernel
+from floodxai.peaks.trend import FiniteRecord, Trend, fit_trend
 from floodxai.series.attributes import AREA
 
 COVERAGE = 0.9
 _FURTHEST_DEVIATIONS = 10.0
-# Ridge penalties, in cases: basins for what is fixed in a basin, and events for the rest.
-_PRIOR_CASES = 20
-_LEAST_PENALTY = 0.01
 # Few predictors per split, and Huber's loss, keep the trees from learning odd basins by heart.
 DEFAULT_SETTINGS: dict[str, dict[str, Any]] = {
     "xgboost": {
@@ -62,83 +61,9 @@ DEFAULT_SETTINGS: dict[str, dict[str, Any]] = {
     "random-forest": {"max_features": 0.3},
     "extra-trees": {"max_features": 0.3},
 }
+# Differences within a basin tell the trees nothing about which basin it is.
+_WITHIN_BASINS = {"colsample_bynode": 0.3, "feature_fraction_bynode": 0.3}
 _IMPORTANCE_ROWS = 500
-
-
-class FiniteRecord(Record):
-    model_config = ConfigDict(allow_inf_nan=False)
-
-
-class Term(FiniteRecord):
-    """``weight * (log(x + shift) - centre)``, or without the logarithm if there is no shift."""
-
-    low: float
-    high: float | None
-    shift: float | None
-    centre: float = 0.0
-    weight: float = 1.0
-
-    def of(self, values: np.ndarray) -> np.ndarray:
-        """A gap counts as the mean."""
-        values = values.clip(self.low, self.high)
-        scaled = values if self.shift is None else np.log(values + self.shift)
-        return self.weight * np.nan_to_num(scaled - self.centre)
-
-
-class Trend(FiniteRecord):
-    """The natural logarithm of the peak in m³/s is ``intercept`` plus a term per predictor."""
-
-    intercept: float
-    terms: list[Term]
-
-    def contributions(self, x: np.ndarray) -> np.ndarray:
-        return np.column_stack([t.of(column) for t, column in zip(self.terms, x.T, strict=True)])
-
-    def log_peak(self, x: np.ndarray) -> np.ndarray:
-        return self.intercept + self.contributions(x).sum(axis=1)
-
-
-def fit_trend(x: np.ndarray, names: Sequence[str], peak: np.ndarray, basin: np.ndarray) -> Trend:
-    """Ridge regression that shrinks towards a peak proportional to area, the first predictor."""
-    from scipy.optimize import lsq_linear
-
-    terms = [_centred_term(name, column) for name, column in zip(names, x.T, strict=True)]
-    centred = Trend(intercept=0, terms=terms).contributions(x)
-    # Unlike a Standardiser's, a constant's spread is infinite, so that it gets no coefficient.
-    spread = np.where(centred.std(axis=0) > 1e-9, centred.std(axis=0), np.inf)
-    intercept = float(np.log(peak).mean())
-    per_area = np.log(peak) - intercept - centred[:, 0]
-
-    _, first, member = np.unique(basin, return_index=True, return_inverse=True)
-    fixed_in_basin = (centred == centred[first][member]).all(axis=0)
-    fixed_in_basin[0] = False
-    cases = np.where(fixed_in_basin, len(first), len(x))
-    penalty = np.maximum(_PRIOR_CASES / cases, _LEAST_PENALTY)
-    standard = centred / spread
-    normal = np.linalg.cholesky(standard.T @ standard / len(x) + np.diag(penalty))
-    target = np.linalg.solve(normal, standard.T @ per_area / len(x))
-    lowest = [0 if name in WATER_INPUTS else -np.inf for name in names]
-    weights = lsq_linear(normal.T, target, (lowest, np.inf), method="bvls").x / spread
-    weights[0] += 1
-    weighted = zip(terms, weights.tolist(), strict=True)
-    terms = [term.model_copy(update={"weight": weight}) for term, weight in weighted]
-    return Trend(intercept=intercept, terms=terms)
-
-
-def _centred_term(name: str, values: np.ndarray) -> Term:
-    """Only area and storm rain carry on past the training range; the rest stop at its ends."""
-    known = values[np.isfinite(values)]
-    if not known.size:
-        return Term(low=0, high=0, shift=None)
-    if name == AREA:
-        term = Term(low=1e-6, high=None, shift=0)
-    elif known.min() < 0 or not known.any():
-        term = Term(low=known.min(), high=known.max(), shift=None)
-    elif name in STORM_DEPTHS:
-        term = Term(low=0, high=None, shift=0.1 * known.mean())
-    else:
-        term = Term(low=known.min(), high=known.max(), shift=0.1 * known.mean())
-    return term.model_copy(update={"centre": float(term.of(known).mean())})
 
 
 class Typical(FiniteRecord):
@@ -189,7 +114,7 @@ class Interval(FiniteRecord):
 
 @dataclass(frozen=True)
 class PeakRegression:
-    """With a trend, the trees correct its log of the peak. Without, they give the peak itself.
+    """With a trend, kernels and trees correct its log of the peak. Without, trees give the peak.
 
     The first predictor is the area. No peak falls below ``floor`` (m³/s per km²) times it.
     """
@@ -199,13 +124,15 @@ class PeakRegression:
     trend: Trend | None
     floor: float
     typical: Typical
+    kernels: Sequence[Kernel] = ()
 
     def matrix(self, events: pd.DataFrame) -> np.ndarray:
         return events[list(self.predictors)].to_numpy(float)
 
     def margin(self, x: np.ndarray) -> np.ndarray:
         """The prediction on the scale on which attributions add up."""
-        return self.trees.margin(x) + (self.trend.log_peak(x) if self.trend else 0)
+        smooth = sum(part.total(x) for part in (self.trend, *self.kernels) if part)
+        return self.trees.margin(x) + smooth
 
     def predict(self, events: pd.DataFrame) -> np.ndarray:
         x = self.matrix(events)
@@ -223,13 +150,12 @@ class PeakRegression:
         package: Package = "floodxai",
         quartiles: Sequence[Quartiles] = (),
     ) -> Explanation:
-        """The trend is a sum of one term per predictor, so its terms add to the trees' values."""
+        """SHAP values of a sum are the sums of those of its parts: trees, trend and kernels."""
         x = self.matrix(events)
         found = methods.explainer(self.trees, package=package, quartiles=quartiles)(x)
-        if self.trend:
-            contributions = found.contributions + self.trend.contributions(x)
-            base = found.base + self.trend.intercept
-            found = replace(found, contributions=contributions, base=base)
+        for part in filter(None, (self.trend, *self.kernels)):
+            contributions = found.contributions + part.contributions(x)
+            found = replace(found, contributions=contributions, base=found.base + part.intercept)
         return found.named([feature(name) for name in self.predictors], events.index)
 
     def importance(self, events: pd.DataFrame) -> pd.Series:
@@ -240,26 +166,38 @@ class PeakRegression:
 
 @dataclass(frozen=True)
 class RegressionSettings:
-    """``raw_peak`` is the paper's way: trees alone, on the peak in m³/s."""
+    """``raw_peak`` is the paper's way: trees alone, on the peak in m³/s.
+
+    ``runoff_ratio`` says that the peaks are per mm of rain, and so level off in large storms.
+    """
 
     learner: learners.Choice
     hyperparameters: Mapping[str, Any]
     seed: int = 0
     raw_peak: bool = False
+    runoff_ratio: bool = False
 
     def fit(self, events: pd.DataFrame, predictors: Sequence[str]) -> PeakRegression:
         names = [AREA, *(name for name in predictors if name != AREA)]
         x, peak = events[names].to_numpy(float), events["peak"].to_numpy()
-        trend, target, monotone = None, peak, None
-        if not self.raw_peak:
-            trend = fit_trend(x, names, peak, pd.factorize(events["site"])[0])
-            target = np.log(peak) - trend.log_peak(x)
-            monotone = [int(name in WATER_INPUTS) for name in names]
+        basin, settings = pd.factorize(events["site"])[0], self.hyperparameters
+        kernels: list[Kernel] = []
+        if self.raw_peak:
+            trend, target = None, peak
+        elif not self.runoff_ratio and levels.can_be_learned(basin):
+            level = pd.Series(np.log(peak)).groupby(basin).transform("median").to_numpy()
+            trend, kernels = levels.fit_levels(x, names, level, basin)
+            target = np.log(peak) - level
+            settings = {name: _WITHIN_BASINS.get(name, own) for name, own in settings.items()}
+        else:
+            trend = fit_trend(x, names, peak, basin, levels_off=self.runoff_ratio)
+            target = np.log(peak) - trend.total(x)
+        monotone = [int(name in WATER_INPUTS) for name in names] if trend else None
         training = learners.Training(
-            x, target, "regress", seed=self.seed, settings=self.hyperparameters, monotone=monotone
+            x, target, "regress", seed=self.seed, settings=settings, monotone=monotone
         )
         trees, floor = learners.fit(self.learner, training), float((peak / x[:, 0]).min())
-        return PeakRegression(names, trees, trend, floor, Typical.of(x))
+        return PeakRegression(names, trees, trend, floor, Typical.of(x), kernels)
 
 
 def thinned(events: pd.DataFrame, most: int) -> pd.DataFrame:

@@ -4,21 +4,23 @@ All come from weather alone, so that an ungauged basin gets the same predictors 
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from floodxai.peaks.records import DAY_S, HOUR_S, RunningSums, Steps, Weather, from_seconds
+from floodxai.peaks.soil import WaterBalance
 from floodxai.series import snow
 
-Shape = Literal["triangular", "uniform"]
 WINDOW_LAGS = 1.5
 SMALLEST_STORM_MM = 1.0
 BURSTS_H = (1, 6, 24, 72)
 ANTECEDENT_DAYS = (7, 30, 90)
 _ANTECEDENT_COVERAGE = 0.8
 SHORTEST_RECORD_YEARS = 3
+LARGE_STORMS_PER_YEAR = 8
 
 
 @dataclass(frozen=True)
@@ -120,22 +122,32 @@ def antecedents(weather: Weather, windows: Windows) -> dict[str, np.ndarray]:
     }
 
 
-def design_storm(
-    depth_mm: float, duration_h: float, shape: Shape, step: int, lag_h: float
-) -> tuple[Weather, Windows]:
-    """A storm that starts with a step, between dry days, and its wettest window of 1.5 lags."""
-    width = int(window_steps(np.array(lag_h), Steps(0, step, 0)))
-    margin = max(width, max(BURSTS_H) * HOUR_S // step)
-    edges = np.arange(-margin, math.ceil(duration_h * HOUR_S / step) + margin + 1)
-    share = (edges * step / (duration_h * HOUR_S)).clip(0, 1)
-    if shape == "triangular":
-        share = np.where(share < 0.5, 2 * share**2, 1 - 2 * (1 - share) ** 2)
-    weather = Weather(Steps(0, step, len(edges) - 1), depth_mm * np.diff(share))
-    first = np.array([(share[width:] - share[:-width]).argmax()])
-    return weather, Windows(first, first + width)
+def soil_states(
+    weather: Weather, balance: WaterBalance, windows: Windows, large: Windows
+) -> dict[str, np.ndarray]:
+    """The soil store as each storm came, and the excess that the storm drew from it.
+
+    The wetness percentile ranks the store among its states before the ``large`` storms. A rank is
+    comparable between records with and without temperature, and the amounts are not.
+    """
+    first, per_day = windows.first, DAY_S // weather.steps.length
+    before = first - max(ANTECEDENT_DAYS) * per_day
+    has_settled = np.isfinite(weather.rain_sums.total(before, first, _ANTECEDENT_COVERAGE))
+    columns = {}
+    if weather.years >= SHORTEST_RECORD_YEARS:
+        met = np.sort(balance.fill[large.first])
+        columns["wetness_percentile"] = 100 * np.searchsorted(met, balance.fill[first]) / len(met)
+    if weather.temperature is not None:
+        spans = zip(first, windows.stop + 2, strict=True)
+        columns |= {
+            "soil_moisture_percent": 100 * balance.fill[first],
+            "excess_before_mm": balance.slow[first - 1],
+            "excess_rain_mm": np.array([balance.quick[a:b].max() for a, b in spans]),
+        }
+    return {name: np.where(has_settled, values, np.nan) for name, values in columns.items()}
 
 
-def climate_of(weather: Weather) -> dict[str, float]:
+def climate_of(weather: Weather, balance: WaterBalance) -> dict[str, float]:
     """After the paper's WorldClim variables. Nothing for a record under three years."""
     if weather.years < SHORTEST_RECORD_YEARS:
         return {}
@@ -159,8 +171,23 @@ def climate_of(weather: Weather) -> dict[str, float]:
             "climate_temperature_c": warmth.mean(),
             "climate_warm_quarter_c": quarters.max(),
             "climate_snow_share": snowfall.sum() / (rain.sum() or np.nan),
+            "climate_excess_mm": balance.quick[np.isfinite(weather.rain)].mean() * 365.25,
+            "climate_heavy_excess_mm": np.quantile(balance.quick[np.isfinite(weather.rain)], 0.99),
         }
     return {name: float(value) for name, value in climate.items()}
+
+
+def relative_sizes(rows: pd.DataFrame, climate: Mapping[str, float]) -> dict[str, pd.Series]:
+    """How large each storm is for its own basin, which means the same in any climate."""
+    ratios = {
+        "relative_rain": ("rain_72h_mm", "climate_heavy_day_mm"),
+        "relative_excess": ("excess_rain_mm", "climate_heavy_excess_mm"),
+    }
+    return {
+        name: rows[own] / climate[usual]
+        for name, (own, usual) in ratios.items()
+        if own in rows and climate.get(usual, 0) > 0
+    }
 
 
 def _monthly_means(values: np.ndarray, month: np.ndarray) -> np.ndarray:

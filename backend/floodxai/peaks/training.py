@@ -51,7 +51,6 @@ class Validation:
             "random_split_": self.random_split,
             "baseline_": self.scores["area"],
             "pruned_": self.scores["pruned"],
-            "design_": self.scores["design"],
         }
         return {
             **{prefix + name: own[name] for prefix, own in by_prefix.items() for name in own},

@@ -30,13 +30,12 @@ _BLUES = ("#deebf7", "#b3d3e8", "#6baed6", "#3182bd", "#08519c")
 
 
 def events_finding(events: pd.DataFrame, floods: int, *, is_design: bool) -> str:
-    storms, kind = len(events) - floods, "design storm" if is_design else "storm"
+    storms, kind = len(events) - floods, "design storm" if is_design else "large storm"
+    kind = f"other {kind}" if floods else kind
     counts = [counted(n, word) for n, word in ((floods, "flood"), (storms, kind)) if n]
     finding = f"Built {' and '.join(counts)} at {counted(events['site'].nunique(), 'site')}."
     if floods and events[DISCHARGE_STEP].max() >= 24:
         finding += " Daily data give daily-mean peaks."
-    if storms:
-        finding += " A peak predicted for a storm holds given that a flood occurs."
     return finding
 
 
@@ -54,6 +53,11 @@ def _windows(events: pd.DataFrame) -> str:
         return (
             f"{step} As in the paper, each flood's window is 1.5 observed lags long and ends at "
             "the observed peak. An ungauged basin has neither, so these rows flatter a model."
+        )
+    if "storm" in events:
+        return (
+            f"{step} Storm rain is that of each storm's wettest window of 1.5 lags, so it can "
+            "differ from the design depth."
         )
     return (
         f"{step} Each storm's window is 1.5 lags long, with the lag estimated from the basin's "
@@ -75,6 +79,7 @@ def _by_site(events: pd.DataFrame) -> list[dict[str, Any]]:
     summaries = {
         "Area (km²)": (AREA, "first"),
         "Rows": (AREA, "size"),
+        "Floods": ("peak", "count"),
         "Largest peak (m³/s)": ("peak", "max"),
         "Median lag (h)": ("lag_h", "median"),
         "Largest storm (mm)": ("rain_mm", "max"),

@@ -1,24 +1,28 @@
 """What predict-peaks tells its user."""
 
+import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from floodxai.explain.explanation import BASE, PREFIX
+from floodxai.peaks.columns import ANTECEDENT, RAIN
 from floodxai.peaks.model import PeakModel
 from floodxai.report import charts
-from floodxai.report.theme import BLUE, ORANGE
+from floodxai.report.theme import BLUE, GREY, ORANGE
 from floodxai.report.words import frame_table
 from floodxai.runtime.result import Figure, Section, Table
 from floodxai.runtime.words import short_number
 
-_MOST_BARS, _MOST_ROWS, _MOST_REASONS = 25, 50, 10
+_MOST_BARS, _MOST_ROWS, _MOST_REASONS, _MOST_PANELS = 25, 50, 10, 6
 _HEADINGS = {
     "row_name": "Storm",
     "predicted_peak": "Peak",
     "peak_low": "Low",
     "peak_high": "High",
+    "chance_percent": "Chance of a flood (%)",
     "main_contributions": "Main contributions",
     "outside_predictors": "Outside the range",
 }
@@ -28,15 +32,24 @@ def finding(rows: pd.DataFrame, model: PeakModel) -> str:
     top = rows.loc[rows["predicted_peak"].idxmax()]
     peak, low, high = (short_number(top[n]) for n in ("predicted_peak", "peak_low", "peak_high"))
     subject = f"Of {len(rows):,} predicted peaks, the largest" if len(rows) > 1 else "The peak"
+    outcome = "It holds given that a flood occurs."
+    if not top["given_flood"]:
+        outcome = f"The chance that this storm floods is {_percent(top['flood_chance'])}."
     return (
         f"{subject} is {peak} m³/s ({_name(top)}), with a 90% interval of {low} to {high}. "
-        f"{model.details.resolution.caveat}"
-    )
+        f"{outcome} {model.details.resolution.caveat}"
+    ).strip()
+
+
+def _percent(chance: float) -> str:
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 def sections(rows: pd.DataFrame, model: PeakModel) -> list[Section]:
     largest = rows.nlargest(_MOST_ROWS, "predicted_peak")
     largest = largest.assign(row_name=[_name(row) for _, row in largest.iterrows()])
+    if not largest["given_flood"].all():
+        largest["chance_percent"] = (100 * largest["flood_chance"]).round().astype("Int64")
     top, drawn = largest.iloc[0], largest[:_MOST_BARS]
     ranked = "The largest peaks and their 90% intervals; in orange if outside the training range."
     drivers = f"What drives the peak of {top['row_name']}."
@@ -45,19 +58,63 @@ def sections(rows: pd.DataFrame, model: PeakModel) -> list[Section]:
         charts.on_axes(drivers, (8, 3.2), _reasons, top, model),
         frame_table("The largest peaks, in m³/s.", largest, _HEADINGS),
     ]
-    return [Section("Peaks", parts), Section("The model", [_skill(model), *_fallbacks(rows)])]
+    return [
+        Section("Peaks", parts),
+        Section("The model", [*_skill(rows, model), *_fallbacks(rows)]),
+    ]
+
+
+def growth(rows: pd.DataFrame, elasticities: pd.Series) -> Section:
+    """Of the rows that have an elasticity."""
+    text = (
+        f"For 1% more rain, these peaks typically grow by {elasticities.median():.1f}% (from "
+        f"{elasticities.min():.1f} to {elasticities.max():.1f}%). This is their elasticity. Beyond "
+        "the training storms it falls towards 1."
+    )
+    parts: list[str | Figure] = [text]
+    if {"site", ANTECEDENT} <= set(rows) and rows.groupby("site")[RAIN].nunique().max() > 1:
+        caption = "Design peaks and their 90% intervals, at the sites with the largest."
+        sites = rows.groupby("site")["predicted_peak"].max().nlargest(_MOST_PANELS).index
+        size = (8, 2.9 * math.ceil(len(sites) / 3))
+        parts.append(Figure(caption, partial(_growth_panels, rows, list(sites)), size))
+    return Section("Growth with rain", parts)
+
+
+def _growth_panels(rows: pd.DataFrame, sites: list[str], figure: Any) -> None:
+    panels = charts.panel_grid(figure, len(sites))
+    for axes, site in zip(panels, sites, strict=True):
+        for state, colour in (("wet", BLUE), ("usual", GREY), ("dry", ORANGE)):
+            own = rows[(rows["site"] == site) & (rows[ANTECEDENT] == state)]
+            if len(own):
+                peak = own["predicted_peak"]
+                reach = [peak - own["peak_low"], own["peak_high"] - peak]
+                axes.errorbar(own[RAIN], peak, reach, fmt="o", color=colour, capsize=3, label=state)
+        axes.set(title=site[:30], xlabel="Storm rain (mm)", xlim=(0, None), ylim=(0, None))
+    panels[0].set(ylabel="Peak (m³/s)")
+    panels[0].legend(title="Ground")
+
+
+def storms_against_observed(scores: dict[str, float]) -> Section:
+    text = (
+        f"Predicted as if their outcome were unknown, {scores['count']:,} large storms have a "
+        f"median error of {scores['median_ape']:.0f}%, and {scores['coverage']:.0f}% are inside "
+        "their interval. The median of predicted over observed is "
+        f"{scores['median_ratio']:.2f}. Their mean chance of a flood is {scores['chance']:.0f}%, "
+        f"and {scores['flooded']:.0f}% flooded."
+    )
+    return Section("Against the observed storms", [text])
 
 
 def against_observed(rows: pd.DataFrame, scores: dict[str, float]) -> Section:
     text = (
-        f"The rows hold {len(rows):,} observed peaks: R² is {scores['r2']:.2f}, the median error "
+        f"The rows hold {len(rows):,} observed floods: R² is {scores['r2']:.2f}, the median error "
         f"{scores['median_ape']:.0f}%, and {scores['coverage']:.0f}% are inside their interval. "
         "This is a test only if these basins were not in training."
     )
     peaks = rows["peak"].to_numpy(), rows["predicted_peak"].to_numpy()
     caption = "Predicted against observed peaks."
     plot = charts.on_axes(caption, (5, 4.5), charts.against_observed, *peaks, "peak (m³/s)")
-    return Section("Against the observed peaks", [text, plot])
+    return Section("Against the observed floods", [text, plot])
 
 
 def _fallbacks(rows: pd.DataFrame) -> list[str]:
@@ -88,15 +145,27 @@ def _reasons(axes: Any, row: pd.Series, model: PeakModel) -> None:
     bars = {}
     for feature in strongest[:_MOST_REASONS]:
         if size := row[PREFIX + feature.name]:
-            value = "missing" if pd.isna(row[feature.name]) else short_number(row[feature.name])
+            value = "missing" if pd.isna(row.get(feature.name)) else short_number(row[feature.name])
             label = f"{feature.label}: {value} {feature.unit}".strip()
             bars[label] = 100 * np.expm1(size) if model.logarithmic else size
     base = short_number(np.exp(row[BASE]) if model.logarithmic else row[BASE])
     unit = "%, and they multiply" if model.logarithmic else "m³/s"
-    charts.ranked_bars(axes, bars, f"Change from a typical flood of {base} m³/s ({unit})")
+    charts.ranked_bars(axes, bars, f"Change from a typical peak of {base} m³/s ({unit})")
 
 
-def _skill(model: PeakModel) -> str:
-    r2, error = (model.card.scores.get(name) for name in ("r2", "median_ape"))
-    scores = f" There, R² was {r2:.2f} and the median error {error:.0f}%." if r2 and error else ""
-    return model.card.validation + scores
+def _skill(rows: pd.DataFrame, model: PeakModel) -> list[str]:
+    scores, texts = model.card.scores, [model.card.validation]
+    if not rows["given_flood"].all():
+        texts.append(
+            f"For all large storms there, the median error was {scores['storm_median_ape']:.0f}% "
+            f"with the weather before them, and {scores['design_median_ape']:.0f}% as design "
+            "storms. The interval on usual ground allows for it being wetter or drier. A flood is "
+            "a flow above the kind of threshold that the training gauges had."
+        )
+    r2, error = scores.get("r2"), scores.get("median_ape")
+    if rows["given_flood"].any() and r2 and error:
+        texts.append(
+            f"For floods there, R² was {r2:.2f} and the median error {error:.0f}%. The column "
+            "given_flood marks the rows whose peak holds given that a flood occurs."
+        )
+    return texts

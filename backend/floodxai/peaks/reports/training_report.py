@@ -31,7 +31,7 @@ ERROR_STYLE = Ranges(
 )
 _FALLBACKS = {
     "no_grids": "For rows without rain grids",
-    "design": "For design storms",
+    "design": "For rows without the weather before",
     "no_record": "For rows without a weather record",
 }
 _HEADINGS = {
@@ -47,13 +47,19 @@ _MOST_BARS = 40
 def finding(validation: Validation, model: PeakModel) -> str:
     main, area = validation.scores["main"], validation.scores["area"]
     low, high = validation.held_out["main"].usual_factors()
+    of_storms, scores = "Its predictions hold given that a flood occurs.", model.card.scores
+    if model.details.storms:
+        of_storms = (
+            f"The peak of a design storm is typically {scores['design_median_ape']:.0f}% off, and "
+            f"grows by {scores['elasticity']:.1f}% for 1% more rain."
+        )
     return (
-        f"On basins that it had not seen, the model's peaks are typically "
+        f"On basins that it had not seen, the model's flood peaks are typically "
         f"{main['median_ape']:.0f}% off, with R² {main['r2']:.2f}; area alone gives "
         f"{area['median_ape']:.0f}% and {area['r2']:.2f}. The 90% interval usually runs from "
         f"{low:.2f} to {high:.2f} times the prediction, and held {main['coverage']:.0f}% of those "
-        f"peaks. {model.details.resolution.caveat}"
-    )
+        f"peaks. {of_storms} {model.details.resolution.caveat}"
+    ).strip()
 
 
 def skill(validation: Validation, model: PeakModel, area_km2: np.ndarray) -> Section:
@@ -80,7 +86,7 @@ def skill(validation: Validation, model: PeakModel, area_km2: np.ndarray) -> Sec
     )
     caption = "Peaks of held-out basins. Per area, the differences in size no longer help."
     peaks = Figure(caption, partial(_draw_peaks, area_km2, validation.held_out["main"]))
-    return Section("Skill", [text, Table(defined, table), peaks])
+    return Section("Floods", [text, Table(defined, table), peaks])
 
 
 def errors(diagnostics: Diagnostics, gauges: pd.DataFrame) -> Section:
@@ -94,7 +100,7 @@ def errors(diagnostics: Diagnostics, gauges: pd.DataFrame) -> Section:
         caption = "The median error of each basin when it was held out."
         draw = partial(maps.draw, layer=gauges, style=ERROR_STYLE, legend_title="Predictions are")
         parts.insert(0, charts.on_axes(caption, (8, 4.5), draw))
-    return Section("Where it errs", parts)
+    return Section("Where it errs for floods", parts)
 
 
 def drivers(validation: Validation, diagnostics: Diagnostics, repeats: str) -> Section:
@@ -122,7 +128,7 @@ def drivers(validation: Validation, diagnostics: Diagnostics, repeats: str) -> S
         Figure(effects, partial(_draw_effects, diagnostics), effects_size),
         charts.on_axes("SHAP values: each dot is one flood.", swarm_size, _draw_swarm, diagnostics),
     ]
-    return Section("What drives the peak", parts)
+    return Section("What drives the peak of a flood", parts)
 
 
 def paper_search(search: Search) -> Section:

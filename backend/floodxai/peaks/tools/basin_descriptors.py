@@ -5,7 +5,7 @@ import numpy as np
 from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import create_raster, open_raster
 from floodxai.io.styles import Ramp
-from floodxai.peaks.reports import events_report
+from floodxai.peaks.reports import events_report, methods
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
@@ -128,6 +128,7 @@ def basin_descriptors(p: Parameters) -> Result:
         events_report.basins_finding(layer),
         {"basins": len(layer)},
         events_report.basins_sections(layer, points),
+        methods=methods.of_basins(len(layer), grid.cell_size_m, reach_m, river_km2),
         tables={"output": TableOutput(layer, events_report.size_style(layer, AREA, "km²"))},
     )
 

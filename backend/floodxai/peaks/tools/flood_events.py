@@ -9,10 +9,10 @@ import geopandas
 from floodxai.io.outputs import TableOutput
 from floodxai.io.rasters import open_raster
 from floodxai.peaks import inputs
+from floodxai.peaks.design import Antecedent, DesignStorm, Shape
 from floodxai.peaks.events import EventSettings, build_events
 from floodxai.peaks.records import SiteRecord, common_step, split_by_site
-from floodxai.peaks.reports import events_report
-from floodxai.peaks.storms import Shape
+from floodxai.peaks.reports import events_report, methods
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
@@ -70,7 +70,8 @@ class Parameters(GridOptions, SiteColumns, SeriesInput, _Sites, declare.Reported
     )
     design_depth: list[float] = declare.option(
         "Design depths",
-        "Build a row per site for each of these basin-mean storms, in place of recorded ones.",
+        "Build a row per site for each of these basin-mean storms, in place of recorded ones. A "
+        "series then gives only the climate.",
         [],
         unit="mm",
         advanced=False,
@@ -78,8 +79,18 @@ class Parameters(GridOptions, SiteColumns, SeriesInput, _Sites, declare.Reported
     design_duration: list[float] = declare.option(
         "Design durations", "One for all depths, or one for each.", [24], unit="h", advanced=False
     )
+    antecedent: list[Antecedent] = declare.option(
+        "Antecedent states",
+        "How wet the ground is before each design storm. One large storm in ten meets drier ground "
+        "than dry, or wetter than wet.",
+        ["usual"],
+        advanced=False,
+    )
     design_shape: Shape = declare.option(
-        "Design shape", "Whether the rain peaks halfway or falls evenly.", "triangular"
+        "Design shape",
+        "nested makes the depth the wettest part of a longer storm, as real ones are. The others "
+        "stand between dry days, and peak halfway or fall evenly.",
+        "nested",
     )
     rain_step: int | None = declare.option(
         "Rain step",
@@ -123,8 +134,12 @@ class Parameters(GridOptions, SiteColumns, SeriesInput, _Sites, declare.Reported
     storms_only: bool = declare.option(
         "Ignore discharge", "Treat every site as ungauged, and list its largest storms.", False
     )
-    storms_per_year: float = declare.option(
-        "Storms per year", "How many to list without discharge.", 3, minimum=0.01, maximum=365
+    storms_per_year: float | None = declare.option(
+        "Storms per year",
+        "How many of the largest to list: by default 8 with discharge, and 3 without.",
+        None,
+        minimum=0.01,
+        maximum=365,
     )
     preset: Literal["default", "paper"] = declare.option(
         "Preset",
@@ -143,9 +158,10 @@ class Parameters(GridOptions, SiteColumns, SeriesInput, _Sites, declare.Reported
 def flood_events(p: Parameters) -> Result:
     """Builds a row for each flood or storm, with its rain and its basin's attributes.
 
-    With discharge, a flood is a spell above the gauge's threshold, and the rows train a peak model.
-    Without, the same rows come from the rain record or from a design depth and duration, ready for
-    predict-peaks. Rain grids add the spatial moments of each storm.
+    With discharge, the rows are the floods, which are spells above the gauge's threshold, and the
+    largest storms whether or not they flooded. They train a peak model. Without, the rows come from
+    the rain record or from a design depth and duration, ready for predict-peaks. Rain grids add the
+    spatial moments of each storm.
 
     Source:
         Potdar et al. 2021, doi:10.1175/JHM-D-20-0302.1.
@@ -185,11 +201,12 @@ def flood_events(p: Parameters) -> Result:
         events_report.events_finding(events, floods, is_design=bool(designs)),
         {"events": len(events), "sites": events["site"].nunique(), "floods": floods},
         events_report.events_sections(events),
+        methods=methods.of_events(events, settings),
         tables={"output": TableOutput(events)},
     )
 
 
-def _designs(p: Parameters) -> list[tuple[float, float]]:
+def _designs(p: Parameters) -> list[DesignStorm]:
     depths, hours = p.design_depth, p.design_duration or [24]
     if depths and len(hours) not in (1, len(depths)):
         raise InputError(f"There are {len(depths)} design depths but {len(hours)} durations.")
@@ -199,7 +216,12 @@ def _designs(p: Parameters) -> list[tuple[float, float]]:
             f"A design storm needs a depth above 0 and up to {MAX_DESIGN_MM:,} mm, and a duration "
             f"above 0 and up to {MAX_DESIGN_HOURS} hours."
         )
-    return list(zip(depths, cycle(hours)))
+    states: list[Antecedent] = p.antecedent or ["usual"]
+    return [
+        DesignStorm(depth, duration, p.design_shape, state)
+        for depth, duration in zip(depths, cycle(hours))
+        for state in dict.fromkeys(states)
+    ]
 
 
 def _read_grids(p: Parameters, sites: geopandas.GeoDataFrame, zone: tzinfo | None) -> GriddedRain:

@@ -10,11 +10,13 @@ from floodxai.learn import learners
 from floodxai.learn import options as learning
 from floodxai.learn.validation import group_folds
 from floodxai.peaks import inputs, training
-from floodxai.peaks.columns import EVENTS
+from floodxai.peaks.card import model_parts
+from floodxai.peaks.columns import EVENTS, FLOODED, RAIN, STORM_PEAK, WETNESS
 from floodxai.peaks.evaluation import diagnose
-from floodxai.peaks.model import build_model
+from floodxai.peaks.model import PeakModel
 from floodxai.peaks.regression import DEFAULT_SETTINGS, PeakRegression, RegressionSettings
-from floodxai.peaks.reports import training_report
+from floodxai.peaks.reports import methods, storm_report, training_report
+from floodxai.peaks.storm_training import FEWEST_STORMS, StormFit, fit_storms
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
@@ -30,7 +32,9 @@ FEW_GROUPS = 15
 
 
 class Parameters(learning.TakesEstimators, declare.Reported):
-    table: Input = declare.table("Flood events", "A row per flood, as flood-events writes.")
+    table: Input = declare.table(
+        "Flood events", "A row per flood or large storm, as flood-events writes."
+    )
     basins: Input | None = declare.vector(
         "Basin polygons",
         "They show which basins are nested, and carry the map of errors.",
@@ -106,14 +110,17 @@ class Parameters(learning.TakesEstimators, declare.Reported):
         "r2": "R² on held-out basins",
         "median_ape": "Median absolute error on held-out basins, %",
         "coverage": "Peaks inside the 90% interval, %",
+        "elasticity": "Growth of a design peak for 1% more rain, %",
         "random_split_r2": "R² on random events, as in the paper",
     },
 )
 def train_peak_model(p: Parameters) -> Result:
-    """Learns flood peaks from gauged basins, for use in ungauged ones.
+    """Learns peaks from gauged basins, for use in ungauged ones.
 
-    Scores and the 90% interval come from basins that were held out whole, nested ones together. The
-    report adds the paper's random split, an area-only baseline, importance, conditional bias,
+    One regression learns from all large storms, with the chance that each floods. It answers for
+    design storms and any other whose outcome is unknown. A second gives the peak of a known flood.
+    Scores and the 90% intervals come from basins that were held out whole, nested ones together.
+    The report adds the paper's random split, an area-only baseline, importance, conditional bias,
     accumulated local effects, SHAP and a map of errors.
 
     Source:
@@ -127,33 +134,43 @@ def train_peak_model(p: Parameters) -> Result:
         >>> result.basins, result.median_ape < result.baseline_median_ape
         (40, True)
     """
-    events = inputs.read_training_events(p.table, column_names(p))
-    resolution = inputs.Resolution.of(events)
+    rows = inputs.read_training_events(p.table, column_names(p))
+    resolution, is_flood = inputs.Resolution.of(rows), rows["peak"] > 0
     _check_rows(resolution, p.preset)
-    gauges, grouped_by = gauges_of(events, p.basins, p.basin_id_column)
-    predictors = choose_predictors(events, p.predictors, p.exclude, vocabulary=EVENTS)
-    groups = events["site"].map(gauges.set_index("site")[BASIN_GROUP]).to_numpy()
-    values = without_fill_values(events[predictors])
-    events = pd.concat([events.filter(["site", "date", "peak"]), values], axis=1)
+    gauges, grouped_by = gauges_of(rows, p.basins, p.basin_id_column)
+    predictors = choose_predictors(rows[is_flood], p.predictors, p.exclude, vocabulary=EVENTS)
+    is_storm = inputs.has_outcome(rows)
+    of_storms = [
+        name for name in (RAIN, WETNESS) if name in rows and rows[name][is_storm].nunique() > 1
+    ]
+    values = without_fill_values(rows[list(dict.fromkeys(predictors + of_storms))])
+    rows = pd.concat([rows.filter(["site", "date", "peak", STORM_PEAK, FLOODED]), values], axis=1)
+    rows[BASIN_GROUP] = rows["site"].map(gauges.set_index("site")[BASIN_GROUP])
+    events, groups = rows[is_flood], rows[BASIN_GROUP][is_flood].to_numpy()
+    gauges = gauges[gauges["site"].isin(events["site"])]
     if (group_count := len(set(groups))) < 2:
         raise InputError(
             f"By {grouped_by}, the {len(gauges)} basins form one nested group, so none can be held "
             "out. A model for ungauged basins needs gauges on several rivers."
         )
     search = _search(p, events, predictors) if p.preset == "paper" else None
-    with feedback.step("", 0.9 if search else 0.05, 1):
+    with feedback.step("", 0.9 if search else 0.05, 1 if search else 0.4):
         validation, regressions = _train(p, events, predictors, groups, search)
     held_out, main = validation.held_out["main"], regressions["main"]
-    model = build_model(
+    with feedback.step("Learning from all large storms", 0.4, 1):
+        storms = _train_on_storms(p, rows[is_storm], [*main.predictors, *of_storms])
+    parts = model_parts(
         regressions,
         validation.held_out,
         events,
+        storms,
         resolution=resolution,
         learner=learners.find(p.learner).name,
         validation=f"{len(gauges)} basins in {group_count} groups (from {grouped_by}) were held "
         f"out in {len(held_out.folds)} folds.",
         seed=p.seed,
     )
+    model = PeakModel(*parts)
     _warn_of_weakness(validation, group_count)
     errors = gauges.join(held_out.errors_by_basin(events["site"]), on="site")
     errors = errors.sort_values(AREA, ascending=False, kind="stable", ignore_index=True)
@@ -161,10 +178,14 @@ def train_peak_model(p: Parameters) -> Result:
         errors = pd.DataFrame(errors.drop(columns="geometry"))
     diagnostics = diagnose(main, events, held_out, list(validation.shares.index))
     counts = {"events": len(events), "basins": len(gauges), "basin_groups": group_count}
+    of_any_storm = (
+        storms.summary | {"storms": len(storms.storms)} if storms else {"elasticity": None}
+    )
     return Result(
         training_report.finding(validation, model),
-        validation.summary() | counts | {"predictors": model.predictors},
+        validation.summary() | of_any_storm | counts | {"predictors": model.predictors},
         [
+            *([storm_report.skill(storms)] if storms else []),
             training_report.skill(validation, model, events[AREA].to_numpy()),
             training_report.errors(diagnostics, errors),
             training_report.drivers(validation, diagnostics, "repeats" if search else "folds"),
@@ -176,6 +197,7 @@ def train_peak_model(p: Parameters) -> Result:
             "held_out_output": TableOutput(held_out.table(events, groups)),
         },
         model=model,
+        methods=methods.of_training(model, len(events), len(storms.storms) if storms else 0),
     )
 
 
@@ -194,8 +216,7 @@ def _train(
     groups: np.ndarray,
     search: training.Search | None,
 ) -> tuple[training.Validation, dict[str, PeakRegression]]:
-    usual = DEFAULT_SETTINGS.get(learners.find(p.learner).name, {})
-    settings = search.best.settings if search else RegressionSettings(p.learner, usual, p.seed)
+    settings = search.best.settings if search else _usual_settings(p)
     folds = group_folds(groups, p.folds, settings.seed, "groups of nested basins")
     with feedback.step("Holding out basins", 0, 0.65):
         held_out, importance = training.hold_out_basins(
@@ -211,6 +232,28 @@ def _train(
         chosen = training.above_mean(importance.mean(axis=1)) if p.prune else predictors
         regressions = training.fit_variants(settings.fit(events, chosen), events, settings)
     return training.Validation(held_out, importance, random_split), regressions
+
+
+def _train_on_storms(p: Parameters, storms: pd.DataFrame, predictors: list[str]) -> StormFit | None:
+    """Nothing unless there are storms that flooded and others that did not."""
+    if storms.empty or p.preset == "paper":
+        return None
+    is_varied = RAIN in predictors and storms[[BASIN_GROUP, FLOODED]].nunique().min() > 1
+    if len(storms) < FEWEST_STORMS or not is_varied:
+        feedback.warn(
+            f"A model of design storms needs {FEWEST_STORMS} large storms in several basins, some "
+            f"that flooded and some that did not. There are {len(storms):,}, so this one "
+            "answers only for floods."
+        )
+        return None
+    folds = group_folds(storms[BASIN_GROUP].to_numpy(), p.folds, p.seed, "groups of nested basins")
+    return fit_storms(storms, list(dict.fromkeys(predictors)), folds, _usual_settings(p))
+
+
+def _usual_settings(p: Parameters) -> RegressionSettings:
+    return RegressionSettings(
+        p.learner, DEFAULT_SETTINGS.get(learners.find(p.learner).name, {}), p.seed
+    )
 
 
 def _check_rows(resolution: inputs.Resolution, preset: str) -> None:
