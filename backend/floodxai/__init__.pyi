@@ -1963,7 +1963,8 @@ def flood_events(
     flow_distance: _Raster | None = None,
     design_depth: _OneOrMore[float] | None = ...,
     design_duration: _OneOrMore[float] | None = ...,
-    design_shape: Literal['triangular', 'uniform'] | None = 'triangular',
+    antecedent: _OneOrMore[Literal['dry', 'usual', 'wet']] | None = ...,
+    design_shape: Literal['nested', 'triangular', 'uniform'] | None = 'nested',
     rain_step: int | None = None,
     quantile: float | None = 0.99,
     stage_column: str | None = None,
@@ -1972,7 +1973,7 @@ def flood_events(
     regulated_column: str | None = None,
     snow_column: str | None = None,
     storms_only: bool | None = False,
-    storms_per_year: float | None = 3,
+    storms_per_year: float | None = None,
     preset: Literal['default', 'paper'] | None = 'default',
     no_report: bool | None = False,
     output: _Path | None = None,
@@ -1981,9 +1982,10 @@ def flood_events(
 ) -> ToolResult[None]:
     """Builds a row for each flood or storm, with its rain and its basin's attributes.
 
-    With discharge, a flood is a spell above the gauge's threshold, and the rows train a peak model.
-    Without, the same rows come from the rain record or from a design depth and duration, ready for
-    predict-peaks. Rain grids add the spatial moments of each storm.
+    With discharge, the rows are the floods, which are spells above the gauge's threshold, and the
+    largest storms whether or not they flooded. They train a peak model. Without, the rows come from
+    the rain record or from a design depth and duration, ready for predict-peaks. Rain grids add the
+    spatial moments of each storm.
 
     Args:
         sites: A row per basin with its area and attributes, as basin-descriptors writes. A path or
@@ -2018,9 +2020,13 @@ def flood_events(
         flow_distance: From basin-descriptors. With rain grids, it adds its moments. A path or a
             DataArray.
         design_depth: Build a row per site for each of these basin-mean storms, in place of recorded
-            ones. In mm.
+            ones. A series then gives only the climate. In mm.
         design_duration: One for all depths, or one for each. In h.
-        design_shape: Whether the rain peaks halfway or falls evenly. Choices: triangular, uniform.
+        antecedent: How wet the ground is before each design storm. One large storm in ten meets
+            drier ground than dry, or wetter than wet. Choices: dry, usual, wet.
+        design_shape: nested makes the depth the wettest part of a longer storm, as real ones are.
+            The others stand between dry days, and peak halfway or fall evenly. Choices: nested,
+            triangular, uniform.
         rain_step: Add rain up to steps of this length, which must match the model's. By default the
             record's own step, and 24 hours without a record. In h.
         quantile: Of each gauge's discharge, where the sites give no action stage or threshold.
@@ -2030,7 +2036,8 @@ def flood_events(
         regulated_column: Yes or no. By default regulated.
         snow_column: By default snow_frac or frac_snow, else from the series.
         storms_only: Treat every site as ungauged, and list its largest storms.
-        storms_per_year: How many to list without discharge.
+        storms_per_year: How many of the largest to list: by default 8 with discharge, and 3
+            without.
         preset: paper ends each rain window at the observed peak, which an ungauged basin lacks.
             Choices: default, paper.
         no_report: Do not write the report.
@@ -2056,6 +2063,7 @@ def predict_peaks(
     *,
     trained_model: _Path | TrainedModel[Any],
     table: _Table,
+    question: Literal['auto', 'storm', 'flood'] | None = 'auto',
     site_column: str | None = 'site',
     area_column: str | None = 'area_km2',
     explain_with: Literal['floodxai', 'shap', 'lime'] | None = 'floodxai',
@@ -2065,15 +2073,18 @@ def predict_peaks(
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> ToolResult[None]:
-    """Predicts each storm's peak, with a 90% interval and what drives it.
+    """Predicts each storm's peak, with a 90% interval, the chance of a flood and what drives it.
 
-    The interval was calibrated on held-out basins, and does not hold for rows flagged as outside
-    the training range. Predictions hold given that a flood occurs, and a model of daily data gives
-    daily-mean peaks.
+    A row that is a known flood gets the peak given a flood instead. The interval was calibrated on
+    held-out basins, and may not hold for rows flagged as outside the training range. A model of
+    daily data gives daily-mean peaks.
 
     Args:
         trained_model: A model file from train-peak-model. A path or the model.
         table: A row per basin and storm, as flood-events writes. A path or a DataFrame.
+        question: storm gives the peak whether or not the storm floods, and flood the peak given
+            that it does. auto asks the second only of rows that are known floods. Choices: auto,
+            storm, flood.
         site_column: The basin's id.
         area_column: In km², unless it states a unit.
         explain_with: floodxai is the fast way. shap and lime run that published package itself, so
@@ -2129,14 +2140,16 @@ def train_peak_model(
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> ToolResult[PeakModel]:
-    """Learns flood peaks from gauged basins, for use in ungauged ones.
+    """Learns peaks from gauged basins, for use in ungauged ones.
 
-    Scores and the 90% interval come from basins that were held out whole, nested ones together. The
-    report adds the paper's random split, an area-only baseline, importance, conditional bias,
+    One regression learns from all large storms, with the chance that each floods. It answers for
+    design storms and any other whose outcome is unknown. A second gives the peak of a known flood.
+    Scores and the 90% intervals come from basins that were held out whole, nested ones together.
+    The report adds the paper's random split, an area-only baseline, importance, conditional bias,
     accumulated local effects, SHAP and a map of errors.
 
     Args:
-        table: A row per flood, as flood-events writes. A path or a DataFrame.
+        table: A row per flood or large storm, as flood-events writes. A path or a DataFrame.
         basins: They show which basins are nested, and carry the map of errors. A path or a
             GeoDataFrame.
         site_column: The basin's id.
@@ -2169,7 +2182,7 @@ def train_peak_model(
 
     Returns:
         A ToolResult with ``finding``, ``tables["errors"]``, ``tables["held_out"]``, ``model``,
-        ``r2``, ``median_ape``, ``coverage``, ``random_split_r2``.
+        ``r2``, ``median_ape``, ``coverage``, ``elasticity``, ``random_split_r2``.
 
     Source:
         Potdar et al. 2021, doi:10.1175/JHM-D-20-0302.1.
