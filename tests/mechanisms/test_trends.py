@@ -61,6 +61,24 @@ def test_the_default_test_holds_its_level_and_the_papers_does_not():
     assert trends.false_alarms(grids, trends.TrendSettings(paper=True))["catchment"] > 0.3
 
 
+def test_a_shuffle_keeps_each_record_and_does_not_spread_a_shared_flood_over_years():
+    first_years = np.arange(20)[:, None]
+    values = np.where(np.arange(60) >= first_years, np.arange(60.0), np.nan)[:, 4:]
+    mixed = trends.shuffled(values, np.random.default_rng(0))
+    assert (np.isnan(mixed) == np.isnan(values)).all()
+    np.testing.assert_array_equal(np.sort(mixed), np.sort(values))
+    is_everywhere = mixed[0, 15:] >= 19
+    assert (mixed[:, 15:] == mixed[0, 15:])[:, is_everywhere].all()
+
+
+def test_neighbours_share_their_floods_however_their_water_years_are_named():
+    causes = np.random.default_rng(3).choice([RECENT, SNOWMELT], 20)
+    events = pd.concat([record(site, causes) for site in "abcd"])
+    renamed = events.assign(year=events["year"] + events["site"].isin(["a", "c"]))
+    same, other = (trends.pool("", own, trends.TrendSettings()) for own in (events, renamed))
+    assert other.trends[SNOWMELT] == same.trends[SNOWMELT]
+
+
 def test_gauges_that_open_late_make_no_pooled_trend():
     old = [record(f"rainy{n}", [RECENT] * 60) for n in range(4)]
     new = [record(f"alpine{n}", [SNOWMELT] * (50 - 8 * n), 1971 + 8 * n) for n in range(4)]
@@ -149,7 +167,7 @@ def test_mechanisms_are_set_against_attributes(run_trends, tmp_path):
     )
     page = (tmp_path / "r.html").read_text()
     expected = stats.spearmanr(np.delete(heights, 4), np.delete(range(8), 4)).statistic
-    assert f"{expected:.3f}" in page.split("Mean elevation")[1][:200]
+    assert f"{expected:.3f}" in page.split(">Mean elevation</td>")[1][:200]
     assert "river_km" not in page
     with pytest.raises(InputError, match="no column of numbers called slope"):
         run_trends(pd.concat(events), sites=tmp_path / "sites.csv", attributes=["slope"])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from floodxai.mechanisms.catchment import YEAR_DAYS
 from floodxai.mechanisms.regimes import (
     ANTECEDENT,
     MECHANISMS,
@@ -212,9 +213,30 @@ class Region:
         return table
 
 
+def _year_shifts(events: pd.DataFrame) -> np.ndarray:
+    """What to add to each site's years, from 0 up, so that neighbours' floods share a year.
+
+    A June flood is of 2000 in a water year from January, but of 2001 in one from February.
+    """
+    dates = events["date"].dt
+    into_year = dates.year + dates.day_of_year / YEAR_DAYS - events["year"]
+    usual = into_year.groupby(events["site"]).mean().to_numpy()
+    common = np.angle(np.exp(2j * np.pi * usual).sum()) / (2 * np.pi)
+    shifts = np.round(usual - common).astype(int)
+    return shifts - shifts.min()
+
+
+def _shifted(values: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    sites, years = np.indices(values.shape)
+    moved = np.full((len(values), values.shape[1] + shifts.max()), np.nan)
+    moved[sites, years + shifts[:, None]] = values
+    return moved
+
+
 def pool(name: str, events: pd.DataFrame, settings: TrendSettings) -> Region:
     grids = yearly_grids(events)
     years, sites = grids[RECENT].columns, grids[RECENT].count().to_numpy()
+    shifts = np.zeros(len(grids[RECENT]), int) if settings.paper else _year_shifts(events)
     yearly, smoothed, found = {}, {}, {}
     for key, grid in grids.items():
         values = _departures(grid.to_numpy()) if key == SIZE else grid.to_numpy()
@@ -224,11 +246,11 @@ def pool(name: str, events: pd.DataFrame, settings: TrendSettings) -> Region:
         sums = weights * np.nan_to_num(means)
         smoothed[key] = moving_share(sums, weights, settings.window_years, settings.min_floods)
         if key in MECHANISMS:
-            found[key] = share_trend(values, settings, seed=settings.seed)
+            found[key] = share_trend(_shifted(values, shifts), settings, seed=settings.seed)
         elif as_paper:
             found[key] = mann_kendall(means, as_published=True)
         else:
-            found[key] = regional_kendall(values, seed=settings.seed)
+            found[key] = regional_kendall(_shifted(values, shifts), seed=settings.seed)
     shares = np.stack([grids[key] for key in MECHANISMS])
     return Region(
         name,
@@ -256,8 +278,8 @@ def false_alarms(
 ) -> dict[str, float]:
     """How often the tests find a trend once the years are shuffled, so that there is none.
 
-    Only mechanisms whose share varies are counted. A pool's catchments all follow one shuffle,
-    each within its own record, so they stay staggered, and alike where their records are.
+    Only mechanisms whose share varies are counted. A pool's records stay staggered, and its floods
+    shared.
     """
     random = np.random.default_rng(settings.seed)
     shares = [grids[name].to_numpy() for name in MECHANISMS]
@@ -266,7 +288,8 @@ def false_alarms(
     tests: dict[str, list[float]] = {"catchment": [], "pooled": []}
     if varying:
         for row in random.choice(np.concatenate(varying), catchments):
-            tests["catchment"].append(catchment_trend(shuffled(row[None], random)[0], settings).p)
+            row[np.isfinite(row)] = random.permutation(row[np.isfinite(row)])
+            tests["catchment"].append(catchment_trend(row, settings).p)
         for seed in range(pools):
             some = random.permutation(varying[seed % len(varying)])[:most_pooled_sites]
             trend = share_trend(shuffled(some, random), settings, seed=seed, permutations=199)
@@ -275,7 +298,15 @@ def false_alarms(
 
 
 def shuffled(values: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """(site, year) in one random order of years, with each site's gaps left where they are."""
-    mixed, result = random.permutation(values, axis=1), values.copy()
-    result[np.isfinite(values)] = mixed[np.isfinite(mixed)]
-    return result
+    """The well-covered years of (site, year) in a random order, with each site's gaps in place.
+
+    A shared flood moves to one year for all sites. Where it lands in a site's gap, it goes to one
+    of the years that the site has left over.
+    """
+    values = values[:, np.isfinite(yearly_mean(values, adjusted=False))]
+    mixed = random.permutation(values, axis=1)
+    has_record, is_filled = np.isfinite(values), np.isfinite(mixed)
+    site, year = np.nonzero(is_filled & ~has_record)
+    homeless = mixed[site, year][np.lexsort([random.random(len(site)), site])]
+    mixed[has_record & ~is_filled] = homeless
+    return np.where(has_record, mixed, np.nan)

@@ -148,10 +148,11 @@ def size_and_date(everywhere: Region, sites: pd.DataFrame) -> Section:
         slopes = tested[f"slope_{name}"][tested[f"p_{name}"] < ALPHA]
         counts = {"Tested": len(tested), "Up": (slopes > 0).sum(), "Down": (slopes < 0).sum()}
         rows.append({"Series": SERIES[name][0], **counts, "By chance": ALPHA * len(tested)})
-        if can_map(tested):
-            caption = f"{SERIES[name][0]} in each catchment. A black ring marks p < 0.05."
-            draw = partial(_draw_slopes, maps.as_points(tested), [name])
-            parts.append(Figure(caption, draw, (8, 4)))
+    if mapped := [name for name in names if can_map(sites.dropna(subset=f"p_{name}"))]:
+        draw = partial(_draw_each_slope, maps.as_points(sites), mapped)
+        parts.append(
+            Figure("Each catchment's trend. A black ring marks p < 0.05.", draw, (10, 4.2))
+        )
     caption = "Catchments with a significant trend. A date that goes up comes later in the year."
     return Section("Flood size and date", [*parts, Table(caption, rows)])
 
@@ -223,10 +224,12 @@ def drivers(regions: Sequence[Region], window_years: int) -> Section:
         for region in regions[:MAX_DRAWN_REGIONS]
         if region.smoothed.notna().to_numpy().any()
     ]
-    caption = (
-        "Trends of the yearly values. Spring is January to April, or July to October south of the "
-        "equator. The prior 30 days end a week before each flood."
-    )
+    caption = "Trends of the yearly values."
+    if DRIVERS.keys() & regions[0].trends.keys():
+        caption += (
+            " Spring is January to April, or July to October south of the equator. The prior 30 "
+            "days end a week before each flood."
+        )
     return Section("Mechanisms and their drivers", [*figures, Table(caption, rows)])
 
 
@@ -258,7 +261,14 @@ def _draw_slopes(sites: pd.DataFrame, names: Sequence[str], figure: Any) -> None
     panels = maps.panels(figure, layers, style, legend_title=f"{unit.capitalize()} a decade")
     for axes, name in zip(panels, names, strict=True):
         significant = sites.geometry[sites[f"p_{name}"] < ALPHA]
-        maps.mark(axes, significant, s=90, facecolors="none", edgecolors="black")
+        ring = {"s": np.clip(6000 / len(sites), 16, 90), "linewidths": 0.8}
+        maps.mark(axes, significant, facecolors="none", edgecolors="black", **ring)
+
+
+def _draw_each_slope(sites: pd.DataFrame, names: Sequence[str], figure: Any) -> None:
+    """For slopes of different units, which each need a scale."""
+    for part, name in zip(figure.subfigures(1, len(names), squeeze=False)[0], names, strict=True):
+        _draw_slopes(sites.dropna(subset=f"p_{name}"), [name], part)
 
 
 def _draw_seasons(events: pd.DataFrame, split_year: int, figure: Any) -> None:
