@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import floodxai
 from benchmarks.support import command_line, seconds
 from benchmarks.validate_frequency import Rows, uk_peaks
 from floodxai.frequency.curves import RETURN_PERIODS
@@ -15,7 +16,7 @@ PEER_RESAMPLES = 500
 
 def against_lmoments3(folder: Path) -> Rows:
     """The UK's 902 gauges with intervals, from file to file. The peer fits only the GEV, and
-    bootstraps a quarter as many records as we simulate. Our command also starts Python."""
+    bootstraps a quarter as many records as we simulate. Only the command starts Python."""
     from lmoments3 import distr
 
     def peer() -> None:
@@ -37,10 +38,17 @@ def against_lmoments3(folder: Path) -> Rows:
         pd.concat(rows).to_csv(folder / "peer.csv", index=False)
 
     given = {"peaks": uk_peaks(), "output": folder / "ours.csv", "no_report": True}
-    own, other = seconds(lambda: command_line("flood_frequency", **given)), seconds(peer)
+    own = {
+        "Python": seconds(lambda: floodxai.flood_frequency(**given)),
+        "command": seconds(lambda: command_line("flood_frequency", **given)),
+    }
+    other = seconds(peer)
     ours, theirs = (pd.read_csv(folder / name)["discharge"] for name in ("ours.csv", "peer.csv"))
-    gap = (ours / theirs - 1).abs().median()
-    return [{"ours s": own, "lmoments3 s": other, "ratio": other / own, "median gap": gap}]
+    compared = {"lmoments3 s": other, "median gap": (ours / theirs - 1).abs().median()}
+    return [
+        {"from": way, "ours s": took, **compared, "ratio": other / took}
+        for way, took in own.items()
+    ]
 
 
 CASES = [against_lmoments3]

@@ -24,7 +24,7 @@ CLEAR_AGREEMENT = 0.75
 # A mechanism's own mean, L-CV and L-skewness count half once it has this many floods to spare.
 _PRIOR_FLOODS = np.array([3.0, 30.0, 100.0])
 _SAME_FLOOD = pd.Timedelta(days=3)
-_HALVINGS = 30
+_HALVINGS = 24
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,11 @@ def _causes_at(site: str, floods: pd.DataFrame, found: Study) -> tuple[pd.DataFr
     peaks, design = floods["peak"].to_numpy(), periods.searchsorted(found.settings.design_period)
     chance = np.minimum(1 / (periods * (1 - checks["dry_years"] / checks["years"])), 1 - 1e-9)
     mixture = Mixture.fit(peaks[None], numbers[None], len(names))
-    shares = mixture.causes(chance)[0]
+    generator = np.random.default_rng(found.settings.seed)
+    drawn = np.sort(generator.integers(0, len(peaks), (RESAMPLES, len(peaks))), axis=1)
+    resampled = Mixture.fit(peaks[drawn], numbers[drawn], len(names)).causes(chance)
+    # One fit can give nearly all rare floods to a mechanism on the strength of a single flood.
+    shares = resampled.mean(axis=0)
     flows = np.vstack([mixture.own_discharge(chance)[0], mixture.discharge(chance)[0]])
     table = {
         "site": site,
@@ -162,16 +166,13 @@ def _causes_at(site: str, floods: pd.DataFrame, found: Study) -> tuple[pd.DataFr
         "share": np.append(shares, np.ones(len(periods))),
         "floods": np.repeat([*np.bincount(numbers), len(peaks)], len(periods)),
     }
-    generator = np.random.default_rng(found.settings.seed)
-    drawn = np.sort(generator.integers(0, len(peaks), (RESAMPLES, len(peaks))), axis=1)
-    resampled = Mixture.fit(peaks[drawn], numbers[drawn], len(names)).causes(chance[[design]])
     leader, counts = shares[:, design].argmax(), np.bincount(numbers)
     # A tie in ordinary years is no difference.
     usual = leader if counts[leader] == counts.max() else counts.argmax()
     verdict = {
         "design_mechanism": names[leader],
         "design_mechanism_share": shares[leader, design],
-        "design_mechanism_agreement": (resampled[..., 0].argmax(axis=1) == leader).mean(),
+        "design_mechanism_agreement": (resampled[..., design].argmax(axis=1) == leader).mean(),
         "usual_mechanism": names[usual],
         "usual_mechanism_share": counts[usual] / len(peaks),
         "mechanism_differs": bool(leader != usual),

@@ -62,16 +62,19 @@ class Curve:
         simulated = _simulated_moments(family, self.floods, seed)
         below, part = self._matching_shapes(simulated.skew)
         chances = _chance_given_flow(return_periods[:, None], self._possible_dry_shares())
-        standard = family.standard(chances[..., None], family.shapes)
+        standard = family.standard(chances[..., None], family.shapes).reshape(len(chances), -1)
         dry = draws % chances.shape[1]
 
         def spreads_above_mean(shape: np.ndarray) -> np.ndarray:
-            above = standard[:, dry, shape] - simulated.mean[shape, draws]
-            return above / simulated.spread[shape, draws]
+            own = shape * DRAWS + draws
+            above = standard.take(dry * len(family.shapes) + shape, axis=1) - simulated.mean.take(
+                own
+            )
+            return above / simulated.spread.take(own)
 
         factor = (1 - part) * spreads_above_mean(below) + part * spreads_above_mean(below + 1)
         flows = family.flow(self.moments.mean + self.moments.spread * factor)
-        flows = np.sort(flows * (chances[:, dry] > _LEAST_CHANCE), axis=1)
+        flows = np.sort(flows * (chances > _LEAST_CHANCE).take(dry, axis=1), axis=1)
         outside, middle = round(DRAWS * (1 - COVERAGE) / 2), self.discharge(return_periods)
         return np.minimum(flows[:, outside], middle), np.maximum(flows[:, -1 - outside], middle)
 

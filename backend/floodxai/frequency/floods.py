@@ -53,7 +53,9 @@ def of_series(series: pd.DataFrame, areas_km2: pd.Series, first_month: int | Non
         for fault in found.faults[~is_sound]:
             faults[fault].append(site)
         days = found.positions[is_sound]
-        columns = {"date": dates[days], "year": found.years[is_sound], "peak": values[days]}
+        # A year that the river chose takes the name of the calendar year that holds most of it.
+        years = found.years[is_sound] - (not first_month and 1 < month <= 6)
+        columns = {"date": dates[days], "year": years, "peak": values[days]}
         parts.append(pd.DataFrame({"site": site, **columns}))
         sites[site] = {"unit": unit, "peak_kind": kind, "year_start_month": month}
     for fault, names in faults.items():

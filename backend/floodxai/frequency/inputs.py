@@ -10,7 +10,6 @@ import pandas as pd
 
 from floodxai.frequency import floods
 from floodxai.frequency.floods import DISCHARGE_UNIT, AnnualFloods
-from floodxai.frequency.regional import POSITION
 from floodxai.io.missing import FILL_VALUES
 from floodxai.io.paths import split_layer
 from floodxai.io.tables import Column, find_columns, open_table, read_columns, read_table
@@ -18,7 +17,7 @@ from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.words import some_of
-from floodxai.series.attributes import AREA, BASIN_GROUP, BASINS, world_record_flood
+from floodxai.series.attributes import AREA, BASIN_GROUP, BASINS, POSITION, world_record_flood
 from floodxai.series.predictors import without_fill_values
 from floodxai.series.readings import SITE_NAMES
 from floodxai.series.sites import check_catchment_balance, match_ids, read_sites, sites_in_order

@@ -13,7 +13,6 @@ from floodxai.frequency.curves import RETURN_PERIODS, checked_periods
 from floodxai.frequency.inputs import read_ungauged
 from floodxai.frequency.regional import (
     PERIODS,
-    POSITION,
     TARGETS,
     Region,
     Regression,
@@ -29,7 +28,7 @@ from floodxai.runtime import executor, feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.session import library_call
 from floodxai.runtime.words import some_of
-from floodxai.series.attributes import AREA, BASINS
+from floodxai.series.attributes import AREA, BASINS, POSITION
 
 DONORS = Feature(name="donors", label="Nearby gauges")
 # A basin this many times larger than every gauge's, or smaller, gets no curve.

@@ -25,13 +25,12 @@ from floodxai.frequency.kriging import Basins, Covariance, Estimate, Process
 from floodxai.learn import learners
 from floodxai.learn.model import Model
 from floodxai.learn.model_file import Record
-from floodxai.series.attributes import AREA
+from floodxai.series.attributes import AREA, POSITION
 from floodxai.terrain.nesting import points_in_space
 
 # The return periods at which gauges are compared with the model.
 PERIODS = np.array([1.01, 1.25, 2, 5, 10, 25, 50, 100, 200, 500, 1000, 10_000])
 INDEX_PERIOD, RARE_PERIOD, _SHAPE_PERIOD = 2, 100, 10
-POSITION = ["latitude", "longitude"]
 # Floods grow about as this power of the area, until the gauges show otherwise.
 _USUAL_AREA_EXPONENT = 0.75
 TARGETS = ("index", "growth")

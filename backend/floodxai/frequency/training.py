@@ -8,11 +8,11 @@ import pandas as pd
 from floodxai.frequency.curves import Curve
 from floodxai.frequency.distributions import Distribution
 from floodxai.frequency.floods import SHORT_RECORD_YEARS, AnnualFloods
-from floodxai.frequency.regional import INDEX_PERIOD, PERIODS, POSITION, RARE_PERIOD, Gauges
+from floodxai.frequency.regional import INDEX_PERIOD, PERIODS, RARE_PERIOD, Gauges
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.words import counted, some_of
-from floodxai.series.attributes import AREA, DESCRIPTORS, Vocabulary
+from floodxai.series.attributes import AREA, DESCRIPTORS, POSITION, Vocabulary
 from floodxai.series.predictors import choose_predictors, without_fill_values
 
 FEWEST_GAUGES, MOST_GAUGES = 10, 4000

@@ -13,6 +13,7 @@ from floodxai.learn.model_file import Feature
 
 AREA = "area_km2"
 BASIN_GROUP = "basin_group"
+POSITION = ["latitude", "longitude"]
 DESCRIPTORS = {
     AREA: ("Basin area", "km²"),
     "river_length_km": ("River length", "km"),
@@ -122,7 +123,7 @@ def is_bookkeeping(name: str) -> bool:
 
 def group_of(name: str) -> str:
     """The subject of a predictor, for adding up importances."""
-    if name in ("latitude", "longitude"):
+    if name in POSITION:
         return "Position"
     words = spaced_words(name)
     return next((group for group, sign in _GROUP_WORDS.items() if re.search(sign, words)), "Other")

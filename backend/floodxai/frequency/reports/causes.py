@@ -20,7 +20,7 @@ METHODS = (
     "doi:10.5194/hess-26-6339-2022). A GEV was fitted to the annual maxima of each mechanism, with "
     "L-moments drawn towards the site's common ones where floods were few, and these were mixed in "
     "proportion to their frequency. The mechanism of a rare flood is the one that gives most of "
-    f"its exceedances; its agreement is the share of {RESAMPLES} resampled records that concur."
+    f"its exceedances, on average over {RESAMPLES} resampled records."
 )
 _HEADINGS = {
     "title": "Site",
@@ -35,7 +35,7 @@ _HEADINGS = {
 
 
 def _words(mechanism: str) -> str:
-    return mechanism.replace("_", " ")
+    return "an unfamiliar mechanism" if mechanism == "unfamiliar" else mechanism.replace("_", " ")
 
 
 def style(sites: pd.DataFrame) -> Categories:
@@ -49,7 +49,7 @@ def style(sites: pd.DataFrame) -> Categories:
 def finding(sites: pd.DataFrame, design_period: float) -> str:
     known, flood = sites[sites["design_mechanism"].notna()], flood_name(design_period)
     is_clear = known["design_mechanism_agreement"] >= CLEAR_AGREEMENT
-    if len(sites) > 1:
+    if len(known) > 1:
         counts, differs = (
             known["design_mechanism"].value_counts(),
             known["mechanism_differs"].astype(bool),
@@ -61,12 +61,13 @@ def finding(sites: pd.DataFrame, design_period: float) -> str:
             f"{(differs & is_clear).sum():,}."
         )
     site = known.iloc[0]
+    where = f" at {site_name(sites, site.name)}" if len(sites) > 1 else ""
     usual = "as in ordinary years"
     if site["mechanism_differs"]:
         usual = f"whereas ordinary years have mostly {_words(site['usual_mechanism'])}"
     text = (
-        f"The likeliest cause of the {flood} is {_words(site['design_mechanism'])}, {usual} "
-        f"({site['usual_mechanism_share']:.0%} of them)."
+        f"The likeliest cause of the {flood}{where} is {_words(site['design_mechanism'])}, "
+        f"{usual} ({site['usual_mechanism_share']:.0%} of them)."
     )
     if is_clear.iloc[0]:
         return text

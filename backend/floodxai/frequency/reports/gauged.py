@@ -147,6 +147,15 @@ def _records(found: Study, sites: pd.DataFrame) -> Section:
     return Section("The records", parts)
 
 
+def skill(found: Study, sites: pd.DataFrame) -> str:
+    label = DISTRIBUTIONS[found.settings.distribution].label
+    width = (sites["design_high"] / sites["design_discharge"]).median()
+    return (
+        f"A {label} fit to a median of {sites['years'].median():.0f} years, not tested on other "
+        f"floods. The top of the 90% interval is typically {width:.1f} times the estimate."
+    )
+
+
 def methods(found: Study, sites: pd.DataFrame) -> str:
     family = DISTRIBUTIONS[found.settings.distribution]
     how = (

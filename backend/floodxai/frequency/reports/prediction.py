@@ -72,8 +72,6 @@ def _reasons(axes: Any, row: pd.Series, model: FrequencyModel) -> None:
         value = "missing" if pd.isna(row[feature.name]) else short_number(row[feature.name])
         sizes[f"{feature.label}: {value} {feature.unit}".strip()] = row[PREFIX + feature.name]
     strongest = sorted(sizes, key=lambda label: -abs(sizes[label]))[:_MOST_REASONS]
-    bars = {label: 100 * np.expm1(sizes[label]) for label in strongest}
-    base = short_number(np.exp(row[BASE]))
-    charts.ranked_bars(
-        axes, bars, f"Change from a typical gauge's {base} m³/s (%, and they multiply)"
-    )
+    meaning = f"Factor on a typical gauge's {short_number(np.exp(row[BASE]))} m³/s"
+    charts.ranked_bars(axes, {label: sizes[label] for label in strongest}, meaning)
+    axes.xaxis.set_major_formatter(lambda size, _: f"×{short_number(np.exp(size))}")

@@ -18,6 +18,7 @@ from floodxai.runtime.inputs import Input
 from floodxai.series.options import SiteColumns, column_names, variable_column
 
 GROUP = "Flood frequency"
+ONE_RECORD = {"series": ["peaks"], "peaks": ["series"]}
 
 
 class Gauged(SiteColumns):

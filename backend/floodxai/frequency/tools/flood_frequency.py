@@ -63,6 +63,7 @@ class Parameters(_options.Periods, _options.Gauged, declare.Reported):
 @tool(
     "Flood frequency at gauges",
     group=_options.GROUP,
+    needed_unless=_options.ONE_RECORD,
     tags=["return period", "100-year flood", "design flood", "GEV", "L-moments", "log-Pearson"],
     results={
         "curves": "Sites with a curve",
@@ -127,7 +128,14 @@ def flood_frequency(p: Parameters) -> Result:
         methods += causes_report.METHODS
         sections.insert(1, causes_report.section(causes, found, fitted))
         tables["mechanisms_output"] = TableOutput(causes.curves)
-    return Result(finding, _values(sites), sections, tables=tables, methods=methods)
+    return Result(
+        finding,
+        _values(sites),
+        sections,
+        tables=tables,
+        methods=methods,
+        skill=report.skill(found, fitted),
+    )
 
 
 def _values(sites: pd.DataFrame) -> dict[str, object]:

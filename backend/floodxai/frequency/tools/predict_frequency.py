@@ -9,7 +9,7 @@ from floodxai.frequency.gauged import design_floods
 from floodxai.frequency.model import FrequencyModel, explain_sites, predict_sites
 from floodxai.frequency.reports import prediction as report
 from floodxai.frequency.reports.curves import design_style
-from floodxai.frequency.reports.training import methods
+from floodxai.frequency.reports.training import methods, score_words
 from floodxai.frequency.tools import _options
 from floodxai.io.outputs import Legend, TableOutput
 from floodxai.runtime import feedback
@@ -97,4 +97,5 @@ def predict_frequency(p: Parameters) -> Result:
             "summary_output": TableOutput(layers.summary_layer(curves, sites), design_style(known)),
         },
         methods=methods(model),
+        skill=score_words(model),
     )

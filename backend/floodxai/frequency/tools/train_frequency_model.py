@@ -67,6 +67,7 @@ class Parameters(_options.Gauged, declare.Reported):
 @tool(
     "Train a regional frequency model",
     group=_options.GROUP,
+    needed_unless=_options.ONE_RECORD,
     tags=["ungauged", "regional", "return period", "index flood", "kriging", "shap"],
     results={
         "median_ape": "Median absolute error of the 100-year flood of held-out basins, %",
@@ -141,6 +142,7 @@ def train_frequency_model(p: Parameters) -> Result:
         },
         model=model,
         methods=report.methods(model),
+        skill=report.score_words(model),
     )
 
 
