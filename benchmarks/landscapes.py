@@ -78,7 +78,7 @@ def flood_area(name: str) -> dict[str, Any]:
 @contextmanager
 def study_samples(area: dict[str, Any]) -> Iterator[tuple[TrainingSettings, Samples]]:
     """Default settings for an area, and the samples that the tools draw with them."""
-    p = Parameters(**area, output=Path("unused.csv"))
+    p = Parameters(**area | {"dem": [area["dem"]]}, output=Path("unused.csv"))
     with workspace.opened():
         yield p.training(), p.read_samples()[0]
 

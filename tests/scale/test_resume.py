@@ -80,7 +80,7 @@ def test_killed_catchments_resume(catchments, uninterrupted_floods, tmp_path, wo
 
 @pytest.mark.parametrize(
     ("pattern", "count", "done"),
-    [("*[a-s].npy", 6, "of 35 factors"), ("*.npz", 2, "did 2 of 4 windows")],
+    [("*.f32", 6, "of 43 factors"), ("*.npz", 2, "did 2 of 4 windows")],
 )
 def test_a_killed_map_resumes(area, uninterrupted_map, tmp_path, work, pattern, count, done):
     job = area | {"output": tmp_path / "map.tif", "work_folder": str(work)}
@@ -108,7 +108,7 @@ def test_work_on_other_inputs_is_not_reused(area, tmp_path, work, changed):
             raster.write(values, 1)
     _, said = resumed("map_susceptibility", job)
     assert "windows" not in said
-    assert ("35 of 35 factors" in said) == (changed != "dem")
+    assert ("35 of 43 factors" in said) == (changed != "dem")
 
 
 def squares(done):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from affine import Affine
 from rasterio.crs import CRS
+from scipy import ndimage
 
 from floodxai.io.grid import Grid
 from floodxai.terrain import surface
@@ -89,6 +90,23 @@ def test_relative_elevation_at_a_coarse_scale_is_close_to_the_exact_one():
     )
     assert surface.above_mean(dem, 500)[150, 150] == pytest.approx(-2.5, abs=0.3)
     assert surface.above_mean(dem, 500)[150, 70] == pytest.approx(0, abs=0.01)
+
+
+def test_neighbourhood_factors_equal_scipy_filters_of_the_cells():
+    z = ndimage.gaussian_filter(np.random.default_rng(0).normal(100, 30, (60, 70)), 2)
+    names = ["flood_index", "flood_index_mean_30m", "flood_index_highest_30m"]
+    index, mean, highest = compute_factors(dem_of(z), names)
+    inner = np.s_[3:-3, 3:-3]
+    assert mean[inner] == pytest.approx(ndimage.uniform_filter(index, 7)[inner], abs=1e-4)
+    assert highest == pytest.approx(ndimage.maximum_filter(index, 7, mode="nearest"), abs=1e-5)
+    crest = ndimage.maximum_filter(z, 7, mode="nearest")
+    assert surface.below_highest(dem_of(z), 30) == pytest.approx(crest - z, abs=1e-4)
+
+
+def test_relief_is_the_mean_ground_above_the_lowest():
+    dem = dem_of(np.random.default_rng(0).normal(100, 5, (90, 70)))
+    expected = surface.above_lowest(dem, 300) - surface.above_mean(dem, 300)
+    assert surface.relief(dem, 300) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["slope", "aspect", "TPI", "TRI"])

@@ -1,6 +1,7 @@
 """Grids that are too many to hold in memory wait on disk, and are read back a window at a time."""
 
 import json
+import mmap
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from floodxai.io.grid import Grid
+from floodxai.io.grid import TILE, Grid
 from floodxai.runtime import cluster, feedback, workspace
 from floodxai.runtime.errors import InputError
 
@@ -18,11 +19,40 @@ _ADVICE = "Choose another work folder."
 
 @dataclass(frozen=True)
 class DiskGrid:
-    path: Path
+    """Bare float32 tiles, so that a window is one stretch of the file with no header to parse."""
 
-    def __getitem__(self, part: tuple[slice, slice]) -> np.ndarray:
-        # Mapped only for the copy, so that pages once read do not count against the process.
-        return np.array(np.load(self.path, mmap_mode="r")[part])
+    path: Path
+    shape: tuple[int, int]
+
+    def write(self, values: np.ndarray) -> None:
+        """The file appears only when it is whole."""
+        strip = np.zeros((_tiles(self.shape[1]), TILE, TILE), np.float32)
+        with self.path.with_suffix(".part").open("wb") as file:
+            for top in range(0, len(values), TILE):
+                for tile, left in zip(strip, range(0, self.shape[1], TILE), strict=True):
+                    own = values[top : top + TILE, left : left + TILE]
+                    tile[: own.shape[0], : own.shape[1]] = own
+                file.write(strip.data)
+        self.path.with_suffix(".part").replace(self.path)
+
+    def __getitem__(self, part: tuple[slice, slice] | tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        """A window, or scattered cells."""
+        # Mapped anew each time, so that pages once read do not count against the process.
+        with self.path.open("rb", buffering=0) as file:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        tiles = np.ndarray((*map(_tiles, self.shape), TILE, TILE), np.float32, mapped)
+        rows, cols = part
+        if not (isinstance(rows, slice) and isinstance(cols, slice)):
+            (down, row), (across, col) = np.divmod(rows, TILE), np.divmod(cols, TILE)
+            return tiles[down, across, row, col]
+        held = tiles[rows.start // TILE : _tiles(rows.stop), cols.start // TILE : _tiles(cols.stop)]
+        joined = held.swapaxes(1, 2).reshape(len(held) * TILE, held.shape[1] * TILE)
+        from_corner = joined[rows.start % TILE :, cols.start % TILE :]
+        return from_corner[: rows.stop - rows.start, : cols.stop - cols.start]
+
+
+def _tiles(cells: int) -> int:
+    return -(-cells // TILE)
 
 
 def spool(
@@ -41,8 +71,8 @@ def spool(
         folder = workspace.current().claim(folder_name)
     except OSError as error:
         raise InputError(f"Cannot write to {error.filename}: {error.strerror}. {_ADVICE}") from None
-    paths = {name: folder / f"{name}.npy" for name in names}
-    wanted = [name for name in names if not paths[name].exists()]
+    on_disk = {name: DiskGrid(folder / f"{name}.f32", grid.shape) for name in names}
+    wanted = [name for name in names if not on_disk[name].path.exists()]
     if (size := 4 * len(wanted) * grid.cells) > (free := shutil.disk_usage(folder).free):
         raise InputError(
             f"The factors need {size / 1e9:,.1f} GB of working space in {folder.parent}, and "
@@ -62,7 +92,6 @@ def spool(
             json.dumps([note for note in feedback.notes() if note not in earlier])
         )
         notes.with_suffix(".part").replace(notes)
-        np.save(folder / "part.npy", values)
-        (folder / "part.npy").replace(paths[name])
+        on_disk[name].write(values)
         del values
-    return [DiskGrid(path) for path in paths.values()]
+    return list(on_disk.values())

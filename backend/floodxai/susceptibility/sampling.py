@@ -17,7 +17,8 @@ from floodxai.runtime import executor, feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.susceptibility.labels import DRY, FLOODED, LABEL_KEY, UNKNOWN, Labelling, read_labels
-from floodxai.susceptibility.stack import FactorChoice, Stack, factor_name
+from floodxai.susceptibility.stack import Band, FactorChoice, Stack, factor_name
+from floodxai.terrain.factors import FACTORS
 
 MAX_CLASSES = 64
 _DRY_PER_FLOOD, _FEWEST_DRY = 5, 2000
@@ -59,14 +60,22 @@ class Cells:
 
     def values(self) -> np.ndarray:
         """Their factors, as (cell, factor)."""
-        x = np.empty((len(self.rows), len(self.stack.features)), np.float32)
+        sources = self.stack.sources
+        x = np.empty((len(self.rows), len(sources)), np.float32)
+        for index, source in enumerate(sources):
+            if not isinstance(source, Band):
+                x[:, index] = source[self.rows, self.cols]
+        in_files = [index for index, source in enumerate(sources) if isinstance(source, Band)]
+        files = self.stack.only(in_files)
 
         def gather(part: tuple[Window, np.ndarray]) -> None:
             window, own = part
             down, across = self.rows[own] - window.row_off, self.cols[own] - window.col_off
-            x[own] = self.stack.read(window)[:, down, across].T
+            x[np.ix_(own, in_files)] = files.read(window)[:, down, across].T
 
-        list(executor.map_threads(gather, self.by_window()))
+        list(executor.map_threads(gather, self.by_window() if in_files else []))
+        if self.stack.inside is not None:
+            x[~self.stack.inside[self.rows, self.cols]] = np.nan
         return x
 
 
@@ -105,6 +114,10 @@ class Samples:
 
 def complete_cells(stack: Stack) -> np.ndarray:
     """True where every factor has a value. Only those cells are learnt from and mapped."""
+    # Whatever is derived from the DEM has the DEM's gaps, so one such factor stands for all.
+    pairs = enumerate(zip(stack.features, stack.sources, strict=True))
+    derived = [i for i, (f, source) in pairs if f.name in FACTORS and not isinstance(source, Band)]
+    stack = stack.only([i for i in range(len(stack.features)) if i not in derived[1:]])
 
     def survey(window: Window) -> tuple[np.ndarray, np.ndarray]:
         known = ~np.isnan(stack.read(window))

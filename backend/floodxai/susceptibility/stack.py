@@ -27,8 +27,12 @@ if TYPE_CHECKING:
     from floodxai.susceptibility.vector_factors import FactorLayer
 
 MAX_FACTORS = 200
-# The first has straight seams, and the others repeat the slope, the TPI and the wetness index.
-_SUPERSEDED = {"above_main_river", "tri", "curvature", "spi", "sti"}
+_SUPERSEDED = {
+    # These jump where another stream takes over, which the river levels do not.
+    *("above_main_river", "hand_10km2", "hand_100km2", "distance_10km2", "distance_100km2"),
+    # These repeat the slope, the TPI and the wetness index.
+    *("tri", "curvature", "spi", "sti"),
+}
 
 
 @dataclass(frozen=True)

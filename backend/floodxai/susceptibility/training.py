@@ -59,7 +59,8 @@ BLEND = "blend"
 _DEFAULT: dict[str, dict[str, Any]] = {
     # Splits that are largely random, as in extra trees, carry better to unseen land.
     BLEND: _CATBOOST
-    | {"iterations": 150, "learning_rate": 0.12, "rsm": 0.15, "random_strength": 20},
+    | {"iterations": 250, "learning_rate": 0.2, "rsm": 0.1, "random_strength": 20}
+    | {"border_count": 48},
     "catboost": _CATBOOST,
     "xgboost": _BOOSTING | {"max_depth": 5, "colsample_bynode": 0.25},
     "lightgbm": _BOOSTING | {"max_depth": 5, "feature_fraction_bynode": 0.25},
@@ -94,7 +95,7 @@ _BUFFER_SHARE = 0.05
 _RESAMPLES = 1000
 _COMPARED = 5000
 _LEAF_PENALTY = 9000
-_LEAST_BLEND_SAMPLES = 3000
+_LEAST_BLEND_SAMPLES = 8000
 # However few the factors, a split chooses among about this many.
 _FEWEST_TRIED = 4
 _PAPER_TEST_SHARE = 0.3

@@ -22,6 +22,8 @@ from floodxai.terrain.river_levels import RiverLevels
 
 STREAM_AREAS_KM2 = (0.1, 10, 100)
 RELIEF_RADII_M = (300, 1000, 3000, 10000)
+SURROUNDING_RADII_M = (30, 100, 300, 1000)
+CREST_RADII_M = (100, 300, 1000, 3000)
 # The wetness index of a flat would be infinite.
 MIN_GRADIENT = 1e-3
 
@@ -37,6 +39,7 @@ class Terrain:
         feedback.say("Routing flow")
         # The two do not fit in memory together.
         vars(self).pop("river_levels", None)
+        vars(self).pop("flood_index", None)
         return find_drainage(self.dem, self._rivers)
 
     @cached_property
@@ -44,17 +47,25 @@ class Terrain:
         vars(self).pop("drainage", None)
         return RiverLevels(self.dem, self._rivers)
 
+    @cached_property
+    def flood_index(self) -> Dem:
+        """As a surface, so that it can be summarised as the ground is."""
+        return Dem(self.dem.grid, self.river_levels.flood_index())
+
+    def mean_flood_index(self, radius_m: float) -> np.ndarray:
+        excess = surface.above_mean(self.flood_index, radius_m)
+        return np.subtract(self.flood_index.elevation, excess, out=excess)
+
+    def highest_flood_index(self, radius_m: float) -> np.ndarray:
+        shortfall = surface.below_highest(self.flood_index, radius_m)
+        return np.add(self.flood_index.elevation, shortfall, out=shortfall)
+
     def pond_depth(self) -> np.ndarray:
         """The depth of water in a closed hollow when it spills."""
         vars(self).pop("drainage", None)
         with self.dem.bridged() as whole:
             filled = fill_depressions(whole.elevation, whole.exits())
         return np.subtract(filled, self.dem.elevation, out=filled)
-
-    def relief(self, radius_m: float) -> np.ndarray:
-        """The mean ground above the lowest: how rugged the surroundings are."""
-        relief = surface.above_lowest(self.dem, radius_m)
-        return np.subtract(relief, surface.above_mean(self.dem, radius_m), out=relief)
 
     def incision(self, radius_m: float) -> np.ndarray:
         """The mean ground above the main rivers' level: how deep they lie in the land."""
@@ -119,7 +130,7 @@ class Factor:
     @property
     def direction(self) -> int:
         """1 if more of it can only mean more flooding, -1 if less, and 0 if either."""
-        if self.name in ("flood_index", "pond_depth"):
+        if self.name.startswith(("flood_index", "pond_depth", "below_")):
             return 1
         is_height = self.name.startswith(("above_", "hand"))
         return -1 if is_height or self.name in ("elevation", "main_river_rise") else 0
@@ -183,7 +194,13 @@ def _setting_factors(radius: int) -> list[Factor]:
     """The lie of the land around a cell, whatever its own height."""
     within, family = f"within {radius / 1000:g} km", "Valley shape"
     return [
-        Factor(f"relief_{radius}m", f"Relief {within}", "m", family, lambda t: t.relief(radius)),
+        Factor(
+            f"relief_{radius}m",
+            f"Relief {within}",
+            "m",
+            family,
+            lambda t: surface.relief(t.dem, radius),
+        ),
         Factor(
             f"incision_{radius}m",
             f"Mean ground above the main rivers {within}",
@@ -192,6 +209,37 @@ def _setting_factors(radius: int) -> list[Factor]:
             lambda t: t.incision(radius),
         ),
     ]
+
+
+def _surrounding_factors(radius: int) -> list[Factor]:
+    """A flood covers stretches of land, so a cell shares the fate of its neighbours."""
+    within = f"within {radius / 1000:g} km"
+    return [
+        Factor(
+            f"flood_index_mean_{radius}m",
+            f"Mean flood index {within}",
+            "",
+            _HEIGHT,
+            lambda t: t.mean_flood_index(radius),
+        ),
+        Factor(
+            f"flood_index_highest_{radius}m",
+            f"Highest flood index {within}",
+            "",
+            _HEIGHT,
+            lambda t: t.highest_flood_index(radius),
+        ),
+    ]
+
+
+def _crest_factor(radius: int) -> Factor:
+    return Factor(
+        f"below_highest_{radius}m",
+        f"Depth below the highest within {radius / 1000:g} km",
+        "m",
+        _RELIEF,
+        lambda t: surface.below_highest(t.dem, radius),
+    )
 
 
 _HEIGHT, _DISTANCE, _RELIEF = "Height above drainage", "Distance to drainage", "Relative elevation"
@@ -239,9 +287,7 @@ _ADDED = [
 ]
 _FLOOD_LEVELS = [
     Factor("pond_depth", "Depth of a closed hollow", "m", "Ponding", Terrain.pond_depth),
-    Factor(
-        "flood_index", "Geomorphic flood index", "", _HEIGHT, lambda t: t.river_levels.flood_index()
-    ),
+    Factor("flood_index", "Geomorphic flood index", "", _HEIGHT, lambda t: t.flood_index.elevation),
     Factor(
         "above_river_level",
         "Height above the main rivers' level",
@@ -264,14 +310,20 @@ _FLOOD_LEVELS = [
         lambda t: t.river_levels.rise_of_main(),
     ),
     *(factor for radius in RELIEF_RADII_M for factor in _setting_factors(radius)),
+    *map(_crest_factor, CREST_RADII_M),
+    *(factor for radius in SURROUNDING_RADII_M for factor in _surrounding_factors(radius)),
 ]
 FACTORS = {factor.name: factor for factor in _PAPER + _ADDED + _FLOOD_LEVELS}
 PAPER_FACTORS = tuple(factor.name for factor in _PAPER)
 
 
 def in_fastest_order(names: Sequence[str]) -> list[str]:
-    """Those that let go of the flow routing come last, so that it is made only once."""
-    last = ["depth_to_water", *(factor.name for factor in _FLOOD_LEVELS)]
+    """Those that let go of the flow routing come last, so that it is made only once.
+
+    The flood index is kept once it is made, so it and its summaries come last of all.
+    """
+    levels = sorted(_FLOOD_LEVELS, key=lambda factor: factor.name.startswith("flood_index"))
+    last = ["depth_to_water", *(factor.name for factor in levels)]
     return sorted(names, key=lambda name: last.index(name) if name in last else -1)
 
 

@@ -82,27 +82,49 @@ def convergence_index(dem: Dem) -> np.ndarray:
 def above_mean(dem: Dem, radius_m: float) -> np.ndarray:
     """Height above the mean of the square that reaches ``radius_m`` each way."""
     block, size = _scale(dem, radius_m)
+    return above_blocks(dem, _mean_around(dem, block, size), block)
+
+
+def above_lowest(dem: Dem, radius_m: float) -> np.ndarray:
+    """Height above the lowest ground of that square."""
+    block, size = _scale(dem, radius_m)
+    return above_blocks(dem, _least_around(dem, block, size, 1), block)
+
+
+def below_highest(dem: Dem, radius_m: float) -> np.ndarray:
+    """Depth below the highest ground of that square."""
+    block, size = _scale(dem, radius_m)
+    negated = _least_around(dem, block, size, -1)
+    above = above_blocks(dem, np.negative(negated, out=negated), block)
+    return np.negative(above, out=above)
+
+
+def relief(dem: Dem, radius_m: float) -> np.ndarray:
+    """The mean of that square above its lowest ground: how rugged the surroundings are."""
+    block, size = _scale(dem, radius_m)
+    negated = _mean_around(dem, block, size)
+    np.subtract(_least_around(dem, block, size, 1), negated, out=negated)
+    above = above_blocks(dem, negated, block)
+    return np.subtract(above, dem.elevation, out=above)
+
+
+def _mean_around(dem: Dem, block: tuple[int, int], size: tuple[int, int]) -> np.ndarray:
     total, count = _block_sums(dem.elevation, *block)
     for summed in (total, count):
         ndimage.uniform_filter(summed, size, output=summed, mode="constant")
     with np.errstate(invalid="ignore", divide="ignore"):
-        total /= count
-    del count
-    return above_blocks(dem, total, block)
+        return np.divide(total, count, out=total)
 
 
-def above_lowest(dem: Dem, radius_m: float) -> np.ndarray:
-    """Height above the lowest ground of the square that reaches ``radius_m`` each way."""
-    block, size = _scale(dem, radius_m)
-    lowest = _block_minima(dem.elevation, *block)
-    ndimage.minimum_filter(lowest, size, output=lowest, mode="nearest")
-    return above_blocks(dem, lowest, block)
+def _least_around(dem: Dem, block: tuple[int, int], size: tuple[int, int], sign: int) -> np.ndarray:
+    least = _block_minima(dem.elevation, *block, sign)
+    return ndimage.minimum_filter(least, size, output=least, mode="nearest")
 
 
 def lowest_of_blocks(dem: Dem, block: int) -> Dem:
     """A coarser DEM without voids, in which every valley keeps its floor."""
     with dem.bridged() as whole:
-        lowest = _block_minima(whole.elevation, block, block)
+        lowest = _block_minima(whole.elevation, block, block, 1)
     lowest[np.isinf(lowest)] = np.nan
     grid = Grid(dem.grid.crs, dem.grid.transform @ Affine.scale(block), *lowest.shape)
     return Dem(grid, lowest, is_bridged=True)
@@ -113,12 +135,7 @@ def above_blocks(dem: Dem, coarse: np.ndarray, block: tuple[int, int]) -> np.nda
     if block == (1, 1):
         return np.subtract(dem.elevation, coarse, out=coarse)
     result = np.empty_like(dem.elevation)
-
-    def band(top: int, bottom: int) -> None:
-        level = interpolate_blocks(coarse, *block, top, bottom, dem.grid.width)
-        result[top:bottom] = dem.elevation[top:bottom] - level
-
-    over_rows(band, dem.grid)
+    over_rows(_subtract_blocks, dem.grid, dem.elevation, coarse, *block, result)
     return result
 
 
@@ -220,26 +237,37 @@ def _scale(dem: Dem, radius_m: float) -> tuple[tuple[int, int], tuple[int, int]]
 def _block_sums(z: np.ndarray, down: int, across: int) -> tuple[np.ndarray, np.ndarray]:
     shape = -(-z.shape[0] // down), -(-z.shape[1] // across)
     total, count = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    column_sums, column_cells = np.empty(z.shape[1]), np.empty(z.shape[1], np.int32)
     for i in range(shape[0]):
+        column_sums[:], column_cells[:] = 0, 0
+        for row in range(i * down, min((i + 1) * down, z.shape[0])):
+            for col in range(z.shape[1]):
+                is_ground = not np.isnan(z[row, col])
+                column_sums[col] += z[row, col] if is_ground else 0
+                column_cells[col] += is_ground
         for j in range(shape[1]):
             summed, cells = 0.0, 0
-            for row in range(i * down, min((i + 1) * down, z.shape[0])):
-                for value in z[row, j * across : (j + 1) * across]:
-                    if not np.isnan(value):
-                        summed, cells = summed + value, cells + 1
+            for col in range(j * across, min((j + 1) * across, z.shape[1])):
+                summed, cells = summed + column_sums[col], cells + column_cells[col]
             total[i, j], count[i, j] = summed, cells
     return total, count
 
 
 @njit(cache=True, nogil=True)
-def _block_minima(z: np.ndarray, down: int, across: int) -> np.ndarray:
+def _block_minima(z: np.ndarray, down: int, across: int, sign: int) -> np.ndarray:
+    """The least of ``sign`` × z in each block; infinite where it has no ground."""
     lowest = np.full((-(-z.shape[0] // down), -(-z.shape[1] // across)), np.inf, np.float32)
-    block_of = np.arange(z.shape[1]) // across
-    for row in range(z.shape[0]):
-        line = lowest[row // down]
-        for col in range(z.shape[1]):
-            if z[row, col] < line[block_of[col]]:
-                line[block_of[col]] = z[row, col]
+    columns = np.empty(z.shape[1], np.float32)
+    for i in range(len(lowest)):
+        # Down the columns first, which runs as vectors.
+        columns[:] = np.inf
+        for row in range(i * down, min((i + 1) * down, z.shape[0])):
+            for col in range(z.shape[1]):
+                value = np.float32(sign) * z[row, col]
+                columns[col] = value if value < columns[col] else columns[col]
+        for j in range(lowest.shape[1]):
+            for col in range(j * across, min((j + 1) * across, z.shape[1])):
+                lowest[i, j] = min(lowest[i, j], columns[col])
     return lowest
 
 
@@ -249,15 +277,42 @@ def interpolate_blocks(
 ) -> np.ndarray:
     """Some rows of the fine grid, bilinear between the centres of its blocks."""
     result = np.empty((bottom - top, width))
-    last_row, last_col = coarse.shape[0] - 1, coarse.shape[1] - 1
-    positions = np.clip((np.arange(width) + 0.5) / across - 0.5, 0, last_col)
-    left = positions.astype(np.uint32)
-    right, share = np.minimum(left + 1, last_col).astype(np.uint32), positions - left
-    for row in range(top, bottom):
-        position = min(max((row + 0.5) / down - 0.5, 0), last_row)
-        upper, lower = coarse[int(position)], coarse[min(int(position) + 1, last_row)]
-        line = upper + (lower - upper) * (position - int(position))
+    for row, (upper, lower, share) in enumerate(_between(coarse, down, across, top, bottom, width)):
         for col in range(width):
-            first = line[left[col]]
-            result[row - top, col] = first + (line[right[col]] - first) * share[col]
+            result[row, col] = upper[col] + (lower[col] - upper[col]) * share
     return result
+
+
+@njit(cache=True, nogil=True)
+def _subtract_blocks(
+    top: int,
+    bottom: int,
+    z: np.ndarray,
+    coarse: np.ndarray,
+    down: int,
+    across: int,
+    result: np.ndarray,
+) -> None:
+    rows = _between(coarse, down, across, top, bottom, z.shape[1])
+    for row, (upper, lower, share) in enumerate(rows, top):
+        for col in range(z.shape[1]):
+            result[row, col] = z[row, col] - (upper[col] + (lower[col] - upper[col]) * share)
+
+
+@njit(cache=True, nogil=True)
+def _between(
+    coarse: np.ndarray, down: int, across: int, top: int, bottom: int, width: int
+) -> list[tuple[np.ndarray, np.ndarray, float]]:
+    """For each fine row: the widened coarse rows above and below it, and the lower one's share."""
+    last_row, last_col = coarse.shape[0] - 1, coarse.shape[1] - 1
+    columns = np.clip((np.arange(width) + 0.5) / across - 0.5, 0, last_col)
+    left = columns.astype(np.uint32)
+    right, share = np.minimum(left + 1, last_col).astype(np.uint32), columns - left
+    rows = np.clip((np.arange(top, bottom) + 0.5) / down - 0.5, 0, last_row)
+    first = int(rows[0])
+    wide = np.empty((int(rows[-1]) + 2 - first, width))
+    for i in range(len(wide)):
+        line = coarse[min(first + i, last_row)]
+        for col in range(width):
+            wide[i, col] = line[left[col]] + (line[right[col]] - line[left[col]]) * share[col]
+    return [(wide[int(at) - first], wide[int(at) + 1 - first], at - int(at)) for at in rows]
