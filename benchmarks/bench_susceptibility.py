@@ -13,9 +13,10 @@ import floodxai
 from benchmarks.landscapes import real_areas, study_samples
 from benchmarks.support import command_line, measured_command, seconds
 from floodxai.learn.scores import auc
+from floodxai.susceptibility.evaluation import design_folds
 from floodxai.susceptibility.mapping import Block
 from floodxai.susceptibility.sampling import TILE
-from floodxai.susceptibility.training import Trainer, design_folds
+from floodxai.susceptibility.training import Trainer
 from floodxai.terrain.factors import FACTORS
 
 PATCHES = 4000

@@ -17,7 +17,7 @@ from benchmarks.support import shared
 from floodxai.io.grid import Grid
 from floodxai.io.rasters import create_raster, open_raster
 from floodxai.runtime import workspace
-from floodxai.susceptibility.model import TrainingSettings
+from floodxai.susceptibility.card import TrainingSettings
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.tools.compare_learners import Parameters
 

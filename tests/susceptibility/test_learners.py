@@ -16,9 +16,10 @@ from floodxai.learn.model_file import Feature
 from floodxai.learn.scores import auc
 from floodxai.samples.susceptibility import GRID
 from floodxai.susceptibility import mapping, sampling
-from floodxai.susceptibility.model import TrainingSettings
+from floodxai.susceptibility.card import TrainingSettings
+from floodxai.susceptibility.evaluation import cross_validate, design_folds, tuned_fit
 from floodxai.susceptibility.stack import Stack
-from floodxai.susceptibility.training import Trainer, cross_validate, design_folds, tuned_fit
+from floodxai.susceptibility.training import Trainer
 from tests.rasters import load
 
 

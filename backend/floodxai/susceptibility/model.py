@@ -2,29 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import fields
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, cast
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import ConfigDict, Field
-from pyproj import Geod, Transformer
 
 from floodxai.explain import packages
 from floodxai.explain.explanation import Explanation
 from floodxai.io.frames import as_input, axes_of, is_array, raster_file, read_array, with_index_of
 from floodxai.io.grid import Grid
-from floodxai.io.paths import all_matches
-from floodxai.io.rasters import is_raster, open_raster
 from floodxai.io.staging import final_path, scratch_folder
 from floodxai.learn.blend import Blend
 from floodxai.learn.devices import pick_device
 from floodxai.learn.learners import LEARNERS
 from floodxai.learn.model import Model
-from floodxai.learn.model_file import Feature, ModelFile, Record
+from floodxai.learn.model_file import ModelFile
 from floodxai.learn.network import Network
 from floodxai.learn.trained_model import TrainedModel
 from floodxai.runtime import feedback
@@ -33,81 +28,33 @@ from floodxai.runtime.inputs import Device, Input
 from floodxai.runtime.session import library_call
 from floodxai.susceptibility import prior, provenance
 from floodxai.susceptibility.applicability import refuse_other_units
+from floodxai.susceptibility.arguments import (
+    AREA_INPUTS,
+    SEVERAL_RASTERS,
+    as_source,
+    choose_cells,
+)
+from floodxai.susceptibility.card import Place, SusceptibilityDetails
 from floodxai.susceptibility.explaining import FactorExplainer
 from floodxai.susceptibility.inventory import water_labels
 from floodxai.susceptibility.map_raster import BANDS, draw_maps
 from floodxai.susceptibility.mapping import (
-    MapDetails,
     Scorer,
     TrainedMap,
     at_cells,
     factor_of_input,
 )
-from floodxai.susceptibility.sampling import Cells, complete_cells, draw_area, read_factor_values
+from floodxai.susceptibility.sampling import complete_cells, draw_area, read_factor_values
 from floodxai.susceptibility.stack import (
     FactorSources,
     Stack,
-    factor_name,
     open_stack,
     trained_factors,
 )
-from floodxai.terrain.factors import FACTORS
 
 CELL_RATIO_WARNED, CELL_RATIO_REFUSED = 2, 4
 # The learner on the card of a model that learnt nothing, and how the uncertainties' names begin.
 TERRAIN, UNCERTAINTY = "terrain", "uncertainty "
-AREA_INPUTS = tuple(field.name for field in fields(FactorSources))
-_SEVERAL_RASTERS = ("dem", "extra_factors", "class_factors")
-
-
-class TrainingSettings(Record):
-    """What it takes to repeat a training, as the jackknife does. ``buffer`` is in metres."""
-
-    # Some files also say on which device and how many cores it ran.
-    model_config = ConfigDict(extra="ignore")
-
-    samples: int = Field(default=20_000, ge=100, le=1_000_000)
-    seed: int = Field(default=0, ge=0)
-    preset: Literal["default", "paper"] = "default"
-    epochs: int | None = Field(default=None, ge=1)
-    blocks: int = Field(default=5, ge=2, le=50)
-    folds: int = Field(default=5, ge=2, le=25)
-    buffer: float | None = Field(default=None, ge=0)
-
-
-class Place(Record):
-    """The circle around an area."""
-
-    longitude: float
-    latitude: float
-    radius_km: float
-
-    @classmethod
-    def of(cls, grid: Grid) -> "Place":
-        centre = grid.transform @ (grid.width / 2, grid.height / 2)
-        to_degrees = Transformer.from_crs(grid.crs, "EPSG:4326", always_xy=True)
-        longitude, latitude = to_degrees.transform(*centre)
-        radius_km = float(np.hypot(*grid.shape)) * grid.cell_size_m / 2000
-        return cls(longitude=longitude, latitude=latitude, radius_km=radius_km)
-
-    def is_far_from(self, other: "Place") -> bool:
-        """Whether the gap between the two is wider than this one's radius."""
-        ends = self.longitude, self.latitude, other.longitude, other.latitude
-        _, _, distance_m = Geod(ellps="WGS84").inv(*ends)
-        return bool(distance_m / 1000 > 2 * self.radius_km + other.radius_km)
-
-
-class SusceptibilityDetails(Record):
-    """``cell_size_m`` is None for a model trained on a table. The first map is of all floods."""
-
-    cell_size_m: float | None = Field(gt=0)
-    river_area_km2: float = Field(gt=0)
-    river_layer: bool
-    training: TrainingSettings
-    type_column: str | None = None
-    maps: list[MapDetails] = Field(min_length=1)
-    place: Place | None = None
-    inputs: provenance.Provenance = provenance.Provenance()
 
 
 class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
@@ -182,7 +129,7 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
             self._folder,
             self._places,
         )
-        several = (*_SEVERAL_RASTERS, "vector_factors")
+        several = (*SEVERAL_RASTERS, "vector_factors")
         return found | {name: own if name in several else own[0] for name, own in files.items()}
 
     def check(self) -> None:
@@ -253,7 +200,7 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
             with its index, and for a raster the bands of a DataArray.
         """
         with scratch_folder() as folder:
-            source = _as_source(data, area, self.features, folder)
+            source = as_source(data, area, self.features, folder)
             trained = self._for(source, same_landscape)._map_of(flood_type, device)
             if isinstance(source, FactorSources):
                 stack, labels = self.open_stack(source), None
@@ -299,14 +246,14 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
         if data is None and not area.keys() & {"dem", "stack", "factor_stack"}:
             area = self.own_inputs([name for name in AREA_INPUTS if name not in area]) | area
         with scratch_folder() as folder:
-            source = _as_source(data, area, self.features, folder)
+            source = as_source(data, area, self.features, folder)
             trained = self._for(source, same_landscape)._map_of(flood_type, device)
             scorer, background = trained.scorer, trained.background
             explainer_for = partial(FactorExplainer, scorer, background, explain_with)
             if isinstance(source, FactorSources):
                 stack = self.open_stack(source)
                 complete, surveyed = self.survey(stack)
-                chosen, drawn = _choose_cells(stack, complete, cells, seed)
+                chosen, drawn = choose_cells(stack, complete, cells, seed)
                 packages.check(explain_with, len(chosen.rows))
                 explainer, x = explainer_for(surveyed), chosen.values()
                 found = at_cells(chosen, trained.scorer.margin_cells, explainer.block).T
@@ -383,82 +330,6 @@ class SusceptibilityModel(TrainedModel[SusceptibilityDetails]):
             feedback.warn(f"{lacking:,} of {len(table):,} rows lack a factor, and so a score.")
         refuse_other_units(self.features, complete.to_numpy())
         return with_index_of(source, table)
-
-
-def _as_source(
-    data: Any, area: Mapping[str, Any], features: Sequence[Feature], folder: Path
-) -> FactorSources | Input:
-    """A method's arguments as the rasters of an area, or as a table. Arrays go into ``folder``."""
-
-    def raster(value: Any, name: str) -> Path:
-        return raster_file(as_input(value, name), folder)
-
-    given = {name: value for name, value in area.items() if value is not None}
-    if "stack" in given:
-        given["factor_stack"] = given.pop("stack")
-    if unknown := given.keys() - set(AREA_INPUTS):
-        raise InputError(f"The model takes no argument called {min(unknown)}.")
-    if (data is not None) + ("dem" in given) + ("factor_stack" in given) != 1:
-        raise InputError("Give one of a table of factors, a DEM and a factor stack.")
-    if data is not None:
-        source = as_input(data, "data")
-        if not (is_array(data) or (isinstance(source, Path) and is_raster(source))):
-            if given:
-                raise InputError(f"{min(given)} goes with a raster. A table has every factor.")
-            return source
-        path = raster(source, "data")
-        bands = [factor_name(band.name) for band in open_raster(path, "raster").bands]
-        factors = (FACTORS.keys() | {feature.name for feature in features}) - {"elevation"}
-        given["factor_stack" if len(bands) > 1 or bands[0] in factors else "dem"] = path
-    if "dem" not in given and given.keys() & {"rivers", "inflows"}:
-        raise InputError("Rivers and inflows are used only together with a DEM.")
-    for name, value in given.items():
-        if name == "factor_stack":
-            given[name] = raster(value, name)
-        elif name in _SEVERAL_RASTERS:
-            given[name] = [raster_file(each, folder) for each in _as_inputs(value, name)]
-        elif name == "vector_factors":
-            given[name] = _as_inputs(value, name)
-        elif name == "class_columns" and isinstance(value, str):
-            given[name] = [value]
-        elif name in ("rivers", "inflows", "study_area"):
-            given[name] = as_input(value, name)
-    return FactorSources(**given)
-
-
-def _as_inputs(value: Any, name: str) -> list[Input]:
-    """One value or several, with wildcards expanded."""
-    listed = value if isinstance(value, list | tuple) else [value]
-    inputs: list[Input] = []
-    for number, each in enumerate(listed, 1):
-        if isinstance(each, str | PathLike):
-            inputs += all_matches(Path(each), name)
-        else:
-            inputs.append(as_input(each, f"{name}_{number}" if len(listed) > 1 else name))
-    return inputs
-
-
-def _choose_cells(stack: Stack, complete: np.ndarray, cells: Any, seed: int) -> tuple[Cells, str]:
-    """A number of cells or those under points, and words that say how they were drawn."""
-    if isinstance(cells, int | np.integer):
-        if cells < 1:
-            raise InputError("cells must be at least 1.")
-        chosen = cast(Cells, draw_area(stack, complete, seed, int(cells)).cells)
-        return chosen, f" of {len(chosen.rows):,} cells drawn evenly with seed {seed}"
-    from floodxai.io.points import as_points
-    from floodxai.io.tables import read_table
-    from floodxai.io.vectors import clean_geometry
-
-    source, grid = as_input(cells, "cells"), stack.grid
-    layer = as_points(read_table(source, {}), source.name, crs=grid.crs)
-    points = clean_geometry(
-        layer, f"layer {source.name}", ["point"], grid.crs
-    ).representative_point()
-    rows, cols, scored = grid.locate(points.x.to_numpy(), points.y.to_numpy())
-    scored[scored] = complete[rows[scored], cols[scored]]
-    if unscored := len(layer) - scored.sum():
-        raise InputError(f"{unscored:,} points of {source.name} lie where the map has no score.")
-    return Cells(stack, complete, rows, cols), ""
 
 
 def _of_complete_rows(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:

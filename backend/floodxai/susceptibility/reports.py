@@ -17,11 +17,12 @@ from floodxai.report.theme import BLUE
 from floodxai.report.words import frame_table, score_cells
 from floodxai.runtime import feedback
 from floodxai.runtime.result import Figure, Section, Table, in_sentence
+from floodxai.susceptibility.assembling import Study
+from floodxai.susceptibility.evaluation import FLOOD_THRESHOLD, Evaluation
 from floodxai.susceptibility.explaining import OTHER_COLOUR, WhyMap
 from floodxai.susceptibility.map_raster import CLASS_STYLE, UNFAMILIAR_STYLE, DrawnMap
 from floodxai.susceptibility.mapping import CLASS_NAMES
 from floodxai.susceptibility.prior import CLASS_HEIGHTS_M
-from floodxai.susceptibility.training import FLOOD_THRESHOLD, Evaluation, Study
 
 _SCORES = ("auc", "average_precision", "accuracy", "precision", "recall", "f1")
 

@@ -9,10 +9,10 @@ import pandas as pd
 from floodxai.io.styles import Categories
 from floodxai.report import maps
 from floodxai.runtime.result import Figure, Section, Table
+from floodxai.susceptibility.assembling import Study
 from floodxai.susceptibility.mapping import classify
 from floodxai.susceptibility.model import SusceptibilityModel
 from floodxai.susceptibility.sampling import Cells
-from floodxai.susceptibility.training import Study
 
 SAMPLE_STYLE = Categories([(0, "#e6c27a", "Dry"), (1, "#0072b2", "Flooded")], "flooded")
 _FOLD_COLOURS = ("#f0c674", "#a6d8f0", "#a8dcc0", "#e3b5d0", "#c8c8c8", "#f4a988", "#c3c0ea")

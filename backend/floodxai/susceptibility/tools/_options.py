@@ -16,11 +16,12 @@ from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Device, Input
 from floodxai.susceptibility import sampling
+from floodxai.susceptibility.card import TrainingSettings
 from floodxai.susceptibility.inventory import Inventory, read_inventory, water_labels
 from floodxai.susceptibility.labels import Labelling
 from floodxai.susceptibility.map_raster import HATCHING, DrawnMap, draw_maps
 from floodxai.susceptibility.mapping import TrainedMap
-from floodxai.susceptibility.model import SusceptibilityModel, TrainingSettings
+from floodxai.susceptibility.model import SusceptibilityModel
 from floodxai.susceptibility.provenance import Reading, Role
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.stack import FactorChoice, FactorSources, Stack, open_stack

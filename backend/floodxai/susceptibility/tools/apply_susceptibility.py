@@ -5,9 +5,9 @@ from floodxai.runtime import feedback
 from floodxai.runtime.result import Result, Section, Table
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import methods, reports, sampling
+from floodxai.susceptibility.evaluation import scores_of
 from floodxai.susceptibility.map_raster import UNVALIDATED, DrawnMap
 from floodxai.susceptibility.tools import _options as options
-from floodxai.susceptibility.training import scores_of
 
 _TEST_SAMPLES = 50_000
 

@@ -14,18 +14,16 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result, in_sentence
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import methods, reports
-from floodxai.susceptibility.tools import _options as options
-from floodxai.susceptibility.training import (
-    BLEND,
+from floodxai.susceptibility.assembling import assemble, complete_map
+from floodxai.susceptibility.evaluation import (
     Evaluation,
-    Trainer,
-    assemble,
-    complete_map,
     cross_validate,
     design_folds,
     naive_baseline,
     tuned_fit,
 )
+from floodxai.susceptibility.tools import _options as options
+from floodxai.susceptibility.training import BLEND, Trainer
 
 
 class Parameters(

@@ -19,6 +19,8 @@ from floodxai.runtime.inputs import Device, InMemory
 from floodxai.runtime.result import Result, in_sentence
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import methods, reports, sampling
+from floodxai.susceptibility.arguments import AREA_INPUTS
+from floodxai.susceptibility.evaluation import cross_validate, design_folds, jackknife_auc
 from floodxai.susceptibility.explaining import (
     Grouping,
     WhyMap,
@@ -30,10 +32,10 @@ from floodxai.susceptibility.explaining import (
 )
 from floodxai.susceptibility.map_raster import UNVALIDATED, type_paths
 from floodxai.susceptibility.mapping import TrainedMap
-from floodxai.susceptibility.model import AREA_INPUTS, TERRAIN, SusceptibilityModel
+from floodxai.susceptibility.model import TERRAIN, SusceptibilityModel
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.tools import _options as options
-from floodxai.susceptibility.training import Trainer, cross_validate, design_folds, jackknife_auc
+from floodxai.susceptibility.training import Trainer
 
 
 class Parameters(

@@ -16,26 +16,22 @@ from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result, Section, in_sentence
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import methods, prior, reports, review, sampling
+from floodxai.susceptibility.assembling import Study, assemble, complete_map, terrain_model
+from floodxai.susceptibility.evaluation import (
+    Design,
+    TooFewFloodsError,
+    cross_validate,
+    design_folds,
+    naive_baseline,
+    random_split,
+)
 from floodxai.susceptibility.inventory import Inventory
 from floodxai.susceptibility.map_raster import DrawnMap
 from floodxai.susceptibility.model import SusceptibilityModel
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.stack import FactorChoice, Stack, open_stack
 from floodxai.susceptibility.tools import _options as options
-from floodxai.susceptibility.training import (
-    BLEND,
-    Design,
-    Study,
-    TooFewFloodsError,
-    Trainer,
-    assemble,
-    complete_map,
-    cross_validate,
-    design_folds,
-    naive_baseline,
-    random_split,
-    terrain_model,
-)
+from floodxai.susceptibility.training import BLEND, Trainer
 from floodxai.terrain.factors import FACTORS
 
 _FEW_FLOODS = 100

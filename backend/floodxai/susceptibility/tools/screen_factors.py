@@ -9,9 +9,9 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
 from floodxai.susceptibility import methods, reports
+from floodxai.susceptibility.evaluation import FEWEST_OF_A_CLASS
 from floodxai.susceptibility.screening import screen
 from floodxai.susceptibility.tools import _options as options
-from floodxai.susceptibility.training import FEWEST_OF_A_CLASS
 
 
 class Parameters(declare.Reported, options.SampleSource):
