@@ -1,6 +1,7 @@
 """The model as an object, and the tools on frames and arrays."""
 
 import pickle
+import re
 from pathlib import Path
 
 import geopandas
@@ -201,5 +202,5 @@ def test_the_real_flood_at_calgary_is_found_on_held_out_blocks(shared):
     found = floodxai.compare_learners(**area)
     heights = ["hand", "hand_0_1km2", "hand_10km2", "hand_100km2"]
     assert found.auc > max(0.92, floodxai.compare_learners(**area, factors=heights).baseline_auc)
-    # The learner beats every height above drainage, but not the flood index, and must say so.
-    assert any("flood index alone finds these floods" in text for text in found.warnings)
+    # The learner beats every height above drainage, but hardly the flood index, and must say so.
+    assert any(re.search("flood index.* alone finds these", text) for text in found.warnings)

@@ -177,6 +177,8 @@ def test_breaks_from_thirty_floods_leave_one_new_flood_in_twenty_below_moderate(
     draws = np.random.default_rng(0).random((2000, 30))
     missed = np.mean([captured_breaks(scores) for scores in draws], axis=0)
     assert missed[1:] == pytest.approx([0.05, 0.25, 0.5], abs=0.005)
+    # The lowest of thirty alone would leave 3.2% in the very low class.
+    assert missed[0] < 0.02
 
 
 def test_a_high_score_is_never_classed_low():

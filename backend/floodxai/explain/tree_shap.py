@@ -278,7 +278,9 @@ def _coalition_worth(
     for level, player in enumerate(player_of_level):
         pairs = covers.reshape(-1, 2)
         covers = pairs.sum(axis=1)
-        shares = pairs / np.where(covers > 0, covers, 1)[:, None]
+        # No sample reached an empty node, but monotone trees give its leaves values all the same.
+        shares = np.full(pairs.shape, 0.5)
+        np.divide(pairs, covers[:, None], out=shares, where=covers[:, None] > 0)
         branches = worth.reshape(len(coalitions), -1, 2, 2**level)
         unknown = (coalitions >> player) & 1 == 0
         branches[unknown] = (branches[unknown] * shares[:, :, None]).sum(axis=2, keepdims=True)

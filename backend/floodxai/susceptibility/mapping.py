@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 from rasterio.windows import Window
+from scipy.special import logit
 
 from floodxai.io.grid import widen
 from floodxai.io.styles import Ranges
@@ -30,6 +31,7 @@ CAPTURED_SHARES = (0.99, 0.95, 0.75, 0.5)
 # Where floods are easy to find, even their lowest scores are high, and must not be classed low.
 _HIGHEST_BREAKS = (0.25, 0.5, 0.9, 1.0)
 
+_NEARLY_ZERO = 1e-7
 _SCORE_BINS = 500
 
 OVERLAP = 8
@@ -67,6 +69,11 @@ def captured_breaks(flood_scores: np.ndarray) -> list[float]:
     A new flood falls below the k-th lowest of n with a chance of k / (n + 1), hence Weibull's rule.
     """
     cuts = np.quantile(flood_scores, 1 - np.array(CAPTURED_SHARES), method="weibull")
+    if (len(flood_scores) + 1) * (1 - CAPTURED_SHARES[0]) < 1:
+        # Too few to show the lowest hundredth. In an exponential tail, the log-odds fall as far
+        # from 5% to 1% as from 25% to 5%.
+        low, quarter = logit(cuts[1:3].clip(_NEARLY_ZERO, 1 - _NEARLY_ZERO))
+        cuts[0] = min(cuts[0], logistic(2 * low - quarter))
     cuts = np.minimum(cuts, _HIGHEST_BREAKS)
     # A break belongs to the class below it, and tied floods belong above.
     return np.nextafter(cuts.astype(np.float32), np.float32(0)).tolist()

@@ -170,8 +170,12 @@ def _stream_factors(area: float) -> list[Factor]:
     ]
 
 
+def _within(radius: int) -> str:
+    return f"within {radius / 1000:g} km" if radius >= 1000 else f"within {radius} m"
+
+
 def _relief_factors(radius: int) -> list[Factor]:
-    within = f"within {radius / 1000:g} km"
+    within = _within(radius)
     return [
         Factor(
             f"above_mean_{radius}m",
@@ -192,7 +196,7 @@ def _relief_factors(radius: int) -> list[Factor]:
 
 def _setting_factors(radius: int) -> list[Factor]:
     """The lie of the land around a cell, whatever its own height."""
-    within, family = f"within {radius / 1000:g} km", "Valley shape"
+    within, family = _within(radius), "Valley shape"
     return [
         Factor(
             f"relief_{radius}m",
@@ -213,7 +217,7 @@ def _setting_factors(radius: int) -> list[Factor]:
 
 def _surrounding_factors(radius: int) -> list[Factor]:
     """A flood covers stretches of land, so a cell shares the fate of its neighbours."""
-    within = f"within {radius / 1000:g} km"
+    within = _within(radius)
     return [
         Factor(
             f"flood_index_mean_{radius}m",
@@ -235,7 +239,7 @@ def _surrounding_factors(radius: int) -> list[Factor]:
 def _crest_factor(radius: int) -> Factor:
     return Factor(
         f"below_highest_{radius}m",
-        f"Depth below the highest within {radius / 1000:g} km",
+        f"Depth below the highest {_within(radius)}",
         "m",
         _RELIEF,
         lambda t: surface.below_highest(t.dem, radius),
