@@ -32,6 +32,7 @@ MODEL_CLASSES = {
     "roads": "RoadModel",
     "mechanisms": "MechanismModel",
     "peaks": "PeakModel",
+    "frequency": "FrequencyModel",
     "onset": "OnsetModel",
 }
 
