@@ -102,7 +102,7 @@ def terrain_factors(
     dem: _OneOrMore[_Raster],
     rivers: _Table | None = None,
     inflows: _Table | None = None,
-    factors: _OneOrMore[Literal['elevation', 'slope', 'aspect', 'curvature', 'convergence', 'tpi', 'tri', 'spi', 'sti', 'twi', 'river_distance', 'hand', 'depth_to_water', 'hand_0_1km2', 'distance_0_1km2', 'hand_10km2', 'distance_10km2', 'hand_100km2', 'distance_100km2', 'above_main_river', 'above_mean_300m', 'above_lowest_300m', 'above_mean_1000m', 'above_lowest_1000m', 'above_mean_3000m', 'above_lowest_3000m', 'above_mean_10000m', 'above_lowest_10000m', 'pond_depth', 'flood_index', 'above_river_level', 'main_river_distance', 'main_river_rise', 'relief_300m', 'incision_300m', 'relief_1000m', 'incision_1000m', 'relief_3000m', 'incision_3000m', 'relief_10000m', 'incision_10000m']] | None = ...,
+    factors: _OneOrMore[Literal['elevation', 'slope', 'aspect', 'curvature', 'convergence', 'tpi', 'tri', 'spi', 'sti', 'twi', 'river_distance', 'hand', 'depth_to_water', 'hand_0_1km2', 'distance_0_1km2', 'hand_10km2', 'distance_10km2', 'hand_100km2', 'distance_100km2', 'above_main_river', 'above_mean_300m', 'above_lowest_300m', 'above_mean_1000m', 'above_lowest_1000m', 'above_mean_3000m', 'above_lowest_3000m', 'above_mean_10000m', 'above_lowest_10000m', 'pond_depth', 'flood_index', 'above_river_level', 'main_river_distance', 'main_river_rise', 'relief_300m', 'incision_300m', 'relief_1000m', 'incision_1000m', 'relief_3000m', 'incision_3000m', 'relief_10000m', 'incision_10000m', 'below_highest_100m', 'below_highest_300m', 'below_highest_1000m', 'below_highest_3000m', 'flood_index_mean_30m', 'flood_index_highest_30m', 'flood_index_mean_100m', 'flood_index_highest_100m', 'flood_index_mean_300m', 'flood_index_highest_300m', 'flood_index_mean_1000m', 'flood_index_highest_1000m']] | None = ...,
     river_area: float | None = 1.0,
     inflow_area_column: str | None = 'area_km2',
     elevation_unit: str | None = 'auto',
@@ -130,7 +130,10 @@ def terrain_factors(
             above_lowest_1000m, above_mean_3000m, above_lowest_3000m, above_mean_10000m,
             above_lowest_10000m, pond_depth, flood_index, above_river_level, main_river_distance,
             main_river_rise, relief_300m, incision_300m, relief_1000m, incision_1000m, relief_3000m,
-            incision_3000m, relief_10000m, incision_10000m.
+            incision_3000m, relief_10000m, incision_10000m, below_highest_100m, below_highest_300m,
+            below_highest_1000m, below_highest_3000m, flood_index_mean_30m, flood_index_highest_30m,
+            flood_index_mean_100m, flood_index_highest_100m, flood_index_mean_300m,
+            flood_index_highest_300m, flood_index_mean_1000m, flood_index_highest_1000m.
         river_area: The catchment at which a stream counts as a river. In km².
         inflow_area_column: The area in km².
         elevation_unit: Such as metre, foot or cm, for a DEM that states none. Auto takes what the
