@@ -128,6 +128,9 @@ def regional_kendall(
     Returns:
         The slope is the median over the pairs of all sites, so give them one unit, or logarithms.
 
+    Source:
+        The score is that of ``pymannkendall.regional_test``, which credits Helsel and Frans 2006.
+
     Example:
         >>> import floodxai, numpy as np
         >>> low, high = np.full((2, 40), [[1.0], [9.0]])

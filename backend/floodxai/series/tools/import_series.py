@@ -105,8 +105,12 @@ class Parameters(declare.Reported):
     sites_output: Path | None = declare.table_output(
         "Sites", "What the files say about each site, and the counts of its values and gaps.", None
     )
+    # A dialog fills in the outputs in front, and this one is refused where there are no peaks.
     peaks_output: Path | None = declare.table_output(
-        "Annual peaks", "The USGS's annual peaks: site, date, peak in m³/s, and their codes.", None
+        "Annual peaks",
+        "The USGS's annual peaks: site, date, peak in m³/s, and their codes.",
+        None,
+        advanced=True,
     )
 
 
