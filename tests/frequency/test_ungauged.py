@@ -51,8 +51,10 @@ def test_a_donor_pulls_its_neighbour_towards_its_own_floods(region):
     assert result.donor_median_ape < 0.3 * result.median_ape
 
 
-@given(st.floats(3, 5000), st.floats(1, 9000), st.floats(-80, 80), st.floats(-179, 179))
-def test_curves_never_cross_and_reasons_add_up_even_far_away(trained, area, rain, north, east):
+@given(st.floats(3, 5000), st.floats(1, 9000), st.floats(40, 54), st.floats(-4, 13))
+def test_curves_never_cross_and_reasons_add_up_even_beyond_the_gauges(
+    trained, area, rain, north, east
+):
     site = NEW[:1].assign(area_km2=area, rain_mm=rain, latitude=north, longitude=east)
     periods = {"return_periods": [1.01, 1.5, 2, 3, 30, 99, 100, 750, 10_000]}
     curve = trained.model.predict(site, **periods)[["low", "discharge", "high"]].to_numpy()
@@ -76,6 +78,13 @@ def test_beyond_the_gauges_floods_keep_growing_and_then_are_unknown(trained, reg
     assert "The floods of d, e are unknown" in result.warnings[0]
 
 
+def test_another_continent_is_unknown(trained):
+    curves = trained.model.predict(NEW.assign(latitude=[47, -30]), return_periods=[100])
+    assert curves["discharge"].isna().tolist() == [False, True]
+    with pytest.raises(InputError, match="far outside the region"):
+        trained.model.predict(NEW.assign(longitude=140))
+
+
 def test_a_missing_predictor_widens_the_interval(trained):
     known, lacking = (trained.model.predict(own) for own in (NEW, NEW.assign(rain_mm=np.nan)))
     assert (lacking.eval("high / low") > known.eval("high / low")).all()
@@ -95,7 +104,14 @@ def test_statistics_of_the_floods_never_predict_whatever_their_names(region):
 
 def test_a_table_without_positions_still_trains(region):
     sites, peaks = region
-    result = floodxai.train_frequency_model(peaks=peaks, sites=sites[["site", "area_km2"]], folds=2)
+    result = floodxai.train_frequency_model(
+        peaks=peaks,
+        sites=sites[["site", "area_km2", "forest"]].rename(columns={"area_km2": "A"}),
+        area_column="A",
+        predictors=["A"],
+        folds=2,
+    )
+    assert result.predictors == ["area_km2"]
     assert len(result.figures) == 2
     curves = floodxai.predict_frequency(trained_model=result.model, sites=NEW).table
     assert set(curves["donors"]) == {""}

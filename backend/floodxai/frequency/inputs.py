@@ -227,6 +227,6 @@ def _read_attributes(
     if AREA not in sites:
         raise InputError(
             f"{split_layer(source)[0].name} has no column called {AREA}. Name its area column. "
-            f"Its columns are: {some_of(sites.columns, 40)}."
+            f"Its columns are: {some_of(sites.columns.drop([*POSITION, sites.geometry.name]), 40)}."
         )
     return sites

@@ -160,7 +160,7 @@ class FrequencyModel(TrainedModel[FrequencyDetails]):
             A row for each site and return period, sorted by both: ``site``,
             ``return_period``, ``discharge``, ``low``, ``high``, ``outside_range``,
             ``outside_predictors`` and ``donors``. A site whose area is missing, or over ten times
-            beyond the gauges' range, has no floods.
+            beyond the gauges' range, has no floods. Nor has one far outside their region.
         """
         _, values = read_ungauged(as_input(sites, "sites"), self.predictors, {"area": area_column})
         return predict_sites(self, values, checked_periods(return_periods))
@@ -281,10 +281,15 @@ def _chunks(model: FrequencyModel, values: pd.DataFrame) -> list[np.ndarray]:
     """The rows that can have a curve, a few hundred at a time."""
     gauged = model.region.table[AREA]
     low, high = gauged.min() / FURTHEST_AREA_FACTOR, gauged.max() * FURTHEST_AREA_FACTOR
-    if not (rows := np.flatnonzero(values[AREA].between(low, high))).size:
+    if not (is_within := values[AREA].between(low, high)).any():
         raise InputError(
             f"No site has an area of {low:,.4g} to {high:,.0f} km², which is as far as the model's "
             "gauges reach. Areas must be in km², or state their unit in the header."
+        )
+    if not (rows := np.flatnonzero(is_within & ~model.region.is_abroad(values))).size:
+        raise InputError(
+            "The sites lie far outside the region of the model's gauges, which say nothing of "
+            "their floods. Check their positions, or train on gauges of their own region."
         )
     return [rows[start : start + _CHUNK_SITES] for start in range(0, len(rows), _CHUNK_SITES)]
 
@@ -326,8 +331,8 @@ def _warn(
         feedback.warn(caution)
     if not has_curve.all():
         feedback.warn(
-            f"The floods of {some_of(sites[~has_curve])} are unknown: the area is missing, or over "
-            f"{FURTHEST_AREA_FACTOR} times beyond those of the gauges."
+            f"The floods of {some_of(sites[~has_curve])} are unknown: the area is missing or over "
+            f"{FURTHEST_AREA_FACTOR} times beyond the gauges', or the site is far from them all."
         )
     if (flagged := outside.any(axis=1) & has_curve).any():
         names = compress(model.predictors, outside[flagged].any(axis=0))

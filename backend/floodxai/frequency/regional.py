@@ -35,6 +35,7 @@ INDEX_PERIOD, RARE_PERIOD, _SHAPE_PERIOD = 2, 100, 10
 _USUAL_AREA_EXPONENT = 0.75
 TARGETS = ("index", "growth")
 _GAUGES_FOR_EACH_IN_A_LEAF = 300
+_NEVER_ABROAD_KM = 500
 _MOST_TUNED_GAUGES, _NEARLY_ZERO = 1000, 0.02
 
 
@@ -187,6 +188,16 @@ class Region:
         return scaled_basins(
             self.regression.scales, table.assign(years=self.table["years"].median())
         )
+
+    def is_abroad(self, table: pd.DataFrame) -> np.ndarray:
+        """Whether each site is farther from the gauges' region than that region is wide."""
+        gauged = self._processes[0].gauges.points
+        if not (gauged := gauged[np.isfinite(gauged).all(axis=1)]).size:
+            return np.zeros(len(table), bool)
+        centre = gauged.mean(axis=0)
+        radius_km = np.linalg.norm(gauged - centre, axis=1).max()
+        beyond_km = np.linalg.norm(self._basins(table).points - centre, axis=1) - radius_km
+        return beyond_km > max(2 * radius_km, _NEVER_ABROAD_KM)
 
     def _bounded(self, growth: np.ndarray) -> np.ndarray:
         return growth.clip(np.quantile(self.log_growth, 0.02), 1.25 * self.log_growth.max())

@@ -16,7 +16,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
-from floodxai.series.attributes import BASIN_GROUP
+from floodxai.series.attributes import AREA, BASIN_GROUP
 from floodxai.series.gauge_groups import gauges_of
 from floodxai.series.options import column_names
 
@@ -99,7 +99,8 @@ def train_frequency_model(p: Parameters) -> Result:
         grouped, grouped_by = gauges_of(
             gauges.table.rename_axis("site").reset_index(), None, "site"
         )
-        gauges, predictors = training.with_predictors(gauges, p.predictors, p.exclude)
+        only = [AREA if name == p.area_column else name for name in p.predictors]
+        gauges, predictors = training.with_predictors(gauges, only, p.exclude)
     groups = grouped[BASIN_GROUP].to_numpy()
     if (group_count := len(set(groups))) < FEWEST_GROUPS:
         raise InputError(
