@@ -45,6 +45,7 @@ CASES = [
         workloads.series,
         workloads.mechanisms,
         workloads.peaks,
+        workloads.frequency,
         workloads.onset,
     )
 ]

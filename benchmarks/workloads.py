@@ -14,6 +14,7 @@ import shapely
 import floodxai
 from benchmarks.landscapes import fractal_dem, simulated_floods, simulated_rain_grids
 from benchmarks.support import shared
+from benchmarks.validate_frequency import uk_peaks, uk_sites
 from floodxai.io.rasters import create_raster, open_raster
 from floodxai.samples import roads as road_sample
 from floodxai.samples.mechanisms import BASINS, simulate
@@ -164,6 +165,21 @@ def peaks(folder: Path, scale: int) -> Jobs:
         (basins, "train_peak_model", {"table": table, "model_output": model}),
         (basins, "predict_peaks", trained),
     ]
+
+
+def frequency(folder: Path, scale: int) -> Jobs:
+    sites = uk_sites()[:: 10 // scale]
+    sites.to_file(folder / "sites.gpkg")
+    maxima = pd.read_csv(uk_peaks(), dtype={"site": str})
+    maxima[maxima["site"].isin(sites["site"])].to_csv(folder / "peaks.csv", index=False)
+    given = {"peaks": folder / "peaks.csv", "sites": folder / "sites.gpkg"}
+    model, output = folder / "model.fxai", {"output": folder / "curves.gpkg"}
+    jobs = {
+        "flood_frequency": given | output,
+        "train_frequency_model": given | {"model_output": model},
+        "predict_frequency": output | {"trained_model": model, "sites": given["sites"]},
+    }
+    return [(f"{len(sites)} gauges", tool, job) for tool, job in jobs.items()]
 
 
 def onset(folder: Path, scale: int) -> Jobs:

@@ -83,6 +83,16 @@ def chain(sample, made):
             "trained_model": made / "train_peak_model.fxai",
             "table": made / "flood_events.gpkg",
         },
+        "flood_frequency": {name: rivers / f"{name}.csv" for name in ("series", "sites")}
+        | {"events": made / "flood_mechanisms_events.csv"},
+        "train_frequency_model": {
+            "series": island / "series.csv",
+            "sites": made / "basin_descriptors.gpkg",
+        },
+        "predict_frequency": {
+            "trained_model": made / "train_frequency_model.fxai",
+            "sites": made / "basin_descriptors.gpkg",
+        },
         "onset_table": gauges,
         "train_onset_model": gauges | {"compare": False, "folds": 2},
         "forecast_onset": gauges
