@@ -67,7 +67,7 @@ _PAPER: dict[str, dict[str, Any]] = {
 }
 _TILE_VALUES = 2**26
 _STOPPING_BLOCKS = 20
-_LEAF_PENALTY = 9000
+_LEAF_PENALTY, _FEW_CELLS = 9000, 30
 _LEAST_BLEND_SAMPLES = 8000
 # However few the factors, a split chooses among about this many.
 _FEWEST_TRIED = 4
@@ -116,8 +116,9 @@ class Trainer:
         # More cells of the same floods would only cost time.
         some = samples.first_of_each_class(max(_LEAST_BLEND_SAMPLES, 2 * floods))
         training = self._training(some, some.x, some.y, some.balanced_weight())
-        # A leaf moves only as far as several floods push it. In an extent each cell is evidence.
-        evidence = floods if samples.presence_only else samples.y.sum()
+        # A leaf moves only as far as several floods push it. An extent also shows where a flood
+        # stops, so its cells soon count for more than as many points.
+        evidence = floods if samples.presence_only else samples.y.sum() ** 2 / _FEW_CELLS
         settings = {"l2_leaf_reg": 3 + _LEAF_PENALTY / evidence, **self.settings}
         settings["rsm"] = min(max(settings["rsm"], _FEWEST_TRIED / len(names)), 1)
         monotone = [FACTORS[name].direction if name in FACTORS else 0 for name in names]
