@@ -9,7 +9,11 @@ import pytest
 from floodxai.app import manifest
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks(page, language):
@@ -23,13 +27,13 @@ def script_of(page):
     return shell + (f"python - <<'END'\n{python}END\n" if python else "")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)[^)]*\)", page.read_text())
     assert [t for t in targets if t != "https" and not (page.parent / t).exists()] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_qgis_commands_name_real_parameters(page):
     declared = {t["id"]: {p["name"].upper() for p in t["parameters"]} for t in manifest.tools()}
     declared["setup_backend"] = {"DEEP", "CLUSTER", "PYTHON", "FILES", "SAVE_FILES"}
@@ -39,7 +43,7 @@ def test_qgis_commands_name_real_parameters(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [p for p in PAGES if script_of(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if script_of(p)], ids=name_of)
 def test_the_walk_through_runs_as_written(page, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
