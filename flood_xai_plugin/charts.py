@@ -47,11 +47,13 @@ class ContributionChart(QWidget):
         for index, row in enumerate(self.rows):
             text = QRectF(0, _LINES_PER_ROW * line * index, width, line)
             painter.fillRect(QRectF(0, text.top() - 3, width, 1), self.palette().mid())
-            room = width - metrics.horizontalAdvance(row.value + "  ")
+            spare = max(width - metrics.horizontalAdvance(row.label + "  "), width // 2)
+            value = metrics.elidedText(row.value, Qt.TextElideMode.ElideRight, spare)
+            room = width - metrics.horizontalAdvance(value + "  ")
             # Long labels differ at their ends: "... within 3 km" and "... within 10 km".
             label = metrics.elidedText(row.label, Qt.TextElideMode.ElideMiddle, room)
             painter.drawText(text, _LEFT, label)
-            painter.drawText(text, _RIGHT, row.value)
+            painter.drawText(text, _RIGHT, value)
             bar = QRectF(
                 width / 2, text.bottom() + 1, half * row.amount / reach, 0.7 * line
             ).normalized()

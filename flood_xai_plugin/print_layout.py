@@ -62,7 +62,7 @@ def make_layout(
     printed = tr("Page made on [% format_date(now(), 'yyyy-MM-dd') %].")
     footer = QRectF(_MAP.left(), _HEIGHT - _MARGIN - 3, _WIDTH - 2 * _MARGIN, 5)
     made = made.format(date=about.get("date"), version=about.get("version"))
-    label = _label(layout, "date", made, footer, 8)
+    label = _label(layout, "date", f"{project.title()}. {made}".lstrip(". "), footer, 8)
     label.setText(f"{label.text()} {printed}".strip())
     project.layoutManager().addLayout(layout)
     return layout

@@ -64,7 +64,7 @@ def _cell(legend: Legend, record: Record) -> str:
     phrases = [cause.phrase for cause in told if cause.phrase]
     clauses = [tr("this cell is {phrases}").format(phrases=_joined(phrases))] if phrases else []
     clauses += [_fact(cause) for cause in told if not cause.phrase]
-    return f"{verdict}: {_joined(clauses)}."
+    return f"{verdict}: {tr(', and ').join(clauses)}."
 
 
 def _road(legend: Legend, record: Record) -> str:
@@ -93,8 +93,8 @@ def _onset(record: Record) -> str:
         return reasons
     has_started = record.get("started") in (True, "True", "true")
     text = tr("Onset: {date}.") if has_started else tr("Onset: {date} (90%: {low} to {high}).")
-    dates = {key: record.get(f"onset_{key}_date") for key in ("low", "high")}
-    return f"{text.format(date=record['onset_date'], **dates)} {reasons}".strip()
+    dates = {key: str(record.get(f"onset_{key}_date"))[:10] for key in ("low", "high")}
+    return f"{text.format(date=str(record['onset_date'])[:10], **dates)} {reasons}".strip()
 
 
 def _past_flood(record: Record) -> str:

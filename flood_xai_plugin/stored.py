@@ -21,7 +21,7 @@ from qgis.core import (
     QgsVectorLayer,
     QgsVectorLayerFeatureSource,
 )
-from qgis.PyQt.QtCore import QDate, QDateTime, QTime
+from qgis.PyQt.QtCore import QDate, QDateTime, Qt
 
 from . import side_files
 
@@ -143,8 +143,9 @@ def _record(feature: QgsFeature) -> Record:
     def plain(value: Any) -> Any:
         if QgsVariantUtils.isNull(value):
             return None
-        if isinstance(value, QDateTime) and value.time() != QTime(0, 0):
-            return value.toString("yyyy-MM-dd HH:mm")
-        return value.toString("yyyy-MM-dd") if isinstance(value, (QDate, QDateTime)) else value
+        if isinstance(value, QDateTime):
+            has_zone = value.timeSpec() != Qt.TimeSpec.LocalTime
+            return value.toString("yyyy-MM-dd HH:mm t" if has_zone else "yyyy-MM-dd HH:mm")
+        return value.toString("yyyy-MM-dd") if isinstance(value, QDate) else value
 
     return {name: plain(value) for name, value in feature.attributeMap().items()}

@@ -21,6 +21,11 @@ _RIVERS = {
     "hand_0_1km2": tr("a stream"),
     "distance_0_1km2": tr("a stream"),
 }
+_SETTINGS = {
+    "relief": tr("in land with {length} of relief within {radius}"),
+    "incision": tr("in land that averages {length} above the main river within {radius}"),
+    "below_highest": tr("{length} below the highest ground within {radius}"),
+}
 
 
 def phrase_of(factor: str, value: float, raises: bool) -> str:
@@ -44,6 +49,8 @@ def phrase_of(factor: str, value: float, raises: bool) -> str:
         else:
             words = tr("{length} above the average ground within {radius}")
         return words.format(length=length, radius=_length(int(relative[2])))
+    if (setting := re.fullmatch(r"(relief|incision|below_highest)_(\d+)m", factor)) and value >= 0:
+        return _SETTINGS[setting[1]].format(length=length, radius=_length(int(setting[2])))
     if factor == "pond_depth":
         is_hollow = value >= _LEAST_HOLLOW_M
         return tr("in a hollow {} deep").format(length) if is_hollow else tr("in no hollow")

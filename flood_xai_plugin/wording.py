@@ -1,10 +1,13 @@
 """What the panel says about a record, besides its opening sentence."""
 
+import re
+
 from ..processing_provider.translation import tr
 from .reasons import prediction, total
 from .stored import BASE, Legend, Record, number
 
 _NAMING_COLUMNS = ("street", "segment", "site", "event", "storm", "year", "date")
+_MIDNIGHT = re.compile(r" 00:00(:00)?( UTC)?$")
 _CHANCE_DAYS = (3, 7, 14)
 
 
@@ -12,7 +15,7 @@ def title(record: Record) -> str:
     names = [n for n in _NAMING_COLUMNS if record.get(n)]
     if "date" in names and "year" in names:
         names.remove("year")
-    parts = [str(record[name]).removesuffix(" 00:00:00") for name in names]
+    parts = [_MIDNIGHT.sub("", str(record[name])) for name in names]
     if "discharge" in record and (period := number(record.get("return_period"))):
         parts.append(tr("{period} years").format(period=f"{period:g}"))
     return ", ".join(parts)

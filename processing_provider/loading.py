@@ -53,7 +53,10 @@ def prepare(
             continue
         details = context.layerToLoadOnCompletionDetails(destination)
         details.name = details.name or tr(p["label"])
-        output = Output(run, p["name"], is_ticked=not p.get("unticked"))
+        # A second table is of the same places as the main one, and would cover it.
+        is_second = p is not written[0] and p["kind"] == written[0]["kind"] == "table_output"
+        is_covering = is_second and Path(values[written[0]["name"]]).resolve() in to_load
+        output = Output(run, p["name"], is_ticked=not (p.get("unticked") or is_covering))
         run.has_map |= output.is_ticked and p["kind"] == "raster_output"
         details.setPostProcessor(_OnLoad(destination, output))
         for label, path in values["layers"].items() if p is written[0] else ():
