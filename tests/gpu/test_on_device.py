@@ -22,20 +22,22 @@ def few_threads():
 
 
 def test_input_gradients_of_the_lstm_match_finite_differences():
-    """cuDNN refuses these gradients in eval mode."""
     random, engine = np.random.default_rng(0), TorchEngine(LSTM_DEVICE)
-    weights = lstm.initial_weights(random)
+    networks = np.stack([lstm.initial_weights(random) for _ in range(3)])
+    owners = random.integers(0, 3, 16)
     windows, nudge = random.normal(size=(2, 16, 180, 3)).astype(np.float32)
     with engine.session():
-        _, gradient = engine.input_gradients(weights, windows)
-        above, below = (engine.last_outputs(weights, windows + h * nudge) for h in (0.01, -0.01))
+        _, gradient = engine.input_gradients(networks, owners, windows)
+        above, below = (
+            engine.simulate(networks, owners, windows + h * nudge)[:, 0] for h in (0.01, -0.01)
+        )
     assert gradient.any()
     np.testing.assert_allclose((gradient * nudge).sum((1, 2)), (above - below) / 0.02, atol=2e-3)
 
 
 def test_a_batch_of_catchments_is_learnt_and_explained_completely():
-    settings = study.StudySettings(folds=2, steps=60, device=LSTM_DEVICE)
-    snowy, rainy = study.analyse(bare.simulated_catchments(2, 10), settings)
+    settings = study.StudySettings(folds=2, steps=15, memory_days=180, device=LSTM_DEVICE)
+    snowy, rainy = study.analyse(bare.simulated_catchments(2, 6), settings)
     for outcome in (snowy, rainy):
         assert outcome.scores["nse"] > 0.7
         assert outcome.events["completeness_error"].max() < 0.01

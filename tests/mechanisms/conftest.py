@@ -9,7 +9,7 @@ from floodxai.mechanisms.lstm.training import split
 from floodxai.runtime import executor
 from floodxai.samples.mechanisms import BASINS, simulate
 
-QUICK = {"folds": 2, "training_steps": 100, "jobs": 1}
+QUICK = {"folds": 2, "training_steps": 25, "jobs": 1}
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +25,7 @@ def snowy(snowy_rows):
 @pytest.fixture(scope="session")
 def snowy_networks(snowy):
     with executor.budget(1):
-        return study.train(split(snowy, 2, 0), study.StudySettings(steps=150))
+        return study.train(split(snowy, 2, 0), study.StudySettings(steps=25))
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +39,10 @@ def run(sample, tmp_path_factory):
         events=folder / "events.csv",
         daily_output=folder / "daily.parquet",
         model_output=folder / "centroids.fxai",
-        **QUICK | {"training_steps": 300},
+        networks_output=folder / "networks.fxai",
+        simulated_output=folder / "simulated.parquet",
+        pages=1,
+        **QUICK | {"training_steps": 50},
     )
 
 
@@ -57,6 +60,8 @@ def analyse(tmp_path):
         sites = pd.DataFrame({"site": series["site"].unique(), "latitude": 47, "longitude": -30})
         sites.to_csv(tmp_path / "sites.csv", index=False)
         files = {"series": tmp_path / "series.parquet", "sites": tmp_path / "sites.csv"}
-        return floodxai.flood_mechanisms(**files, output=tmp_path / "out.csv", **QUICK | settings)
+        return floodxai.flood_mechanisms(
+            **files, output=tmp_path / "out.csv", **QUICK | {"no_report": True} | settings
+        )
 
     return analyse

@@ -11,7 +11,7 @@ import floodxai
 from floodxai import InputError
 from floodxai.mechanisms import model, regimes
 from floodxai.mechanisms.contributions import NETWORKS_COLUMN, WHY_COLUMNS
-from floodxai.mechanisms.regimes import ANTECEDENT, MECHANISMS, RECENT, SNOWMELT
+from floodxai.mechanisms.regimes import ANTECEDENT, MECHANISMS, RECENT, SNOWMELT, UNFAMILIAR
 
 DATA = Path(__file__).parent / "data"
 STORM = [0.7, 0.2, 0, -0.1, 0, 0]
@@ -49,10 +49,10 @@ def test_floods_of_one_kind_keep_one_name():
 
 def test_a_flood_without_snow_never_joins_a_snowmelt_cluster():
     events = floods_like([THAW, THAW], snowfall=[100, 0])
-    assert model.assign(events, KNOWN)["mechanism"].tolist() == [SNOWMELT, ANTECEDENT]
+    assert model.assign(events, KNOWN)["mechanism"].tolist() == [SNOWMELT, UNFAMILIAR]
     only_snow = model.fit(floods_like([THAW]), 1, 0)
     found = model.assign(floods_like([STORM], snowfall=0), only_snow).iloc[0]
-    assert found["mechanism"] == RECENT
+    assert found["mechanism"] == UNFAMILIAR
     assert pd.isna(found["cluster"])
 
 
@@ -89,7 +89,7 @@ def test_a_version_1_file_gives_its_mechanisms(tmp_path):
     )
     found, expected = map(pd.read_csv, (tmp_path / "events.csv", DATA / "simulated_events_v1.csv"))
     assert set(expected["mechanism"]) == set(MECHANISMS)
-    pd.testing.assert_frame_equal(found, expected, atol=1e-6, check_like=True)
+    pd.testing.assert_frame_equal(found[expected.columns], expected, atol=1e-6)
 
 
 def test_centroids_that_do_not_fit_are_refused(tmp_path):
@@ -108,8 +108,8 @@ def test_the_model_keeps_the_callers_rows_and_gives_the_tools_mechanisms():
     saved = pickle.loads(pickle.dumps(floodxai.load_model(DATA / "centroids_v1.fxai")))
     events = pd.read_csv(DATA / "simulated_events_v1.csv").sample(frac=1, random_state=0)
     events = pd.concat([events, events[:2]])
-    found = saved.predict(events.drop(columns=model.MECHANISM_COLUMNS))
-    columns = model.MECHANISM_COLUMNS
+    columns = ["mechanism", "cluster", "agreement", "near_boundary"]
+    found = saved.predict(events.drop(columns=columns))
     pd.testing.assert_frame_equal(found[columns], events[columns], check_dtype=False)
     explanation = saved.explain(events)
     assert explanation.index.equals(events.index)
@@ -117,3 +117,43 @@ def test_the_model_keeps_the_callers_rows_and_gives_the_tools_mechanisms():
     np.testing.assert_allclose(explanation.total() - explanation.base, rise, rtol=0.01)
     np.testing.assert_allclose(explanation.values[:, 0], events["precipitation_recent"])
     assert explanation.to_shap().feature_names[0] == "Recent precipitation"
+
+
+def as_table(patterns, site, **options):
+    dates = pd.date_range("1950", periods=len(patterns), freq="YS")
+    return floods_like(patterns, **options).assign(site=site, date=dates)
+
+
+def test_the_reference_has_the_three_mechanisms_and_knows_what_it_has_not_seen():
+    for days in model.REFERENCE_DAYS:
+        assert model.reference(days).mechanisms == list(MECHANISMS)
+    by_daylight = [0, 0, 0, 0, 0.6, 0.4]
+    found = model.assign(floods_like([STORM, SOAKED, THAW, by_daylight]), model.reference(7))
+    assert found["mechanism"].tolist() == [RECENT, ANTECEDENT, SNOWMELT, UNFAMILIAR]
+    assert found["cluster"].isna().tolist() == [False, False, False, True]
+
+
+def test_melt_floods_are_unfamiliar_to_lowland_centroids():
+    lowland = model.fit(floods_like([STORM, SOAKED] * 20, noise=0.03), 3, 0)
+    glacier = as_table([[0.05, 0, 0.4, 0.4, 0.05, 0.1]] * 10, "glacier", noise=0.02)
+    result = floodxai.cluster_mechanisms(events=glacier, trained_model=lowland)
+    assert result.share_unfamiliar == 1
+    assert result.table["regime"].tolist() == [UNFAMILIAR]
+    assert any("unlike any cluster, at glacier" in text for text in result.warnings)
+
+
+def test_a_pool_that_swallows_a_mechanism_names_the_catchment():
+    glacier, desert = [0, 0, 0.5, 0.4, 0, 0.1], [0.3, 0, -0.3, -0.4, 0, 0]
+    kinds = {"chalk": (SOAKED, 4), "hills": (STORM, 60), "ice": (glacier, 60), "dry": (desert, 60)}
+    pool = pd.concat(as_table([own] * n, site, noise=0.01) for site, (own, n) in kinds.items())
+    result = floodxai.cluster_mechanisms(events=pool)
+    assert result.table.set_index("site").at["chalk", "leading"] == RECENT
+    assert any("fixed reference gives them at chalk" in text for text in result.warnings)
+    fixed = floodxai.cluster_mechanisms(events=pool, use_reference=True)
+    assert fixed.table.set_index("site").at["chalk", "leading"] == ANTECEDENT
+
+
+def test_earlier_precipitation_that_was_snow_is_snowmelt():
+    events = floods_like([SOAKED, SOAKED, STORM]).assign(snow_share=[0.2, 0.8, 0.8])
+    found = model.assign(events, model.reference(7))
+    assert found["mechanism"].tolist() == [ANTECEDENT, SNOWMELT, RECENT]

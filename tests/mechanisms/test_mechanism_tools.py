@@ -9,6 +9,7 @@ import pytest
 import floodxai
 from floodxai import InputError
 from floodxai.mechanisms.contributions import NETWORKS_COLUMN, SCALED_COLUMNS, WHY_COLUMNS
+from floodxai.samples.mechanisms import BASINS, simulate
 
 
 def test_the_sample_gets_its_planted_mechanisms(run, events, sample):
@@ -51,6 +52,7 @@ def test_reclustering_repeats_the_run(run, events, tmp_path, saved):
     floodxai.cluster_mechanisms(
         events=run["events"],
         trained_model=run["model_output"] if saved else None,
+        use_reference=not saved,
         output=tmp_path / "sites.csv",
         events_output=tmp_path / "again.csv",
         no_report=True,
@@ -103,15 +105,15 @@ def test_one_good_catchment_among_unfit_ones(analyse, snowy_rows, tmp_path):
     series = pd.concat(
         [
             snowy_rows.rename(columns={"runoff": "discharge"}),
-            snowy_rows[:3000].assign(site="short"),
+            snowy_rows[:1500].assign(site="short"),
             snowy_rows.assign(site="noise", runoff=noise),
             snowy_rows.assign(site="stuck", runoff=1.0),
         ]
     )
     result = analyse(series)
     assert result["left_out"] == {
-        "noise": "mean test NSE not above 0.5",
-        "short": "under 20 years of record",
+        "noise": "held-out NSE not above 0.5",
+        "short": "under 5 years of record",
         "stuck": "constant discharge",
     }
     sites = pd.read_csv(result["output"]).set_index("site")
@@ -120,19 +122,21 @@ def test_one_good_catchment_among_unfit_ones(analyse, snowy_rows, tmp_path):
     assert set(pd.read_csv(tmp_path / "out_events.csv")["unit"]) == {"m³/s"}
     legend = json.loads((tmp_path / "out.why.json").read_text(encoding="utf-8"))
     assert legend["related"] == {"events": "out_events.csv", "daily": "out_daily.gpkg"}
-    assert len(geopandas.read_file(tmp_path / "out_daily.gpkg")) == 180 * result["floods"]
+    assert len(geopandas.read_file(tmp_path / "out_daily.gpkg")) == 365 * result["floods"]
 
 
 def test_a_run_that_leaves_everything_out_says_so(analyse, snowy_rows):
-    result = analyse(snowy_rows, min_nse=1, training_steps=10)
+    result = analyse(snowy_rows[:2000], min_nse=1, training_steps=10, no_report=False)
+    assert "Left out: held-out NSE not above 1" in Path(result["report"]).read_text("utf-8")
+    assert len(result.tables["simulated"]) == 2000 - 179
     assert result["floods"] == 0
-    assert "Every catchment is left out: mean test NSE not above 1" in result.finding
+    assert "Every catchment is left out: held-out NSE not above 1" in result.finding
     assert pd.read_csv(result["output"])["dominant"].isna().all()
 
 
 def test_series_that_cannot_be_modelled_are_refused(analyse, snowy_rows):
-    with pytest.raises(InputError, match=r"has 8\.2 years .* under 20 years"):
-        analyse(snowy_rows[:3000])
+    with pytest.raises(InputError, match=r"has 4\.1 years .* under 5 years"):
+        analyse(snowy_rows[:1500])
     with pytest.raises(InputError, match="neither discharge nor runoff"):
         analyse(snowy_rows.drop(columns="runoff"))
 
@@ -141,8 +145,6 @@ def test_a_real_snowy_and_a_real_rainy_catchment(shared, analyse):
     chosen = [("site", "in", ["13186000", "02387000"])]
     result = analyse(
         pd.read_parquet(shared / "mopex/daily.parquet", filters=chosen),
-        training_steps=300,
-        no_report=True,
     )
     sites = pd.read_csv(result["output"], dtype={"site": str}).set_index("site")
     assert sites["leading"].to_dict() == {
@@ -159,7 +161,7 @@ def test_mechanisms_and_trends_in_qgis(qgis, sample, tmp_path):
         SERIES=folder / "series.csv",
         SITES=folder / "sites.csv",
         FOLDS=2,
-        TRAINING_STEPS=100,
+        TRAINING_STEPS=25,
         JOBS=1,
         NO_REPORT=True,
         OUTPUT=tmp_path / "sites.gpkg",
@@ -182,7 +184,7 @@ def test_frames_give_what_files_give_and_leave_nothing(analyse, snowy_rows, tmp_
     monkeypatch.chdir(tmp_path / "empty")
     sites = pd.read_csv(tmp_path / "sites.csv")
     result = floodxai.flood_mechanisms(
-        series=snowy_rows, sites=sites, folds=2, training_steps=100, jobs=1
+        series=snowy_rows, sites=sites, folds=2, training_steps=25, jobs=1
     )
     for name in ("output", "events", "daily"):
         pd.testing.assert_frame_equal(result.tables[name], from_files.tables[name])
@@ -192,3 +194,75 @@ def test_frames_give_what_files_give_and_leave_nothing(analyse, snowy_rows, tmp_
     trends = [floodxai.mechanism_trends(events=e) for e in (events, tmp_path / "out_events.csv")]
     pd.testing.assert_frame_equal(trends[0].table, trends[1].table)
     assert not list(Path.cwd().iterdir())
+
+
+def test_a_flood_keeps_its_mechanism_whatever_else_is_in_the_run(sample, events):
+    series = pd.read_csv(sample("mechanisms") / "series.csv").query("site == 'simulated_lowland'")
+    sites = sample("mechanisms") / "sites.csv"
+    alone = floodxai.flood_mechanisms(series=series, sites=sites, folds=2).tables["events"]
+    columns = ["mechanism", "agreement", "centroid_distance", *WHY_COLUMNS]
+    in_company = events.query("site == 'simulated_lowland'").reset_index()
+    pd.testing.assert_frame_equal(pd.DataFrame(alone[columns]), in_company[columns])
+
+
+def test_the_scores_are_those_of_the_simulated_hydrograph(run, events):
+    days = pd.read_parquet(run["simulated_output"]).query("site == 'simulated_chalk'")
+    scores = run.table.set_index("site").loc["simulated_chalk"]
+    error = days["simulated"] - days["observed"]
+    assert scores["nse"] == pytest.approx(1 - (error**2).mean() / days["observed"].var(ddof=0))
+    peaks = events.merge(days.astype({"date": events["date"].dtype}), on=["site", "date"])
+    np.testing.assert_allclose(peaks["held_out_peak"], peaks["simulated"], rtol=1e-6)
+    bias = peaks["simulated"].sum() / peaks["observed"].sum() - 1
+    assert scores["peak_bias"] == pytest.approx(bias, abs=1e-5)
+
+
+def test_five_years_give_peaks_over_a_threshold_with_a_longer_memory(analyse, snowy_rows):
+    result = analyse(snowy_rows[:1826], peaks_per_year=2, memory_days=500)
+    found = result.tables["events"]
+    assert 7 <= len(found) <= 10 and found["year"].duplicated().any()
+    assert found["observed_peak"].min() == result.table["threshold"].iloc[0]
+    assert len(result.tables["daily"]) == 500 * len(found)
+
+
+def test_centroids_of_format_1_get_floods_explained_as_theirs_were(analyse, snowy_rows):
+    warm = snowy_rows[:2000].assign(temperature=snowy_rows["temperature"] + 25)
+    old = Path(__file__).parent / "data" / "centroids_v1.fxai"
+    found = analyse(warm, trained_model=old, min_nse=-9, training_steps=10).tables["events"]
+    assert set(found["memory_days"]) == {180} and set(found["baseline_temperature"]) == {0}
+
+
+@pytest.fixture(scope="module")
+def dammed():
+    """A flashy river below a dam, whose releases make a few of its floods."""
+    random = np.random.default_rng(3)
+    rows = simulate("dammed", BASINS["flashy"], 10, random)[0]
+    release = (random.random(len(rows)) < 0.01) * random.uniform(5, 45, len(rows))
+    return rows.assign(runoff=rows["runoff"] + release, **{"Dam release (hm3)": release * 2})
+
+
+def test_a_further_driver_is_learnt_explained_and_saved(analyse, dammed):
+    without = analyse(dammed, min_nse=1, training_steps=50)
+    result = analyse(dammed, drivers=["Dam release (hm3)"], training_steps=50, peaks_per_year=3)
+    assert result.median_nse > max(0.85, without.median_nse + 0.2)
+    found = result.tables["events"]
+    released = dammed.set_index("date").loc[found["date"], "Dam release (hm3)"].to_numpy() / 2
+    by_dam = released > 0.8 * found["observed_peak"]
+    assert (found["mechanism"][by_dam] == "unfamiliar").mean() > 0.8
+    assert (found["mechanism"][released == 0] == "recent_precipitation").mean() > 0.8
+    explanation = result.model.explain(found)
+    np.testing.assert_allclose(explanation.total(), found["simulated_peak"], rtol=0.01)
+    last = found.iloc[-1]
+    again = floodxai.explain_flood(
+        trained_model=result.model, series=dammed, date=last["date"].date()
+    )
+    column = "why_dam_release_hm3_recent"
+    assert again.table[column].iloc[0] == pytest.approx(last[column])
+
+
+@pytest.mark.parametrize(
+    ("driver", "message"),
+    [("stage", "all but equals"), ("runoff", "name is in use"), ("wind", "no column called wind")],
+)
+def test_drivers_that_cannot_serve_are_refused(analyse, dammed, driver, message):
+    with pytest.raises(InputError, match=message):
+        analyse(dammed.assign(stage=dammed["runoff"] ** 0.4), drivers=[driver])

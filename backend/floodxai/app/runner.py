@@ -74,8 +74,10 @@ def run(
             found = tool.function(given.model_copy(update=inputs | staged | stand_ins))
         with feedback.step("", 0.9, 0.95):
             staged |= write_tables(found.tables, staged)
-            if found.model is not None and "model_output" in staged:
-                found.model.save(staged["model_output"])
+            model_file = staged.get("model_output")
+            # A tool that has two model outputs saves its own part in each.
+            if found.model is not None and model_file and not model_file.exists():
+                found.model.save(model_file)
             about.save(tool, found, journal.warnings, written=staged, inputs=inputs)
             for name, places in journal.places.items():
                 found.tables = {**found.tables, name: places_table(places)}

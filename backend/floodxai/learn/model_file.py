@@ -37,6 +37,7 @@ KINDS = {
     "dense": ("smooth", "Dense", "safetensors"),
     "svm": ("smooth", "SupportVectors", "safetensors"),
     "network": ("network", "Network", "safetensors"),
+    "lstm": (".mechanisms.networks", "Networks", "safetensors"),
 }
 _LIBRARIES = ("numpy", "scikit-learn", "catboost", "xgboost-cpu", "lightgbm", "torch", "timm")
 
@@ -199,7 +200,7 @@ class _Versioned(BaseModel):
 
 def _read_model(archive: zipfile.ZipFile, index: int, stored: Stored) -> Model:
     module, class_name, _ = KINDS[stored.kind]
-    model_class = getattr(import_module(f"floodxai.learn.{module}"), class_name)
+    model_class = getattr(import_module(f".{module}", "floodxai.learn"), class_name)
     weights = _read_member(archive, _member_name(index, stored.kind))
     return model_class.from_bytes(weights, stored.scale, stored.width)
 

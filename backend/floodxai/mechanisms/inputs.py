@@ -1,4 +1,4 @@
-"""Reads the table of annual floods, which flood-mechanisms makes, and its sites and regions."""
+"""Reads the table of floods, which flood-mechanisms makes, and its sites and regions."""
 
 import json
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from floodxai.io.points import WGS84, at_points
 from floodxai.io.tables import Column, read_table, unique_rows
 from floodxai.io.vectors import clean_geometry
 from floodxai.mechanisms.contributions import NAMES, NETWORKS_COLUMN, WHY_COLUMNS
-from floodxai.mechanisms.regimes import MECHANISMS
+from floodxai.mechanisms.regimes import CLASSES
 from floodxai.mechanisms.trends import DRIVERS
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
@@ -25,7 +25,17 @@ POSITION = ["latitude", "longitude"]
 _EXPLAINED = {
     **dict.fromkeys([*WHY_COLUMNS, "recent_days"], Column("number")),
     "snowfall": Column("number", unit="mm"),
-    **dict.fromkeys(["nse", "observed_peak", "simulated_peak"], Column("number", required=False)),
+    **dict.fromkeys(
+        [
+            "nse",
+            "observed_peak",
+            "simulated_peak",
+            "snow_share",
+            "memory_days",
+            "baseline_temperature",
+        ],
+        Column("number", required=False),
+    ),
     NETWORKS_COLUMN: Column("text", required=False),
 }
 
@@ -57,6 +67,8 @@ def each_once(events: pd.DataFrame, source: Input) -> pd.DataFrame:
 def read_explained(source: Input, **more: Column) -> pd.DataFrame:
     """Floods with their six contributions, a row for each of the table's."""
     events = _read_events(source, _EXPLAINED | more).astype({"recent_days": int})
+    if "memory_days" in events:
+        events["memory_days"] = events["memory_days"].round().astype("Int64")
     if len(periods := events["recent_days"].unique()) > 1:
         raise InputError(
             f"Some floods count {periods[0]} days as recent and others {periods[1]}, so their "
@@ -77,23 +89,19 @@ def parse_networks(cells: pd.Series) -> list[np.ndarray]:
 
 
 def read_classified(source: Input) -> pd.DataFrame:
-    """Floods with a known mechanism, one for each site and year."""
+    """Floods with their mechanisms, each once."""
     optional = {
         name: Column("number", required=False, unit=unit, fill_values=NEGATIVE_FILL_VALUES)
         for name, (_, unit) in DRIVERS.items()
     }
+    optional["observed_peak"] = Column("number", required=False, fill_values=NEGATIVE_FILL_VALUES)
     events = each_once(_read_events(source, {"mechanism": Column("text"), **optional}), source)
     events = events.reset_index(drop=True)
     names = events["mechanism"].str.lower().str.replace(r"[\s-]+", "_", regex=True)
-    if (unknown := ~names.isin(MECHANISMS)).any():
+    if (unknown := ~names.isin(CLASSES)).any():
         raise InputError(
             f"{events['mechanism'][unknown].iloc[0]!r} is not a mechanism. They are "
-            f"{', '.join(MECHANISMS)}."
-        )
-    if (twice := events[events.duplicated(["site", "year"])]).size:
-        raise InputError(
-            f"Site {twice['site'].iloc[0]} has two floods in {twice['year'].iloc[0]}. Keep each "
-            "year's largest, or add a column year that names the water year."
+            f"{', '.join(CLASSES)}."
         )
     return events.assign(mechanism=names)
 

@@ -4,60 +4,74 @@ import io
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 
-from floodxai.explain.explanation import PREFIX
 from floodxai.learn.devices import pick_device
-from floodxai.learn.scores import regression_scores
-from floodxai.mechanisms import contributions
-from floodxai.mechanisms.catchment import (
-    RESPONSE_DAYS,
-    Catchment,
-    annual_maxima,
-    describe_floods,
-    windows,
-)
-from floodxai.mechanisms.lstm import FORCINGS, WINDOW_DAYS, Engine, engine_for, training
+from floodxai.mechanisms import contributions, floods, skill
+from floodxai.mechanisms.catchment import RESPONSE_DAYS, Catchment
+from floodxai.mechanisms.contributions import DailyContributions
+from floodxai.mechanisms.lstm import FORCINGS, engine_for, training
 from floodxai.mechanisms.lstm.training import Fold
 from floodxai.runtime import cluster, executor, feedback
 from floodxai.runtime.checkpoints import Arrays, resumable
 from floodxai.runtime.errors import FloodXAIError, require_deep
 from floodxai.runtime.inputs import Device
+from floodxai.runtime.words import some_of
 
-_NO_FLOOD = "no usable annual flood"
+# Two for each pre-trained start.
+FOLDS = 6
+_NO_FLOOD = "no usable flood"
 
 
 @dataclass(frozen=True)
 class StudySettings:
+    """``first_month`` is each catchment's own if None. The folds take the ``starts`` in turn."""
+
     preset: str = "default"
-    folds: int = 10
+    folds: int = FOLDS
     steps: int = training.STEPS
     seed: int = 0
     device: str = "cpu"
     min_nse: float = 0.5
-    first_month: int = 1
+    first_month: int | None = None
     recent_days: int = RESPONSE_DAYS
+    memory_days: int = training.MEMORY_DAYS
+    peaks_per_year: float | None = None
+    freezing_baseline: bool = False
+    starts: tuple[int, ...] = (0, 1, 2)
+
+    @property
+    def as_published(self) -> bool:
+        return self.preset == "paper"
+
+    def baseline(self, catchment: Catchment) -> np.ndarray:
+        weather = catchment.baseline
+        if self.freezing_baseline:
+            weather[: len(FORCINGS)] = 0
+        return weather
 
 
 @dataclass(frozen=True)
 class Outcome:
     """A catchment's scores on held-out days, and its floods or why it is ``left_out``.
 
-    ``daily`` is the networks' mean attribution, as (flood, day, forcing).
+    ``daily`` is the networks' mean attribution, as (flood, day, forcing). ``held_out`` is the
+    simulated discharge of each day of the record.
     """
 
     site: str
     scores: dict[str, float]
     left_out: str | None = None
-    years_without_flood: dict[str, int] = field(default_factory=dict)
+    floods_left_out: dict[str, int] = field(default_factory=dict)
     failed: bool = False
     events: pd.DataFrame = field(default_factory=pd.DataFrame)
     daily: np.ndarray = field(default_factory=partial(np.empty, 0))
+    held_out: np.ndarray = field(default_factory=partial(np.empty, 0))
+    networks: np.ndarray = field(default_factory=partial(np.empty, 0))
 
 
 @dataclass(frozen=True)
@@ -66,7 +80,12 @@ class Study:
 
     sites: pd.DataFrame
     catchments: dict[str, Catchment]
-    explained: dict[str, Outcome]
+    modelled: dict[str, Outcome]
+    settings: StudySettings
+
+    @property
+    def explained(self) -> dict[str, Outcome]:
+        return {site: outcome for site, outcome in self.modelled.items() if not outcome.left_out}
 
     def events(self) -> pd.DataFrame:
         return pd.concat([outcome.events for outcome in self.explained.values()], ignore_index=True)
@@ -75,25 +94,32 @@ class Study:
         return pd.concat(map(self.daily, self.explained), ignore_index=True)
 
     def daily(self, site: str) -> pd.DataFrame:
-        """A row for each flood and day of its window, with the forcings and their attributions."""
-        catchment, outcome = self.catchments[site], self.explained[site]
+        catchment, outcome = self.catchments[site], self.modelled[site]
         days = catchment.dates.get_indexer(outcome.events["date"])
-        weather = windows(catchment.forcings, days)
-        table = {
-            "site": site,
-            "date": outcome.events["date"].to_numpy().repeat(WINDOW_DAYS),
-            "days_before": np.tile(np.arange(WINDOW_DAYS)[::-1], len(days)),
-        }
-        for prefix, values in (("", weather), (PREFIX, outcome.daily)):
-            table |= {prefix + name: values[..., n].ravel() for n, name in enumerate(FORCINGS)}
-        return pd.DataFrame(table)
+        weather = catchment.weather(days, self.settings.memory_days)
+        return contributions.daily_table(outcome.events, weather, outcome.daily, catchment.names)
+
+    def all_hydrographs(self) -> pd.DataFrame:
+        every = pd.concat(map(self.hydrograph, self.modelled), ignore_index=True)
+        return every.dropna(subset="simulated", ignore_index=True)
+
+    def hydrograph(self, site: str) -> pd.DataFrame:
+        catchment, simulated = self.catchments[site], self.modelled[site].held_out
+        flows = {"observed": catchment.discharge, "simulated": simulated}
+        return pd.DataFrame(
+            {"site": site, "date": catchment.dates, **flows, "unit": catchment.unit}
+        )
 
 
-def choose_device(name: Device, preset: str, catchments: int) -> str:
-    """Auto stays on the CPU for a few catchments, which are too small a batch for a GPU."""
+def choose_device(name: Device, preset: str) -> str:
+    """Auto fine-tunes on the CPU, where a catchment takes a second or two of one core.
+
+    A GPU rounds differently, so a choice by the size of the run would let the company decide a
+    flood that lies on a boundary.
+    """
     if preset == "paper":
         require_deep("The paper preset")
-    elif name == "auto" and (catchments < 8 * executor.threads() or find_spec("torch") is None):
+    elif name == "auto":
         return "cpu"
     return pick_device(name)
 
@@ -104,22 +130,24 @@ def run(catchments: list[Catchment], sites: pd.DataFrame, settings: StudySetting
     if all(outcome.failed for outcome in outcomes):
         first = outcomes[0]
         raise FloodXAIError(f"No catchment has a result. For {first.site}, {first.left_out}.")
-    years_without_flood = Counter[str]()
+    floods_left_out = Counter[str]()
     for outcome in outcomes:
-        years_without_flood += Counter(outcome.years_without_flood)
+        floods_left_out += Counter(outcome.floods_left_out)
         if outcome.failed:
             feedback.warn(f"Catchment {outcome.site} is left out: {outcome.left_out}.")
     scores = pd.DataFrame([o.scores for o in outcomes], [o.site for o in outcomes])
     reasons = pd.Series({o.site: o.left_out for o in outcomes}, dtype="str")
     sites = scores.reindex(sites.index).join(sites.fillna({"left_out": reasons}))
-    for reason, count in sites["left_out"].value_counts().items():
-        feedback.drop("catchments", count, str(reason))
-    for reason, count in years_without_flood.items():
-        feedback.drop("years", count, reason)
-    explained = {outcome.site: outcome for outcome in outcomes if not outcome.left_out}
-    if loose := sum((o.events["completeness_error"] >= 0.01).sum() for o in explained.values()):
-        feedback.warn(f"The completeness error of {loose:,} of the floods is 1% or more.")
-    return Study(sites, {catchment.site: catchment for catchment in catchments}, explained)
+    for reason, own in sites.groupby("left_out"):
+        feedback.drop("catchments", len(own), f"{reason} ({some_of(own.index)})")
+    for reason, count in floods_left_out.items():
+        feedback.drop("peaks" if settings.peaks_per_year else "years", count, reason)
+    modelled = {outcome.site: outcome for outcome in outcomes if not outcome.failed}
+    found = Study(sites, {c.site: c for c in catchments}, modelled, settings)
+    errors = {site: o.events["completeness_error"].max() for site, o in found.explained.items()}
+    if loose := [site for site, error in errors.items() if error >= 0.01]:
+        feedback.warn(f"Some floods have a completeness error of 1% or more, at {some_of(loose)}.")
+    return found
 
 
 def analyse_all(catchments: Sequence[Catchment], settings: StudySettings) -> list[Outcome]:
@@ -131,7 +159,7 @@ def analyse_all(catchments: Sequence[Catchment], settings: StudySettings) -> lis
     mapper = executor.map_processes if many or cluster.in_use() else executor.map_in_turn
     what = "catchments" if size == 1 else "batches of catchments"
     done = resumable(mapper, partial(_attempt, settings=settings), batches, settings, what)
-    return [_unpack(*arrays[i : i + 3]) for arrays in done for i in range(0, len(arrays), 3)]
+    return [_unpack(*arrays[i : i + 5]) for arrays in done for i in range(0, len(arrays), 5)]
 
 
 def _attempt(batch: Sequence[Catchment], settings: StudySettings) -> Arrays:
@@ -147,95 +175,128 @@ def _attempt(batch: Sequence[Catchment], settings: StudySettings) -> Arrays:
 
 
 def _pack(o: Outcome) -> Arrays:
-    """As three arrays, which is what a checkpoint can hold."""
-    summary = json.dumps([o.site, o.scores, o.left_out, o.years_without_flood, o.failed])
-    return [np.array(summary), np.frombuffer(o.events.to_parquet(), np.uint8), o.daily]
+    """As five arrays, which is what a checkpoint can hold."""
+    summary = json.dumps([o.site, o.scores, o.left_out, o.floods_left_out, o.failed])
+    parquet = np.frombuffer(o.events.to_parquet(), np.uint8)
+    return [np.array(summary), parquet, o.daily, o.held_out, o.networks]
 
 
-def _unpack(summary: np.ndarray, parquet: np.ndarray, daily: np.ndarray) -> Outcome:
+def _unpack(summary: np.ndarray, parquet: np.ndarray, *arrays: np.ndarray) -> Outcome:
     site, scores, left_out, years, failed = json.loads(summary.item())
     events = pd.read_parquet(io.BytesIO(parquet.tobytes()))
-    return Outcome(site, scores, left_out, years, failed, events, daily)
+    return Outcome(site, scores, left_out, years, failed, events, *arrays)
 
 
 def catchments_per_batch(settings: StudySettings) -> int:
-    folds = 1 if settings.preset == "paper" else engine_for(settings.device).folds_per_batch
+    folds = 1 if settings.as_published else engine_for(settings.device).folds_per_batch
     return max(1, folds // settings.folds)
 
 
 def analyse(catchments: Sequence[Catchment], settings: StudySettings) -> list[Outcome]:
-    """Train one batch's networks together, and then assess each catchment."""
-    splits = [training.split(catchment, settings.folds, settings.seed) for catchment in catchments]
+    """Train, test and explain a batch of catchments, each stage as one job for the engine."""
+    splits = [
+        training.split(catchment, settings.folds, settings.seed, settings.as_published)
+        for catchment in catchments
+    ]
     networks = train([fold for folds in splits for fold in folds], settings)
-    cases = list(zip(catchments, splits, np.split(networks, len(catchments)), strict=True))
     with engine_for(settings.device).session():
-        return list(executor.map_threads(lambda case: assess(*case, settings), cases))
+        return assess(catchments, splits, networks, settings)
 
 
 def train(folds: Sequence[Fold], settings: StudySettings) -> np.ndarray:
     engine, on_cpu = engine_for(settings.device), settings.device == "cpu"
-    if settings.preset == "paper":
-        one = partial(training.train_as_published, device=settings.device)
+    if settings.as_published:
+        from floodxai.mechanisms.lstm import published
+
+        one = partial(published.train, device=settings.device, memory_days=settings.memory_days)
         return np.stack(list((executor.map_processes if on_cpu else map)(one, folds)))
+    starts = [training.pretrained()[start] for start in settings.starts]
+
+    def fine_tune(group: Sequence[Fold]) -> np.ndarray:
+        own = [starts[fold.number % len(starts)] for fold in group]
+        return training.fine_tune(group, own, engine, settings.steps, settings.memory_days)
+
     groups = [[fold] for fold in folds] if on_cpu else [list(folds)]
-    several = partial(training.train, engine=engine, steps=settings.steps)
     with engine.session():
-        return np.concatenate(list(executor.map_threads(several, groups)))
+        return np.concatenate(list(executor.map_threads(fine_tune, groups)))
 
 
 def assess(
-    catchment: Catchment, folds: Sequence[Fold], networks: np.ndarray, settings: StudySettings
-) -> Outcome:
-    """Score the networks on held-out days and, if they are good enough, explain the floods."""
-    site, engine = catchment.site, engine_for(settings.device)
-    held_out = _simulate_held_out(catchment, folds, networks, engine)
-    scores = _scores(catchment, folds, held_out)
-    if not scores["nse"] > settings.min_nse:
-        return Outcome(site, scores, f"mean test NSE not above {settings.min_nse:g}")
-    days, skipped = annual_maxima(catchment, settings.first_month, settings.recent_days)
-    if not len(days):
-        return Outcome(site, scores, _NO_FLOOD, skipped)
-    inputs = windows(catchment.forcings, days)
-    steps = contributions.PAPER_STEPS if settings.preset == "paper" else contributions.STEPS
-    explanation = contributions.integrated_gradients(networks, inputs, engine, steps)
-    events = describe_floods(catchment, days, settings.first_month).assign(
-        held_out_peak=held_out[days],
-        unit=catchment.unit,
-        nse=scores["nse"],
-        **contributions.columns(explanation, inputs, settings.recent_days),
+    catchments: Sequence[Catchment],
+    splits: Sequence[Sequence[Fold]],
+    networks: np.ndarray,
+    settings: StudySettings,
+) -> list[Outcome]:
+    """Score the networks on held-out days and, where they are good enough, explain the floods."""
+    hydrographs = skill.simulate_held_out(
+        catchments,
+        splits,
+        networks,
+        engine_for(settings.device),
+        memory_days=settings.memory_days,
+        block_days=1 if settings.as_published else skill.BLOCK_DAYS,
     )
-    responds = (explanation.simulated != explanation.baseline).any(axis=1)
-    skipped["no network responds to the weather before the flood"] += int((~responds).sum())
-    left_out, daily = None if responds.any() else _NO_FLOOD, explanation.daily.mean(axis=1)
-    return Outcome(site, scores, left_out, skipped, events=events[responds], daily=daily[responds])
+    ensembles = np.arange(len(networks)).reshape(len(catchments), -1)
+    tested = list(map(partial(_tested, settings), catchments, splits, hydrographs))
+    outcomes, days = [outcome for outcome, _ in tested], [own for _, own in tested]
+    whose = np.arange(len(catchments)).repeat([len(own) for own in days])
+    if not len(whose):
+        return outcomes
+    weather = [
+        c.weather(own, settings.memory_days) for c, own in zip(catchments, days, strict=True)
+    ]
+    explanation = contributions.integrated_gradients(
+        networks,
+        ensembles[whose],
+        np.concatenate(weather),
+        np.stack([settings.baseline(catchment) for catchment in catchments])[whose],
+        engine_for(settings.device),
+        contributions.PAPER_STEPS if settings.as_published else contributions.STEPS,
+    )
+    for n in np.unique(whose):
+        outcome = replace(outcomes[n], networks=networks[ensembles[n]])
+        own = explanation.of(whose == n)
+        outcomes[n] = _with_floods(outcome, catchments[n], days[n], weather[n], own, settings)
+    return outcomes
 
 
-def _simulate_held_out(
-    catchment: Catchment, folds: Sequence[Fold], networks: np.ndarray, engine: Engine
-) -> np.ndarray:
-    """Each day's discharge from the network that never saw it, on a true 180-day window."""
+def _tested(
+    settings: StudySettings, catchment: Catchment, folds: Sequence[Fold], held_out: np.ndarray
+) -> tuple[Outcome, np.ndarray]:
+    """The scores, and the days of the floods that are to be explained."""
+    year = floods.water_year(catchment, settings.first_month)
+    days, skipped = floods.explainable(catchment, year, settings.recent_days)
+    scores = skill.scores(catchment, folds, held_out, days) | {"year_start_month": year.first_month}
+    if per_year := settings.peaks_per_year:
+        days, skipped = floods.explainable(catchment, year, settings.recent_days, per_year)
+        scores["threshold"] = pd.Series(catchment.discharge[days]).min()
+    if not scores["nse"] > settings.min_nse:
+        reason = f"held-out NSE not above {settings.min_nse:g}"
+        return Outcome(catchment.site, scores, reason, held_out=held_out), days[:0]
+    return Outcome(catchment.site, scores, _NO_FLOOD, skipped, held_out=held_out), days
 
-    def simulate(index: int) -> np.ndarray:
-        inputs = windows(catchment.forcings, folds[index].test_days)
-        return engine.last_outputs(networks[index], inputs)
 
-    simulated = np.full(len(catchment.discharge), np.nan)
-    for fold, part in zip(folds, executor.map_threads(simulate, range(len(folds))), strict=True):
-        simulated[fold.test_days] = part
-    return simulated
-
-
-def _scores(catchment: Catchment, folds: Sequence[Fold], held_out: np.ndarray) -> dict[str, float]:
-    """The naive baseline is the training years' mean for the week of the year."""
-    observed = catchment.discharge
-    week = np.minimum(catchment.dates.day_of_year.to_numpy() // 7, 51)
-    rows = []
-    for fold in folds:
-        test, known = fold.test_days, fold.training_days
-        days = np.maximum(np.bincount(week[known], minlength=52), 1)
-        normal = np.bincount(week[known], observed[known], 52) / days
-        guesses = held_out[test], normal[week[test]]
-        rows.append([regression_scores(observed[test], guess)["r2"] for guess in guesses])
-    nse = pd.DataFrame(rows, columns=["lstm", "naive"])
-    means = nse.mean()
-    return {"nse": means["lstm"], "nse_sd": nse["lstm"].std(), "baseline_nse": means["naive"]}
+def _with_floods(
+    outcome: Outcome,
+    catchment: Catchment,
+    days: np.ndarray,
+    weather: np.ndarray,
+    explanation: DailyContributions,
+    settings: StudySettings,
+) -> Outcome:
+    year, responds = floods.water_year(catchment, settings.first_month), explanation.responds
+    events = floods.describe(catchment, days, settings.recent_days).assign(
+        **floods.yearly_weather(catchment, days, year),
+        held_out_peak=outcome.held_out[days],
+        nse=outcome.scores["nse"],
+        baseline_temperature=round(float(settings.baseline(catchment)[1]), 2),
+        **contributions.columns(explanation, weather, settings.recent_days, catchment.names),
+    )
+    silent = {"no network responds to the weather before the flood": int((~responds).sum())}
+    return replace(
+        outcome,
+        left_out=None if responds.any() else _NO_FLOOD,
+        floods_left_out=dict(outcome.floods_left_out) | silent,
+        events=events[responds],
+        daily=explanation.daily.mean(axis=1)[responds],
+    )

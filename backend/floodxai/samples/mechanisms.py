@@ -12,7 +12,8 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from floodxai.io.tables import write_table
-from floodxai.mechanisms.catchment import RESPONSE_DAYS
+from floodxai.mechanisms.catchment import RESPONSE_DAYS, from_rows
+from floodxai.mechanisms.floods import observed_maxima, water_year
 from floodxai.mechanisms.regimes import ANTECEDENT, RECENT, SNOWMELT
 
 FILES = {
@@ -64,7 +65,7 @@ def write(folder: Path, seed: int) -> None:
 def simulate(
     site: str, basin: Basin, years: int, generator: np.random.Generator
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The daily series up to 2020, and the planted mechanism of each calendar year's maximum."""
+    """The daily series up to 2020, and the planted mechanism of each water year's maximum."""
     dates = pd.date_range(f"{2020 - years}-01-01", "2020-12-31")
     winter = np.cos(2 * np.pi * (dates.day_of_year.to_numpy() - 15) / 365.25)
     spells = lfilter([1], [1, -0.75], generator.normal(0, 2, len(dates)))
@@ -105,10 +106,11 @@ def simulate(
     )
     # The first year only fills the stores.
     series = series[dates.year > dates.year[0]]
-    peaks = series.groupby(series["date"].dt.year)["runoff"].idxmax()
-    return series, series.loc[peaks, ["site", "date"]].assign(
-        mechanism=parts.loc[peaks].idxmax(axis=1)
-    )
+    catchment = from_rows(site, series, latitude=0)
+    year = water_year(catchment)
+    days = observed_maxima(catchment, year)[0]
+    peaks = series.iloc[days][["site", "date"]].assign(year=year.of(catchment.dates)[days])
+    return series, peaks.assign(mechanism=parts.loc[peaks.index].idxmax(axis=1))
 
 
 def _melt(snowfall: np.ndarray, temperature: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import float32, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits
 
 from floodxai.mechanisms.lstm import BIAS_ROW, GATES, ROWS, SIZE, UNITS
 
-TILE_ROWS, TILE_COLUMNS = 4, 16
+# A tile of sums fills half of the processor's vector registers.
+TILE_ROWS, TILE_COLUMNS = 4, 64 if binding.get_host_cpu_features().get("avx512f") else 16
 LANES = 8
 _DAYS_PER_PRODUCT = 4
 _HEAD = ROWS * GATES
@@ -37,20 +38,21 @@ class _Tape(NamedTuple):
 
 
 @_kernel
-def last_outputs(weights: np.ndarray, windows: np.ndarray) -> np.ndarray:
+def _simulate(weights: np.ndarray, windows: np.ndarray, last_days: int) -> np.ndarray:
     count, days, _ = windows.shape
     tape, matrix = _new_tape(days), _tanh_matrix(weights)
-    outputs = np.empty(count, np.float32)
+    outputs = np.empty((count, last_days), np.float32)
     for start in range(0, count, LANES):
         block = windows[start : start + LANES]
         _forward(matrix, block, tape)
         for lane in range(len(block)):
-            outputs[start + lane] = _output(weights, tape, days - 1, lane)
+            for day in range(last_days):
+                outputs[start + lane, day] = _output(weights, tape, days - last_days + day, lane)
     return outputs
 
 
 @_kernel
-def input_gradients(weights: np.ndarray, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _input_gradients(weights: np.ndarray, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count, days, forcings = windows.shape
     tape, matrix = _new_tape(days), _tanh_matrix(weights)
     outputs, gradients = np.empty(count, np.float32), np.empty_like(windows)
@@ -158,7 +160,7 @@ def _forward(matrix: np.ndarray, block: np.ndarray, tape: _Tape) -> None:
     flat_squashed = squashed_cells.reshape(len(cells), -1)
     for day in range(len(gates)):
         for lane in range(len(block)):
-            for forcing in range(BIAS_ROW - UNITS):
+            for forcing in range(block.shape[2]):
                 states[day, lane, UNITS + forcing] = block[lane, day, forcing]
         for k in range(LANES * GATES):
             flat_gates[day, k] = 0
@@ -266,13 +268,26 @@ class NumbaEngine:
     xp: Any = np
     points_per_call, folds_per_batch = 1500, 1
     put = fetch = staticmethod(np.asarray)
-    last_outputs = staticmethod(last_outputs)
-    input_gradients = staticmethod(input_gradients)
     weight_gradients = staticmethod(weight_gradients)
 
     def session(self) -> AbstractContextManager[Any]:
         # One BLAS thread is faster on such small matrices, and rounds alike whatever the jobs.
         return threadpool_limits(1, "blas")
 
-    def eigenvectors(self, matrices: np.ndarray) -> np.ndarray:
-        return np.linalg.eigh(matrices).eigenvectors
+    def simulate(
+        self, networks: np.ndarray, owners: np.ndarray, windows: np.ndarray, last_days: int = 1
+    ) -> np.ndarray:
+        outputs = np.empty((len(windows), last_days), np.float32)
+        for index in np.unique(owners):
+            own = owners == index
+            outputs[own] = _simulate(networks[index], windows[own], last_days)
+        return outputs
+
+    def input_gradients(
+        self, networks: np.ndarray, owners: np.ndarray, windows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        outputs, gradients = np.empty(len(windows), np.float32), np.empty_like(windows)
+        for index in np.unique(owners):
+            own = owners == index
+            outputs[own], gradients[own] = _input_gradients(networks[index], windows[own])
+        return outputs, gradients

@@ -1,132 +1,98 @@
-"""The LSTM in PyTorch, and the ``Engine`` of a GPU, which trains thousands as one batch."""
+"""The ``Engine`` of a GPU, where every call runs the networks of many catchments as one batch."""
 
-import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 import torch
 
+from floodxai.learn.devices import torch_threads
 from floodxai.mechanisms import lstm
-from floodxai.mechanisms.lstm import BIAS_ROW, FORCINGS, UNITS
+from floodxai.mechanisms.lstm import BIAS_ROW, UNITS
+from floodxai.runtime import executor
 
-WINDOWS_PER_CALL = 1024
-# What a network's stretches, their backward pass and its optimiser take, with room to spare.
-_BYTES_PER_FOLD = 8 * 2**20
-_USUAL_FOLDS, _MOST_FOLDS = 320, 4096
-_thread = threading.local()
-
-
-class TorchLSTM(torch.nn.Module):
-    """Maps (window, day, forcing) to the last day's discharge.
-
-    It stays in training mode, where alone cuDNN gives gradients. Without dropout, the modes agree.
-    """
-
-    def __init__(self, weights: np.ndarray) -> None:
-        super().__init__()
-        self.lstm = torch.nn.LSTM(len(FORCINGS), UNITS, batch_first=True)
-        self.head = torch.nn.Linear(UNITS, 1)
-        # PyTorch adds two bias vectors where the paper's network has one.
-        self.lstm.bias_hh_l0.requires_grad_(False).zero_()
-        for parameter, part in self._paired_with(weights):
-            parameter.data.copy_(torch.tensor(part))
-
-    def forward(self, windows: torch.Tensor) -> torch.Tensor:
-        _, (hidden, _) = self.lstm(windows)
-        return self.head(hidden[0])[:, 0].relu()
-
-    def penalty(self) -> torch.Tensor:
-        penalised = self.lstm.weight_hh_l0, self.lstm.weight_ih_l0, self.head.weight
-        return lstm.L2_PENALTY * sum(weight.square().sum() for weight in penalised)
-
-    def weights(self) -> np.ndarray:
-        weights = np.empty(lstm.SIZE, np.float32)
-        for parameter, part in self._paired_with(weights):
-            part[:] = parameter.detach().cpu().numpy()
-        return weights
-
-    def _paired_with(self, weights: np.ndarray) -> list[tuple[torch.Tensor, np.ndarray]]:
-        gates, head = lstm.gates(weights), lstm.head(weights)
-        return [
-            (self.lstm.weight_hh_l0, gates[:UNITS].T),
-            (self.lstm.weight_ih_l0, gates[UNITS:BIAS_ROW].T),
-            (self.lstm.bias_ih_l0, gates[BIAS_ROW]),
-            (self.head.weight, head[None, :UNITS]),
-            (self.head.bias, head[UNITS:]),
-        ]
+# What the backward pass keeps of one day of one window, and of a fold, with room to spare.
+_BYTES_PER_DAY, _BYTES_PER_FOLD = 4096, 40 * 2**20
+# The host holds the gradients of a whole batch's floods, which bounds it on a large card.
+_USUAL_BYTES, _MOST_FOLDS = 2**31, 768
 
 
 class TorchEngine:
     xp: Any = torch
-    points_per_call = 6000
+    points_per_call = 500_000
 
     def __init__(self, device: str) -> None:
-        self.device = torch.device(device)
-        self.folds_per_batch = _USUAL_FOLDS
+        self.device, self.memory = torch.device(device), _USUAL_BYTES
         if self.device.type == "cuda":
             # It depends on the card's size, not on what is free, so that a resumed run agrees.
-            half = torch.cuda.get_device_properties(self.device).total_memory // 2
-            self.folds_per_batch = min(half // _BYTES_PER_FOLD, _MOST_FOLDS)
+            self.memory = torch.cuda.get_device_properties(self.device).total_memory // 2
+        self.folds_per_batch = min(self.memory // _BYTES_PER_FOLD, _MOST_FOLDS)
 
     def session(self) -> AbstractContextManager[Any]:
-        # TF32 keeps three digits, too few for the completeness check.
-        return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
+        return torch_threads(executor.threads())
 
     def put(self, values: np.ndarray) -> torch.Tensor:
         return torch.tensor(values, device=self.device)
 
     def fetch(self, values: torch.Tensor) -> np.ndarray:
-        return values.cpu().numpy()
+        return values.detach().cpu().numpy()
 
-    def eigenvectors(self, matrices: torch.Tensor) -> torch.Tensor:
-        # MPS has no such solver.
-        there = matrices.cpu() if self.device.type == "mps" else matrices
-        return torch.linalg.eigh(there).eigenvectors.to(self.device)
-
-    def last_outputs(self, weights: np.ndarray, windows: np.ndarray) -> np.ndarray:
-        with self._own_stream(), torch.no_grad():
-            model = TorchLSTM(weights).to(self.device)
-            parts = self.put(windows).split(WINDOWS_PER_CALL)
-            return self.fetch(torch.cat([model(part) for part in parts]))
+    @torch.no_grad()
+    def simulate(
+        self, networks: np.ndarray, owners: np.ndarray, windows: np.ndarray, last_days: int = 1
+    ) -> np.ndarray:
+        outputs = np.empty((len(windows), last_days), np.float32)
+        for weights, chosen in self._stacks(networks, owners, windows.shape[1]):
+            outputs[chosen] = self.fetch(_run(weights, self.put(windows[chosen]), last_days))
+        return outputs
 
     def input_gradients(
-        self, weights: np.ndarray, windows: np.ndarray
+        self, networks: np.ndarray, owners: np.ndarray, windows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        outputs, gradients = [], []
-        with self._own_stream():
-            model = TorchLSTM(weights).to(self.device).requires_grad_(False)
-            for part in self.put(windows).split(WINDOWS_PER_CALL):
-                output = model(part.requires_grad_())
-                gradients += torch.autograd.grad(output.sum(), part)
-                outputs.append(output.detach())
-            return self.fetch(torch.cat(outputs)), self.fetch(torch.cat(gradients))
+        outputs, gradients = np.empty(len(windows), np.float32), np.empty_like(windows)
+        for weights, chosen in self._stacks(networks, owners, windows.shape[1]):
+            inputs = self.put(windows[chosen]).requires_grad_()
+            output = _run(weights, inputs, last_days=1)[..., 0]
+            gradients[chosen] = self.fetch(torch.autograd.grad(output.sum(), inputs)[0])
+            outputs[chosen] = self.fetch(output)
+        return outputs, gradients
 
     def weight_gradients(
         self, weights: lstm.Array, stretches: lstm.Array, targets: lstm.Array, scored: lstm.Array
     ) -> torch.Tensor:
         stack = weights.detach().requires_grad_()
-        loss = (scored * (_simulate_stack(stack, stretches) - targets).square()).sum()
-        return torch.autograd.grad(loss, stack)[0]
+        errors = _run(stack, stretches, last_days=stretches.shape[2]) - targets
+        return torch.autograd.grad((scored * errors.square()).sum(), stack)[0]
 
-    @contextmanager
-    def _own_stream(self) -> Iterator[None]:
-        """One network is too small to fill a card, so the calls of several threads overlap."""
-        if self.device.type != "cuda":
-            yield
-            return
-        if not hasattr(_thread, "stream"):
-            _thread.stream = torch.cuda.Stream(self.device)
-        with torch.cuda.stream(_thread.stream):
-            yield
+    def _stacks(
+        self, networks: np.ndarray, owners: np.ndarray, days: int
+    ) -> Iterator[tuple[torch.Tensor, np.ndarray]]:
+        """Networks, and the numbers of their windows as (network, lane), in lots that fit memory.
+
+        A network with many windows takes several rows, and a short row repeats its last window.
+        """
+        order = np.argsort(owners, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(owners[order])) + 1)
+        most = self.memory // (_BYTES_PER_DAY * days)
+        lanes = min(-(-len(order) // len(groups)), 32)
+        rows = np.array(
+            [
+                own.take(np.arange(first, first + lanes), mode="clip")
+                for own in groups
+                for first in range(0, len(own), lanes)
+            ]
+        )
+        for chosen in np.array_split(rows, -(-rows.size // most)):
+            yield self.put(networks[owners[chosen[:, 0]]]), chosen
 
 
-def _simulate_stack(weights: torch.Tensor, stretches: torch.Tensor) -> torch.Tensor:
-    """Discharge as (network, stretch, day). ``torch.nn.LSTM`` takes one set of weights only."""
+def _run(weights: torch.Tensor, windows: torch.Tensor, last_days: int) -> torch.Tensor:
+    """Discharge as (network, window, day). ``torch.nn.LSTM`` takes one set of weights only."""
     matrices, head = lstm.gates(weights), lstm.head(weights)
-    inputs = torch.nn.functional.pad(stretches, (0, 1), value=1)
-    hidden = cell = stretches.new_zeros(*stretches.shape[:2], UNITS)
+    used = [*range(UNITS + windows.shape[-1]), BIAS_ROW]
+    matrices, inputs = matrices[:, used], torch.nn.functional.pad(windows, (0, 1), value=1)
+    hidden = cell = windows.new_zeros(*windows.shape[:2], UNITS)
     states = []
     for day in inputs.unbind(2):
         gates = torch.cat([hidden, day], 2) @ matrices
@@ -134,5 +100,5 @@ def _simulate_stack(weights: torch.Tensor, stretches: torch.Tensor) -> torch.Ten
         cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * cell_input.tanh()
         hidden = output_gate.sigmoid() * cell.tanh()
         states.append(hidden)
-    outputs = torch.einsum("nsdu,nu->nsd", torch.stack(states, 2), head[:, :UNITS])
+    outputs = torch.einsum("nsdu,nu->nsd", torch.stack(states[-last_days:], 2), head[:, :UNITS])
     return (outputs + head[:, UNITS, None, None]).relu()

@@ -1,42 +1,81 @@
-"""Trains a network for each fold of a record: quickly by default, or as the paper's authors did."""
+"""Fine-tunes a network that has seen other rivers on each fold of a record."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from floodxai.learn.devices import torch_threads
 from floodxai.mechanisms import lstm
-from floodxai.mechanisms.catchment import Catchment, windows
-from floodxai.mechanisms.lstm import BIAS_ROW, GATES, ROWS, UNITS, Array, Engine, gates
+from floodxai.mechanisms.catchment import LEAD_DAYS, Catchment
+from floodxai.mechanisms.lstm import BIAS_ROW, FORCINGS, UNITS, Array, Engine, gates
 from floodxai.runtime import feedback
 
-STRETCH_DAYS, SCORED_DAYS = 240, 120
+PRETRAINED = Path(__file__).parents[1] / "data" / "pretrained.npz"
+# In mm, °C and hours. They are the same everywhere, since soil and snow know no local scale.
+FORCING_SCALE = (8.0, 10.0, 2.5)
+# The weights of a further driver start at zero, and large inputs let them catch up.
+FURTHER_DRIVER_GAIN = 8
+MEMORY_DAYS, SCORED_DAYS = 365, 240
 STRETCHES_PER_STEP = 8
-STEPS = 300
-LEARNING_RATE = 0.03
-# So short a training regularises by itself, and the paper's full penalty then costs skill.
-PENALTY_SHARE = 0.5
+STEPS = 50
+LEARNING_RATE, VECTOR_RATE = 0.0015, 0.25
 WARM_UP_SHARE = 0.1
+_LOW_FLOW_QUANTILE = 0.02
+MOMENTUM, SQUARE_MEMORY = 0.8, 0.95
 _GOLDEN_SECTION = (5**0.5 - 1) / 2
-SOAP_MOMENTUM, SOAP_MEMORY, SOAP_REFRESH_STEPS = 0.9, 0.95, 10
 
-PAPER_LEARNING_RATE, BATCH_WINDOWS, VALIDATION_SHARE = 0.01, 1024, 0.3
-MAX_EPOCHS, PATIENCE_EPOCHS, MIN_GAIN = 200, 30, 0.01
+
+class Pretrained(NamedTuple):
+    """A network that has seen many rivers, from which fine-tuning starts.
+
+    A catchment's vector, times ``directions``, shifts its ``own_weights``; zero is the mean river.
+    The bases are the eigenvectors of the gate gradients' covariance, by row and by gate.
+    """
+
+    weights: np.ndarray
+    directions: np.ndarray
+    row_basis: np.ndarray
+    gate_basis: np.ndarray
+
+
+@cache
+def pretrained() -> tuple[Pretrained, ...]:
+    """The starts that ``make pretrain`` wrote. Each has seen other rivers than the rest."""
+    with np.load(PRETRAINED) as arrays:
+        stacks = [arrays[name].astype(np.float32) for name in Pretrained._fields]
+    return tuple(map(Pretrained, *stacks))
+
+
+def own_weights() -> np.ndarray:
+    """Where the weights of the forcings, the biases and the head stand in the flat vector."""
+    chosen = np.zeros(lstm.SIZE, bool)
+    gates(chosen)[UNITS : UNITS + len(FORCINGS)] = gates(chosen)[BIAS_ROW] = True
+    lstm.head(chosen)[:] = True
+    return np.flatnonzero(chosen)
 
 
 @dataclass(frozen=True)
 class Fold:
-    """Scaled training data. ``target`` is NaN on every day that may not be learned from."""
+    """Scaled training data. ``target`` is NaN on every day that may not be learned from.
+
+    ``forcings`` start ``LEAD_DAYS`` before it.
+    """
 
     forcings: np.ndarray
     target: np.ndarray
+    forcing_centre: np.ndarray
     forcing_scale: np.ndarray
     target_scale: float
     test_days: np.ndarray
     seed: tuple[int, ...]
+
+    @property
+    def number(self) -> int:
+        return self.seed[-1]
 
     @property
     def training_days(self) -> np.ndarray:
@@ -44,71 +83,112 @@ class Fold:
 
     def in_physical_units(self, weights: np.ndarray) -> np.ndarray:
         """The same network for unscaled forcings and discharge, so no scaler travels with it."""
-        weights = weights.copy()
-        gates(weights)[UNITS:BIAS_ROW] /= self.forcing_scale[:, None]
+        weights, last = weights.copy(), UNITS + len(self.forcing_scale)
+        matrix = gates(weights)
+        matrix[UNITS:last] /= self.forcing_scale[:, None]
+        matrix[last:BIAS_ROW] = 0
+        matrix[BIAS_ROW] -= self.forcing_centre @ matrix[UNITS:last]
         lstm.head(weights)[:] *= self.target_scale
         return weights
 
 
-def split(catchment: Catchment, folds: int, seed: int) -> list[Fold]:
+def split(catchment: Catchment, folds: int, seed: int, as_published: bool = False) -> list[Fold]:
     """Unshuffled folds, each blind to the discharge that it is tested on.
 
-    They are scaled by the training days' standard deviation and not centred, so that zero stays
-    0 mm and 0 °C. A fold's seed depends on the site's name, not on the other sites in the run.
+    A fold's seed depends on the site's name, not on the other sites in the run.
     """
-    days = catchment.usable_days
-    result = []
-    for index, test_days in enumerate(np.array_split(days, folds)):
-        training = days[(days < test_days[0]) | (days > test_days[-1])]
-        forcing_scale = _spread(catchment.forcings[training])
-        target_scale = float(_spread(catchment.discharge[training]))
-        target = np.full(len(catchment.discharge), np.nan, np.float32)
-        target[training] = catchment.discharge[training] / target_scale
-        forcings = np.nan_to_num(catchment.forcings / forcing_scale)
-        own_seed = seed, zlib.crc32(catchment.site.encode()), index
-        result.append(Fold(forcings, target, forcing_scale, target_scale, test_days, own_seed))
-    return result
+    site = zlib.crc32(catchment.site.encode())
+    return [
+        without(catchment, test_days, (seed, site, index), as_published)
+        for index, test_days in enumerate(np.array_split(catchment.usable_days, folds))
+    ]
+
+
+def without(
+    catchment: Catchment, test_days: np.ndarray, seed: tuple[int, ...], as_published: bool = False
+) -> Fold:
+    """Only further drivers are centred, so that zero stays 0 mm and 0 °C."""
+    training = np.setdiff1d(catchment.usable_days, test_days, assume_unique=True)
+    centre, scale = catchment.baseline, _spread(catchment.forcings[training])
+    centre[: len(FORCINGS)] = 0
+    if not as_published:
+        scale[: len(FORCINGS)] = FORCING_SCALE
+        scale[len(FORCINGS) :] /= FURTHER_DRIVER_GAIN
+    target_scale = float(_spread(catchment.discharge[training]))
+    target = np.full(len(catchment.discharge), np.nan, np.float32)
+    target[training] = catchment.discharge[training] / target_scale
+    forcings = (catchment.completed() - centre) / scale
+    return Fold(forcings, target, centre, scale, target_scale, test_days, seed)
 
 
 def _spread(values: np.ndarray) -> np.ndarray:
-    """No ``Standardiser``: inputs are not centred, since zero is their attributions' baseline."""
     # Day length is constant on the equator.
     deviation = values.std(axis=0, dtype=float)
     return np.where(deviation > 1e-6, deviation, 1).astype(np.float32)
 
 
-def train(folds: Sequence[Fold], engine: Engine, steps: int = STEPS) -> np.ndarray:
-    """A network for each fold, in physical units. The folds may come from many catchments.
+def fine_tune(
+    folds: Sequence[Fold],
+    starts: Sequence[Pretrained],
+    engine: Engine,
+    steps: int = STEPS,
+    memory_days: int = MEMORY_DAYS,
+) -> np.ndarray:
+    """A network for each fold and its start, in physical units. They may be of many catchments.
 
-    The network and the loss are the paper's. But one pass over a stretch of 240 days scores its
-    last 120, so a scored day costs two LSTM steps and not 180. Stretches are drawn in proportion to
-    their flow, where the error lies, and weighted back, so that the expected loss stays 1 - R².
+    The catchment's vector moves fast, along the ways in which rivers are known to differ. The
+    weights themselves move slowly, so that a short record does not undo what others taught.
     """
-    randoms = [np.random.default_rng(fold.seed) for fold in folds]
-    weights = engine.put(np.stack([lstm.initial_weights(each) for each in randoms]))
-    stretches, optimiser = Stretches(folds, steps, randoms, engine), Soap(weights, engine)
-    decay = engine.put(2 * PENALTY_SHARE * lstm.penalties())
+    stacks = (engine.put(np.stack(parts)) for parts in zip(*starts, strict=True))
+    weights, directions, row_bases, gate_bases = stacks
+    own = engine.put(own_weights())
+    # Groundwater rivers have a floor under their flow that few others have.
+    floors = [np.nanquantile(fold.target, _LOW_FLOW_QUANTILE) for fold in folds]
+    lstm.head(weights)[:, UNITS] += engine.put(np.array(floors, np.float32))
+    stretches = Stretches(folds, steps, engine, warm_up_days(memory_days))
+    of_vectors, of_weights = Adam(engine), RotatedAdam(engine, row_bases, gate_bases)
     for step in range(steps):
-        gradient = engine.weight_gradients(weights, *stretches.batch(step)) + decay * weights
-        norms = engine.xp.sqrt((gradient * gradient).sum(1))
-        gradient /= norms.clip(min=1)[:, None]
-        rate = min((step + 1) / WARM_UP_SHARE, (steps - step) / (1 - WARM_UP_SHARE)) / steps
-        weights -= LEARNING_RATE * rate * optimiser.direction(gradient)
+        gradient = clipped(engine.weight_gradients(weights, *stretches.batch(step)), engine)
+        move = LEARNING_RATE * of_weights.direction(gradient)
+        along = of_vectors.direction(gradient[:, None, own] @ directions.mT)
+        move[:, own] += VECTOR_RATE * (along @ directions)[:, 0]
+        weights -= rate(step, steps) * move
         feedback.advance(step / steps)
     trained = zip(folds, engine.fetch(weights), strict=True)
     return np.stack([fold.in_physical_units(own) for fold, own in trained])
 
 
-class Stretches:
-    """The training batches of some folds, whose records lie end to end on the engine's device."""
+def warm_up_days(memory_days: int) -> int:
+    """The unscored start of a stretch, such that its middle scored day has the full memory."""
+    return max(memory_days - SCORED_DAYS // 2, SCORED_DAYS // 2)
 
-    def __init__(
-        self, folds: Sequence[Fold], steps: int, randoms: list[np.random.Generator], engine: Engine
-    ) -> None:
-        padding = STRETCH_DAYS, SCORED_DAYS
-        forcings = [np.pad(fold.forcings, (padding, (0, 0))) for fold in folds]
+
+def clipped(gradients: Array, engine: Engine) -> Array:
+    return gradients / engine.xp.sqrt((gradients * gradients).sum(1)).clip(min=1)[:, None]
+
+
+def rate(step: int, steps: int) -> float:
+    """Rises to 1, and then falls to 0 at the last step."""
+    return min((step + 1) / WARM_UP_SHARE, (steps - step) / (1 - WARM_UP_SHARE)) / steps
+
+
+class Stretches:
+    """The training batches of some folds, whose records lie end to end on the engine's device.
+
+    One pass scores ``SCORED_DAYS``, so a scored day costs two LSTM steps and not a whole window.
+    Stretches are drawn in proportion to their flow, where the error lies, and weighted back, so
+    that the expected loss stays 1 - NSE.
+    """
+
+    def __init__(self, folds: Sequence[Fold], steps: int, engine: Engine, warm_up: int) -> None:
+        forcings = [np.pad(fold.forcings, ((0, SCORED_DAYS), (0, 0))) for fold in folds]
+        padding = LEAD_DAYS, SCORED_DAYS
         targets = [np.pad(fold.target, padding, constant_values=np.nan) for fold in folds]
-        ends, shares = zip(*map(partial(_draw, steps), targets, randoms), strict=True)
+        drawn = [
+            _draw(steps, target, np.random.default_rng(fold.seed))
+            for fold, target in zip(folds, targets, strict=True)
+        ]
+        ends, shares = zip(*drawn, strict=True)
         starts = np.cumsum([0, *map(len, targets[:-1])])
         target = np.concatenate(targets)
         self.forcings = engine.put(np.concatenate(forcings))
@@ -116,12 +196,12 @@ class Stretches:
         self.known = engine.put(np.isfinite(target))
         self.ends = engine.put(np.stack(ends, axis=1) + starts[:, None])
         self.shares = engine.put(np.stack(shares, axis=1))
-        self.days_before = engine.put(np.arange(STRETCH_DAYS)[::-1].copy())
+        self.days_before = engine.put(np.arange(warm_up + SCORED_DAYS)[::-1].copy())
 
-    def batch(self, step: int) -> tuple[Array, Array, Array]:
+    def batch(self, step: Array, folds: Array = slice(None)) -> tuple[Array, Array, Array]:
         """The forcings, the targets, and each day's weight in the loss, as (fold, stretch, day)."""
-        days = self.ends[step, ..., None] - self.days_before
-        scored = self.known[days] * self.shares[step, ..., None]
+        days = self.ends[step, folds, :, None] - self.days_before
+        scored = self.known[days] * self.shares[step, folds, :, None]
         scored[..., :-SCORED_DAYS] = 0
         return self.forcings[days], self.target[days], scored
 
@@ -144,97 +224,42 @@ def _draw(
     return ends, shares.astype(np.float32)
 
 
-class Soap:
-    """SOAP (Vyas et al. 2024, arXiv:2409.11321): Adam in the gradient covariance's eigenbasis.
+class Adam:
+    """Kingma and Ba 2015, arXiv:1412.6980, for a stack of networks on an engine's device."""
 
-    The LSTM's units and gates move together, which slows plain Adam. Rotating a matrix of 36 by 128
-    costs little beside a step's forward and backward passes. It optimises a stack of networks,
-    (network, weight), each on its own.
-    """
-
-    def __init__(self, weights: Array, engine: Engine) -> None:
-        self.steps, self.engine, self.xp = 0, engine, engine.xp
-        self.mean, self.square = self.xp.zeros_like(weights), self.xp.zeros_like(weights)
-        self.row_basis, self.gate_basis = (
-            engine.put(np.tile(np.eye(size, dtype=np.float32), (len(weights), 1, 1)))
-            for size in (ROWS, GATES)
-        )
-        self.row_covariance = self.xp.zeros_like(self.row_basis)
-        self.gate_covariance = self.xp.zeros_like(self.gate_basis)
+    def __init__(self, engine: Engine, momentum: float = MOMENTUM) -> None:
+        self.xp, self.momentum, self.steps = engine.xp, momentum, 0
+        self.mean: Array = 0
+        self.square: Array = 0
 
     def direction(self, gradient: Array) -> Array:
-        """What to subtract from the weights, at a learning rate of 1."""
+        """What to subtract, at a learning rate of 1."""
         self.steps += 1
-        matrix = gates(gradient)
-        # The contiguous copy keeps NumPy off its much slower path for symmetric products.
-        transposed = self.xp.zeros_like(self.gate_basis[..., :ROWS])
-        transposed[:] = matrix.mT
-        self.row_covariance *= SOAP_MEMORY
-        self.row_covariance += matrix @ transposed
-        self.gate_covariance *= SOAP_MEMORY
-        self.gate_covariance += transposed @ matrix
-        if self.steps <= 3 or self.steps % SOAP_REFRESH_STEPS == 1:
-            self._refresh_bases()
-        self.mean += (1 - SOAP_MOMENTUM) * (gradient - self.mean)
-        rotated, mean = (
-            _rotate(vector, self.row_basis.mT, self.gate_basis) for vector in (gradient, self.mean)
-        )
-        self.square += (1 - SOAP_MEMORY) * (rotated * rotated - self.square)
-        spread = self.xp.sqrt(self.square / (1 - SOAP_MEMORY**self.steps)) + 1e-8
-        step = mean / (1 - SOAP_MOMENTUM**self.steps) / spread
-        return _rotate(step, self.row_basis, self.gate_basis.mT)
+        self.mean += (1 - self.momentum) * (gradient - self.mean)
+        self.square += (1 - SQUARE_MEMORY) * (gradient * gradient - self.square)
+        spread = self.xp.sqrt(self.square / (1 - SQUARE_MEMORY**self.steps)) + 1e-8
+        return self.mean / (1 - self.momentum**self.steps) / spread
 
-    def _refresh_bases(self) -> None:
-        row_basis = self.engine.eigenvectors(self.row_covariance)
-        gate_basis = self.engine.eigenvectors(self.gate_covariance)
-        row_overlap, gate_overlap = row_basis.mT @ self.row_basis, self.gate_basis.mT @ gate_basis
-        self.square = _rotate(self.square, row_overlap**2, gate_overlap**2)
+
+class RotatedAdam(Adam):
+    """Adam in the eigenbases of the gradients' covariance, as in SOAP (arXiv:2409.11321).
+
+    An LSTM's units and gates move together, which slows plain Adam. The bases come from
+    pre-training, so fine-tuning only multiplies matrices and never decomposes one.
+    """
+
+    def __init__(
+        self, engine: Engine, row_basis: Array, gate_basis: Array, momentum: float = MOMENTUM
+    ) -> None:
+        super().__init__(engine, momentum)
         self.row_basis, self.gate_basis = row_basis, gate_basis
 
+    def direction(self, gradient: Array) -> Array:
+        step = super().direction(rotate(gradient, self.row_basis.mT, self.gate_basis))
+        return rotate(step, self.row_basis, self.gate_basis.mT)
 
-def _rotate(vectors: Array, left: Array, right: Array) -> Array:
+
+def rotate(vectors: Array, left: Array, right: Array) -> Array:
     rotated = 1 * vectors  # A copy, in NumPy and torch alike.
     gates(rotated)[:] = left @ gates(vectors) @ right
     return rotated
-
-
-@torch_threads(1)
-def train_as_published(fold: Fold, device: str, max_epochs: int = MAX_EPOCHS) -> np.ndarray:
-    """Every day is its own window. Gives the last epoch that gained, in physical units."""
-    import torch
-
-    from floodxai.mechanisms.lstm.torch_engine import TorchLSTM
-
-    generator = np.random.default_rng(fold.seed)
-    model = TorchLSTM(lstm.initial_weights(generator)).to(device)
-    optimiser = torch.optim.Adam(model.parameters(), PAPER_LEARNING_RATE)
-    days = fold.training_days
-    fitting, validation = np.split(days, [round(len(days) * (1 - VALIDATION_SHARE))])
-    # The same gradient comes twice as fast on a CPU if it is summed over parts that fit the cache.
-    part_windows = 64 if device == "cpu" else BATCH_WINDOWS
-
-    def loss_terms(chosen: np.ndarray) -> Iterator[torch.Tensor]:
-        """The terms of 1 - R² and the penalty."""
-        inputs = torch.tensor(windows(fold.forcings, chosen), device=device).split(part_windows)
-        observed = torch.tensor(fold.target[chosen], device=device)
-        total_squares = len(chosen) * observed.var(correction=0).clamp(min=1e-6)
-        for part, wanted in zip(inputs, observed.split(part_windows), strict=True):
-            yield (model(part) - wanted).square().sum() / total_squares
-        yield model.penalty()
-
-    best_loss, best_epoch, best_weights = np.inf, 0, model.weights()
-    for epoch in range(max_epochs):
-        # Batches of equal size, since the variance of a last batch of a few days can be zero.
-        batches = np.array_split(generator.permutation(fitting), -(-len(fitting) // BATCH_WINDOWS))
-        for batch in batches:
-            optimiser.zero_grad()
-            for term in loss_terms(batch):
-                term.backward()
-            optimiser.step()
-        with torch.no_grad():
-            validation_loss = float(sum(loss_terms(validation)))
-        if validation_loss < best_loss - MIN_GAIN:
-            best_loss, best_epoch, best_weights = validation_loss, epoch, model.weights()
-        elif epoch - best_epoch >= PATIENCE_EPOCHS:
-            break
-    return fold.in_physical_units(best_weights)
