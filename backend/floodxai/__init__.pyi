@@ -1637,10 +1637,11 @@ def cluster_mechanisms(
     latitude_column: str | None = 'latitude',
     longitude_column: str | None = 'longitude',
     area_column: str | None = 'area_km2',
-    clusters: int | None = 3,
     trained_model: _Path | TrainedModel[Any] | None = None,
     seed: int | None = 0,
     events: _Table,
+    clusters: int | None = 3,
+    use_reference: bool | None = False,
     sites: _Table | None = None,
     jobs: int | None = None,
     no_report: bool | None = False,
@@ -1652,20 +1653,21 @@ def cluster_mechanisms(
 ) -> ToolResult[MechanismModel]:
     """Clusters saved floods again, or assigns them to saved centroids, without retraining.
 
-    Use it to try another number of clusters, to cluster one region or several runs together, or to
-    classify new catchments as an earlier study did.
+    Use it to cluster one region or several runs together as the paper does, to try another number
+    of clusters, or to classify new catchments as an earlier study did. A flood's cluster depends on
+    the floods that it is pooled with.
 
     Args:
         site_id_column: The id that the series use.
         latitude_column: Degrees north, if the sites have no geometry.
         longitude_column: Degrees east, if the sites have no geometry.
         area_column: In km², unless it states a unit.
-        clusters: How many clusters k-means forms. Each is named from its centroid, so two may be
-            one mechanism.
-        trained_model: Assign the floods to the centroids of an earlier run, and form no new
-            clusters. A path or the model.
+        trained_model: Assign the floods to the centroids of an earlier run. A path or the model.
         seed: The same seed gives the same result on the CPU.
         events: From flood-mechanisms: all, some, or merged runs. A path or a DataFrame.
+        clusters: How many clusters k-means forms. Each is named from its centroid, so two may be
+            one mechanism.
+        use_reference: Classify as flood-mechanisms does, and form no clusters.
         sites: Catchment outlines, to map in place of points. A path or a DataFrame.
         jobs: How many cores to use. By default, all.
         no_report: Do not write the report.
@@ -1678,7 +1680,7 @@ def cluster_mechanisms(
     Returns:
         A ToolResult with ``finding``, ``table``, ``tables["events"]``, ``model``, ``catchments``,
         ``floods``, ``share_recent_precipitation``, ``share_antecedent_precipitation``,
-        ``share_snowmelt``.
+        ``share_snowmelt``, ``share_unfamiliar``.
 
     Source:
         Jiang et al. 2022, doi:10.5194/hess-26-6339-2022.
@@ -1689,11 +1691,75 @@ def cluster_mechanisms(
         ...     series="sample/mechanisms/series.csv",
         ...     sites="sample/mechanisms/sites.csv",
         ...     folds=2,
-        ...     training_steps=60,
+        ...     training_steps=20,
         ... )
         >>> again = floodxai.cluster_mechanisms(events=run.tables["events"], clusters=5)
         >>> again.model.centroids.shape
         (5, 6)
+    """
+
+def explain_flood(
+    *,
+    series: _Table,
+    site_column: str | None = 'site',
+    date_column: str | None = 'date',
+    precipitation_column: str | None = 'precipitation',
+    temperature_column: str | None = 'temperature',
+    discharge_column: str | None = 'discharge',
+    runoff_column: str | None = 'runoff',
+    trained_model: _Path | TrainedModel[Any],
+    date: datetime.date | str,
+    search_days: int | None = 0,
+    weather_forecast: _Table | None = None,
+    no_report: bool | None = False,
+    output: _Path | None = None,
+    daily_output: _Path | None = None,
+    report: _Path | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> ToolResult[None]:
+    """Explains last week's flood, or one in a weather forecast, with saved networks.
+
+    It needs at least 180 days of weather up to the date, and no discharge. Nothing is trained, and
+    the flood is classified as those of the study were.
+
+    Args:
+        series: A row per site and date, as import-series writes. A path or a DataFrame.
+        site_column: The site's id.
+        date_column: The date.
+        precipitation_column: The column with precipitation, in mm unless it states a unit.
+        temperature_column: The column with temperature, in °C unless it states a unit.
+        discharge_column: The column with discharge, in m³/s unless it states a unit.
+        runoff_column: The column with runoff, in mm/day unless it states a unit.
+        trained_model: The networks that flood-mechanisms saved. A path or the model.
+        date: The day of the peak.
+        search_days: Take each site's highest flow within so many days of the date. In days.
+        weather_forecast: Like the series, for the days whose weather they lack. A path or a
+            DataFrame.
+        no_report: Do not write the report.
+        output: A row per site: the flood's mechanism, peak and contributions.
+        daily_output: A row per flood and each day before it, for the explanation panel. By default
+            it is written beside the main output, ending in _daily.gpkg.
+        report: The HTML report. By default it is written beside the main output.
+        progress: Called with each progress event, message and warning, as a dict.
+
+    Returns:
+        A ToolResult with ``finding``, ``table``, ``tables["daily"]``, ``floods``,
+        ``beyond_training``.
+
+    Source:
+        Jiang et al. 2022, doi:10.5194/hess-26-6339-2022.
+
+    Example:
+        >>> import floodxai
+        >>> series = "sample/mechanisms/series.csv"
+        >>> run = floodxai.flood_mechanisms(
+        ...     series=series, sites="sample/mechanisms/sites.csv", folds=2, training_steps=20
+        ... )
+        >>> spring = floodxai.explain_flood(
+        ...     trained_model=run.model, series=series, date="2020-05-01", search_days=45
+        ... )
+        >>> spring.table.set_index("site").loc["simulated_alpine", "mechanism"]
+        'snowmelt'
     """
 
 def flood_mechanisms(
@@ -1709,17 +1775,21 @@ def flood_mechanisms(
     latitude_column: str | None = 'latitude',
     longitude_column: str | None = 'longitude',
     area_column: str | None = 'area_km2',
-    clusters: int | None = 3,
     trained_model: _Path | TrainedModel[Any] | None = None,
     seed: int | None = 0,
     sites: _Table,
-    year_start_month: int | None = 1,
-    min_years: float | None = 20,
+    peaks_per_year: float | None = None,
+    year_start_month: int | None = None,
+    min_years: float | None = 5,
     min_nse: float | None = 0.5,
     recent_days: int | None = 7,
     preset: Literal['default', 'paper'] | None = 'default',
-    folds: int | None = 10,
-    training_steps: int | None = 300,
+    clusters: int | None = None,
+    memory_days: int | None = None,
+    drivers: _OneOrMore[str] | None = ...,
+    folds: int | None = None,
+    training_steps: int | None = 50,
+    pages: int | None = 20,
     device: Literal['auto', 'cpu', 'cuda', 'mps'] | None = 'auto',
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -1727,6 +1797,8 @@ def flood_mechanisms(
     no_report: bool | None = False,
     output: _Path | None = None,
     events: _Path | None = None,
+    networks_output: _Path | None = None,
+    simulated_output: _Path | None = None,
     daily_output: _Path | None = None,
     model_output: _Path | None = None,
     report: _Path | None = None,
@@ -1734,9 +1806,9 @@ def flood_mechanisms(
 ) -> ToolResult[MechanismModel]:
     """Finds what caused each annual flood: recent rain, earlier rain, or snowmelt.
 
-    For each catchment, ten LSTMs learn daily discharge from precipitation, temperature and day
-    length, and each is tested on years that it never saw. Integrated gradients split every annual
-    maximum among these drivers, and k-means groups the floods.
+    LSTMs that have seen a hundred other rivers are fine-tuned on each catchment's precipitation,
+    temperature and discharge, and tested on years that they never saw. Integrated gradients split
+    every flood among its drivers, and it gets the mechanism of the nearest fixed reference.
 
     Args:
         series: A row per site and date, as import-series writes. A path or a DataFrame.
@@ -1750,23 +1822,29 @@ def flood_mechanisms(
         latitude_column: Degrees north, if the sites have no geometry.
         longitude_column: Degrees east, if the sites have no geometry.
         area_column: In km², unless it states a unit.
-        clusters: How many clusters k-means forms. Each is named from its centroid, so two may be
-            one mechanism.
-        trained_model: Assign the floods to the centroids of an earlier run, and form no new
-            clusters. A path or the model.
+        trained_model: Assign the floods to the centroids of an earlier run. A path or the model.
         seed: The same seed gives the same result on the CPU.
         sites: Gauges or catchments. Their latitude gives day length. A path or a DataFrame.
-        year_start_month: 1 for calendar years, 10 for water years from October. A year is named for
-            its end.
+        peaks_per_year: Explain each catchment's largest independent peaks, so many a year on
+            average, in place of its annual maxima. In a year.
+        year_start_month: 1 for calendar years, 10 for water years from October, named for their
+            end. By default each catchment's year starts when its river is lowest.
         min_years: Shorter records are left out. In years.
-        min_nse: Catchments whose mean test NSE is not above this are left out.
+        min_nse: Catchments whose NSE on held-out days is not above this are left out.
         recent_days: The days up to the peak that count as recent. In days.
-        preset: paper is the authors' training, which takes half an hour a catchment. Choices:
+        preset: paper is the authors' method, which takes half an hour a catchment. Choices:
             default, paper.
-        folds: One network is trained for each.
-        training_steps: For each network of the default preset.
-        device: Where networks run: auto takes CUDA, then MPS, then the CPU. Choices: auto, cpu,
-            cuda, mps.
+        clusters: Form so many clusters of this run's floods, in place of the fixed reference. The
+            paper preset forms 3. Each is named from its centroid, so two may be one mechanism.
+        memory_days: How much weather a network reads: by default 365 days, and 180 in the paper
+            preset. Try 730 for a groundwater river. In days.
+        drivers: Up to 4 more columns to learn from, such as radiation or a dam's release. Each gets
+            its own contributions.
+        folds: One network is trained for each: by default 6, and 10 in the paper preset.
+        training_steps: Of fine-tuning, for each network of the default preset.
+        pages: The report shows the hydrographs of up to so many catchments, the worst fit first.
+        device: Where networks run. auto is the CPU, or any GPU for the paper preset. Choices: auto,
+            cpu, cuda, mps.
         jobs: How many cores to use. By default, all.
         scheduler: The address of a Dask scheduler, such as tcp://host:8786, to share out the work.
         work_folder: Where a long run keeps what it needs to resume. By default, your cache folder.
@@ -1774,16 +1852,20 @@ def flood_mechanisms(
         output: A row per catchment: its NSE, its shares and its dominant mechanism, or the mixture.
         events: A row per flood, for cluster-mechanisms and mechanism-trends. By default it is
             written beside the main output, ending in _events.csv.
-        daily_output: A row per flood and each of its 180 days, for the explanation panel. By
-            default it is written beside the main output, ending in _daily.gpkg.
+        networks_output: Each catchment's networks, for explain-flood.
+        simulated_output: A row per site and day: the flow as measured, and from the network that
+            never saw it.
+        daily_output: A row per flood and each day before it, for the explanation panel. By default
+            it is written beside the main output, ending in _daily.gpkg.
         model_output: The clusters' centroids, to classify other floods alike.
         report: The HTML report. By default it is written beside the main output.
         progress: Called with each progress event, message and warning, as a dict.
 
     Returns:
-        A ToolResult with ``finding``, ``table``, ``tables["events"]``, ``tables["daily"]``,
-        ``model``, ``median_nse``, ``catchments``, ``floods``, ``share_recent_precipitation``,
-        ``share_antecedent_precipitation``, ``share_snowmelt``.
+        A ToolResult with ``finding``, ``table``, ``tables["events"]``, ``tables["simulated"]``,
+        ``tables["daily"]``, ``model``, ``median_nse``, ``median_kge``, ``catchments``, ``floods``,
+        ``share_recent_precipitation``, ``share_antecedent_precipitation``, ``share_snowmelt``,
+        ``share_unfamiliar``.
 
     Source:
         Jiang et al. 2022, doi:10.5194/hess-26-6339-2022.
@@ -1794,12 +1876,12 @@ def flood_mechanisms(
         ...     series="sample/mechanisms/series.csv",
         ...     sites="sample/mechanisms/sites.csv",
         ...     folds=2,
-        ...     training_steps=60,
+        ...     training_steps=20,
         ... )
         >>> run.table.set_index("site").loc["simulated_alpine", "leading"]
         'snowmelt'
         >>> list(run.tables)
-        ['output', 'events', 'daily']
+        ['output', 'events', 'daily', 'simulated']
     """
 
 def mechanism_trends(
