@@ -5,14 +5,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import floodxai
 from benchmarks.support import qgis, shared
+from floodxai.onset import scoring
 
 Rows = list[dict[str, Any]]
-# The predictors and settings were chosen on the snowy sites' years up to this one.
-LAST_DESIGN_YEAR = 1984
+# The models were designed on the Tunguska, and on these rivers' years up to the one given.
+LAST_MOPEX_DESIGN_YEAR, LAST_LENA_DESIGN_YEAR = 1984, 2008
+_RESAMPLES = 2000
 
 
 def snowy_series(folder: Path) -> Path:
@@ -28,7 +31,6 @@ def _train(folder: Path, series: Path, mode: str, **options: Any) -> Any:
         series=series,
         mode=mode,
         model_output=folder / "model.fxai",
-        held_out_output=folder / "held_out.parquet",
         no_report=True,
         jobs=1,
         **options,
@@ -36,75 +38,150 @@ def _train(folder: Path, series: Path, mode: str, **options: Any) -> Any:
 
 
 def _row(label: str, cases: pd.DataFrame) -> dict[str, Any]:
-    mae, naive = ((cases[c] - cases["observed"]).abs().mean() for c in ("predicted", "climatology"))
-    row = {
+    """The ratio's 95% range comes from resampling whole years, since gauges share their weather."""
+    found = scoring.scores(cases)
+    errors = cases[["predicted", "climatology"]].sub(cases["observed"], axis=0).abs()
+    yearly = errors.groupby(cases["year"]).sum().to_numpy()
+    own, naive = np.random.default_rng(0).choice(yearly, (_RESAMPLES, len(yearly))).sum(axis=1).T
+    low, high = np.quantile(own / naive.clip(1), [0.025, 0.975])
+    return {
         "scored": label,
         "cases": len(cases),
-        "MAE": mae,
-        "climatology": naive,
-        "ratio": mae / naive,
+        "MAE": found["mae"],
+        "climatology": found["climatology_mae"],
+        "ratio": found["ratio"],
+        "its range": f"{low:.2f} to {high:.2f}",
+        "coverage": found.get("coverage", ""),
+        "Brier skill": found.get("brier_skill", ""),
     }
-    if "low" in cases:
-        row["coverage"] = cases["observed"].between(cases["low"], cases["high"]).mean()
-    return row
 
 
-def _rows(result: Any) -> Rows:
-    cases = pd.read_parquet(result.held_out_output)
+def _reliability(label: str, classes: list[dict[str, float]]) -> Rows:
+    return [
+        {"scored": f"{label} {own['chance']:.2f}", "cases": own["cases"], "came": own["came"]}
+        for own in classes
+    ]
+
+
+def _detection(result: Any) -> Rows:
+    shares = ("starts_confirmed", "starts_seen", "false_starts")
+    return [{"scored": name.replace("_", " "), "came": getattr(result, name)} for name in shares]
+
+
+def _rows(result: Any, last_design_year: int = 0) -> Rows:
+    cases = result.tables["held_out"]
     rows = [_row(result.mode, cases)]
-    if (cases["year"] <= LAST_DESIGN_YEAR).any():
-        rows.append(_row(f"{result.mode}, later years", cases[cases["year"] > LAST_DESIGN_YEAR]))
+    if (cases["year"] <= last_design_year).any():
+        rows.append(_row(f"{result.mode}, later years", cases[cases["year"] > last_design_year]))
     rows += [
         {"scored": other["learner"], "MAE": other["mae"], "ratio": other["ratio"]}
         for other in result.learners[1:]
     ]
-    if result.mode == "forecast":
-        rows[0]["flag disagrees"] = result.flag_disagreement
-        aided = {day["issue_day"]: day["ratio"] for day in result.issue_days_with_weather}
+    if result.mode != "forecast":
+        return rows
+    rows += [_row(f"issued on day {day}", group) for day, group in cases.groupby("issue_day")]
+    rows += _reliability("7-day chance", result.reliability) + _detection(result)
+    if result.with_weather:
+        label, shown = "simulated weather forecast", ("cases", "ratio", "coverage")
+        days = [(f"{label}, day {day['issue_day']}", day) for day in result.issue_days_with_weather]
         rows += [
-            _row(f"issued on day {day}", group)
-            | {"ratio with simulated weather forecast": aided.get(day, "")}
-            for day, group in cases.groupby("issue_day")
+            {"scored": name, **{key: own[key] for key in shown}, "Brier skill": own["brier_skill"]}
+            for name, own in [(label, result.with_weather), *days]
         ]
-        rows.append(_row("issued on day 105 or later", cases[cases["issue_day"] >= 105]))
+        rows += _reliability(f"{label}, 7-day chance", result.reliability_with_weather)
     return rows
+
+
+def _issued(model: Any, series: pd.DataFrame, years: range, days: list[int]) -> pd.DataFrame:
+    """Forecasts as a user makes them, of the onsets still to come, beside the years before."""
+    onsets = floodxai.onset_table(series=series).table.dropna(subset="onset_day")
+    onsets = onsets.astype({"onset_day": float}).set_index("site")
+    parts = []
+    for year in sorted(set(years) & set(onsets["year"])):
+        for day in days:
+            table = model.predict(series, pd.Timestamp(year, 1, 1) + pd.Timedelta(days=day - 1))
+            table = table.set_index("site")
+            later = onsets["onset_day"][(onsets["year"] < years[0]) & (onsets["onset_day"] > day)]
+            usual = {
+                "climatology": later.groupby("site").median().round(),
+                "climatology_chance": (later <= day + 7).groupby("site").mean(),
+            }
+            told = {
+                "predicted": table["onset_day"],
+                "low": table["onset_low"],
+                "high": table["onset_high"],
+                "chance_7d": table["chance_7d"].mask(table["started"], 1),
+                "observed": onsets["onset_day"][onsets["year"] == year],
+            }
+            part = pd.DataFrame(told | usual).astype(float).query(f"observed > {day}")
+            part = part.fillna({"climatology": day + 1, "climatology_chance": 1})
+            # An onset that was given no date counts as forecast for today.
+            part = part.fillna({"predicted": day})
+            parts.append(part.assign(year=year, issue_day=day, begun=table["started"].sum()))
+    return pd.concat(parts, ignore_index=True)
+
+
+def lena_later_years(folder: Path) -> Rows:
+    """Trained on the design years, and issued on days 118, 125 and 132 of the years after."""
+    series = pd.read_parquet(shared("lena/daily.parquet"))
+    early = series[pd.to_datetime(series["date"]).dt.year <= LAST_LENA_DESIGN_YEAR]
+    rows = []
+    for learner in ("auto", "catboost"):
+        model = floodxai.train_onset_model(
+            series=early, learner=learner, compare=False, jobs=1
+        ).model
+        cases = _issued(model, series, range(LAST_LENA_DESIGN_YEAR + 1, 2020), [118, 125, 132])
+        if learner == "catboost":
+            cases = cases.drop(columns="chance_7d")
+        rows.append(_row(model.card.learner, cases))
+        rows.append(_row(f"{model.card.learner}, three started", cases[cases["begun"] >= 3]))
+    return rows
+
+
+def lena_each_year(folder: Path) -> Rows:
+    """Each year is held out in turn, and forecast on every day from 110 to 145."""
+    options = {"folds": 100, "score_every": 1, "compare": False}
+    result = _train(folder, shared("lena/daily.parquet"), "forecast", **options)
+    cases = result.tables["held_out"].query("110 <= issue_day <= 145")
+    return [
+        _row("days 110 to 145", cases),
+        _row("the same, later years", cases[cases["year"] > LAST_LENA_DESIGN_YEAR]),
+        *(_row(f"day {day}", cases[cases["issue_day"] == day]) for day in range(110, 146, 5)),
+        *_reliability("7-day chance", scoring.reliability(cases).to_dict("records")),
+        *_detection(result),
+    ]
 
 
 def snowy_mopex(folder: Path) -> Rows:
     series, sites = snowy_series(folder), shared("mopex/sites.csv")
-    modes = ("paper", "hindcast", "forecast")
-    return [row for mode in modes for row in _rows(_train(folder, series, mode, sites=sites))]
+    results = (_train(folder, series, m, sites=sites) for m in ("paper", "hindcast", "forecast"))
+    return [row for result in results for row in _rows(result, LAST_MOPEX_DESIGN_YEAR)]
 
 
 def unseen_gauges(folder: Path) -> Rows:
     """Half the snowy gauges up to 1990 train; the other half is forecast for the years after."""
     series = pd.read_parquet(snowy_series(folder))
     is_known = series["site"].isin(series["site"].unique()[::2])
-    early = pd.to_datetime(series["date"]).dt.year <= 1990
-    series[is_known & early].to_parquet(folder / "known.parquet")
-    series[~is_known].to_parquet(folder / "new.parquet")
-    model = _train(folder, folder / "known.parquet", "forecast", compare=False).model_output
-    plain = {"series": folder / "new.parquet", "output": folder / "out.parquet", "no_report": True}
-    onsets = pd.read_parquet(floodxai.onset_table(**plain).output).dropna(subset="onset_day")
-    parts = []
-    for year in range(1991, 2003):
-        for day in (90, 105, 120):
-            issued = pd.Timestamp(year, 1, 1) + pd.Timedelta(days=day - 1)
-            floodxai.forecast_onset(trained_model=model, issue_date=issued.date(), **plain)
-            table = pd.read_parquet(plain["output"]).set_index("site")
-            earlier = onsets[(onsets["year"] < year) & (onsets["onset_day"] > day)]
-            part = {
-                "observed": onsets[onsets["year"] == year].set_index("site")["onset_day"],
-                "climatology": earlier.groupby("site")["onset_day"]
-                .median()
-                .reindex(table.index)
-                .fillna(day + 1),
-                "predicted": table["onset_day"].mask(table["started"]),
-                "low": table["onset_low"],
-                "high": table["onset_high"],
-            }
-            parts.append(pd.DataFrame(part).dropna().astype(float))
-    return [_row("days 90, 105 and 120 of 1991 to 2002", pd.concat(parts))]
+    early = series[is_known & (pd.to_datetime(series["date"]).dt.year <= 1990)]
+    model = floodxai.train_onset_model(series=early, compare=False, jobs=1).model
+    cases = _issued(model, series[~is_known], range(1991, 2003), [90, 105, 120])
+    return [_row("days 90, 105 and 120 of 1991 to 2002", cases)]
+
+
+def other_rivers(folder: Path) -> Rows:
+    """Rivers that played no part in the design: the Alps, the Andes, and one Canadian gauge."""
+    series, sites = (shared(f"world_catchments/{name}") for name in ("daily.parquet", "sites.csv"))
+    table = floodxai.onset_table(series=series, sites=sites).table
+    south = table[table["hemisphere"] == "south"].groupby("site")["onset_day"].count()
+    world = _train(folder, series, "forecast", sites=sites, compare=False).tables["held_out"]
+    flows = floodxai.import_series(files=[shared("hydat/04JD005_Daily_Flow_ts.csv")]).table
+    alone = floodxai.train_onset_model(series=flows, compare=False, jobs=1).tables["held_out"]
+    return [
+        _row("the Alps", world[world["site"] != "Tupungato"]),
+        _row("Tupungato", world[world["site"] == "Tupungato"]),
+        _row("04JD005 alone, without weather", alone),
+        {"scored": "onsets of rain-fed southern rivers", "cases": south.drop("Tupungato").sum()},
+    ]
 
 
 def tunguska(folder: Path) -> Rows:
@@ -143,9 +220,8 @@ def tunguska(folder: Path) -> Rows:
         {"scored": "levels equal", "cases": (both["level"] == both["water_level"]).sum()},
     ]
     modes = ("paper", "hindcast", "forecast")
-    return rows + [
-        r for m in modes for r in _rows(_train(folder, series, m, sites=sites, compare=False))
-    ]
+    options = {"sites": sites, "compare": False, "folds": 10, "score_every": 5}
+    return rows + [row for m in modes for row in _rows(_train(folder, series, m, **options))]
 
 
-CASES = [snowy_mopex, unseen_gauges, tunguska]
+CASES = [lena_later_years, lena_each_year, snowy_mopex, unseen_gauges, tunguska, other_rivers]

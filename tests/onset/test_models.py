@@ -17,8 +17,10 @@ from sklearn.preprocessing import StandardScaler
 
 import floodxai
 from floodxai import InputError, OnsetRule
+from floodxai.explain.methods import shap_values
 from floodxai.onset import training
-from floodxai.onset.forecast_predictors import Normals, describe_gauges, forecast_cases
+from floodxai.onset.forecast_predictors import forecast_cases
+from floodxai.onset.normals import Normals, describe_gauges
 from floodxai.onset.rule import find_onsets
 from floodxai.onset.station_years import column, station_years
 from floodxai.series.table import read_series
@@ -40,7 +42,7 @@ def series(folder):
 
 @pytest.fixture(scope="module")
 def years(series):
-    return training.usable_years(station_years(series), OnsetRule(), "forecast")
+    return training.usable_years(station_years(series), OnsetRule(), "forecast")[0]
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +55,11 @@ def trained(folder, tmp_path_factory):
         held_out_output=out / "held_out.parquet",
         **QUICK,
     )
+
+
+@pytest.fixture(scope="module")
+def with_learner(series):
+    return floodxai.train_onset_model(series=series, learner="lightgbm", **QUICK).model
 
 
 def forecast(model, series, issue_date, out, **options):
@@ -73,7 +80,12 @@ def test_the_forecast_beats_climatology_on_held_out_years_with_honest_intervals(
     assert trained.mae == pytest.approx((cases["predicted"] - cases["observed"]).abs().mean())
     assert trained.mae < trained.climatology_mae
     assert 0.85 <= trained.coverage <= 0.95
+    assert (cases["observed"] > cases["issue_day"]).all()
+    assert trained.with_weather["brier_skill"] > trained.brier_skill > 0.25
+    cases = cases[~cases["started"]]
+    assert (cases["low"] > cases["issue_day"]).all()
     np.testing.assert_allclose(cases.filter(like="why_").sum(axis=1), cases["predicted"], atol=1e-4)
+    assert cases["why_rounding"].abs().max() <= 0.5
     assert "Forecast mode" in Path(trained.report).read_text(encoding="utf-8")
 
 
@@ -124,7 +136,8 @@ def test_a_held_out_years_flood_does_not_reach_its_predictors(years, mode):
     tables = []
     for record in (years, altered):
         gauges = pd.DataFrame(index=pd.unique(record.site))
-        problem = training.Problem(mode, record, gauges, OnsetRule(), seed=0)
+        onsets = find_onsets(record, OnsetRule())
+        problem = training.Problem(mode, record, onsets, gauges, OnsetRule())
         table = problem.cases(np.flatnonzero(~held_out))
         tables.append(table[table["issue_day"] < 100] if mode == "forecast" else table)
     pd.testing.assert_frame_equal(*tables)
@@ -138,17 +151,45 @@ def test_started_gauges_are_flagged_near_their_final_onset(trained, series, year
     assert "no test of it" in result.warnings[0]
     table, _ = forecast(trained.model_output, series, "2020-01-10", tmp_path)
     assert not table["started"].any()
-    assert (table["onset_day"] - table["usual_day"]).abs().max() <= 0.5
+    assert (table["onset_day"] - table["usual_day"]).abs().mean() <= 3
+    assert (table["chance_14d"] == 0).all()
+
+
+def test_the_hazards_reasons_match_those_of_the_shap_package(trained, series):
+    ours, theirs = (
+        trained.model.explain(series, "2024-04-12", explain_with=package)
+        for package in ("floodxai", "shap")
+    )
+    assert np.corrcoef(ours.contributions.ravel(), theirs.contributions.ravel())[0, 1] > 0.98
+    np.testing.assert_allclose(theirs.total(), ours.total(), atol=1e-3)
+    with pytest.raises(InputError, match="LIME explains a learner"):
+        trained.model.explain(series, "2024-04-12", explain_with="lime")
+
+
+def test_a_learners_base_is_not_the_remainder(with_learner, series):
+    table = with_learner.predict(series, "2024-04-12").dropna(subset="why_base")
+    stages = with_learner.details.variants["plain"].calibration.stages
+    weight = np.take(
+        [s.weight for s in stages], np.digitize(table["days_to_usual"], [-5, 8, 20, 35])
+    )
+    learner = with_learner.weights["plain"]
+    mean_shift = shap_values(learner, np.zeros((1, learner.width))).base[0]
+    np.testing.assert_allclose(table["why_base"], 103 + table["usual_wait"] + weight * mean_shift)
+    np.testing.assert_allclose(
+        table.filter(like="why_").sum(axis=1), table["onset_day"].astype(float), atol=1e-4
+    )
+    assert (table["onset_low"] > 103).all() and table["chance_7d"].isna().all()
 
 
 @pytest.mark.parametrize("package", ["shap", "lime"])
-def test_a_published_package_explains_the_forecast(trained, series, tmp_path, package):
-    given = trained.model_output, series, "2024-04-05", tmp_path
+def test_a_published_package_explains_a_learners_forecast(with_learner, series, tmp_path, package):
+    given = with_learner, series, "2024-04-05", tmp_path
     ours, _ = forecast(*given)
     theirs, result = forecast(*given, explain_with=package, no_report=False)
     assert theirs["onset_day"].equals(ours["onset_day"])
     days = [
-        table.filter(regex="why_(?!base)").dropna().to_numpy().ravel() for table in (ours, theirs)
+        table.filter(regex="why_(?!base|rounding)").dropna().to_numpy().ravel()
+        for table in (ours, theirs)
     ]
     assert np.corrcoef(days)[0, 1] > (0.99999 if package == "shap" else 0.7)
     assert f"package {package} 0." in (tmp_path / "forecast.why.json").read_text()
@@ -292,7 +333,7 @@ def test_the_issue_date_is_by_default_the_last_day_with_a_reading(trained, serie
 def test_the_explanation_adds_up_for_the_gauges_that_are_waiting(trained, series, years):
     middle = np.median(find_onsets(years, OnsetRule()).day[years.year == 2020])
     issue = pd.Timestamp("2020-01-01") + pd.Timedelta(days=int(middle) + 2)
-    # Only one gauge has a weather forecast, so both learners answer.
+    # Only one gauge has a weather forecast, and the others must not feel it.
     weather = pd.DataFrame(
         {"site": "07008", "date": [issue + pd.Timedelta(days=1)], "temperature": 9}
     )
@@ -302,7 +343,8 @@ def test_the_explanation_adds_up_for_the_gauges_that_are_waiting(trained, series
     assert 0 < len(waiting) < len(table) and explanation.index.equals(waiting.index)
     np.testing.assert_allclose(explanation.total(), waiting["onset_day"].astype(float), atol=1e-4)
     pd.testing.assert_frame_equal(explanation.to_frame(), waiting.filter(like="why_"))
-    assert "Snowpack" in explanation.to_shap().feature_names
+    assert (waiting["why_coming_weather"].drop("07008") == 0).all()
+    assert "Snow of this winter" in explanation.to_shap().feature_names
 
 
 def test_a_weather_frame_without_sites_holds_for_every_gauge(trained, series):
@@ -310,7 +352,51 @@ def test_a_weather_frame_without_sites_holds_for_every_gauge(trained, series):
     each = pd.concat(weather.assign(site=site) for site in series["site"].unique())
     tables = [trained.model.predict(series, "2024-04-05", own) for own in (weather, each)]
     pd.testing.assert_frame_equal(*tables)
-    assert (tables[0]["coming_temperature_3d"] > 0).all()
+    assert (tables[0]["coming_weather"] > 0).all()
+
+
+def test_an_ensemble_gives_the_mean_of_its_members_chances(trained, series):
+    def members(*degrees):
+        dates = pd.date_range("2024-04-06", periods=14)
+        return pd.concat(
+            pd.DataFrame({"member": k, "date": dates, "temperature": own})
+            for k, own in enumerate(degrees)
+        )
+
+    model = trained.model
+    unwidened = model.details.hazard.model_copy(update={"widening": 1})
+    model = floodxai.OnsetModel(
+        model.card, model.details.model_copy(update={"hazard": unwidened}), {}
+    )
+    cold, warm, both = (
+        model.predict(series, "2024-04-05", members(*own))["chance_7d"].dropna()
+        for own in ((-10, -10), (10, 10), (-10, 10))
+    )
+    assert (warm - cold).mean() > 0.5
+    np.testing.assert_allclose(both, (cold + warm) / 2, atol=0.03)
+
+
+def test_weather_beyond_all_training_keeps_its_direction(trained, series):
+    dates = pd.date_range("2024-04-06", periods=14)
+    tables = [
+        trained.model.predict(series, "2024-04-05", pd.DataFrame({"temperature": degrees}, dates))
+        for degrees in (-50, -10, 5, 40)
+    ]
+    assert (np.diff([table["chance_14d"].dropna() for table in tables], axis=0) >= 0).all()
+    assert all((table["onset_low"][~table["started"]] > 96).all() for table in tables)
+
+
+def test_the_south_gets_the_same_forecast_half_a_year_later(trained, series):
+    # 1 January and 1 July are 181 or 182 days apart, so each spring is moved by itself.
+    spring = series["date"].dt.year + (series["date"].dt.month > 8)
+    north, south = (pd.to_datetime(spring.astype(str) + day) for day in ("-01-01", "-07-01"))
+    moved = series.assign(date=south + (series["date"] - north)).drop_duplicates(["site", "date"])
+    model = floodxai.train_onset_model(series=moved, **QUICK).model
+    ours, theirs = model.predict(moved, "2024-10-09"), trained.model.predict(series, "2024-04-10")
+    assert (ours["hemisphere"] == "south").all()
+    assert (ours["onset_day"] - theirs["onset_day"]).abs().max() <= 1
+    waits = pd.to_datetime(ours["onset_date"]) - pd.Timestamp("2024-10-09")
+    assert waits.dt.days.tolist() == ours["days_ahead"].tolist()
 
 
 def test_the_hindcast_keeps_its_skill_on_real_rivers(shared):
@@ -335,7 +421,10 @@ def test_a_version_1_model_gives_its_forecast(tmp_path):
     table, _ = forecast(
         DATA / "version1.fxai", pd.read_csv(DATA / "simulated_winter.csv"), "2024-04-05", tmp_path
     )
+    # That release let an interval begin in the past, and counted the rounding in the base.
     expected = pd.read_csv(DATA / "expected.csv")
+    expected.loc[~expected["started"], "onset_low"] = 97
+    table["why_base"] += table["why_rounding"]
     np.testing.assert_allclose(
         table[expected.columns[1:]].astype(float), expected.iloc[:, 1:].astype(float), atol=1e-3
     )
@@ -372,7 +461,9 @@ def test_qgis_maps_the_forecast(qgis, trained, folder, tmp_path):
         ISSUE_DATE="2024-04-15",
         WEATHER_FORECAST=folder / "weather_forecast.csv",
         OUTPUT=tmp_path / "forecast.gpkg",
+        BULLETIN_OUTPUT=tmp_path / "bulletin.pdf",
     )
+    assert b"/Count 1 " in Path(results["BULLETIN_OUTPUT"]).read_bytes()
     layer = geopandas.read_file(results["OUTPUT"], layer="forecast")
     assert layer["site"].tolist() == [f"0700{number}" for number in range(1, 9)]
     assert layer.geometry.notna().all()

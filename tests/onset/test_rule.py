@@ -74,13 +74,88 @@ def test_the_unit_of_discharge_does_not_matter(exponent):
         ((70, 110), (125, "rise")),
         ((115, 140), (np.nan, "rise hidden in a gap")),
         ((100, 200), (np.nan, "spring mostly missing")),
-        ((1, 100), (np.nan, "winter missing")),
+        ((1, 100), (125, "rise")),
+        ((1, 126), (np.nan, "record starts after the rise")),
     ],
 )
 def test_gaps_invent_no_onset(gap, expected):
     series = flood()
     series.loc[slice(*gap), "level"] = np.nan
     np.testing.assert_equal(onset(series), expected)
+
+
+@pytest.mark.parametrize("whole_years", [0, 1])
+def test_a_creep_before_a_gap_that_hides_the_freshet_is_no_onset(whole_years):
+    broken = flood()
+    broken["level"] += np.interp(broken.index, [85, 105], [0, 15])
+    broken.loc[111:190, "level"] = np.nan
+    series = pd.concat([broken, *[flood(year=2022)] * whole_years])
+    np.testing.assert_equal(onset(series, min_coverage=0.3), (np.nan, "rise hidden in a gap"))
+
+
+def test_a_gap_after_the_freshet_was_seen_hides_nothing():
+    broken = flood()
+    broken.loc[152:175, "level"] = np.nan
+    assert onset(pd.concat([broken, flood(year=2022)])) == (125, "rise")
+
+
+def test_a_seasonal_gauge_has_an_onset_where_its_record_opens_low():
+    def season(year, opens):
+        rows = flood(145, year, "discharge").loc[opens:290]
+        return rows.assign(discharge=rows["discharge"] - 99)
+
+    table = floodxai.onset_table(series=pd.concat([season(2020, 140), season(2021, 155)])).table
+    assert table["onset_day"][0] == 150
+    assert table["basis"].tolist() == ["rise", "record starts after the rise"]
+
+
+def in_the_south(coldest):
+    """Two springs that start 120 days after 1 July, under a year's wave of temperature."""
+    dates = pd.date_range("2020-07-01", "2022-06-30")
+    wave = 8 - 8 * np.cos(2 * np.pi * np.arange(730) / 365)
+    levels = np.tile(flood()["level"], 2)
+    return pd.DataFrame(
+        {"site": "a", "date": dates, "level": levels, "temperature": coldest + wave}
+    )
+
+
+def test_the_south_is_known_by_latitude_or_temperature_or_the_option():
+    series, sites = (
+        in_the_south(-6),
+        pd.DataFrame({"site": ["a"], "latitude": -33, "longitude": -70}),
+    )
+    bare = series.drop(columns="temperature")
+    for given in (
+        {"series": series},
+        {"series": bare, "sites": sites},
+        {"series": bare, "hemisphere": "south"},
+    ):
+        table = floodxai.onset_table(**given).table
+        assert table["onset_date"].tolist() == ["2020-11-02", "2021-11-02"]
+        assert table["onset_day"].tolist() == [125, 125]
+    assert floodxai.onset_day(flood()["level"].to_numpy(), hemisphere="south") == 125
+
+
+def test_a_river_with_no_snow_season_has_no_onset():
+    result = floodxai.onset_table(series=in_the_south(8))
+    assert result.onsets == 0 and set(result.table["basis"]) == {"no snow season"}
+    assert "no spring rise at a." in result.warnings[0]
+    assert floodxai.onset_table(series=in_the_south(8), warmest_winter=12).onsets == 2
+    with pytest.raises(InputError, match="No gauge has a spring rise"):
+        floodxai.train_onset_model(series=in_the_south(8))
+    rain_fed = flood()
+    rain_fed.loc[20:30, "level"] = 900
+    assert onset(rain_fed)[1] == "no snow season"
+
+
+def test_the_trend_of_onsets_that_come_a_day_earlier_each_year(tmp_path):
+    series = pd.concat(flood(150 - k, 2000 + k) for k in range(20))
+    result = floodxai.onset_table(series=series, output=tmp_path / "t.csv")
+    gauge = result.tables["sites"].iloc[0]
+    assert result.trend_days_per_decade == gauge["trend_days_per_decade"] == -10
+    assert result.trend_p < 0.01 and gauge["trend_p"] < 0.01
+    assert "10.0 days earlier a decade" in result.finding
+    assert "The range of all years" in (tmp_path / "t_report.html").read_text(encoding="utf-8")
 
 
 def test_a_river_frozen_to_its_bed_has_no_gap():

@@ -13,7 +13,7 @@ import pandas as pd
 from pydantic import AliasChoices, Field, FiniteFloat
 
 from floodxai.explain import methods
-from floodxai.explain.explanation import BASE
+from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.explain.lime import Quartiles
 from floodxai.explain.packages import Package
 from floodxai.learn import learners
@@ -21,12 +21,14 @@ from floodxai.learn.intervals import error_bounds
 from floodxai.learn.model import Model
 from floodxai.learn.model_file import Feature, Record
 from floodxai.onset.rule import OnsetRule, Share
+from floodxai.onset.scoring import Skill
 from floodxai.runtime.errors import InputError
 
 Mode = Literal["forecast", "hindcast", "paper"]
 # A model has one learner, and a second if it can use a weather forecast.
 PLAIN, WITH_WEATHER = "plain", "with_weather"
 
+ROUNDING = "rounding"
 COVERAGE = 0.9
 MAX_CASES = 40_000
 _STAGE_EDGES_DAYS = (-5, 8, 20, 35)
@@ -83,7 +85,7 @@ def to_days(
     weight = np.where(cases["issue_day"] < first_issue_day(rule), 0, weight)
     middle = cases["base"] + weight * shift
     days = with_interval(middle, low * cases["spread"], high * cases["spread"], rule)
-    return days.assign(weight=weight)
+    return days.clip(lower=cases["issue_day"] + 1, axis=0).assign(weight=weight)
 
 
 def with_interval(day: pd.Series, low: Any, high: Any, rule: OnsetRule) -> pd.DataFrame:
@@ -92,14 +94,19 @@ def with_interval(day: pd.Series, low: Any, high: Any, rule: OnsetRule) -> pd.Da
     return days.clip(rule.search_start, rule.search_end).round()
 
 
-def of_onset_day(why: pd.DataFrame, shift: pd.Series, days: pd.DataFrame) -> pd.DataFrame:
+def of_onset_day(
+    why: pd.DataFrame, cases: pd.DataFrame, shift: pd.Series, days: pd.DataFrame
+) -> pd.DataFrame:
     """Turn the ``why_`` columns of a learner's shift into those of the day that it led to.
 
-    They count by the shift's weight. The base gains the day without the shift, which takes in the
-    rounding to a whole day inside the season.
+    They count by the shift's weight, and the base gains the day that is shifted. A forecast is
+    then rounded to a day that is still to come, which has a column of its own.
     """
     why = why.mul(days["weight"], axis=0)
-    why[BASE] += days["predicted"] - days["weight"] * shift
+    why[BASE] += cases["base"]
+    if "low" in days:
+        rounding = days["predicted"] - (cases["base"] + days["weight"] * shift)
+        why.insert(why.columns.get_loc(BASE), PREFIX + ROUNDING, rounding)
     return why
 
 
@@ -122,20 +129,6 @@ def _best_weight(wanted: pd.Series, shift: pd.Series, year: pd.Series) -> float:
     return float(best) if yearly[best].mean() > 1.645 * yearly[best].sem() else 0.0
 
 
-class Skill(Record):
-    """On held-out years, at one issue date."""
-
-    issue_day: int
-    cases: int
-    mae: FiniteFloat
-    climatology_mae: FiniteFloat
-    coverage: FiniteFloat
-    interval_days: FiniteFloat
-    flagged: int
-    flagged_too_early: int
-    started_unflagged: int
-
-
 class Variant(Record):
     """What is stored with a learner's weights.
 
@@ -152,6 +145,10 @@ class Variant(Record):
 class Fitted:
     model: Model
     variant: Variant
+
+    @property
+    def predictors(self) -> list[str]:
+        return list(self.variant.medians)
 
     def matrix(self, cases: pd.DataFrame) -> np.ndarray:
         values = cases.reindex(columns=list(self.variant.medians)).to_numpy(float)
@@ -170,7 +167,7 @@ class Fitted:
         """The columns of ``to_days``, and the ``why_`` columns that add up to ``predicted``."""
         shift = self.shift(cases)
         days = to_days(cases, shift, self.variant.calibration, rule)
-        return days.join(of_onset_day(self.why(cases, package), shift, days))
+        return days.join(of_onset_day(self.why(cases, package), cases, shift, days))
 
 
 def fit(

@@ -1,6 +1,6 @@
 """One issue date's forecast for every gauge."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -10,122 +10,181 @@ import pandas as pd
 from floodxai.explain import packages
 from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.onset import forecast_predictors as known
-from floodxai.onset.fitting import PLAIN, WITH_WEATHER, Fitted, Variant, with_interval
-from floodxai.onset.forecast_predictors import MINIMUM_ONSETS, Gauge
-from floodxai.onset.rule import OnsetRule, find_onsets
-from floodxai.onset.station_years import StationYears, to_date
+from floodxai.onset import hazard, links, reasons
+from floodxai.onset.fitting import PLAIN, ROUNDING, WITH_WEATHER, Fitted, with_interval
+from floodxai.onset.hazard import Hazard
+from floodxai.onset.melt import Melt
+from floodxai.onset.normals import MINIMUM_ONSETS, Gauge, Normals, describe_gauges
+from floodxai.onset.rule import NO_SNOW, OnsetRule, find_onsets
+from floodxai.onset.scoring import CHANCES
+from floodxai.onset.station_years import StationYears, row_means
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.words import some_of
 from floodxai.series.sites import match_ids
 
-_REASONS, _SMALLEST_REASON_DAYS = 3, 0.3
-_LABELS = {name: label for name, (label, _) in (known.ON_ISSUE_DATE | known.COMING).items()}
 _STARTED = "The rise has started. Its day is final only once the year's peak is known."
+_STARTED_UNSEEN = "The rise started while the gauge gave no readings."
+_PROBABLY = "The rise has probably begun, but is not confirmed. If it has not: "
 _NO_REASON = "Nothing known today moves it from the usual date of such years."
 
 
 @dataclass(frozen=True)
 class Forecaster:
-    """``started_bounds`` are the days from a flagged start to the ends of its interval."""
+    """A ``hazard``, or the learners in ``fitted``.
+
+    ``started_bounds`` are the days from a flagged start to the ends of its interval.
+    """
 
     rule: OnsetRule
     gauges: Mapping[str, Gauge]
     fitted: Mapping[str, Fitted]
+    hazard: Hazard | None
     started_bounds: tuple[float, float]
+
+    def predictors(self, with_weather: bool) -> list[str]:
+        if self.hazard:
+            return [n for n in self.hazard.predictors if with_weather or n != "coming_weather"]
+        widest = self.fitted.get(WITH_WEATHER if with_weather else PLAIN, self.fitted[PLAIN])
+        return list(dict.fromkeys(self.fitted[PLAIN].predictors + widest.predictors))
 
 
 def forecast(
     model: Forecaster,
     record: StationYears,
     issue_date: date,
-    weather: pd.DataFrame | None,
+    weather: Sequence[pd.DataFrame] | None,
     package: packages.Package,
 ) -> pd.DataFrame:
-    """``record`` must end on the issue date; ``weather`` is a series table of the days after it."""
-    plain = model.fitted[PLAIN].variant
-    rule, day = model.rule, issue_date.timetuple().tm_yday
-    years = record.take(record.year == issue_date.year)
-    packages.check(package, len(years), has_quartiles=bool(plain.quartiles))
-    normals = known.Normals.of(_gauges(model, record, years), years)
+    """``record`` must end on the issue date; ``weather`` has a series table for each member."""
+    _check(model, package, len(set(record.site)), with_weather=weather is not None)
+    record = record.take(record.new_year <= np.datetime64(issue_date))
+    is_current = np.append(record.site[1:] != record.site[:-1], True)
+    years = record.take(is_current)
+    gauges, snowless = _gauges(model, record.take(~is_current), years)
+    normals = Normals.of(gauges, years)
     coming = _coming_weather(weather, years.site, issue_date)
-    has_weather = np.isfinite(coming).any(axis=(0, 2))
-    if has_weather.any() and WITH_WEATHER not in model.fitted:
-        raise InputError(
-            "The model was trained without weather, so it cannot use a forecast of it."
-        )
-    cases = known.forecast_cases(years, normals, rule, [day])
-    cases = known.with_weather_forecast(cases, normals, *coming).assign(site=years.site)
+    # The hemispheres are half a year apart.
+    day = (np.datetime64(issue_date) - years.new_year).astype(int) + 1
+    cases = known.forecast_cases(years, normals, model.rule, np.unique(day).tolist())
+    cases = cases[cases["issue_day"] == day[cases["row"]]].sort_values("row", ignore_index=True)
+    cases = cases.assign(site=years.site, year=years.year, is_south=years.is_south)
 
-    obstacles = _obstacles(years, cases, too_late=day > rule.search_end)
-    started = cases["started_day"].notna() & cases["usual_onset"].notna()
+    obstacles = _obstacles(years, cases, normals, model.rule, snowless)
+    started = cases["started"] & cases["usual_onset"].notna()
     waiting = ~started & (obstacles == "")
     if not (started | waiting).any():
         raise InputError(
             f"No gauge can be forecast on {issue_date}. At {years.site[0]}: {obstacles[0]}"
         )
-    _warn_of_gaps(cases[waiting], plain)
+    names = model.predictors(with_weather=weather is not None)
+    _warn_of_gaps(cases[waiting], names)
     for obstacle, sites in cases["site"][~(started | waiting)].groupby(obstacles):
         feedback.warn(f"No forecast for {some_of(sites.tolist())}. {obstacle}")
 
-    variant = np.where(has_weather, WITH_WEATHER, PLAIN)
-    widest = WITH_WEATHER if has_weather.any() else PLAIN
-    names = list({**plain.medians, **model.fitted[widest].variant.medians})
-    why = [*(PREFIX + name for name in names), BASE]
-    parts = [with_interval(cases["started_day"][started], *model.started_bounds, rule)]
-    for name, own in cases[waiting].groupby(variant[waiting]):
-        parts.append(model.fitted[str(name)].predict(own, rule, package))
-    found = pd.concat(parts).reindex(index=cases.index, columns=["predicted", "low", "high", *why])
+    parts = [with_interval(cases["started_day"][started], *model.started_bounds, model.rule)]
+    if model.hazard:
+        cases = _for_hazard(cases, model.hazard, gauges, normals, coming)
+        melt = Melt(years, gauges, normals, np.unique(day).tolist())
+        given = None if weather is None else coming[:, waiting]
+        for outlook in hazard.outlooks(model.hazard, cases[waiting], melt, model.rule, given):
+            days = hazard.summarise(
+                outlook.distribution(), cases["issue_day"], model.hazard.widening
+            )
+            parts.append(days.join(outlook.why(package)))
+    else:
+        cases = _for_learners(cases, normals, coming)
+        variant = np.where(np.isfinite(coming).any(axis=(0, 2, 3)), WITH_WEATHER, PLAIN)
+        for name, own in cases[waiting].groupby(variant[waiting]):
+            parts.append(model.fitted[str(name)].predict(own, model.rule, package))
+    why = [*(PREFIX + name for name in (*names, ROUNDING)), BASE]
+    found = pd.concat(parts).reindex(
+        cases.index, columns=["predicted", "low", "high", *CHANCES, *why]
+    )
     # A predictor that a gauge's learner does not have adds nothing.
     found.loc[waiting, why] = found.loc[waiting, why].fillna(0)
 
-    reasons = in_words(found, _LABELS).replace("", _NO_REASON)
-    overdue = "The rise has probably begun, but is not confirmed. " + reasons
-    reasons = reasons.mask(found["predicted"] < day, overdue).where(waiting, obstacles)
+    words = reasons.of_forecast(found[why], cases).replace("", _NO_REASON)
+    words = words.mask(cases["probably_started"], _PROBABLY + words).where(waiting, obstacles)
+    words = words.mask(started, np.where(cases["started_day"].notna(), _STARTED, _STARTED_UNSEEN))
+    table = _table(years, cases.assign(started=started), found, issue_date)
+    return pd.concat([table.assign(reasons=words), cases[names], found[why]], axis=1)
+
+
+def _check(model: Forecaster, package: packages.Package, gauges: int, with_weather: bool) -> None:
+    if model.hazard and package == "lime":
+        raise InputError(
+            "LIME explains a learner, and this model is a daily hazard. Explain it with floodxai "
+            "or shap, or train a model with a learner such as catboost."
+        )
+    packages.check(package, gauges, all(own.variant.quartiles for own in model.fitted.values()))
+    if with_weather and model.predictors(True) == model.predictors(False):
+        raise InputError(
+            "The model was trained without weather, so it cannot use a forecast of it."
+        )
+
+
+def _for_hazard(
+    cases: pd.DataFrame,
+    fitted: Hazard,
+    gauges: Mapping[str, Gauge],
+    normals: Normals,
+    coming: np.ndarray,
+) -> pd.DataFrame:
+    linked = links.with_links(cases[cases["usual_onset"].notna()], gauges, fitted.stages)
+    normal = known.coming_days(normals.temperature, cases)[:, None, :7]
+    warmth = row_means((coming[0, :, :, :7] - normal).reshape(len(cases), -1), 1e-9)
+    cases = cases.join(linked.drop(columns=cases.columns))
+    return cases.assign(recent_weather=cases["temperature_5d"], coming_weather=warmth)
+
+
+def _for_learners(cases: pd.DataFrame, normals: Normals, coming: np.ndarray) -> pd.DataFrame:
+    """They take an ensemble's mean."""
+    by_member = np.moveaxis(coming, 2, 3)
+    means = row_means(by_member.reshape(-1, coming.shape[2]), 1e-9).reshape(by_member.shape[:3])
+    return known.with_weather_forecast(cases, normals, *means)
+
+
+def _table(
+    years: StationYears, cases: pd.DataFrame, found: pd.DataFrame, issue_date: date
+) -> pd.DataFrame:
     days = found[["predicted", "low", "high"]].astype("Int64")
     columns = {
         "site": years.site,
         "onset_day": days["predicted"],
         "onset_low": days["low"],
         "onset_high": days["high"],
-        "started": started,
-        "onset_date": to_date(years.year, found["predicted"]),
-        "onset_low_date": to_date(years.year, found["low"]),
-        "onset_high_date": to_date(years.year, found["high"]),
-        "outlook": _outlook(started, found["predicted"] - day),
-        "days_ahead": days["predicted"] - day,
+        "started": cases["started"],
+        "onset_date": years.dates(found["predicted"]),
+        "onset_low_date": years.dates(found["low"]),
+        "onset_high_date": years.dates(found["high"]),
+        **{name: found[name].round(3) for name in CHANCES},
+        "outlook": _outlook(cases, found["predicted"] - cases["issue_day"]),
+        "days_ahead": days["predicted"] - cases["issue_day"],
         "usual_day": cases["usual_onset"],
+        "hemisphere": years.hemisphere,
         "issue_date": issue_date.isoformat(),
-        "last_reading": to_date(years.year, cases["last_reading"].replace(0, np.nan)),
-        "reasons": reasons.mask(started, _STARTED),
+        "last_reading": years.dates(cases["last_reading"].replace(0, np.nan)),
     }
-    return pd.concat([pd.DataFrame(columns), cases[names], found[why]], axis=1)
+    return pd.DataFrame(columns)
 
 
-def in_words(why: pd.DataFrame, labels: Mapping[str, str]) -> pd.Series:
-    """Each row's largest contributions as sentences, which are empty if none is large enough."""
+def _gauges(
+    model: Forecaster, earlier: StationYears, years: StationYears
+) -> tuple[dict[str, Gauge], np.ndarray]:
+    """The model's normals, and for gauges that it does not know, those of their earlier years.
 
-    def sentences(contributions: pd.Series) -> str:
-        largest = contributions[contributions.abs().nlargest(_REASONS).index]
-        return " ".join(
-            f"{labels[str(name)]}: {abs(days):.1f} days {'later' if days > 0 else 'earlier'}."
-            for name, days in largest.items()
-            if abs(days) >= _SMALLEST_REASON_DAYS
-        )
-
-    names = {PREFIX + name: name for name in labels}
-    return why.loc[:, why.columns.isin(names)].rename(columns=names).apply(sentences, axis=1)
-
-
-def _gauges(model: Forecaster, record: StationYears, years: StationYears) -> dict[str, Gauge]:
-    """The model's normals, and for gauges that it does not know, those of their earlier years."""
-    gauges = dict(model.gauges)
+    It also gives the new gauges that have no snow season.
+    """
+    gauges, snowless = dict(model.gauges), np.array([])
     for site, variable in zip(years.site, years.variable, strict=True):
         if site in gauges and gauges[site].amplitude and variable not in gauges[site].amplitude:
             del gauges[site]
-    past = record.take(~np.isin(record.site, list(gauges)) & (record.year < years.year[0]))
-    if len(past) and np.isfinite((onsets := find_onsets(past, model.rule)).day).any():
-        described = known.describe_gauges(past, onsets, np.flatnonzero(np.isfinite(onsets.day)))
+    past = earlier.take(~np.isin(earlier.site, list(gauges)))
+    if len(past):
+        onsets = find_onsets(past, model.rule)
+        snowless = past.site[onsets.basis == NO_SNOW]
+        described = describe_gauges(past, onsets, np.flatnonzero(np.isfinite(onsets.day)))
         if learnt := {s: g for s, g in described.items() if len(g.onsets) >= MINIMUM_ONSETS}:
             gauges |= learnt
             feedback.warn(
@@ -137,23 +196,24 @@ def _gauges(model: Forecaster, record: StationYears, years: StationYears) -> dic
             "The model knows these gauges by another variable (level, discharge or runoff). Give "
             f"the one that it was trained on, or {MINIMUM_ONSETS} earlier years of this one."
         )
-    return gauges
+    return gauges, snowless
 
 
 def _coming_weather(
-    weather: pd.DataFrame | None, sites: np.ndarray, issue_date: date
+    members: Sequence[pd.DataFrame] | None, sites: np.ndarray, issue_date: date
 ) -> np.ndarray:
-    """(temperature or precipitation, site, day after the issue date)."""
-    coming = np.full((2, len(sites), known.FORECAST_DAYS), np.nan)
-    if weather is None:
+    """(temperature or precipitation, site, member, day after the issue date)."""
+    coming = np.full((2, len(sites), len(members or [None]), known.FORECAST_DAYS), np.nan)
+    if members is None:
         return coming
-    ids = pd.Index(weather["site"].unique())
-    site = match_ids(ids, pd.Index(sites, dtype="str"))[ids.get_indexer(weather["site"])]
-    lead = (weather["date"] - pd.Timestamp(issue_date)).dt.days.to_numpy()
-    used = (site >= 0) & (lead >= 1) & (lead <= known.FORECAST_DAYS)
-    values = weather.reindex(columns=["temperature", "precipitation"]).to_numpy(float)
-    coming[:, site[used], lead[used] - 1] = values[used].T
-    lacking = ~np.isfinite(coming).any(axis=(0, 2))
+    for member, weather in enumerate(members):
+        ids = pd.Index(weather["site"].unique())
+        site = match_ids(ids, pd.Index(sites, dtype="str"))[ids.get_indexer(weather["site"])]
+        lead = (weather["date"] - pd.Timestamp(issue_date)).dt.days.to_numpy()
+        used = (site >= 0) & (lead >= 1) & (lead <= known.FORECAST_DAYS)
+        values = weather.reindex(columns=["temperature", "precipitation"]).to_numpy(float)
+        coming[:, site[used], member, lead[used] - 1] = values[used].T
+    lacking = ~np.isfinite(coming).any(axis=(0, 2, 3))
     if lacking.all():
         raise InputError(
             f"The weather forecast has no temperature or precipitation for these gauges in the "
@@ -164,26 +224,44 @@ def _coming_weather(
     return coming
 
 
-def _obstacles(years: StationYears, cases: pd.DataFrame, too_late: bool) -> pd.Series:
+def _obstacles(
+    years: StationYears,
+    cases: pd.DataFrame,
+    normals: Normals,
+    rule: OnsetRule,
+    snowless: np.ndarray,
+) -> pd.Series:
     """Why a gauge that has not started gets no forecast; empty if it gets one."""
     silent = np.isnan(years.daily["river"]).all(axis=1) & ~years.daily["stable_ice"].any(axis=1)
-    reasons = {
-        "The gauge has no reading since 1 September.": silent,
+    day, last = cases["issue_day"].to_numpy(), cases["last_reading"].to_numpy()
+    unseen = _is_stale(cases) & (normals.climatology(last) <= day) & (day >= rule.search_start)
+    causes = {
+        "The river has no snow season.": np.isin(years.site, snowless),
+        "The gauge has no reading since the autumn.": silent & ~years.daily["breakup"].any(axis=1),
         f"The model does not know the gauge, and the series have fewer than {MINIMUM_ONSETS} "
         "earlier onsets of it.": cases["usual_onset"].isna().to_numpy(),
-        "The season is over, and no rise was seen.": np.full(len(years), too_late),
+        "The season is over, and no rise was seen.": day >= rule.search_end,
+        "The gauge has no recent reading, and in most years its rise would have started since its "
+        "last.": unseen & (cases["ice_gone"] != 0),
     }
-    return pd.Series(np.select(list(reasons.values()), list(reasons), ""))
+    return pd.Series(np.select(list(causes.values()), list(causes), ""))
 
 
-def _warn_of_gaps(cases: pd.DataFrame, variant: Variant) -> None:
-    is_stale = cases["issue_day"] - cases["last_reading"] > known.FRESH_DAYS
-    if stale := cases["site"][is_stale].tolist():
+def _is_stale(cases: pd.DataFrame) -> pd.Series:
+    return cases["issue_day"] - cases["last_reading"] > known.FRESH_DAYS
+
+
+def _warn_of_gaps(cases: pd.DataFrame, predictors: Sequence[str]) -> None:
+    if stale := cases["site"][_is_stale(cases)].tolist():
         feedback.warn(
             f"There is no reading in the last {known.FRESH_DAYS} days at {some_of(stale)}, so a "
             "rise could have started unseen."
         )
-    used = [name for name in ("temperature_5d", "winter_precipitation") if name in variant.medians]
+    needs = {
+        "temperature_5d": {"temperature_5d", "recent_weather"},
+        "winter_precipitation": {"winter_precipitation", "snow_store"},
+    }
+    used = [name for name, users in needs.items() if users & set(predictors)]
     if lacking := cases["site"][cases[used].isna().any(axis=1)].tolist():
         feedback.warn(
             f"Recent temperature or the winter's precipitation is missing at {some_of(lacking)}, "
@@ -191,10 +269,11 @@ def _warn_of_gaps(cases: pd.DataFrame, variant: Variant) -> None:
         )
 
 
-def _outlook(started: pd.Series, days_ahead: pd.Series) -> np.ndarray:
+def _outlook(cases: pd.DataFrame, days_ahead: pd.Series) -> np.ndarray:
     """How soon each gauge's rise comes, in the few words that a map can show."""
     classes = {
-        "started": started,
+        "started": cases["started"],
+        "probably started": cases["probably_started"] & days_ahead.notna(),
         "within a week": days_ahead <= 7,
         "within 2 weeks": days_ahead <= 14,
         "within 4 weeks": days_ahead <= 28,

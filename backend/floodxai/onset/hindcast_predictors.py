@@ -16,6 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field, FiniteFloat
 
 from floodxai.learn.model_file import Record
+from floodxai.onset.normals import STAND_IN_MM
 from floodxai.onset.rule import Hydrographs, OnsetRule, Onsets, fill_gaps, first_day
 from floodxai.onset.station_years import WEATHER, WIDTH, StationYears, column, row_means
 from floodxai.series.snow import banded_pack, drain
@@ -28,8 +29,6 @@ _SIMULATIONS = len(_SNOWPACKS) * len(_DELAYS) * len(_THRESHOLDS)
 _BEST_SIMULATIONS = 20
 # A simulation that never rises counts as this late.
 _NEVER_DAYS = 30
-# Without any precipitation record, snow gathers at this rate and only temperature varies.
-_STAND_IN_MM = 1.5
 # Each is a variable's mean from its first day to its last, counted from the gauge's usual onset.
 _WINDOWS = {
     "temperature_winter": ("temperature", -90, -46),
@@ -125,7 +124,7 @@ class Springs:
     def of(cls, years: StationYears, rule: OnsetRule) -> Self:
         temperature, _ = fill_gaps(years.daily["temperature"])
         measured = years.daily["precipitation"]
-        usual = pd.DataFrame(measured).mean(axis=1).fillna(_STAND_IN_MM).to_numpy()
+        usual = pd.DataFrame(measured).mean(axis=1).fillna(STAND_IN_MM).to_numpy()
         precipitation = np.where(np.isnan(measured), usual[:, None], measured)
         simulated, is_level = [], np.zeros(len(years), bool)
         for settings in _SNOWPACKS:

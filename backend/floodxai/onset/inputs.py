@@ -2,21 +2,27 @@
 
 from collections.abc import Mapping
 from datetime import date
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from floodxai.io.frames import as_input
 from floodxai.io.paths import split_layer
+from floodxai.io.tables import Column, read_table
 from floodxai.onset.station_years import RIVER_VARIABLES, WEATHER, StationYears, station_years
 from floodxai.runtime import feedback
+from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.series.sites import check_catchment_balance, match_ids, read_sites, sites_in_order
 from floodxai.series.table import read_series
 from floodxai.series.variables import ICE_CODE
 
 Columns = Mapping[str, str] | None
+Hemisphere = Literal["auto", "north", "south"]
 Value = TypeVar("Value")
+_MEMBER_NAMES = ("ensemble_member", "realization", "number")
+MOST_MEMBERS = 200
 
 
 def read_record(
@@ -26,10 +32,13 @@ def read_record(
     *,
     until: date | None = None,
     to_last_year: bool = False,
+    hemisphere: Hemisphere = "auto",
+    known_south: Mapping[str, bool] | None = None,
 ) -> tuple[StationYears, pd.DataFrame]:
     """The station-years, and a row for each of their gauges, by id; a layer if there are sites.
 
     With ``to_last_year`` a gauge that fell silent still has a row in the last year read.
+    ``known_south`` gives the hemisphere of the gauges that a model was trained on.
     """
     daily = read_series(series, (), (*RIVER_VARIABLES, *WEATHER, ICE_CODE), columns, until=until)
     gauges = pd.DataFrame({"site": daily["site"].unique()})
@@ -38,12 +47,45 @@ def read_record(
         gauges = sites_in_order(table, list(gauges["site"]))
         if unplaced := gauges.geometry.isna().sum():
             feedback.warn(f"{unplaced} of the gauges have no position, and are not on the map.")
-    through = (until or daily["date"].max()).year if to_last_year else None
-    return station_years(daily, through), gauges.set_index("site")
+    gauges = gauges.set_index("site")
+    is_south = _is_south(daily, gauges, hemisphere, known_south or {})
+    through = (until or daily["date"].max().date()) if to_last_year else None
+    return station_years(daily, through, is_south.index[is_south]), gauges
 
 
-def read_weather_forecast(source: Input, sites: np.ndarray) -> pd.DataFrame:
-    """A series table. One without a site column holds for each of ``sites``."""
+def _is_south(
+    daily: pd.DataFrame, gauges: pd.DataFrame, hemisphere: Hemisphere, known: Mapping[str, bool]
+) -> pd.Series:
+    """By the model, the user, the latitude or the colder season; failing those, as the others."""
+    latitude = pd.DataFrame(gauges).reindex(columns=["latitude"])["latitude"]
+    stored = pd.Series(under_series_ids(known, gauges.index.to_numpy()), dtype=float)
+    is_south = stored.reindex(gauges.index)
+    if hemisphere != "auto":
+        is_south = is_south.fillna(float(hemisphere == "south"))
+    is_south = is_south.fillna((latitude < 0).astype(float)[latitude.notna()])
+    if is_south.hasnans and "temperature" in daily:
+        month = daily["date"].dt.month
+        january, july = (
+            daily["temperature"][rows].groupby(daily["site"][rows]).mean()
+            for rows in (month.isin([12, 1, 2]), month.isin([6, 7, 8]))
+        )
+        is_south = is_south.fillna(((january - july).dropna() > 0).astype(float))
+    return is_south.fillna(is_south.mean()) > 0.5
+
+
+def read_weather_forecast(source: Input, sites: np.ndarray) -> list[pd.DataFrame]:
+    """A series table for each member of an ensemble, or the one of a single forecast."""
+    table = read_table(source, {"member": Column("text", required=False, aliases=_MEMBER_NAMES)})
+    if "member" not in table:
+        return [_read_member(source, sites)]
+    if (count := table["member"].nunique(dropna=False)) > MOST_MEMBERS:
+        raise InputError(f"An ensemble may have {MOST_MEMBERS} members, and this has {count:,}.")
+    members = table.drop(columns="member").groupby(table["member"], dropna=False)
+    return [_read_member(as_input(rows, "weather_forecast"), sites) for _, rows in members]
+
+
+def _read_member(source: Input, sites: np.ndarray) -> pd.DataFrame:
+    """One without a site column holds for each of ``sites``."""
     weather = read_series(source, optional=("temperature", "precipitation"))
     # The reader names the only site of such a table after its source.
     name = split_layer(source)[0].stem
@@ -55,7 +97,7 @@ def read_weather_forecast(source: Input, sites: np.ndarray) -> pd.DataFrame:
 def under_series_ids(by_site: Mapping[str, Value], sites: np.ndarray) -> dict[str, Value]:
     """What a model knows of its gauges, under the ids as a series spells them."""
     wanted, known = pd.Index(sites, dtype="str").unique(), pd.Index(list(by_site), dtype="str")
-    rows = match_ids(wanted, known)
+    rows = match_ids(wanted, known).astype(int)
     spelling = dict(zip(known[rows[rows >= 0]], wanted[rows >= 0], strict=True))
     return {spelling.get(site, site): value for site, value in by_site.items()}
 

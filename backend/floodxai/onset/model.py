@@ -13,19 +13,22 @@ from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.io.frames import as_input
 from floodxai.learn.model_file import Feature, Record
 from floodxai.learn.trained_model import TrainedModel
-from floodxai.onset import forecasting, inputs
+from floodxai.onset import forecasting, inputs, reasons
 from floodxai.onset import hindcast_predictors as past
-from floodxai.onset.fitting import PLAIN, WITH_WEATHER, Fitted, Mode, Variant
-from floodxai.onset.forecast_predictors import COMING, ON_ISSUE_DATE, Gauge
+from floodxai.onset.fitting import PLAIN, ROUNDING, WITH_WEATHER, Fitted, Mode, Variant
+from floodxai.onset.forecast_predictors import COMING, FOR_HAZARD, ON_ISSUE_DATE
+from floodxai.onset.hazard import Hazard
+from floodxai.onset.normals import Gauge
 from floodxai.onset.rule import OnsetRule, find_onsets
-from floodxai.onset.station_years import StationYears, to_date
+from floodxai.onset.station_years import StationYears
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import as_builtin
 from floodxai.runtime.session import library_call
 from floodxai.runtime.words import some_of
 
-PREDICTORS = past.PAPER | past.HINDCAST | ON_ISSUE_DATE | COMING
+LEARNERS_PREDICTORS = past.PAPER | past.HINDCAST | ON_ISSUE_DATE | COMING
+PREDICTORS = LEARNERS_PREDICTORS | FOR_HAZARD | {ROUNDING: ("Rounding to a day to come", "")}
 _ISSUE_DATE: TypeAdapter[date | None] = TypeAdapter(date | None)
 
 
@@ -35,8 +38,16 @@ def describe(names: Iterable[str]) -> list[Feature]:
     return [Feature(name=n, label=PREDICTORS[n][0], unit=PREDICTORS[n][1]) for n in known]
 
 
+def explained(table: pd.DataFrame) -> list[Feature]:
+    """The predictors that a table has ``why_`` columns of."""
+    return describe(name.removeprefix(PREFIX) for name in table if name.startswith(PREFIX))
+
+
 class OnsetDetails(Record):
-    """A forecast's normals are ``gauges``, a hindcast's ``springs``, the paper's ``rivers``."""
+    """A forecast's normals are ``gauges``, a hindcast's ``springs``, the paper's ``rivers``.
+
+    A forecast has a ``hazard`` or, like the other modes, the ``variants`` of a learner.
+    """
 
     mode: Mode
     rule: OnsetRule
@@ -45,7 +56,15 @@ class OnsetDetails(Record):
     gauges: dict[str, Gauge] = Field(default_factory=dict)
     springs: dict[str, past.SpringNormals] = Field(default_factory=dict)
     rivers: past.RiverNormals | None = None
+    hazard: Hazard | None = None
+    southern: list[str] = Field(default_factory=list)
     started_bounds: tuple[FiniteFloat, FiniteFloat] = (0, 0)
+
+    @property
+    def is_south(self) -> dict[str, bool]:
+        """For each gauge that it knows."""
+        sites = self.rivers.sites if self.rivers else self.gauges or self.springs
+        return {site: site in self.southern for site in sites}
 
 
 class OnsetModel(TrainedModel[OnsetDetails]):
@@ -57,7 +76,7 @@ class OnsetModel(TrainedModel[OnsetDetails]):
     Args:
         card: Its predictors, and its scores on held-out years.
         details: Its ``mode``, and the ``rule`` that defines the onset.
-        weights: Its fitted learners: without a weather forecast, and with one.
+        weights: Its fitted learners, if it has any. A hazard is part of the details.
 
     Source:
         "Assessing the onset of spring water-level rise in snowmelt-dominated rivers of
@@ -78,14 +97,18 @@ class OnsetModel(TrainedModel[OnsetDetails]):
 
     def check(self) -> None:
         is_forecast = self.details.mode == "forecast"
-        if PLAIN not in self.details.variants or (is_forecast and not self.details.gauges):
+        gauges, has_hazard = self.details.gauges, is_forecast and self.details.hazard is not None
+        if has_hazard and not all(gauge.years for gauge in gauges.values()):
+            raise ValueError("its onsets have no years")
+        if has_hazard == (PLAIN in self.details.variants) or (is_forecast and not gauges):
             raise ValueError(f"it has no {self.details.mode} model")
         for name, variant in self.details.variants.items():
             on_issue_date = ON_ISSUE_DATE | (COMING if name == WITH_WEATHER else {})
             fits = (
                 name in self.weights
                 and self.weights[name].width == len(variant.medians)
-                and variant.medians.keys() <= (on_issue_date if is_forecast else PREDICTORS).keys()
+                and variant.medians.keys()
+                <= (on_issue_date if is_forecast else LEARNERS_PREDICTORS).keys()
                 and len(variant.quartiles) in (0, len(variant.medians))
                 and is_forecast == (variant.calibration is not None)
             )
@@ -99,7 +122,7 @@ class OnsetModel(TrainedModel[OnsetDetails]):
         weather_forecast: Any = None,
         sites: Any = None,
     ) -> pd.DataFrame:
-        """The table of ``forecast_onset``: each gauge's onset, its 90% interval and its reasons.
+        """The table of ``forecast_onset``: each gauge's onset, interval, chances and reasons.
 
         In hindcast and paper mode it has a row for each station-year: the estimate ``onset_day``,
         the ``observed`` day and the reasons. For a year of the training that is a fit, not a test.
@@ -109,6 +132,7 @@ class OnsetModel(TrainedModel[OnsetDetails]):
             issue_date: No later observation is used. By default, the series' last day with one.
             weather_forecast: Site, date, temperature and precipitation for up to 14 days after it.
                 Without a site column it holds for every gauge.
+                A column ``member`` makes it an ensemble.
             sites: The gauges' positions, which make the result a GeoDataFrame.
         """
         return self.table(series, issue_date, weather_forecast, sites, package="floodxai")
@@ -136,14 +160,21 @@ class OnsetModel(TrainedModel[OnsetDetails]):
         """
         table = self.table(series, issue_date, weather_forecast, sites, package=explain_with)
         keys = ["site"] if self.details.mode == "forecast" else ["site", "year"]
-        rows, features = table.dropna(subset=BASE).set_index(keys), describe(table.columns)
+        rows, features = table.dropna(subset=BASE).set_index(keys), explained(table)
         return Explanation(
             contributions=rows[[PREFIX + feature.name for feature in features]].to_numpy(float),
             base=rows[BASE].to_numpy(float),
             scale="value",
-            values=rows[[feature.name for feature in features]].to_numpy(float),
-            method=methods.method_name(self.weights[PLAIN], package=explain_with),
+            values=rows.reindex(columns=[feature.name for feature in features]).to_numpy(float),
+            method=self.method(explain_with),
         ).named(features, rows.index)
+
+    def method(self, package: packages.Package = "floodxai") -> str:
+        """What makes its attributions, in words."""
+        if PLAIN in self.weights:
+            return methods.method_name(self.weights[PLAIN], package=package)
+        is_ours = package == "floodxai"
+        return "Shapley values from two orders" if is_ours else packages.credit(package)
 
     @library_call()
     def table(
@@ -155,6 +186,7 @@ class OnsetModel(TrainedModel[OnsetDetails]):
         *,
         package: packages.Package,
         columns: inputs.Columns = None,
+        hemisphere: inputs.Hemisphere = "auto",
     ) -> pd.DataFrame:
         """As ``predict``, with a choice of ``package`` and the tables' own names of ``columns``."""
         if package not in get_args(packages.Package):
@@ -174,7 +206,13 @@ class OnsetModel(TrainedModel[OnsetDetails]):
             None if sites is None else as_input(sites, "sites"),
         )
         record, gauges = inputs.read_record(
-            series, sites, columns, until=until, to_last_year=is_forecast
+            series,
+            sites,
+            columns,
+            until=until,
+            to_last_year=is_forecast,
+            hemisphere=hemisphere,
+            known_south=self.details.is_south,
         )
         if is_forecast:
             table = self._forecast(record, until or record.last_day(), weather_forecast, package)
@@ -200,6 +238,7 @@ class OnsetModel(TrainedModel[OnsetDetails]):
             fitted={
                 name: Fitted(self.weights[name], own) for name, own in details.variants.items()
             },
+            hazard=details.hazard,
             started_bounds=details.started_bounds,
         )
         return forecasting.forecast(forecaster, record, issue_date, weather, package)
@@ -240,14 +279,15 @@ class OnsetModel(TrainedModel[OnsetDetails]):
             feature.label for feature in features if predictors[feature.name].isna().all()
         ]:
             feedback.warn(f"These predictors are missing, and taken as usual: {some_of(lacking)}.")
-        reasons = forecasting.in_words(found, {feature.name: feature.label for feature in features})
-        reasons = reasons.replace("", "Nothing moves it from the usual date.")
+        labels = {feature.name: feature.label for feature in features}
+        words = reasons.in_words(found, predictors.reindex(found.index), labels)
+        words = words.replace("", "Nothing moves it from the usual date.")
         columns = {
             "site": years.site,
             "year": years.year,
             "onset_day": found["predicted"],
-            "onset_date": to_date(years.year, found["predicted"].round()),
+            "onset_date": years.dates(found["predicted"].round()),
             "observed": onsets.day,
-            "reasons": reasons.where(obstacles == "", obstacles),
+            "reasons": words.where(obstacles == "", obstacles),
         }
         return pd.DataFrame(columns).join([predictors, found.filter(like=PREFIX)])

@@ -1,6 +1,6 @@
 """Validates learners on held-out years, scores them beside climatology, and makes the model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,31 +8,35 @@ import numpy as np
 import pandas as pd
 
 from floodxai.explain.explanation import BASE, PREFIX
-from floodxai.learn.intervals import error_bounds
 from floodxai.learn.learners import Choice, find
 from floodxai.learn.model_file import Card
-from floodxai.learn.scores import regression_scores
 from floodxai.learn.validation import Fold
-from floodxai.onset import fitting
+from floodxai.onset import fitting, scoring
 from floodxai.onset import forecast_predictors as known
 from floodxai.onset import hindcast_predictors as past
-from floodxai.onset.fitting import PLAIN, Calibration, Fitted, Mode, Skill
-from floodxai.onset.forecast_predictors import MINIMUM_ONSETS
-from floodxai.onset.model import PREDICTORS, OnsetDetails, OnsetModel, describe
-from floodxai.onset.rule import OnsetRule, find_onsets
+from floodxai.onset.fitting import PLAIN, WITH_WEATHER, Calibration, Fitted, Mode
+from floodxai.onset.hazard import Hazard
+from floodxai.onset.model import LEARNERS_PREDICTORS, OnsetDetails, OnsetModel, describe
+from floodxai.onset.normals import MINIMUM_ONSETS, Gauge, Normals, describe_gauges
+from floodxai.onset.rule import NO_SNOW, NO_SNOW_ADVICE, OnsetRule, Onsets, find_onsets
+from floodxai.onset.scoring import Skill
 from floodxai.onset.station_years import StationYears
 from floodxai.runtime import executor, feedback
 from floodxai.runtime.errors import InputError
 
-_ISSUE_STEP_DAYS, _SCORED_EVERY_DAYS = 5, 15
+_ISSUE_STEP_DAYS = 5
+# Forecasts are scored from this many days before the search starts.
+_FIRST_SCORED_DAYS = 30
 
 
-def usable_years(years: StationYears, rule: OnsetRule, mode: Mode) -> StationYears:
+def usable_years(years: StationYears, rule: OnsetRule, mode: Mode) -> tuple[StationYears, Onsets]:
     """Those with an onset, and with what the mode needs besides."""
     onsets = find_onsets(years, rule)
     usable = np.isfinite(onsets.day)
     for reason, count in pd.Series(onsets.basis[~usable]).value_counts().items():
         feedback.drop("station-years", count, str(reason))
+    if (onsets.basis == NO_SNOW).all():
+        raise InputError(f"No gauge has a spring rise to learn. {NO_SNOW_ADVICE}")
     if mode == "hindcast":
         weather = past.has_weather(years, rule)
         if not weather.any():
@@ -49,86 +53,131 @@ def usable_years(years: StationYears, rule: OnsetRule, mode: Mode) -> StationYea
             f"Training needs gauges with an onset in at least {MINIMUM_ONSETS} years. onset-table "
             "shows each year's onset, or why it has none."
         )
-    return years.take(usable)
+    return years.take(usable), onsets.take(usable)
 
 
 class Problem:
     """What one mode learns from. What is usual at a gauge is learnt inside each fold."""
 
     def __init__(
-        self, mode: Mode, years: StationYears, gauges: pd.DataFrame, rule: OnsetRule, seed: int
+        self,
+        mode: Mode,
+        years: StationYears,
+        onsets: Onsets,
+        gauges: pd.DataFrame,
+        rule: OnsetRule,
+        *,
+        seed: int = 0,
+        score_every: int = 15,
     ) -> None:
-        self.mode, self.years, self.rule, self.seed = mode, years, rule, seed
-        self.onsets, self.gauges = find_onsets(years, rule), gauges.loc[pd.unique(years.site)]
+        self.mode, self.years, self.onsets, self.rule = mode, years, onsets, rule
+        self.gauges, self.seed = gauges.loc[pd.unique(years.site)], seed
         self.takes_weather = mode == "forecast" and past.has_weather(years, rule).any()
+        end = int(onsets.day.max()) + 1
+        self._trained_days = range(fitting.first_issue_day(rule), end, _ISSUE_STEP_DAYS)
+        first_scored = rule.search_start - _FIRST_SCORED_DAYS // score_every * score_every
+        self._scored_days = [day for day in range(first_scored, end, score_every) if day > 0]
         if mode == "hindcast":
             self._springs = past.Springs.of(years, rule)
-        # Both of a forecast's learners use these. functools.cache cannot be sent to a cluster.
-        self._forecast_cases: dict[bytes, tuple[pd.DataFrame, known.Normals]] = {}
+        if mode == "paper":
+            self._paper_predictors = past.paper_predictors(years, onsets, rule, self.gauges)
+        # Every model of a forecast uses these. functools.cache cannot be sent to a cluster.
+        self._forecast_inputs: dict[bytes, tuple[dict[str, Gauge], Normals, pd.DataFrame]] = {}
 
     def normals(self, train: np.ndarray) -> dict[str, Any]:
         """What the ``train`` rows show to be usual, under its name in the model's details."""
         if self.mode == "forecast":
-            return {"gauges": known.describe_gauges(self.years, self.onsets, train)}
+            return {"gauges": self.forecast_inputs(train)[0]}
         if self.mode == "hindcast":
             return {"springs": self._springs.normals(self.onsets.day, train)}
         site, onset = self.years.site[train], self.onsets.day[train]
         return {"rivers": past.RiverNormals.of(site, onset, self.gauges)}
 
+    def forecast_inputs(self, train: np.ndarray) -> tuple[dict[str, Gauge], Normals, pd.DataFrame]:
+        """The gauges and normals of the ``train`` rows, and every station-year's cases."""
+        if (key := train.tobytes()) not in self._forecast_inputs:
+            gauges = describe_gauges(self.years, self.onsets, train)
+            normals = Normals.of(gauges, self.years)
+            days = sorted({*self._trained_days, *self._scored_days})
+            cases = known.forecast_cases(self.years, normals, self.rule, days)
+            self._forecast_inputs[key] = gauges, normals, cases
+        return self._forecast_inputs[key]
+
     def cases(self, train: np.ndarray, with_weather: bool = False) -> pd.DataFrame:
         """Every station-year's cases, with the normals of the ``train`` rows alone."""
-        years, rule = self.years, self.rule
         if self.mode == "hindcast":
             return self._springs.cases(self.normals(train)["springs"])
         if self.mode == "paper":
-            predictors = past.paper_predictors(years, self.onsets, rule, self.gauges)
-            return self.normals(train)["rivers"].cases(predictors, years.site, self.gauges)
-        if (key := train.tobytes()) not in self._forecast_cases:
-            normals = known.Normals.of(self.normals(train)["gauges"], years)
-            last_day = int(self.onsets.day.max())
-            days = range(fitting.first_issue_day(rule), last_day + 1, _ISSUE_STEP_DAYS)
-            self._forecast_cases[key] = known.forecast_cases(years, normals, rule, days), normals
-        cases, normals = self._forecast_cases[key]
+            rivers = self.normals(train)["rivers"]
+            return rivers.cases(self._paper_predictors, self.years.site, self.gauges)
+        _, normals, cases = self.forecast_inputs(train)
         if not with_weather:
             return cases
-        weather = known.simulate_weather_forecasts(years, cases, self.seed)
+        weather = known.simulate_weather_forecasts(self.years, cases, self.seed)
         return known.with_weather_forecast(cases, normals, *weather)
+
+    def labelled_cases(self, train: np.ndarray, with_weather: bool = False) -> pd.DataFrame:
+        """The cases of the gauges that ``train`` has, with whose they are and what was observed."""
+        cases = self.cases(train, with_weather).dropna(subset="base")
+        row, years = cases["row"], self.years
+        labels = {"site": years.site[row], "year": years.year[row], "is_south": years.is_south[row]}
+        return cases.assign(**labels, observed=self.onsets.day[row])
+
+    def is_trained_on(self, cases: pd.DataFrame) -> pd.Series:
+        return cases["issue_day"].isin(self._trained_days)
+
+    def is_scored(self, cases: pd.DataFrame) -> pd.Series:
+        return cases["issue_day"].isin(self._scored_days) & scoring.is_to_come(cases)
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A learner trained on all years, and what it and the others made of held-out ones.
+    """A model trained on all years, and what it and the others made of held-out ones.
 
     Attributes:
-        fitted: The learner that is kept.
-        held_out: The cases, with ``site``, ``year``, ``fold``, the ``observed`` onset, the columns
-            of ``fitting.to_days`` and the ``why_`` columns.
-        scored: Those that count. A forecast is scored every 15 days, from 30 before the season.
-        started: The cases that were flagged as started, and so not predicted.
+        fitted: The model that is kept.
+        held_out: The cases, with ``site``, ``year``, ``fold`` and the ``observed`` onset.
+        scored: Those that count, with their prediction and its ``why_`` columns.
         by_learner: Each learner's scores.
         by_issue_day: A forecast's scores, and how the final onset judged its flag.
     """
 
-    fitted: Fitted
+    fitted: Fitted | Hazard
     held_out: pd.DataFrame
     scored: pd.DataFrame
-    started: pd.DataFrame
     by_learner: list[dict[str, Any]]
     by_issue_day: list[dict[str, Any]]
+
+    @property
+    def predictors(self) -> list[str]:
+        """Those that it has without a weather forecast."""
+        return [name for name in self.fitted.predictors if name in self.held_out]
+
+
+def with_last_fit(problem: Problem, folds: Sequence[Fold]) -> list[Fold]:
+    """The folds, and then one that holds nothing out."""
+    return [*folds, Fold(np.arange(len(problem.years)), np.empty(0, int))]
+
+
+def joined_folds(held_out: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    parts = [part.assign(fold=fold) for fold, part in enumerate(held_out, 1) if len(part)]
+    if len(parts) < 2:
+        raise InputError("Too few gauges have onsets in several years to validate a model.")
+    return pd.concat(parts)
 
 
 def train(
     problem: Problem, chosen: Sequence[Choice], folds: Sequence[Fold], with_weather: bool = False
 ) -> Trained:
     """The first of the learners is kept. It is explained on the years that each fold held out."""
-    names = [find(learner).name for learner in chosen]
+    names, is_forecast = [find(learner).name for learner in chosen], problem.mode == "forecast"
 
     def run(fold: Fold) -> tuple[Fitted, pd.DataFrame]:
-        cases = problem.cases(fold.train, with_weather).dropna(subset="base")
-        cases = cases.assign(observed=problem.onsets.day[cases["row"]])
-        training = cases[cases["row"].isin(fold.train) & ~_has_started(cases)]
-        test = cases[cases["row"].isin(fold.test)]
-        predictors = training.loc[:, training.columns.isin(PREDICTORS)]
+        cases = problem.labelled_cases(fold.train, with_weather)
+        training, test = (cases[cases["row"].isin(rows)] for rows in fold)
+        if is_forecast:
+            training = training[problem.is_trained_on(training) & _is_waiting(training)]
+        predictors = training.loc[:, training.columns.isin(LEARNERS_PREDICTORS)]
         shift = (training["observed"] - training["base"]).to_numpy()
         kept, *others = (
             fitting.fit(learner, problem.mode, predictors, shift, problem.seed)
@@ -139,37 +188,28 @@ def train(
         shifts = {name: own.shift(test) for name, own in zip(names, [kept, *others], strict=True)}
         return kept, test.assign(**shifts).join(kept.why(test))
 
-    everything = Fold(np.arange(len(problem.years)), np.empty(0, int))
-    *outcomes, (fitted, _) = executor.map_tasks(run, [*folds, everything])
-    parts = [part.assign(fold=fold) for fold, (_, part) in enumerate(outcomes, 1) if len(part)]
-    if len(parts) < 2:
-        raise InputError("Too few gauges have onsets in several years to validate a model.")
-    cases = pd.concat(parts, ignore_index=True)
-    cases = cases.assign(
-        site=problem.years.site[cases["row"]], year=problem.years.year[cases["row"]]
-    )
-    started, cases = cases[_has_started(cases)], cases[~_has_started(cases)]
-
-    days = {name: _held_out_days(problem, cases, cases[name], with_weather) for name in names}
-    shift, why = cases[names[0]], [*(PREFIX + name for name in fitted.variant.medians), BASE]
-    cases[why] = fitting.of_onset_day(cases.reindex(columns=why).fillna(0), shift, days[names[0]])
-    scored, by_issue_day = cases.join(days[names[0]]), []
-    if problem.mode == "forecast":
-        since = scored["issue_day"] - problem.rule.search_start
-        scored = scored[(since >= -2 * _SCORED_EVERY_DAYS) & (since % _SCORED_EVERY_DAYS == 0)]
-        scored = scored.round({"climatology": 0})
-        by_issue_day = _by_issue_day(scored, started)
-        skill = [Skill(**{name: row[name] for name in Skill.model_fields}) for row in by_issue_day]
-        learnt = {"calibration": Calibration.fit(cases, shift, with_weather), "skill": skill}
+    *outcomes, (fitted, _) = executor.map_tasks(run, with_last_fit(problem, folds))
+    cases = joined_folds([part for _, part in outcomes])
+    shifts = cases.reindex(columns=[*(PREFIX + name for name in fitted.predictors), BASE]).fillna(0)
+    cases = cases.drop(columns=cases.filter(like=PREFIX).columns)
+    asked = cases[_is_waiting(cases)] if is_forecast else cases
+    days = {name: _held_out_days(problem, asked, asked[name], with_weather) for name in names}
+    why = fitting.of_onset_day(shifts.loc[asked.index], asked, asked[names[0]], days[names[0]])
+    counted = cases[problem.is_scored(cases)] if is_forecast else cases
+    scored, by_issue_day = {name: counted.join(days[name]) for name in names}, []
+    if is_forecast:
+        bounds = scoring.started_bounds(cases)
+        scored = {name: scoring.with_false_starts(own, bounds) for name, own in scored.items()}
+        by_issue_day = scoring.by_issue_day(scored[names[0]], cases)
+        calibration = Calibration.fit(asked, asked[names[0]], with_weather)
+        learnt = {"calibration": calibration, "skill": Skill.of(by_issue_day)}
         fitted = Fitted(fitted.model, fitted.variant.model_copy(update=learnt))
-    outcome = scored[["observed", "climatology"]]
-    by_learner = [{"learner": n, **scores(outcome.join(days[n]["predicted"]))} for n in names]
-    return Trained(fitted, cases, scored, started, by_learner, by_issue_day)
+    by_learner = [{"learner": name, **scoring.scores(own)} for name, own in scored.items()]
+    return Trained(fitted, cases, scored[names[0]].join(why), by_learner, by_issue_day)
 
 
-def _has_started(cases: pd.DataFrame) -> pd.Series:
-    """Only a forecast's cases can have."""
-    return cases.reindex(columns=["started_day"])["started_day"].notna()
+def _is_waiting(cases: pd.DataFrame) -> pd.Series:
+    return scoring.is_to_come(cases) & ~cases["started"]
 
 
 def _held_out_days(
@@ -186,53 +226,24 @@ def _held_out_days(
     return pd.concat(parts)
 
 
-def scores(cases: pd.DataFrame) -> dict[str, float]:
-    observed = cases["observed"].to_numpy()
-    own = regression_scores(observed, cases["predicted"].to_numpy())
-    naive = regression_scores(observed, cases["climatology"].to_numpy())
-    found = {"cases": len(cases), **own, **{f"climatology_{k}": v for k, v in naive.items()}}
-    found["ratio"] = own["mae"] / naive["mae"] if naive["mae"] else np.nan
-    if "low" in cases:
-        found["coverage"] = float(cases["observed"].between(cases["low"], cases["high"]).mean())
-        found["interval_days"] = float((cases["high"] - cases["low"]).mean())
-    return found
-
-
-def scores_by(cases: pd.DataFrame, key: str) -> pd.DataFrame:
-    return pd.DataFrame({key: value, **scores(group)} for value, group in cases.groupby(key))
-
-
-def _by_issue_day(waiting: pd.DataFrame, started: pd.DataFrame) -> list[dict[str, Any]]:
-    """Skill over the years not flagged as started, and how the final onset judged the flag."""
-    rows = []
-    for day, unflagged in waiting.groupby("issue_day"):
-        flagged = started[started["issue_day"] == day]
-        flags = {
-            "flagged": len(flagged),
-            "flagged_too_early": int((flagged["observed"] > day).sum()),
-            "started_unflagged": int((unflagged["observed"] <= day).sum()),
-        }
-        rows.append({"issue_day": day, **scores(unflagged), **flags})
-    return rows
-
-
-def make_model(problem: Problem, variants: Mapping[str, Trained]) -> OnsetModel:
-    """The learners that were trained on all years, with the plain one's held-out scores."""
-    plain, low, high = variants[PLAIN], 0.0, 0.0
-    overall = scores(plain.scored)
-    if problem.mode == "forecast":
-        overall["flag_disagreement"] = _flag_disagreement(plain.by_issue_day, problem.rule)
-    if len(plain.started):
-        low, high = error_bounds((plain.started["observed"] - plain.started["started_day"]).values)
+def make_model(problem: Problem, plain: Trained, with_weather: Trained | None) -> OnsetModel:
+    """What was trained on all years, with its held-out scores without a weather forecast."""
+    overall, is_forecast = scoring.scores(plain.scored), problem.mode == "forecast"
+    if is_forecast:
+        overall |= scoring.detection(plain.held_out, problem.rule)
+    both = {PLAIN: plain.fitted, WITH_WEATHER: with_weather and with_weather.fitted}
+    learners = {name: own for name, own in both.items() if isinstance(own, Fitted)}
     details = OnsetDetails(
         mode=problem.mode,
         rule=problem.rule,
         years=np.unique(problem.years.year).tolist(),
-        variants={name: trained.fitted.variant for name, trained in variants.items()},
-        started_bounds=(min(low, 0), max(high, 0)),
+        variants={name: own.variant for name, own in learners.items()},
+        hazard=plain.fitted if isinstance(plain.fitted, Hazard) else None,
+        started_bounds=scoring.started_bounds(plain.held_out) if is_forecast else (0, 0),
+        southern=pd.unique(problem.years.site[problem.years.is_south]).tolist(),
         **problem.normals(np.arange(len(problem.years))),
     )
-    features, folds = describe(plain.fitted.variant.medians), plain.held_out["fold"].nunique()
+    features, folds = describe(plain.predictors), plain.held_out["fold"].nunique()
     card = Card(
         workflow=OnsetModel.workflow,
         learner=plain.by_learner[0]["learner"],
@@ -241,11 +252,4 @@ def make_model(problem: Problem, variants: Mapping[str, Trained]) -> OnsetModel:
         scores=dict(overall),
         seed=problem.seed,
     )
-    return OnsetModel(card, details, {name: own.fitted.model for name, own in variants.items()})
-
-
-def _flag_disagreement(rows: list[dict[str, Any]], rule: OnsetRule) -> float:
-    """Over the issue dates on which a rise can have started."""
-    table = pd.DataFrame(rows).set_index("issue_day").loc[rule.search_start :].sum()
-    total = table["cases"] + table["flagged"]
-    return (table["flagged_too_early"] + table["started_unflagged"]) / total if total else np.nan
+    return OnsetModel(card, details, {name: own.model for name, own in learners.items()})

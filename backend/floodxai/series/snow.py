@@ -6,7 +6,9 @@ The two packs differ on purpose: ``melt`` is one store at any time step and take
 
 import numpy as np
 
-_BANDS = np.linspace(-1, 1, 5)[:, None]
+BANDS = 5
+_BAND_STEPS = np.linspace(-1, 1, BANDS)[:, None]
+_OFFSET_C, _MM_PER_DEGREE_DAY, _SPREAD_C = -2.0, 2.5, 4.0
 # In the bands, precipitation is all snow at 0 °C and all rain from here.
 _ALL_RAIN_C = 2.0
 
@@ -34,9 +36,9 @@ def melt(
 def banded_pack(
     temperature: np.ndarray,
     precipitation: np.ndarray,
-    offset_c: float = -2.0,
-    mm_per_degree_day: float = 2.5,
-    spread_c: float = 4.0,
+    offset_c: float = _OFFSET_C,
+    mm_per_degree_day: float = _MM_PER_DEGREE_DAY,
+    spread_c: float = _SPREAD_C,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each (row, day)'s melt plus rain, and the snow left, in mm. A day depends on no later one.
 
@@ -44,17 +46,30 @@ def banded_pack(
     """
     daily_temperature = np.ascontiguousarray(temperature.T, np.float32)
     daily_precipitation = np.ascontiguousarray(precipitation.T, np.float32)
-    band_offsets = (offset_c + spread_c * _BANDS).astype(np.float32)
-    pack = np.zeros((len(band_offsets), len(temperature)), np.float32)
+    pack = np.zeros((BANDS, len(temperature)), np.float32)
     stored = np.empty_like(daily_temperature)
     for day, falling in enumerate(daily_precipitation):
-        band_temperature = daily_temperature[day] + band_offsets
-        pack += falling * (1 - band_temperature / _ALL_RAIN_C).clip(0, 1)
-        pack = np.maximum(pack - mm_per_degree_day * np.maximum(band_temperature, 0), 0)
+        pack = next_pack(
+            pack, daily_temperature[day], falling, offset_c, mm_per_degree_day, spread_c
+        )
         stored[day] = pack.sum(axis=0)
-    stored /= len(band_offsets)
+    stored /= BANDS
     released = daily_precipitation - np.diff(stored, axis=0, prepend=np.float32(0))
     return released.T.clip(0), stored.T
+
+
+def next_pack(
+    pack: np.ndarray,
+    temperature: np.ndarray,
+    precipitation: np.ndarray,
+    offset_c: float = _OFFSET_C,
+    mm_per_degree_day: float = _MM_PER_DEGREE_DAY,
+    spread_c: float = _SPREAD_C,
+) -> np.ndarray:
+    """One day of ``banded_pack``: the (band, row) snow after each row's weather."""
+    band_temperature = temperature + (offset_c + spread_c * _BAND_STEPS).astype(np.float32)
+    fallen = precipitation * (1 - band_temperature / _ALL_RAIN_C).clip(0, 1)
+    return np.maximum(pack + fallen - mm_per_degree_day * np.maximum(band_temperature, 0), 0)
 
 
 def drain(released: np.ndarray, delay_days: float) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import create_model, model_validator
 
+from floodxai.onset.inputs import Hemisphere
 from floodxai.onset.rule import OnsetRule
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.inputs import Input
@@ -28,6 +29,11 @@ _CONSTANTS = {
     "breakup_lead_days": ("Lead on breakup", "The most by which onset precedes breakup.", "days"),
     "min_coverage": ("Minimum coverage", "The share of the days searched that need a reading."),
     "longest_gap_days": ("Longest gap", "A rise that begins in a longer gap has no day.", "days"),
+    "warmest_winter": (
+        "Warmest winter",
+        "A river without ice whose coldest month is warmer has no snow season.",
+        "°C",
+    ),
 }
 
 
@@ -41,6 +47,11 @@ class OnsetInput(SiteColumns, SeriesInput):
         "Ice code column", "River states, or Form 14 or HYDAT symbols.", ICE_CODE, of="series"
     )
     river_column: str = declare.column("River column", "The river's name.", "river", of="sites")
+    hemisphere: Hemisphere = declare.option(
+        "Hemisphere",
+        "In the south, days count from 1 July. auto goes by the latitude, or else the temperature.",
+        "auto",
+    )
 
 
 class _WithRule(OnsetInput):

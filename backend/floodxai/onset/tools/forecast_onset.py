@@ -4,9 +4,11 @@ from pathlib import Path
 from floodxai.explain import options as explaining
 from floodxai.explain import packages
 from floodxai.io.outputs import Legend, TableOutput
-from floodxai.onset import reports
-from floodxai.onset.model import OnsetModel, describe
+from floodxai.onset.model import OnsetModel, explained
+from floodxai.onset.reports import bulletin
+from floodxai.onset.reports import forecast as reports
 from floodxai.onset.tools._options import OnsetInput
+from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
@@ -23,26 +25,31 @@ class Parameters(declare.Reported, OnsetInput, _Model):
     weather_forecast: Input | None = declare.table(
         "Weather forecast",
         "Site, date, temperature and precipitation for up to 14 days after the issue date. "
-        "Without a site column it holds for every gauge.",
+        "Without a site column it holds for every gauge. A column called member makes it an "
+        "ensemble.",
         None,
     )
     explain_with: packages.Package = explaining.explain_with()
     output: Path = declare.table_output(
         "Onset forecast", "A row per gauge; a map if sites are given."
     )
+    bulletin_output: Path | None = declare.file_output(
+        "Bulletin", "The forecast on one page, to print or send.", None, extension=".pdf"
+    )
 
 
 @tool(
     "Forecast the spring onset",
     group="Spring onset",
-    tags=["snowmelt", "freshet", "timing", "interval"],
+    tags=["snowmelt", "freshet", "timing", "interval", "bulletin"],
     results={"gauges": "Number of gauges", "started": "Gauges that have started to rise"},
 )
 def forecast_onset(p: Parameters) -> Result:
-    """Gives each gauge's onset date with a 90% interval and its reasons, or that it has started.
+    """Gives each gauge's onset date, the chance of it within 3, 7 and 14 days, and the reasons.
 
-    The series should reach back to 1 September, for the snowpack. A gauge that the model was not
-    trained on also needs at least four earlier springs.
+    Give all the gauges together, since those that rise first tell of the rest. The series should
+    reach back to the autumn, for the snowpack. A gauge that the model was not trained on also needs
+    at least four earlier springs.
 
     Source:
         "Assessing the onset of spring water-level rise in snowmelt-dominated rivers of
@@ -64,13 +71,18 @@ def forecast_onset(p: Parameters) -> Result:
         p.sites,
         package=package,
         columns=column_names(p),
+        hemisphere=p.hemisphere,
     )
+    if p.bulletin_output:
+        warnings = [note[0] for note in feedback.notes() if len(note) == 1]
+        bulletin.write(p.bulletin_output, table, p.issue_date, model, warnings)
     explains = packages.credited("Onset (day of year)", package)
-    legend = Legend(describe(table.columns), "value", explains)
+    legend = Legend(explained(table), "value", explains)
     return Result(
-        reports.forecast_finding(table, p.issue_date, with_weather=p.weather_forecast is not None),
+        reports.finding(table, p.issue_date, with_weather=p.weather_forecast is not None),
         {"mode": "forecast", "gauges": len(table), "started": table["started"].sum()},
-        reports.forecast_sections(table, p.issue_date, model) + packages.sections(package),
+        reports.sections(table, p.issue_date, model) + packages.sections(package),
         attributions=True,
         tables={"output": TableOutput(table, reports.OUTLOOK, legend)},
+        methods=reports.methods(model, p.issue_date, package),
     )

@@ -1,0 +1,1 @@
+"""What the onset tools show: layer styles, findings, report sections and the bulletin."""
