@@ -1,5 +1,6 @@
 """The onset tools, beside the paper's pipeline written with pandas and CatBoost."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ def table(folder: Path) -> Rows:
     series = shared("mopex/daily.parquet")
     options = {"series": series, "output": folder / "onsets.parquet", "no_report": True}
     ours = seconds(lambda: floodxai.onset_table(**options), repeats=2)
-    theirs = seconds(lambda: _with_pandas(series))
+    theirs = seconds(lambda: _with_pandas(series), repeats=2)
     return [
         {"job": "8,400 station-years", "pandas s": theirs, "our s": ours, "ratio": theirs / ours}
     ]
@@ -61,23 +62,46 @@ def paper_model(folder: Path) -> Rows:
 
     series = snowy_series(folder)
 
-    def by_hand() -> None:
+    def by_hand(**bins: Any) -> None:
         rows = _with_pandas(series).dropna(subset="rise")
         x, y = rows.drop(columns="year"), rows["rise"]
         settings = {"iterations": 500, "depth": 6, "learning_rate": 0.05, "loss_function": "MAE"}
         model = catboost.CatBoostRegressor(
-            **settings, thread_count=1, verbose=0, allow_writing_files=False
+            **settings, **bins, thread_count=1, verbose=0, allow_writing_files=False
         )
         for train, test in GroupKFold(5).split(x, groups=rows["year"]):
             model.fit(x.iloc[train], y.iloc[train]).predict(x.iloc[test])
         model.fit(x, y).get_feature_importance(catboost.Pool(x), "ShapValues", thread_count=1)
 
     options = {"series": series, "model_output": folder / "m.fxai", "compare": False, "jobs": 1}
-    ours = seconds(lambda: floodxai.train_onset_model(**options, mode="paper", no_report=True))
-    theirs = seconds(by_hand)
+    ours = seconds(
+        lambda: floodxai.train_onset_model(**options, mode="paper", no_report=True), repeats=3
+    )
+    our_bins = {"border_count": 32, "per_float_feature_quantization": ["0:border_count=254"]}
+    scripts = {
+        "22 gauges, paper mode": seconds(by_hand, repeats=3),
+        "the same, the script given our bins": seconds(lambda: by_hand(**our_bins), repeats=3),
+    }
     return [
-        {"job": "22 gauges, paper mode", "script s": theirs, "our s": ours, "ratio": theirs / ours}
+        {"job": job, "script s": theirs, "our s": ours, "ratio": theirs / ours}
+        for job, theirs in scripts.items()
     ]
 
 
-CASES = [table, paper_model]
+def forecast(folder: Path) -> Rows:
+    """Training with validation, and one issue day, on one thread. No other tool does this job."""
+    rows = []
+    for name, series in (("Lena", shared("lena/daily.parquet")), ("MOPEX", snowy_series(folder))):
+        model = folder / f"{name}.fxai"
+        given = {"series": series, "no_report": True}
+        train = partial(
+            floodxai.train_onset_model, **given, model_output=model, compare=False, jobs=1
+        )
+        issue = partial(
+            floodxai.forecast_onset, **given, trained_model=model, issue_date="2002-04-25"
+        )
+        rows.append({"job": name, "train s": seconds(train), "forecast s": seconds(issue, 2)})
+    return rows
+
+
+CASES = [table, paper_model, forecast]

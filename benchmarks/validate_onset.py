@@ -13,7 +13,8 @@ from benchmarks.support import qgis, shared
 from floodxai.onset import scoring
 
 Rows = list[dict[str, Any]]
-# The models were designed on the Tunguska, and on these rivers' years up to the one given.
+# The models were designed on the Tunguska, and on these rivers' years up to the one given. The
+# hazard's weather was then revised on all the MOPEX years.
 LAST_MOPEX_DESIGN_YEAR, LAST_LENA_DESIGN_YEAR = 1984, 2008
 _RESAMPLES = 2000
 
@@ -154,7 +155,8 @@ def lena_each_year(folder: Path) -> Rows:
 
 def snowy_mopex(folder: Path) -> Rows:
     series, sites = snowy_series(folder), shared("mopex/sites.csv")
-    results = (_train(folder, series, m, sites=sites) for m in ("paper", "hindcast", "forecast"))
+    modes = ("paper", "hindcast", "forecast")
+    results = (_train(folder, series, mode, sites=sites, score_every=5) for mode in modes)
     return [row for result in results for row in _rows(result, LAST_MOPEX_DESIGN_YEAR)]
 
 

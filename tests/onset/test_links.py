@@ -76,7 +76,7 @@ def test_a_silent_gauge_cites_no_reading_and_gives_up_once_its_rise_is_due(model
     series = series[(series["site"] != "lower") | (series["date"] < "2030-02")]
     lower = on_day(model, series, 120).loc["lower"]
     assert "top started" in lower["reasons"]
-    assert (lower[[f"why_{name}" for name in links.SIGNS if f"why_{name}" in lower]] == 0).all()
+    assert lower["why_recent_rise"] == 0 and "ice" not in lower["reasons"]
     late = on_day(model, series, 150).loc["lower"]
     assert pd.isna(late["onset_day"]) and "no recent reading" in late["reasons"]
 

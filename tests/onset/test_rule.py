@@ -125,12 +125,12 @@ def test_the_south_is_known_by_latitude_or_temperature_or_the_option():
         pd.DataFrame({"site": ["a"], "latitude": -33, "longitude": -70}),
     )
     bare = series.drop(columns="temperature")
-    for given in (
+    for inputs in (
         {"series": series},
         {"series": bare, "sites": sites},
         {"series": bare, "hemisphere": "south"},
     ):
-        table = floodxai.onset_table(**given).table
+        table = floodxai.onset_table(**inputs).table
         assert table["onset_date"].tolist() == ["2020-11-02", "2021-11-02"]
         assert table["onset_day"].tolist() == [125, 125]
     assert floodxai.onset_day(flood()["level"].to_numpy(), hemisphere="south") == 125

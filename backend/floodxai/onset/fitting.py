@@ -35,6 +35,7 @@ _STAGE_EDGES_DAYS = (-5, 8, 20, 35)
 _STAGES = len(_STAGE_EDGES_DAYS) + 1
 _WEIGHTS = (0.25, 0.5, 0.75, 1.0)
 _MINIMUM_ERRORS = 40
+_EXACT_DAYS = ("rise_candidate_day", "breakup_day")
 
 
 class Stage(Record):
@@ -179,14 +180,14 @@ def fit(
         raise InputError("No predictor varies between the station-years, so nothing can be learnt.")
     x = predictors[medians.index].fillna(medians).to_numpy(float)
     rows = np.sort(np.random.default_rng(seed).permutation(len(x))[:MAX_CASES])
-    settings = _settings(learners.find(learner).name, mode)
+    settings = _settings(learners.find(learner).name, mode, list(medians.index))
     training = learners.Training(x[rows], shift[rows], "regress", seed=seed, settings=settings)
     quartiles = [Quartiles.of(column) for column in training.x.T]
     variant = Variant(medians=medians.to_dict(), quartiles=quartiles)
     return Fitted(learners.fit(learner, training), variant)
 
 
-def _settings(learner: str, mode: Mode) -> dict[str, Any]:
+def _settings(learner: str, mode: Mode, predictors: list[str]) -> dict[str, Any]:
     """Small trees: gauges share their weather, and a forecast meets each year many times."""
     leaf, trees = (20, 50) if mode == "forecast" else (3, 100)
     forest = {"n_estimators": trees, "min_samples_leaf": leaf, "max_features": 0.5}
@@ -194,10 +195,12 @@ def _settings(learner: str, mode: Mode) -> dict[str, Any]:
     boosting = {"n_estimators": 150, "learning_rate": 0.06, "max_bin": 63}
     xgboost = {"objective": "reg:absoluteerror", "max_depth": 4, "min_child_weight": 2 * leaf}
     catboost = {"loss_function": "MAE", "allow_const_label": True, "learning_rate": 0.05}
-    papers_size = {"iterations": 500, "depth": 6}
-    size = papers_size if mode == "paper" else {"iterations": 300, "depth": 4, "border_count": 32}
+    # Few bins train four times as fast, and only the days that the onset is built from need more.
+    bins = [f"{k}:border_count=254" for k, name in enumerate(predictors) if name in _EXACT_DAYS]
+    papers_size = {"iterations": 500, "depth": 6, "per_float_feature_quantization": bins or None}
+    size = papers_size if mode == "paper" else {"iterations": 300, "depth": 4}
     chosen: dict[str, dict[str, Any]] = {
-        "catboost": catboost | size,
+        "catboost": catboost | size | {"border_count": 32},
         "extra-trees": forest,
         "random-forest": forest | bagging,
         "xgboost": boosting | xgboost,

@@ -49,10 +49,8 @@ ON_ISSUE_DATE = {
     "thaw_14d": ("Degree days of the last 14 days", "°C days"),
 }
 FOR_HAZARD = {
-    "height_for_flood": ("River height", "× likely range"),
-    "recent_rise": ("Rise of the last 30 days", "× usual at onset"),
-    "ice_broken": ("Breakup", ""),
-    "ice_gone": ("End of stable ice", ""),
+    "recent_rise": ("Rise of the river so far", "× usual at onset"),
+    "ice_state": ("River ice", "(0 stable, 1 loose, 2 broken up)"),
     "snow_store": ("Snow of this winter", _SHARE),
     "other_gauges": ("Timing of other gauges", "days late"),
     "linked_rise": ("Rise at linked gauges", "× likely range"),
@@ -107,6 +105,8 @@ def _river_on(
     breaking_up = years.days("breakup", rule.search_start, day).any(axis=1)
     lately_frozen = ice[:, -FRESH_DAYS - 1 :].any(axis=1)
     ice_is_known = np.where(breaking_up | lately_frozen | ice.any(axis=1) & is_fresh, 1, np.nan)
+    # A day that has no report yet is no sign that the ice has gone.
+    ice_gone = ~(ice[:, -1] | lately_frozen & (last_reading < day))
     columns = {
         "row": np.arange(len(years)),
         "last_reading": last_reading,
@@ -128,8 +128,8 @@ def _river_on(
         "under_ice": ice[:, -3:].any(axis=1).astype(float),
         "breaking_up": breaking_up.astype(float),
         "ice_broken": breaking_up * ice_is_known,
-        # A day that has no report yet is no sign that the ice has gone.
-        "ice_gone": ~(ice[:, -1] | lately_frozen & (last_reading < day)) * ice_is_known,
+        "ice_gone": ice_gone * ice_is_known,
+        "ice_state": np.where(breaking_up, 2, ice_gone) * ice_is_known,
     }
     return columns | start | weather
 

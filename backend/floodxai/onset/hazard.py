@@ -7,6 +7,7 @@ the onset, and the forecast is their mean. The date, its interval and the chance
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
 from typing import Annotated, Any, Self
 
@@ -20,22 +21,29 @@ from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.learn.model_file import Record
 from floodxai.onset import links
 from floodxai.onset.fitting import COVERAGE, ROUNDING
-from floodxai.onset.melt import DRIVERS, Melt
+from floodxai.onset.melt import DRIVERS, STORES, Melt
 from floodxai.onset.rule import OnsetRule
 from floodxai.onset.scoring import CHANCES, Skill
 from floodxai.runtime.errors import InputError
 
 NAME = "hazard"
-# The inputs that fade with the lead, under the predictor that they are credited to.
-_FADING = {name: [name] for name in links.SIGNS} | {"linked_rise": list(links.LINKED.values())}
-_INPUTS = [name for names in _FADING.values() for name in names]
-_FADING_DAYS = (2, 10)
+# The inputs that fade with the lead, under the predictor that they are credited to. Those of one
+# predictor move together, so that the effect of any one alone would mislead.
+_FADING = {
+    "recent_rise": links.RIVER_SIGNS,
+    "ice_state": links.ICE_SIGNS,
+    "linked_rise": list(links.LINKED.values()),
+}
+_INPUTS = [*links.SIGNS, *links.LINKED.values()]
+# The days over which they fade. The height of a river tells for longer.
+_FADING_DAYS, _LASTING_DAYS = (2, 10), 40
 _SEASON, _WEATHER = "season", "weather"
 _TERMS = {name: len(inputs) * len(_FADING_DAYS) for name, inputs in _FADING.items()} | {
-    _SEASON: 6,
+    "recent_rise": len(links.RIVER_SIGNS) * len(_FADING_DAYS) + 3,
+    _SEASON: 7,
     "other_gauges": 2,
     "snow_store": 2,
-    _WEATHER: len(DRIVERS),
+    _WEATHER: 2 * len(DRIVERS) + len(STORES),
 }
 # Where the season stands on an issue day, in standard deviations from the gauge's mean onset.
 _SEASON_KNOTS = np.array([-6, -4, -3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 2])
@@ -101,7 +109,9 @@ def fit(
         raise InputError("The onsets all fall on the first day searched. Start the search earlier.")
     inputs = {name: own[case] for name, own in _inputs(cases, usual)[0].items()}
     terms = _terms(inputs, day, rule)
-    terms[_WEATHER] = list(melt.actual(cases["row"].to_numpy()[case], day))
+    row, fading = cases["row"].to_numpy()[case], _fading(inputs["issue_day"], day, _FADING_DAYS[1])
+    drivers = melt.actual(row, day)
+    terms[_WEATHER] = [*drivers, *drivers * fading, *melt.stores(row, inputs["issue_day"]) * fading]
     x = np.column_stack([term for name in _TERMS for term in terms[name]])
     owner = np.repeat(list(_TERMS), list(_TERMS.values()))
     varies, centre = x.std(axis=0) > 1e-9, x.mean(axis=0)
@@ -136,7 +146,8 @@ def _inputs(
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """The cases' inputs, and the same with nothing unusual about them."""
     calendar = {name: cases[name].to_numpy() for name in ("issue_day", "mean_onset", "deviation")}
-    neutral = {name: np.interp(_season(cases), _SEASON_KNOTS, usual[name]) for name in _INPUTS}
+    season = _season(cases)
+    neutral = {name: np.interp(season, _SEASON_KNOTS, usual[name]) for name in _INPUTS}
     neutral |= {"other_gauges": np.zeros(len(cases)), "snow_store": np.ones(len(cases))}
     given = np.column_stack([_fading_inputs(cases), cases["other_gauges"], cases["snow_store"]])
     own = {
@@ -144,6 +155,10 @@ def _inputs(
         for name, values in zip(neutral, given.T, strict=True)
     }
     return calendar | own, calendar | neutral
+
+
+def _fading(issue_day: Any, day: np.ndarray, days: float) -> np.ndarray:
+    return np.exp((issue_day + 1 - day) / days)
 
 
 def _terms(
@@ -155,21 +170,34 @@ def _terms(
         """The log hazard of a logistic distribution with a standard deviation near 1."""
         return -np.logaddexp(0, -1.7 * lateness)
 
-    fading = [np.exp((inputs["issue_day"] + 1 - day) / days) for days in _FADING_DAYS]
+    fading = [_fading(inputs["issue_day"], day, days) for days in _FADING_DAYS]
     days_late = day - inputs["mean_onset"]
     season = (days_late / inputs["deviation"]).clip(-8, 3)
     moved = ((days_late - inputs["other_gauges"]) / inputs["deviation"]).clip(-8, 3)
     # Rivers that were already high all get the first day searched.
     opening = np.broadcast_to(day == rule.search_start, season.shape)
     snow = np.log(inputs["snow_store"])
-    return {
-        _SEASON: [np.ones(season.shape), climb(season), season.clip(-3), opening, *fading],
+    straight = season.clip(-3)
+    terms = {
+        _SEASON: [
+            np.ones(season.shape),
+            climb(season),
+            straight,
+            opening,
+            opening * straight,
+            *fading,
+        ],
         "other_gauges": [climb(moved) - climb(season), moved - season],
         "snow_store": [np.broadcast_to(snow, season.shape), snow * fading[1]],
     } | {
         predictor: [inputs[name] * fade for name in names for fade in fading]
         for predictor, names in _FADING.items()
     }
+    # The sign stretches heights near the winter level. Near the threshold the plain height tells.
+    height = inputs["height_for_flood"]
+    terms["recent_rise"] += [np.sinh(height).clip(0) * fade for fade in fading]
+    terms["recent_rise"] += [height * _fading(inputs["issue_day"], day, _LASTING_DAYS)]
+    return terms
 
 
 @dataclass(frozen=True)
@@ -282,16 +310,30 @@ def _outlook(
     }
     if any(hazard.coefficients[_WEATHER]):
         rows, issue_day = cases["row"].to_numpy(), int(cases["issue_day"].iloc[0])
-        past = log_odds(melt.usual(rows, days), _WEATHER)
-        plain = coming = log_odds(melt.ahead(rows, issue_day, days), _WEATHER)
+        weigh = partial(
+            _weather_log_odds, hazard, _fading(issue_day, np.array(days), _FADING_DAYS[1])
+        )
+        past = weigh(melt.usual(rows, days), melt.usual_stores(rows, issue_day))
+        stores = melt.stores(rows, np.full(len(rows), issue_day))[..., None]
+        plain = coming = weigh(melt.ahead(rows, issue_day, days), stores)
         if forecast is not None:
-            coming = log_odds(melt.ahead(rows, issue_day, days, forecast), _WEATHER)
+            coming = weigh(melt.ahead(rows, issue_day, days, forecast), stores)
         year = np.arange(coming.shape[1]) % past.shape[1]
         is_fresh = cases["temperature_5d"].notna().to_numpy()[:, None, None]
         base = base + past[:, year]
         parts["recent_weather"] = (plain - past)[:, year] * is_fresh
         parts["coming_weather"] = coming - plain[:, year]
     return Outlook(cases.index, days, base, parts)
+
+
+def _weather_log_odds(
+    hazard: Hazard, fading: np.ndarray, drivers: np.ndarray, stores: np.ndarray
+) -> np.ndarray:
+    """What the stores held on the issue day is in the river already, so it is weighed apart."""
+    lasting, early, held = np.split(hazard.coefficients[_WEATHER], [len(DRIVERS), 2 * len(DRIVERS)])
+    weights = (lasting[:, None] + early[:, None] * fading).astype(np.float32)
+    already = np.tensordot(held, stores, 1)[..., None] * fading
+    return np.einsum("kd,kctd->ctd", weights, drivers) + already.astype(np.float32)
 
 
 def joined(distributions: list[pd.DataFrame]) -> pd.DataFrame:

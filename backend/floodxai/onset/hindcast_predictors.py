@@ -205,7 +205,10 @@ class RiverNormals(Record):
             median_onset=median,
             by_gauge=onsets.groupby(site).median().to_dict(),
             by_river=means.to_dict(),
-            sites={name: row.dropna().to_dict() for name, row in sites.iterrows()},
+            sites={
+                site: {name: value for name, value in own.items() if pd.notna(value)}
+                for site, own in sites.to_dict("index").items()
+            },
         )
 
     def cases(

@@ -14,6 +14,7 @@ from floodxai.onset.station_years import RIVER_VARIABLES, WEATHER, StationYears,
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
+from floodxai.runtime.words import some_of
 from floodxai.series.sites import check_catchment_balance, match_ids, read_sites, sites_in_order
 from floodxai.series.table import read_series
 from floodxai.series.variables import ICE_CODE
@@ -45,8 +46,8 @@ def read_record(
     if sites is not None:
         check_catchment_balance(daily, table := read_sites(sites, columns))
         gauges = sites_in_order(table, list(gauges["site"]))
-        if unplaced := gauges.geometry.isna().sum():
-            feedback.warn(f"{unplaced} of the gauges have no position, and are not on the map.")
+        if unplaced := gauges["site"][gauges.geometry.isna()].tolist():
+            feedback.warn(f"The map lacks {some_of(unplaced)}, for want of a position.")
     gauges = gauges.set_index("site")
     is_south = _is_south(daily, gauges, hemisphere, known_south or {})
     through = (until or daily["date"].max().date()) if to_last_year else None
@@ -70,6 +71,11 @@ def _is_south(
             for rows in (month.isin([12, 1, 2]), month.isin([6, 7, 8]))
         )
         is_south = is_south.fillna(((january - july).dropna() > 0).astype(float))
+    if is_south.isna().all() and ICE_CODE not in daily:
+        feedback.warn(
+            "With no latitude, temperature or ice, the rivers are taken to be northern and fed by "
+            "snow. Give the sites or the hemisphere."
+        )
     return is_south.fillna(is_south.mean()) > 0.5
 
 

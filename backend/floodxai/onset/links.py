@@ -12,7 +12,6 @@ from typing import Annotated, Self
 import numpy as np
 import pandas as pd
 from pydantic import Field, FiniteFloat
-from scipy.ndimage import gaussian_filter1d
 
 from floodxai.learn.model_file import Record
 from floodxai.onset.normals import Gauge
@@ -26,6 +25,8 @@ SIGNS = {
     "ice_broken": lambda seen: seen,
     "ice_gone": lambda seen: seen,
 }
+ICE_SIGNS = ["ice_broken", "ice_gone"]
+RIVER_SIGNS = [name for name in SIGNS if name not in ICE_SIGNS]
 # Those that are also averaged over the linked gauges.
 LINKED = {name: f"linked_{name}" for name in ("height_for_flood", "change_3d", "ice_broken")}
 
@@ -69,6 +70,8 @@ class Stages(Record):
     @classmethod
     def fit(cls, cases: pd.DataFrame) -> Self:
         """From cases with their ``observed`` onset, those that have started included."""
+        from scipy.ndimage import gaussian_filter1d
+
         cases = cases[cases["started"] | cases["height_for_flood"].notna()]
         wait = (cases["observed"] - cases["issue_day"]).to_numpy(int)
         waiting, x = ~cases["started"].to_numpy(), np.nan_to_num(signs(cases))

@@ -41,7 +41,7 @@ class Gauge(Record):
         snow: The mean simulated snowpack on every fifth day.
         rise_at_onset: How far it has usually climbed in the month to its onset, × its amplitude.
         margin: A start is confirmed once it would count in a flood this many times the likely one.
-        past_weather: Its latest years' temperature and precipitation, packed.
+        past_weather: Some of its years' temperature and precipitation, packed.
     """
 
     onsets: Annotated[list[FiniteFloat], Field(min_length=1)]
@@ -92,21 +92,32 @@ def describe_gauges(years: StationYears, onsets: Onsets, rows: np.ndarray) -> di
     for site, gauge in gauges.items():
         if gauge.temperature:
             own = groups[site]
-            latest = own[spring_is_known[own]][-PAST_YEARS:]
+            known = own[spring_is_known[own]]
+            # Spread over the record, like the onsets that the season is learnt from.
+            kept = known[
+                np.linspace(0, len(known) - 1, min(len(known), PAST_YEARS)).round().astype(int)
+            ]
             usual_snow = snow[own].mean(axis=0).astype(float).round(2).tolist()
             learnt = {
                 "snow": usual_snow if gauge.precipitation else None,
-                "past_weather": _packed(temperature[latest], precipitation[latest]),
+                "past_weather": _packed(temperature[kept], precipitation[kept]),
             }
             gauges[site] = gauge.model_copy(update=learnt)
     return gauges
 
 
+def _medians(values: np.ndarray, variable: np.ndarray) -> dict[str, float]:
+    known = np.isfinite(values)
+    names = np.unique(variable[known]).tolist()
+    return {name: np.median(values[known & (variable == name)]) for name in names}
+
+
 def _gauge(years: StationYears, onsets: Onsets, rows: np.ndarray) -> Gauge:
     curves, variable = onsets.hydrographs, years.variable[rows]
-    amplitude = pd.Series(curves.amplitude[rows]).groupby(variable).median()
+    amplitude = _medians(curves.amplitude[rows], variable)
+    amplitude = {name: median for name, median in amplitude.items() if median > 0}
     month = (onsets.day[rows, None].astype(int) + np.arange(-30, 0)).clip(0)
-    usual = amplitude.where(amplitude > 0)[variable].to_numpy()
+    usual = np.array([amplitude.get(name, np.nan) for name in variable])
     climb = recent_rise(curves.filled[rows[:, None], month]) / usual
     scatter = np.log(pd.Series(curves.amplitude[rows] / usual).clip(lower=0.1)).std()
     temperature = years.daily["temperature"][rows]
@@ -119,13 +130,13 @@ def _gauge(years: StationYears, onsets: Onsets, rows: np.ndarray) -> Gauge:
     cold_half = cold_half[np.isfinite(cold_half)]
     return Gauge(
         onsets=onsets.day[rows].tolist(),
-        amplitude=amplitude[amplitude > 0].to_dict(),
+        amplitude=amplitude,
         waits_for_breakup=bool(np.isfinite(onsets.breakup_day[rows]).mean() >= 0.5),
         temperature=seasons,
         precipitation=cold_half.mean() if cold_half.size >= 120 and cold_half.any() else None,
         snow=None,
         years=years.year[rows].tolist(),
-        baseline=pd.Series(curves.baseline[rows]).groupby(variable).median().dropna().to_dict(),
+        baseline=_medians(curves.baseline[rows], variable),
         rise_at_onset=np.fmax(pd.Series(climb).median(), 0.05),
         margin=min(np.exp(_MARGIN_DEVIATIONS * np.fmax(scatter, 0)), _WIDEST_MARGIN),
     )

@@ -12,6 +12,7 @@ from floodxai.runtime.words import counted
 _MOST, _SMALLEST_DAYS = 3, 0.3
 # These only say where in the season the issue date is.
 _CALENDAR = ("issue_day", "days_to_usual", "usual_wait", "usual_onset")
+_ICE_STATES = {0: "Still under ice", 1: "Stable ice has ended", 2: "Breakup without a rise yet"}
 _LABELS = {
     name: label
     for name, (label, _) in (ON_ISSUE_DATE | FOR_HAZARD | COMING).items()
@@ -50,16 +51,12 @@ def of_forecast(why: pd.DataFrame, cases: pd.DataFrame) -> pd.Series:
         highest=cases["highest"].where(has_river),
     )
     labels: dict[str, str | pd.Series] = dict(_LABELS)
-    labels["ice_broken"] = cases["ice_broken"].map({0: "No breakup yet", 1: "Breakup seen"})
-    labels["ice_gone"] = cases["ice_gone"].map({0: "Still under ice", 1: "Stable ice has ended"})
+    labels["ice_state"] = cases["ice_state"].map(_ICE_STATES)
     if "leading_gauge" in cases:
         days_late = (cases["started_day"] - cases["usual_onset"]).set_axis(cases["site"])
         leaders = zip(cases["leading_gauge"], cases["other_gauges"], strict=True)
         news = [_news(site, days_late.get(site, np.nan), shift) for site, shift in leaders]
         labels["other_gauges"] = pd.Series(news, cases.index)
-        is_high = why.reindex(columns=[PREFIX + "linked_rise"]).iloc[:, 0] < 0
-        state = is_high.map({True: "higher", False: "lower"})
-        labels["linked_rise"] = "Linked rivers are " + state + " than usual for the date"
     return in_words(why, values, labels)
 
 

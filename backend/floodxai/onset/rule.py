@@ -314,7 +314,13 @@ def _has_snow_season(
 def coldest_month(years: StationYears) -> np.ndarray:
     """For each row, its gauge's mean temperature in the coldest winter month; NaN if unknown."""
     months = [row_means(years.days("temperature", day, day + 29), 0.5) for day in (-29, 1, 31)]
-    return pd.DataFrame(months).T.groupby(years.site).transform("mean").min(axis=1).to_numpy()
+    return (
+        pd.DataFrame(np.column_stack(months))
+        .groupby(years.site)
+        .transform("mean")
+        .min(axis=1)
+        .to_numpy()
+    )
 
 
 def first_day(happens: np.ndarray, first: int) -> np.ndarray:

@@ -95,6 +95,13 @@ def reliability(cases: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
+def near_the_onset(scored: pd.DataFrame) -> dict[str, float]:
+    """The errors from two weeks before a gauge's usual onset. Earlier there is little to know."""
+    near = scored[scored["days_to_usual"] <= 14]
+    errors = near[["predicted", "climatology"]].sub(near["observed"], axis=0).abs().mean()
+    return {"near_mae": errors["predicted"], "near_climatology_mae": errors["climatology"]}
+
+
 def by_issue_day(scored: pd.DataFrame, cases: pd.DataFrame) -> list[dict[str, Any]]:
     """The skill on the ``scored`` cases, and how the final onset judged the flag in all."""
     rows = []

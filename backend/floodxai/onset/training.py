@@ -231,6 +231,7 @@ def make_model(problem: Problem, plain: Trained, with_weather: Trained | None) -
     overall, is_forecast = scoring.scores(plain.scored), problem.mode == "forecast"
     if is_forecast:
         overall |= scoring.detection(plain.held_out, problem.rule)
+        overall |= scoring.near_the_onset(plain.scored)
     both = {PLAIN: plain.fitted, WITH_WEATHER: with_weather and with_weather.fitted}
     learners = {name: own for name, own in both.items() if isinstance(own, Fitted)}
     details = OnsetDetails(

@@ -1,5 +1,6 @@
 """The issue day's bulletin: one page, as a PDF that prints alike everywhere."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from datetime import date
@@ -22,7 +23,7 @@ from floodxai.version import VERSION
 _A4_INCHES = (8.27, 11.69)
 _MOST_ROWS, _MOST_NOTES = 30, 4
 # Places on the page, as shares of its width and height.
-_LEFT, _RIGHT, _ROW_HEIGHT, _TABLE_BOTTOM = 0.06, 0.94, 0.03, 0.18
+_LEFT, _RIGHT, _ROW_HEIGHT, _TABLE_BOTTOM = 0.06, 0.94, 0.03, 0.16
 _DATES_AT, _CHART, _CHANCES_AT, _REASON_AT = 0.17, (0.335, 0.165), (0.54, 0.585, 0.63), 0.645
 
 
@@ -42,9 +43,9 @@ def _draw(
     page.text(_LEFT, 0.925, textwrap.fill(forecast.situation(table), 96), size=10, va="top")
     top = 0.83
     if forecast.has_map(table):
-        axes, top = page.add_axes((0.09, 0.68, 0.62, 0.19)), 0.62
+        axes, top = page.add_axes((0.09, 0.645, 0.62, 0.235)), 0.59
         forecast.draw_map(axes, table)
-        page.legends[0].set_bbox_to_anchor((_RIGHT + 0.02, 0.775))
+        page.legends[0].set_bbox_to_anchor((_RIGHT + 0.02, 0.76))
     # Gauges that are still waiting come first, then the latest starts.
     order = pd.DataFrame({"started": table["started"], "days": table["days_ahead"].abs()})
     shown = table.loc[order.sort_values(["started", "days"], kind="stable").index].head(_MOST_ROWS)
@@ -96,7 +97,7 @@ def _draw_rows(page: Any, table: pd.DataFrame, issue_date: date, top: float) -> 
         cell(_DATES_AT, s=_dates(row))
         for place, name in zip(_CHANCES_AT, CHANCES, strict=True):
             cell(place, s=forecast.percent(row[name]), ha="right")
-        reason = textwrap.fill(_main_reason(row), 54, max_lines=2, placeholder=" …")
+        reason = textwrap.fill(_main_reason(row), 60, max_lines=2, placeholder=" …")
         cell(_REASON_AT, s=reason, size=6, linespacing=0.95)
 
 
@@ -108,7 +109,10 @@ def _dates(row: pd.Series) -> str:
 
 
 def _main_reason(row: pd.Series) -> str:
-    return "" if row["started"] and pd.notna(row["onset_date"]) else row["reasons"].split(". ")[0]
+    if row["started"] and pd.notna(row["onset_date"]):
+        return ""
+    first = re.match(r".*?(days later|days earlier|not confirmed)", row["reasons"])
+    return first[0] if first else row["reasons"]
 
 
 def _skill_in_words(table: pd.DataFrame, model: OnsetModel) -> str:

@@ -38,7 +38,7 @@ _HEADINGS = {
     **{name: f"within {days} days" for name, days in CHANCES.items()},
     "reasons": "reasons",
 }
-_MOST_GAUGES_DRAWN, _MOST_GAUGES_NAMED = 60, 12
+_MOST_GAUGES_DRAWN, _MOST_GAUGES_NAMED = 60, 30
 
 
 def short_date(day: date | str) -> str:

@@ -62,6 +62,11 @@ def finding(model: OnsetModel) -> str:
     )
     if mode == "forecast":
         text += f" Its 90% intervals held {found['coverage']:.0%} of them."
+    if pd.notna(found.get("near_mae")):
+        text += (
+            f" From two weeks before the usual onset it missed by {found['near_mae']:.1f} days, "
+            f"against {found['near_climatology_mae']:.1f}."
+        )
     return text
 
 
