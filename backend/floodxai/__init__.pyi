@@ -2547,18 +2547,21 @@ def forecast_onset(
     radiation_column: str | None = 'radiation',
     ice_code_column: str | None = 'ice_code',
     river_column: str | None = 'river',
+    hemisphere: Literal['auto', 'north', 'south'] | None = 'auto',
     issue_date: datetime.date | str,
     weather_forecast: _Table | None = None,
     explain_with: Literal['floodxai', 'shap', 'lime'] | None = 'floodxai',
     no_report: bool | None = False,
     output: _Path | None = None,
+    bulletin_output: _Path | None = None,
     report: _Path | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> ToolResult[None]:
-    """Gives each gauge's onset date with a 90% interval and its reasons, or that it has started.
+    """Gives each gauge's onset date, the chance of it within 3, 7 and 14 days, and the reasons.
 
-    The series should reach back to 1 September, for the snowpack. A gauge that the model was not
-    trained on also needs at least four earlier springs.
+    Give all the gauges together, since those that rise first tell of the rest. The series should
+    reach back to the autumn, for the snowpack. A gauge that the model was not trained on also needs
+    at least four earlier springs.
 
     Args:
         trained_model: A model file from train-onset-model, in forecast mode. A path or the model.
@@ -2579,14 +2582,18 @@ def forecast_onset(
         radiation_column: The column with radiation, in MJ/m² unless it states a unit.
         ice_code_column: River states, or Form 14 or HYDAT symbols.
         river_column: The river's name.
+        hemisphere: In the south, days count from 1 July. auto goes by the latitude, or else the
+            temperature. Choices: auto, north, south.
         issue_date: No observation after this day is used.
         weather_forecast: Site, date, temperature and precipitation for up to 14 days after the
-            issue date. Without a site column it holds for every gauge. A path or a DataFrame.
+            issue date. Without a site column it holds for every gauge. A column called member makes
+            it an ensemble. A path or a DataFrame.
         explain_with: floodxai is the fast way. shap and lime run that published package itself, so
             that you can cite it, on at most 5,000 rows or cells. lime needs the extra of its name.
             Choices: floodxai, shap, lime.
         no_report: Do not write the report.
         output: A row per gauge; a map if sites are given.
+        bulletin_output: The forecast on one page, to print or send.
         report: The HTML report. By default it is written beside the main output.
         progress: Called with each progress event, message and warning, as a dict.
 
@@ -2624,6 +2631,7 @@ def onset_table(
     radiation_column: str | None = 'radiation',
     ice_code_column: str | None = 'ice_code',
     river_column: str | None = 'river',
+    hemisphere: Literal['auto', 'north', 'south'] | None = 'auto',
     winter_start: int | None = 1,
     winter_end: int | None = 90,
     search_start: int | None = 90,
@@ -2639,6 +2647,7 @@ def onset_table(
     breakup_lead_days: int | None = 3,
     min_coverage: float | None = 0.5,
     longest_gap_days: int | None = 7,
+    warmest_winter: float | None = 3.0,
     no_report: bool | None = False,
     output: _Path | None = None,
     sites_output: _Path | None = None,
@@ -2649,7 +2658,8 @@ def onset_table(
     """Finds the day on which each gauge started its spring rise, year by year.
 
     It uses level, or discharge where there is none, and ice codes where there are any. The table
-    also has the predictors of the paper, and says why a year has no onset.
+    also has the predictors of the paper, and says why a year has no onset. The report adds the
+    trend in the onsets and each gauge's range of hydrographs.
 
     Args:
         series: A row per site and date, as import-series writes. A path or a DataFrame.
@@ -2669,6 +2679,8 @@ def onset_table(
         radiation_column: The column with radiation, in MJ/m² unless it states a unit.
         ice_code_column: River states, or Form 14 or HYDAT symbols.
         river_column: The river's name.
+        hemisphere: In the south, days count from 1 July. auto goes by the latitude, or else the
+            temperature. Choices: auto, north, south.
         winter_start: The winter median starts here. In day of year.
         winter_end: The winter median ends here. In day of year.
         search_start: The search starts here. In day of year.
@@ -2684,9 +2696,10 @@ def onset_table(
         breakup_lead_days: The most by which onset precedes breakup. In days.
         min_coverage: The share of the days searched that need a reading.
         longest_gap_days: A rise that begins in a longer gap has no day. In days.
+        warmest_winter: A river without ice whose coldest month is warmer has no snow season. In °C.
         no_report: Do not write the report.
         output: A row per site and year.
-        sites_output: A row per site, styled by its median onset.
+        sites_output: A row per site, with its median onset and its trend.
         daily_output: The completed and smoothed days behind each onset.
         report: The HTML report. By default it is written beside the main output.
         progress: Called with each progress event, message and warning, as a dict.
@@ -2724,6 +2737,7 @@ def train_onset_model(
     radiation_column: str | None = 'radiation',
     ice_code_column: str | None = 'ice_code',
     river_column: str | None = 'river',
+    hemisphere: Literal['auto', 'north', 'south'] | None = 'auto',
     winter_start: int | None = 1,
     winter_end: int | None = 90,
     search_start: int | None = 90,
@@ -2739,10 +2753,12 @@ def train_onset_model(
     breakup_lead_days: int | None = 3,
     min_coverage: float | None = 0.5,
     longest_gap_days: int | None = 7,
+    warmest_winter: float | None = 3.0,
     mode: Literal['forecast', 'hindcast', 'paper'] | None = 'forecast',
-    learner: Literal['catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm'] | Estimator | None = 'catboost',
+    learner: Literal['auto', 'catboost', 'extra-trees', 'random-forest', 'xgboost', 'lightgbm'] | Estimator | None = 'auto',
     compare: bool | None = True,
     folds: int | None = 5,
+    score_every: int | None = 15,
     seed: int | None = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -2755,9 +2771,10 @@ def train_onset_model(
 ) -> ToolResult[OnsetModel]:
     """Learns when gauges start their spring rise, and shows why.
 
-    CatBoost, extra trees, random forest, XGBoost and LightGBM are compared on held-out years,
-    beside each gauge's climatology. The report gives errors by fold, gauge and river, SHAP values
-    and partial dependence, and for a forecast its skill at fixed issue dates.
+    A forecast is a daily hazard, from the river, its ice, the other gauges and the weather. It is
+    compared with CatBoost, extra trees, random forest, XGBoost, LightGBM and each gauge's
+    climatology, on held-out onsets that were still to come. The report gives errors by issue date,
+    fold, gauge and river, and what moves the onset.
 
     Args:
         series: A row per site and date, as import-series writes. A path or a DataFrame.
@@ -2777,6 +2794,8 @@ def train_onset_model(
         radiation_column: The column with radiation, in MJ/m² unless it states a unit.
         ice_code_column: River states, or Form 14 or HYDAT symbols.
         river_column: The river's name.
+        hemisphere: In the south, days count from 1 July. auto goes by the latitude, or else the
+            temperature. Choices: auto, north, south.
         winter_start: The winter median starts here. In day of year.
         winter_end: The winter median ends here. In day of year.
         search_start: The search starts here. In day of year.
@@ -2792,14 +2811,17 @@ def train_onset_model(
         breakup_lead_days: The most by which onset precedes breakup. In days.
         min_coverage: The share of the days searched that need a reading.
         longest_gap_days: A rise that begins in a longer gap has no day. In days.
+        warmest_winter: A river without ice whose coldest month is warmer has no snow season. In °C.
         mode: forecast uses only what is known on the issue date. hindcast uses the whole spring's
             weather, to ask what controls onset. paper uses the paper's predictors, which hold the
             answer. Only a forecast model can forecast. Choices: forecast, hindcast, paper.
-        learner: The one that is kept and explained. In Python it may be a scikit-learn estimator,
-            which is validated but cannot be saved. Choices: catboost, extra-trees, random-forest,
-            xgboost, lightgbm.
+        learner: The one that is kept and explained. auto is the daily hazard for a forecast, which
+            alone gives chances, and CatBoost for the other modes. In Python it may be a scikit-
+            learn estimator, which is validated but cannot be saved. Choices: auto, catboost, extra-
+            trees, random-forest, xgboost, lightgbm.
         compare: Also score the others.
         folds: Each holds out whole years.
+        score_every: How often a forecast is scored.
         seed: The same seed gives the same result on the CPU.
         jobs: How many cores to use. By default, all.
         scheduler: The address of a Dask scheduler, such as tcp://host:8786, to share out the work.
