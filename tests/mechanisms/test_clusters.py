@@ -131,6 +131,8 @@ def test_the_reference_has_the_three_mechanisms_and_knows_what_it_has_not_seen()
     found = model.assign(floods_like([STORM, SOAKED, THAW, by_daylight]), model.reference(7))
     assert found["mechanism"].tolist() == [RECENT, ANTECEDENT, SNOWMELT, UNFAMILIAR]
     assert found["cluster"].isna().tolist() == [False, False, False, True]
+    lowered = floods_like([[0.2, 0.25, 0, -0.55, 0, 0]])
+    assert model.assign(lowered, model.reference(7))["mechanism"].tolist() == [UNFAMILIAR]
 
 
 def test_melt_floods_are_unfamiliar_to_lowland_centroids():

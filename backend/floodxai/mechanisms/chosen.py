@@ -110,4 +110,4 @@ def _explain(
     )
     daily = contributions.daily_table(event, weather, found.daily.mean(axis=1), catchment.names)
     both = {"observed": catchment.discharge, "simulated": simulated}
-    return ChosenFlood(event, daily, pd.DataFrame({"date": catchment.dates, **both}).iloc[shown])
+    return ChosenFlood(event, daily, pd.DataFrame({"date": catchment.dates, **both}))

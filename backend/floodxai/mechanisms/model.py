@@ -37,7 +37,7 @@ REFERENCE = Path(__file__).parent / "data" / "reference.json"
 MAX_RECENT_DAYS = 60
 # With other recent periods, the floods of MOPEX do not cluster into the three mechanisms.
 REFERENCE_DAYS = range(3, 21)
-NO_REFERENCE = f"The fixed reference is for recent periods of {REFERENCE_DAYS[0]} to {REFERENCE_DAYS[-1]} days."
+NO_REFERENCE = "The fixed reference is for recent periods of 3 to 20 days."
 # A flood farther than this from every centroid is unfamiliar.
 REACH = 0.65
 MIN_SNOWFALL_MM = 10
@@ -341,6 +341,9 @@ def assign(events: pd.DataFrame, model: MechanismModel) -> pd.DataFrame:
     further = events[[PREFIX + name for name in further_names(events)]].astype(float)
     # None of the three mechanisms describes a flood that the weather hardly made.
     mechanism[further.abs().sum(axis=1) > events[WHY_COLUMNS].abs().sum(axis=1)] = UNFAMILIAR
+    if model.details.is_reference:
+        # Nor one that, for the networks, the weather did not raise at all.
+        mechanism[events[WHY_COLUMNS].sum(axis=1) <= 0] = UNFAMILIAR
     familiar, agreement = mechanism != UNFAMILIAR, np.full(len(events), np.nan)
     if NETWORKS_COLUMN in events:
         networks = inputs.parse_networks(events[NETWORKS_COLUMN])

@@ -207,7 +207,7 @@ def _draw_flood(flood: pd.Series, daily: pd.DataFrame, flows: pd.DataFrame, figu
     figure.colorbar(heat, cax=panels["heat"].inset_axes((1.01, 0, 0.012, 1)), extend="both")
     for name in ("flow", "weather", "heat"):
         panels[name].axvline(0.5 - flood["recent_days"], color=GREY, linestyle="--", linewidth=0.8)
-        panels[name].set_xlim(edges)
+        panels[name].set_xlim(edges[0], 4)
         panels[name].tick_params(labelbottom=name == "heat")
     features = features_of(flood.to_frame().T)
     sums = flood[[PREFIX + feature.name for feature in features]].to_numpy(float)

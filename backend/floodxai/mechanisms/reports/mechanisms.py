@@ -189,7 +189,7 @@ def _draw_centroids(classified: Classification, figure: Any) -> None:
             error_kw={"linewidth": 0.8},
         )
         axes.axvline(0, color=INK, linewidth=0.6)
-        axes.set_title(f"{index + 1}. {label(name)}\n{len(own):,} floods")
+        axes.set_title(f"{index + 1}. {label(name)}\n{counted(len(own), 'flood')}")
     panels[0].invert_yaxis()
 
 

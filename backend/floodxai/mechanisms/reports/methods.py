@@ -4,7 +4,7 @@ import calendar
 
 from floodxai.mechanisms.model import Classification, MechanismModel
 from floodxai.mechanisms.study import Study
-from floodxai.runtime.words import counted, listed
+from floodxai.runtime.words import listed
 
 _PAPER = "Jiang et al. (2022, doi:10.5194/hess-26-6339-2022)"
 _GRADIENTS = "integrated gradients (Sundararajan et al. 2017, arXiv:1703.01365)"
@@ -26,7 +26,7 @@ def networks(found: Study) -> str:
     else:
         floods = "the maxima of water years that start at each catchment's lowest mean flow"
     return (
-        f"Following {_PAPER}, for each of {counted(len(found.modelled), 'catchment')}, "
+        f"Following {_PAPER}, in each catchment, "
         f"{settings.folds} {training} to simulate daily discharge from {settings.memory_days} days "
         f"of {listed(forcings)}. Each was kept from one of {settings.folds} consecutive parts of "
         f"the record, and catchments whose NSE over all held-out days was not above "
