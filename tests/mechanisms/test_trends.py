@@ -199,6 +199,17 @@ def test_a_planted_shift_is_found(run_trends, thawing):
     assert [d["count"] for d in result["dropped"]] == [1, 1]
 
 
+def test_the_tool_takes_several_floods_a_year_of_any_class_and_short_records(run_trends):
+    lesser = record("a", [UNFAMILIAR] * 30, 1981, "03-01").assign(observed_peak=0.5)
+    short = record("b", [SNOWMELT] * 5, 1990).assign(observed_peak=7)
+    result, sites = run_trends(pd.concat([growing("a", 1), lesser, short]), no_report=False)
+    assert sites["floods"].to_dict() == {"a": 60, "b": 5}
+    assert sites["p_flood_size"].isna().tolist() == [False, True]
+    assert "Floods grew by 10.0% each decade" in result.finding
+    assert "days later each decade" in result.finding
+    assert "65 floods of 2 catchments" in result.methods
+
+
 def test_a_short_single_record_still_gets_a_report(run_trends):
     result, _ = run_trends(record("a", [RECENT, SNOWMELT] * 6), no_report=False)
     assert result["catchments_tested"] == 0
@@ -240,11 +251,6 @@ def test_a_table_saved_by_a_spreadsheet_gives_the_same_result(run_trends, thawin
         (record("a", MECHANISMS), {}, "needs 10 years; the floods cover 3"),
         (record("a", [RECENT] * 30), {"split_year": 2020}, "run from 1961 to 1990"),
         (record("a", [RECENT] * 30), {"window_years": 5}, "5 years cannot hold 10"),
-        (
-            pd.concat([record("a", [RECENT] * 30), record("a", [RECENT], day="06-01")]),
-            {},
-            "two floods in 1961",
-        ),
     ],
 )
 def test_bad_input_is_named(run_trends, events, settings, message):

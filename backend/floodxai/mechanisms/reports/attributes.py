@@ -95,6 +95,7 @@ def _draw(regimes: pd.Series, attributes: pd.DataFrame, figure: Any) -> None:
             axes.set_xlim(0, 366)
         elif values.min() > 0 and values.max() > 100 * values.min():
             charts.log_axes(axes, "x")
+            axes.xaxis.get_major_locator().set_params(subs=[1])
     counts = regimes.value_counts()
     panels[0].set_yticks(range(len(present)), [f"{label(r)} ({counts[r]})" for r in present])
     panels[0].invert_yaxis()
