@@ -59,7 +59,7 @@ WORKFLOWS = {
             "flood-mechanisms": Step("mechanisms"),
             "explain-flood": Step("mechanisms"),
             "cluster-mechanisms": Step("mechanisms", optional=True),
-            "mechanism-trends": Step("mechanisms"),
+            "mechanism-trends": Step("trends"),
         },
         "A mechanism is what a model of the record relied on, and is no proof of cause.",
     ),

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,14 +36,14 @@ class DiskGrid:
                 file.write(strip.data)
         self.path.with_suffix(".part").replace(self.path)
 
-    def __getitem__(self, part: tuple[slice, slice] | tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        """A window, or scattered cells."""
+    def __getitem__(self, part: tuple[Any, Any]) -> np.ndarray:
+        """A window by two slices, or scattered cells by two arrays."""
         # Mapped anew each time, so that pages once read do not count against the process.
         with self.path.open("rb", buffering=0) as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         tiles = np.ndarray((*map(_tiles, self.shape), TILE, TILE), np.float32, mapped)
         rows, cols = part
-        if not (isinstance(rows, slice) and isinstance(cols, slice)):
+        if isinstance(rows, np.ndarray):
             (down, row), (across, col) = np.divmod(rows, TILE), np.divmod(cols, TILE)
             return tiles[down, across, row, col]
         held = tiles[rows.start // TILE : _tiles(rows.stop), cols.start // TILE : _tiles(cols.stop)]

@@ -71,7 +71,7 @@ class Cells:
         def gather(part: tuple[Window, np.ndarray]) -> None:
             window, own = part
             down, across = self.rows[own] - window.row_off, self.cols[own] - window.col_off
-            x[np.ix_(own, in_files)] = files.read(window)[:, down, across].T
+            x[own[:, None], in_files] = files.read(window)[:, down, across].T
 
         list(executor.map_threads(gather, self.by_window() if in_files else []))
         if self.stack.inside is not None:
