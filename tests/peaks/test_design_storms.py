@@ -72,7 +72,9 @@ def test_peaks_grow_at_least_with_the_rain_and_never_pass_it(island, design, has
         assert (np.diff(rows["flood_chance"]) >= 0).all()
         assert rows["flood_chance"].iloc[0] < 0.01 and rows["flood_chance"].iloc[-1] > 0.99
         assert rows["outside_range"].iloc[[0, -1]].all()
-    assert (peaks["peak_high"] * 86.4 / peaks["area_km2"] < peaks["rain_72h_mm"]).all()
+    assert (peaks["peak_high"] * 86.4 / peaks["area_km2"] < 1.001 * peaks["rain_mm"]).all()
+    deluge = peaks[peaks["storm"].str.startswith("2000")].groupby("site")["predicted_peak"]
+    assert (deluge.max() / deluge.min()).max() < 1.01
     total = np.exp(peaks.filter(like="why_").sum(axis=1))
     np.testing.assert_allclose(total, peaks["predicted_peak"], rtol=1e-4)
 

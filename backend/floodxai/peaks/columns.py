@@ -25,7 +25,7 @@ _WETNESS = {
     "relative_excess": ("Excess rain over the usual heavy one", ""),
 }
 # A design storm states this, and nothing else about the weather before it.
-_STATED_WETNESS = {WETNESS: ("Wetness of the ground", "percentile")}
+_STATED_WETNESS = {WETNESS: ("Wetness percentile of the ground", "")}
 _WARMTH = {
     "storm_temperature_c": ("Temperature in the storm", "°C"),
     "temperature_before_30d_c": ("Temperature in the 30 days before", "°C"),

@@ -38,7 +38,8 @@ class AnyStorm:
     outlook: Outlook
 
     def answers(self, rows: pd.DataFrame) -> np.ndarray:
-        x, peak = self.regression.per_mm.matrix(rows), self.regression.predict(rows)
+        x = self.regression.per_mm.matrix(self.regression.bounds.soaked(rows))
+        peak = self.regression.predict(rows)
         return self.outlook.of(x, peak, self.regression.shortfall(rows, peak))
 
 

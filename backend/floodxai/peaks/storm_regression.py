@@ -18,34 +18,49 @@ from floodxai.explain.packages import Package
 from floodxai.peaks.columns import RAIN, SCALES_WITH_RAIN, STORM_PEAK, WETNESS
 from floodxai.peaks.design import WETNESS_OF
 from floodxai.peaks.regression import Interval, PeakRegression, RegressionSettings
+from floodxai.peaks.soil import CAPACITY_MM
 from floodxai.peaks.trend import FiniteRecord, Ridge, Trend, centred_terms, solve_above
 from floodxai.series.attributes import AREA
 
 # A river that stays dry has no logarithm. This is 0.009 mm a day.
 LEAST_PEAK_PER_KM2 = 1e-4
 _LEAST_RAIN_MM = 0.1
+_ALL_WITHIN_A_DAY = 1 / 86.4
 _ELASTICITY_FACTOR = 1.25
 _NEWTON_STEPS = 6
-# A storm tells about this much of its log-odds, where it tells 1 of its log peak.
-_INFORMATION = 0.1
+# Log-odds have far larger coefficients than log peaks, so they are shrunk less.
+_PENALTY_SHARE = 0.01
 
 
 class Bounds(FiniteRecord):
-    """Peaks per km² and mm that 1% and 0.1% of the larger training storms pass.
+    """The typical and the extreme training storm, and the most m³/s per km² and mm of rain.
 
-    They bound the estimate and its interval, so that no storm gives more water than it brings.
+    The ``estimate`` stops at what 1% of the larger storms pass. The ``interval`` stops where all
+    the rain leaves within a day, or at what 0.1% pass if that is more.
     """
 
     typical_rain_mm: float = Field(gt=0)
+    extreme_rain_mm: float = Field(gt=0)
     estimate: float = Field(gt=0)
     interval: float = Field(gt=0)
 
     @classmethod
     def of(cls, storms: pd.DataFrame) -> "Bounds":
-        typical = storms[RAIN].median()
+        typical, extreme = storms[RAIN].quantile([0.5, 0.99])
         ratios = (observed_peaks(storms) / storms[AREA] / storms[RAIN])[storms[RAIN] >= typical]
-        estimate, interval = ratios.quantile([0.99, 0.999])
-        return cls(typical_rain_mm=typical, estimate=estimate, interval=interval)
+        return cls(
+            typical_rain_mm=typical,
+            extreme_rain_mm=extreme,
+            estimate=ratios.quantile(0.99),
+            interval=max(ratios.quantile(0.999), _ALL_WITHIN_A_DAY),
+        )
+
+    def soaked(self, storms: pd.DataFrame) -> pd.DataFrame:
+        """Rain beyond an extreme storm's wets the ground itself, which too few storms can teach."""
+        if WETNESS not in storms:
+            return storms
+        room_left = np.exp(-(storms[RAIN] - self.extreme_rain_mm).clip(0) / CAPACITY_MM)
+        return storms.assign(**{WETNESS: 100 - (100 - storms[WETNESS]) * room_left})
 
 
 def observed_peaks(storms: pd.DataFrame) -> pd.Series:
@@ -63,8 +78,9 @@ class StormRegression:
     def fit(
         cls, storms: pd.DataFrame, predictors: Sequence[str], settings: RegressionSettings
     ) -> "StormRegression":
-        per_mm = storms.assign(peak=observed_peaks(storms) / storms[RAIN])
-        return cls(replace(settings, runoff_ratio=True).fit(per_mm, predictors), Bounds.of(storms))
+        bounds = Bounds.of(storms)
+        per_mm = bounds.soaked(storms).assign(peak=observed_peaks(storms) / storms[RAIN])
+        return cls(replace(settings, runoff_ratio=True).fit(per_mm, predictors), bounds)
 
     @property
     def predictors(self) -> Sequence[str]:
@@ -72,7 +88,7 @@ class StormRegression:
 
     def predict(self, storms: pd.DataFrame) -> np.ndarray:
         most = self.bounds.estimate * storms[AREA].to_numpy()
-        return np.minimum(self.per_mm.predict(storms), most) * _rain(storms)
+        return np.minimum(self.per_mm.predict(self.bounds.soaked(storms)), most) * _rain(storms)
 
     def shortfall(self, storms: pd.DataFrame, peak: np.ndarray) -> np.ndarray:
         """The logarithm of the highest possible peak over this one. Low runoff is less certain."""
@@ -91,10 +107,11 @@ class StormRegression:
         self, storms: pd.DataFrame, package: Package, quartiles: Sequence[Quartiles]
     ) -> Explanation:
         """The storm's rain also takes the peak's proportion to it, and what the bound cuts off."""
-        found = self.per_mm.explain(storms, package, quartiles)
+        soaked = self.bounds.soaked(storms)
+        found = self.per_mm.explain(soaked, package, quartiles)
         base = np.log(self.bounds.typical_rain_mm)
         contributions = found.contributions.copy()
-        factor = self.predict(storms) / self.per_mm.predict(storms)
+        factor = self.predict(storms) / self.per_mm.predict(soaked)
         contributions[:, found.names.index(RAIN)] += np.log(factor) - base
         return replace(found, contributions=contributions, base=found.base + base)
 
@@ -132,7 +149,7 @@ class Chance(FiniteRecord):
 
         ridge = Ridge.of(x, names, basin, centred_terms(x, names))
         design = np.column_stack([ridge.standard, np.log(peak / x[:, 0]), np.ones(len(x))])
-        penalty = np.diag(np.append(_INFORMATION**2 * ridge.penalty, [1e-6, 1e-9]))
+        penalty = np.diag(np.append(_PENALTY_SHARE * ridge.penalty, [1e-6, 1e-9]))
         lowest, weights = np.append(ridge.lowest, [0, -np.inf]), np.zeros(design.shape[1])
         for _ in range(_NEWTON_STEPS):
             odds = design @ weights

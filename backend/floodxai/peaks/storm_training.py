@@ -12,6 +12,7 @@ from floodxai.peaks.columns import ANSWERS, FLOODED, LACKING, RAIN, WETNESS
 from floodxai.peaks.evaluation import storm_scores
 from floodxai.peaks.regression import Interval, RegressionSettings
 from floodxai.peaks.storm_regression import (
+    Bounds,
     Chance,
     Outlook,
     StormRegression,
@@ -48,7 +49,7 @@ class HeldOutStorms:
 
     @cached_property
     def _x(self) -> np.ndarray:
-        return self.storms[list(self.predictors)].to_numpy(float)
+        return Bounds.of(self.storms).soaked(self.storms)[list(self.predictors)].to_numpy(float)
 
     def outlook(self, rows: np.ndarray | slice = slice(None)) -> Outlook:
         storms, peak = self.storms.iloc[rows], self.peak[rows]

@@ -16,13 +16,14 @@ from floodxai.report.words import frame_table
 from floodxai.runtime.result import Figure, Section, Table
 from floodxai.runtime.words import short_number
 
-_MOST_BARS, _MOST_ROWS, _MOST_REASONS, _MOST_PANELS = 25, 50, 10, 6
+_MOST_BARS, _MOST_ROWS, _MOST_REASONS = 25, 50, 10
+_MOST_PANELS, _MOST_TICKS = 6, 4
 _HEADINGS = {
     "row_name": "Storm",
     "predicted_peak": "Peak",
     "peak_low": "Low",
     "peak_high": "High",
-    "chance_percent": "Chance of a flood (%)",
+    "chance_words": "Chance of a flood",
     "main_contributions": "Main contributions",
     "outside_predictors": "Outside the range",
 }
@@ -49,7 +50,7 @@ def sections(rows: pd.DataFrame, model: PeakModel) -> list[Section]:
     largest = rows.nlargest(_MOST_ROWS, "predicted_peak")
     largest = largest.assign(row_name=[_name(row) for _, row in largest.iterrows()])
     if not largest["given_flood"].all():
-        largest["chance_percent"] = (100 * largest["flood_chance"]).round().astype("Int64")
+        largest["chance_words"] = largest["flood_chance"].map(_percent, na_action="ignore")
     top, drawn = largest.iloc[0], largest[:_MOST_BARS]
     ranked = "The largest peaks and their 90% intervals; in orange if outside the training range."
     drivers = f"What drives the peak of {top['row_name']}."
@@ -72,7 +73,8 @@ def growth(rows: pd.DataFrame, elasticities: pd.Series) -> Section:
         "the training storms it falls towards 1."
     )
     parts: list[str | Figure] = [text]
-    if {"site", ANTECEDENT} <= set(rows) and rows.groupby("site")[RAIN].nunique().max() > 1:
+    rows = rows[rows.reindex(columns=["site", "storm", ANTECEDENT]).notna().all(axis=1)]
+    if len(rows) and rows["site"].duplicated().any():
         caption = "Design peaks and their 90% intervals, at the sites with the largest."
         sites = rows.groupby("site")["predicted_peak"].max().nlargest(_MOST_PANELS).index
         size = (8, 2.9 * math.ceil(len(sites) / 3))
@@ -81,17 +83,21 @@ def growth(rows: pd.DataFrame, elasticities: pd.Series) -> Section:
 
 
 def _growth_panels(rows: pd.DataFrame, sites: list[str], figure: Any) -> None:
-    panels = charts.panel_grid(figure, len(sites))
+    panels, rows = charts.panel_grid(figure, len(sites)), rows.sort_values(RAIN)
+    place, storms = pd.factorize(rows["storm"].astype("str").str.split(",").str[0])
+    ticks = range(0, len(storms), math.ceil(len(storms) / _MOST_TICKS) or 1)
     for axes, site in zip(panels, sites, strict=True):
-        for state, colour in (("wet", BLUE), ("usual", GREY), ("dry", ORANGE)):
-            own = rows[(rows["site"] == site) & (rows[ANTECEDENT] == state)]
-            if len(own):
-                peak = own["predicted_peak"]
-                reach = [peak - own["peak_low"], own["peak_high"] - peak]
-                axes.errorbar(own[RAIN], peak, reach, fmt="o", color=colour, capsize=3, label=state)
-        axes.set(title=site[:30], xlabel="Storm rain (mm)", xlim=(0, None), ylim=(0, None))
+        for state, colour, shift in (("dry", ORANGE, -0.2), ("usual", GREY, 0), ("wet", BLUE, 0.2)):
+            if (chosen := (rows["site"] == site) & (rows[ANTECEDENT] == state)).any():
+                peak = rows["predicted_peak"][chosen]
+                reach = [peak - rows["peak_low"][chosen], rows["peak_high"][chosen] - peak]
+                axes.errorbar(
+                    place[chosen] + shift, peak, reach, fmt="o", color=colour, label=state
+                )
+        axes.set_xticks(ticks, [storms[tick][:20].replace(" in ", "\n") for tick in ticks])
+        axes.set(title=site[:30], xlim=(-0.5, len(storms) - 0.5), ylim=(0, None))
     panels[0].set(ylabel="Peak (m³/s)")
-    panels[0].legend(title="Ground")
+    panels[0].legend(title="Ground", loc="upper left")
 
 
 def storms_against_observed(scores: dict[str, float]) -> Section:

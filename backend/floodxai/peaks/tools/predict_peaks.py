@@ -75,9 +75,8 @@ def predict_peaks(p: Parameters) -> Result:
         peaks, elasticities = rows.predict(), rows.elasticities().dropna()
     reasons = main_contributions(explanation, model.logarithmic)
     peaks.insert(peaks.columns.get_loc("model_used"), "main_contributions", reasons)
-    table = _output_table(
-        rows.table.assign(**rows.values.filter([WETNESS])), peaks, explanation.to_frame()
-    )
+    stated = {} if WETNESS in rows.table else rows.values.filter([WETNESS])
+    table = _output_table(rows.table.assign(**stated), peaks, explanation.to_frame())
     predicted = pd.DataFrame(table[table["predicted_peak"].notna()])
     gauged = predicted[predicted["peak"] > 0] if "peak" in predicted else predicted[:0]
     scores = gauged_scores(gauged) if len(gauged) > 1 else {}
