@@ -31,7 +31,10 @@ class Arranger:
             self._move(project, layer, output)
             if output.name == "output" and output.is_ticked:
                 self._main_layers[output.run] = layer
-        if main := self._main_layers.get(output.run):
+        else:
+            return
+        # Taking a layer from its place leaves whichever is next as the active one.
+        if main := self._main_layers.get(output.run) or stacking.top_result(project, None):
             self._iface.setActiveLayer(main)
 
     def _move(self, project: QgsProject, layer: QgsMapLayer, output: Output) -> None:

@@ -12,7 +12,7 @@ from qgis.PyQt.QtWidgets import QAction, QDockWidget
 from ..processing_provider import hooks
 from ..processing_provider.locations import ICON, MANUAL
 from ..processing_provider.translation import tr
-from . import print_layout
+from . import print_layout, stacking
 from .arranging import Arranger
 from .dialog_marks import mark_needed
 from .event_picker import EventPicker
@@ -107,7 +107,7 @@ class Desktop:
 
     def _make_layout(self) -> None:
         project, canvas = QgsProject.instance(), self._iface.mapCanvas()
-        if result := print_layout.result_to_print(project, self._iface.activeLayer()):
+        if result := stacking.top_result(project, self._iface.activeLayer()):
             view = QgsReferencedRectangle(canvas.extent(), canvas.mapSettings().destinationCrs())
             self._iface.openLayoutDesigner(print_layout.make_layout(project, result, view))
         else:

@@ -32,13 +32,6 @@ _ROUND_NUMBERS = [digit * 10.0**power for power in range(-4, 8) for digit in (1,
 _FILE_PROVIDERS = ("gdal", "ogr", "memory", "delimitedtext")
 
 
-def result_to_print(project: core.QgsProject, active: QgsMapLayer | None) -> QgsMapLayer | None:
-    """The active layer if it is a result, or else the top one on show."""
-    shown = (node.layer() for node in stacking.visible_nodes(project))
-    results = (each for each in (active, *shown) if each and side_files.is_result(each))
-    return next((each for each in results if not is_hatching(each)), None)
-
-
 def make_layout(
     project: core.QgsProject, result: QgsMapLayer, view: QgsReferencedRectangle
 ) -> core.QgsPrintLayout:

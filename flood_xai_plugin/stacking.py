@@ -23,6 +23,7 @@ from qgis.PyQt.QtCore import Qt
 
 from ..processing_provider.loading import Dem
 from ..processing_provider.translation import tr
+from .side_files import is_hatching, is_result
 
 POINTS, LINES, AREAS = range(3)
 
@@ -63,6 +64,13 @@ def visible_nodes(project: QgsProject) -> list[QgsLayerTreeLayer]:
     """From the top down."""
     nodes = project.layerTreeRoot().findLayers()
     return [n for n in nodes if n.isVisible() and n.layer() and n.layer().isSpatial()]
+
+
+def top_result(project: QgsProject, active: QgsMapLayer | None) -> QgsMapLayer | None:
+    """The active layer if it is a result, or else the top one on show."""
+    shown = (node.layer() for node in visible_nodes(project))
+    results = (each for each in (active, *shown) if each and is_result(each))
+    return next((each for each in results if not is_hatching(each)), None)
 
 
 def insert(

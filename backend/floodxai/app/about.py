@@ -20,7 +20,9 @@ _SCORES = {
     "auc": "AUC {:.2f}",
     "recall": "{:.0%} of the floods found",
     "precision": "{:.0%} of the alarms right",
-    "median_ape": "a median error of {:.0f}%",
+    "median_ape": "a median error of {:.0f}% for floods",
+    "storm_median_ape": "{:.0f}% for all large storms",
+    "design_median_ape": "{:.0f}% for design storms",
     "mae": "a mean error of {:.1f} days",
     "climatology_mae": "against {:.1f} days for the usual date",
 }
