@@ -1,243 +1,258 @@
-"""Writes resources/models. It runs inside QGIS: make models.
+"""Writes resources/models, a model for each question. It runs inside QGIS: make models."""
 
-The inputs' defaults are the layers of the sample project.
-"""
+from typing import Any
 
-import os
-from pathlib import Path
-from typing import Any, NamedTuple
+from scripts.model_building import (
+    Step,
+    Types,
+    advanced,
+    any_layer,
+    file_of,
+    given,
+    layer,
+    made_by,
+    number,
+    raster,
+    save,
+    text,
+    text_of,
+)
 
-from qgis import core
-from qgis.PyQt.QtCore import QPointF
-
-FOLDER = Path(os.environ["MODELS"])
-Source = core.QgsProcessingModelChildParameterSource
-
-
-class Step(NamedTuple):
-    """``outputs`` maps the step's outputs to their names as the model's."""
-
-    algorithm: str
-    label: str
-    inputs: dict[str, Any]
-    outputs: dict[str, str] = {}  # noqa: RUF012
-
-
-def raster(name: str, label: str, default: str) -> Any:
-    return core.QgsProcessingParameterRasterLayer(name, label, default)
-
-
-def layer(name: str, label: str, default: str) -> Any:
-    return core.QgsProcessingParameterVectorLayer(
-        name, label, [core.Qgis.ProcessingSourceType.Vector], default
-    )
+_MAPPED = {
+    "DEM": given("dem"),
+    "INVENTORY": given("floods"),
+    "INFLOWS": given("inflows"),
+    "FLOOD_VALUES": given("codes"),
+    "PERMANENT_WATER": given("water"),
+}
+_MAP = {"OUTPUT": "Susceptibility", "HATCHING_OUTPUT": "Unfamiliar land"}
+_RECORDS = {"SERIES": given("series"), "SITES": given("sites")}
 
 
-given, made_by = Source.fromModelParameter, Source.fromChildOutput
+def _valley() -> list[Any]:
+    return [
+        raster("dem", "DEM", "susceptibility/dem"),
+        any_layer("floods", "Past floods", "susceptibility/floods"),
+        text("codes", "Their codes for flooded, if not 1", optional=True),
+        any_layer("water", "Permanent water", "susceptibility/water"),
+        advanced(layer("inflows", "Inflow points", kind=Types.VectorPoint, optional=True)),
+    ]
 
 
-def text_of(definition: Any) -> Any:
-    """qgis_process hands a model's steps no default for an input that was left out."""
-    return Source.fromExpression(f"coalesce(@{definition.name()}, '{definition.defaultValue()}')")
+def _town() -> list[Any]:
+    return [
+        layer("roads", "Roads", "roads/roads", kind=Types.VectorLine),
+        raster("dem", "DEM", "roads/dem"),
+        layer("sea", "Sea", kind=Types.VectorAnyGeometry, optional=True),
+    ]
 
 
-def file_of(name: str) -> Any:
-    return Source.fromExpression(f"layer_property(@{name}, 'path')")
+def _rivers(workflow: str) -> list[Any]:
+    return [
+        layer("series", "Daily series", f"{workflow}/series"),
+        layer("sites", "Sites", f"{workflow}/sites"),
+    ]
 
 
-def save(name: str, help: str, inputs: list[Any], steps: dict[str, Step]) -> None:
-    model = core.QgsProcessingModelAlgorithm(name, "Example models")
-    model.setHelpContent({"ALG_DESC": f"{help} The defaults are the layers of the sample project."})
-    for column, definition in enumerate(inputs):
-        box = core.QgsProcessingModelParameter(definition.name())
-        box.setPosition(QPointF(120 + 230 * column, 60))
-        model.addModelParameter(definition, box)
-    model.setParameterOrder([definition.name() for definition in inputs])
-    for row, (key, step) in enumerate(steps.items()):
-        child = core.QgsProcessingModelChildAlgorithm(
-            step.algorithm if ":" in step.algorithm else f"floodxai:{step.algorithm}"
-        )
-        child.setChildId(key)
-        child.setDescription(step.label)
-        child.setPosition(corner := QPointF(240 + 110 * row, 180 + 130 * row))
-        for parameter, value in step.inputs.items():
-            source = value if isinstance(value, Source) else Source.fromStaticValue(value)
-            child.addParameterSources(parameter, [source])
-        outputs = {}
-        for column, (own, label) in enumerate(step.outputs.items(), 1):
-            output = outputs[label] = core.QgsProcessingModelOutput(label, label)
-            output.setChildId(key)
-            output.setChildOutputName(own)
-            output.setPosition(corner + QPointF(60 + 220 * column, 50))
-        child.setModelOutputs(outputs)
-        model.addChildAlgorithm(child)
-    model.toFile(str(FOLDER / f"{name.split(':')[0].lower().replace(' ', '_')}.model3"))
+def _basins() -> list[Any]:
+    return [
+        raster("dem", "DEM", "peaks/dem"),
+        layer("gauges", "Gauges", "peaks/gauges"),
+        layer("series", "Their series", "peaks/series"),
+        layer("outlets", "Ungauged outlets", "peaks/ungauged"),
+    ]
+
+
+def _delineate(label: str, outlets: str) -> Step:
+    return Step("basin_descriptors", label, {"DEM": given("dem"), "OUTLETS": given(outlets)})
 
 
 def susceptibility() -> None:
-    inputs = [
-        raster("dem", "DEM", "susceptibility/dem"),
-        layer("floods", "Past floods", "susceptibility/floods"),
-        layer("water", "Permanent water", "susceptibility/water"),
-    ]
-    area = {"DEM": given("dem")}
-    floods = {"INVENTORY": made_by("repair", "OUTPUT"), "PERMANENT_WATER": given("water")}
+    explained = {
+        "DEM": given("dem"),
+        "INFLOWS": given("inflows"),
+        "PERMANENT_WATER": given("water"),
+        "TRAINED_MODEL": made_by("map", "MODEL_OUTPUT"),
+    }
     steps = {
-        "repair": Step("native:fixgeometries", "Repair the floods", {"INPUT": given("floods")}),
-        "map": Step(
-            "map_susceptibility",
-            "Map",
-            area | floods,
-            {"OUTPUT": "Susceptibility", "REPORT": "Report"},
+        "map": Step("map_susceptibility", "Map", _MAPPED, _MAP | {"REPORT": "Report"}),
+        "why": Step("explain_susceptibility", "Explain", explained, {"OUTPUT": "Contributions"}),
+    }
+    help = "Which land floods, and why? The map is then ready for Explain a place."
+    save("Susceptibility: map and explain", help, "susceptibility", _valley(), steps)
+
+
+def exposure() -> None:
+    inputs = [
+        *_valley(),
+        layer("assets", "Buildings, roads or sites", "susceptibility/buildings"),
+        layer(
+            "zones", "Zones", "susceptibility/districts", kind=Types.VectorPolygon, optional=True
         ),
-        "why": Step(
-            "explain_susceptibility",
-            "Explain",
-            area | {"TRAINED_MODEL": made_by("map", "MODEL_OUTPUT")},
-            {"OUTPUT": "Contributions"},
+        any_layer("population", "Population"),
+    ]
+    counted = {name.upper(): given(name) for name in ("assets", "zones", "population")}
+    steps = {
+        "map": Step("map_susceptibility", "Map", _MAPPED, _MAP),
+        "count": Step(
+            "flood_exposure",
+            "Count",
+            counted | {"SUSCEPTIBILITY": made_by("map", "OUTPUT")},
+            {"OUTPUT": "Exposed assets", "REPORT": "Report"},
         ),
     }
-    save(
-        "Susceptibility: map and explain",
-        "Maps flood susceptibility, ready for Explain a place.",
-        inputs,
-        steps,
-    )
+    help = "Who and what lies on land that floods?"
+    save("Exposure: what lies on land that floods", help, "exposure", inputs, steps)
+
+
+def closures() -> None:
+    inputs = [
+        *_town(),
+        layer("rain", "Rain forecast", "roads/forecast_rain", optional=True),
+        number("rain_total", "Or: total rain in mm, over 3 hours"),
+        layer("tide", "Tide forecast", "roads/forecast_tide", optional=True),
+        number("tide_peak", "Or: high water in m"),
+    ]
+    night = {name.upper(): given(name) for name in ("roads", "dem", "rain_total", "tide_peak")}
+    night |= {"WATER": given("sea"), "RAIN": file_of("rain"), "TIDE": file_of("tide")}
+    outputs = {"OUTPUT": "Road forecast", "DEPTH_OUTPUT": "Greatest depth", "REPORT": "Report"}
+    steps = {"forecast": Step("forecast_roads", "Forecast", night, outputs)}
+    help = "Which streets close tonight? It needs rain, a tide or both, and no past floods."
+    save("Closures: tonight's roads, with no past floods", help, "forecast", inputs, steps)
 
 
 def roads() -> None:
     inputs = [
-        layer("roads", "Roads", "roads/roads"),
-        raster("dem", "DEM", "roads/dem"),
+        *_town(),
         layer("history", "Past road events", "roads/road_events"),
         layer("rain", "Rain forecast", "roads/forecast_rain"),
         layer("tide", "Tide forecast", "roads/forecast_tide"),
     ]
+    town = {"ROADS": given("roads"), "DEM": given("dem"), "WATER": given("sea")}
     night = {"SEGMENTS": made_by("cut", "OUTPUT"), "RAIN": file_of("rain"), "TIDE": file_of("tide")}
-    forecast = {
-        "TRAINED_MODEL": made_by("train", "MODEL_OUTPUT"),
-        "TABLE": made_by("night", "OUTPUT"),
-    }
+    night |= {"DEM": given("dem"), "WATER": given("sea")}
     steps = {
-        "cut": Step(
-            "segment_roads", "Cut the roads", {"ROADS": given("roads"), "DEM": given("dem")}
-        ),
+        "cut": Step("segment_roads", "Cut the roads", town),
         "night": Step("road_events", "Tonight's factors", night),
         "train": Step("train_road_model", "Train", {"TABLE": given("history")}),
         "map": Step(
             "attribute_roads",
             "Rain or tide",
-            forecast,
+            {
+                "TRAINED_MODEL": made_by("train", "MODEL_OUTPUT"),
+                "TABLE": made_by("night", "OUTPUT"),
+            },
             {"OUTPUT": "Flooded roads", "REPORT": "Report"},
         ),
     }
-    save(
-        "Roads: tonight's floods and their driver",
-        "Maps the roads that a forecast floods.",
-        inputs,
-        steps,
+    help = (
+        "Which roads flood tonight, and by rain or by tide? It learns from past road events, which "
+        "Build road events makes."
     )
+    save("Roads: tonight's floods and their driver", help, "roads", inputs, steps)
 
 
 def mechanisms() -> None:
-    inputs = [
-        layer("series", "Daily series", "mechanisms/series"),
-        layer("sites", "Sites", "mechanisms/sites"),
-    ]
-    records = {"SERIES": given("series"), "SITES": given("sites")}
+    found = {"OUTPUT": "Catchments", "REPORT": "Report"}
+    floods = {"EVENTS": made_by("find", "EVENTS")}
     steps = {
-        "find": Step(
-            "flood_mechanisms",
-            "Find mechanisms",
-            records,
-            {"OUTPUT": "Catchments", "REPORT": "Report"},
-        ),
-        "trend": Step(
-            "mechanism_trends",
-            "Test for trends",
-            {"EVENTS": made_by("find", "EVENTS")},
-            {"OUTPUT": "Trends"},
-        ),
+        "find": Step("flood_mechanisms", "Find mechanisms", _RECORDS, found),
+        "trend": Step("mechanism_trends", "Test for trends", floods, {"OUTPUT": "Trends"}),
     }
-    save(
-        "Mechanisms: causes and trends",
-        "Finds what causes floods, and whether that is changing.",
-        inputs,
-        steps,
-    )
+    help = "What causes a river's floods, and is that changing?"
+    save("Mechanisms: causes and trends", help, "mechanisms", _rivers("mechanisms"), steps)
+
+
+def one_flood() -> None:
+    inputs = [*_rivers("mechanisms"), text("day", "Day of the peak, as 2024-05-31", "2012-05-23")]
+    flood = {
+        "TRAINED_MODEL": made_by("learn", "NETWORKS_OUTPUT"),
+        "SERIES": given("series"),
+        "DATE": given("day"),
+    }
+    outputs = {"OUTPUT": "Explained floods", "REPORT": "Report"}
+    steps = {
+        "learn": Step("flood_mechanisms", "Learn the rivers", _RECORDS),
+        "why": Step("explain_flood", "Explain the flood", flood, outputs),
+    }
+    save("One flood: what caused it", "What caused this flood?", "mechanisms", inputs, steps)
 
 
 def peaks() -> None:
-    inputs = [
-        raster("dem", "DEM", "peaks/dem"),
-        layer("gauges", "Gauges", "peaks/gauges"),
-        layer("series", "Their series", "peaks/series"),
-        layer("outlets", "Ungauged outlets", "peaks/ungauged"),
-        core.QgsProcessingParameterString(
-            "depth", "Design rain in mm, separated by commas", "50, 80"
-        ),
-    ]
-    forecast = {
-        "TRAINED_MODEL": made_by("train", "MODEL_OUTPUT"),
-        "TABLE": made_by("storms", "OUTPUT"),
-    }
+    depth = text("depth", "Design rain in mm, separated by commas", default="50, 80")
+    past = {"SITES": made_by("gauged", "OUTPUT"), "SERIES": given("series")}
+    design = {"SITES": made_by("new", "OUTPUT"), "DESIGN_DEPTH": text_of(depth)}
     steps = {
-        "gauged": Step(
-            "basin_descriptors", "Gauged basins", {"DEM": given("dem"), "OUTLETS": given("gauges")}
-        ),
-        "floods": Step(
-            "flood_events",
-            "Past floods",
-            {"SITES": made_by("gauged", "OUTPUT"), "SERIES": given("series")},
-        ),
+        "gauged": _delineate("Gauged basins", "gauges"),
+        "floods": Step("flood_events", "Past storms", past),
         "train": Step("train_peak_model", "Train", {"TABLE": made_by("floods", "OUTPUT")}),
-        "new": Step(
-            "basin_descriptors",
-            "Ungauged basins",
-            {"DEM": given("dem"), "OUTLETS": given("outlets")},
-        ),
-        "storms": Step(
-            "flood_events",
-            "Design storms",
-            {"SITES": made_by("new", "OUTPUT"), "DESIGN_DEPTH": text_of(inputs[-1])},
-        ),
+        "new": _delineate("Ungauged basins", "outlets"),
+        "storms": Step("flood_events", "Design storms", design),
         "peaks": Step(
-            "predict_peaks", "Predict", forecast, {"OUTPUT": "Peaks", "REPORT": "Report"}
+            "predict_peaks",
+            "Predict",
+            {
+                "TRAINED_MODEL": made_by("train", "MODEL_OUTPUT"),
+                "TABLE": made_by("storms", "OUTPUT"),
+            },
+            {"OUTPUT": "Peaks", "REPORT": "Report"},
         ),
     }
-    save(
-        "Peaks: design storms in ungauged basins",
-        "Predicts peak discharge where there is no gauge.",
-        inputs,
-        steps,
+    help = "How high will a storm's peak be where there is no gauge?"
+    save("Peaks: design storms in ungauged basins", help, "peaks", [*_basins(), depth], steps)
+
+
+def frequency() -> None:
+    steps = {
+        "find": Step("flood_mechanisms", "Find mechanisms", _RECORDS),
+        "fit": Step(
+            "flood_frequency",
+            "Fit the curves",
+            _RECORDS | {"EVENTS": made_by("find", "EVENTS")},
+            {"OUTPUT": "Frequency curves", "REPORT": "Report"},
+        ),
+    }
+    name, help = (
+        "Frequency: the 100-year flood and its cause",
+        "How large is it, and what makes it?",
     )
+    save(name, help, "frequency", _rivers("mechanisms"), steps)
+
+
+def ungauged_frequency() -> None:
+    gauges = {"SITES": made_by("gauged", "OUTPUT"), "SERIES": given("series")}
+    steps = {
+        "gauged": _delineate("Gauged basins", "gauges"),
+        "train": Step("train_frequency_model", "Train", gauges),
+        "new": _delineate("Ungauged basins", "outlets"),
+        "curves": Step(
+            "predict_frequency",
+            "Predict",
+            {"TRAINED_MODEL": made_by("train", "MODEL_OUTPUT"), "SITES": made_by("new", "OUTPUT")},
+            {"OUTPUT": "Ungauged curves", "REPORT": "Report"},
+        ),
+    }
+    name = "Ungauged frequency: the 100-year flood with no gauge"
+    save(name, "How large is it, judged from gauged basins?", "frequency", _basins(), steps)
 
 
 def onset() -> None:
-    inputs = [
-        layer("series", "Daily series", "onset/series"),
-        layer("sites", "Gauges", "onset/sites"),
-        core.QgsProcessingParameterString("day", "Issue date", "2024-04-15"),
-    ]
-    records = {"SERIES": given("series"), "SITES": given("sites")}
-    forecast = records | {
+    inputs = [*_rivers("onset"), text("day", "Issue date, as 2024-04-15", "2024-04-15")]
+    today = _RECORDS | {
         "TRAINED_MODEL": made_by("train", "MODEL_OUTPUT"),
-        "ISSUE_DATE": text_of(inputs[-1]),
+        "ISSUE_DATE": given("day"),
     }
+    outputs = {"OUTPUT": "Onset forecast", "REPORT": "Report"}
     steps = {
-        "train": Step("train_onset_model", "Train", records),
-        "forecast": Step(
-            "forecast_onset", "Forecast", forecast, {"OUTPUT": "Onset forecast", "REPORT": "Report"}
-        ),
+        "train": Step("train_onset_model", "Train", _RECORDS),
+        "forecast": Step("forecast_onset", "Forecast", today, outputs),
     }
-    save(
-        "Onset: forecast the spring rise",
-        "Forecasts the day on which each gauge starts to rise.",
-        inputs,
-        steps,
-    )
+    help = "On which day will each river start to rise?"
+    save("Onset: forecast the spring rise", help, "onset", inputs, steps)
 
 
-FOLDER.mkdir(exist_ok=True)
-for write in (susceptibility, roads, mechanisms, peaks, onset):
+for write in (
+    *(susceptibility, exposure, closures, roads, mechanisms, one_flood),
+    *(peaks, frequency, ungauged_frequency, onset),
+):
     write()

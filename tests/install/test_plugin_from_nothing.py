@@ -1,11 +1,11 @@
 """From an empty profile and the zip to explained maps, with a backend that is really set up."""
 
 import base64
-import json
 import shutil
 import subprocess
 from pathlib import Path
 
+import geopandas
 import numpy as np
 import psutil
 import pytest
@@ -135,67 +135,62 @@ def test_a_python_that_will_not_do_is_named(fresh):
         set_up(fresh, PYTHON=shutil.which("true"))
 
 
-@pytest.fixture(scope="module")
-def made(fresh, tmp_path_factory):
-    """The outputs of every example model, run on the sample through qgis_process."""
-    sample, folder = tmp_path_factory.mktemp("sample"), tmp_path_factory.mktemp("made")
-    fresh.run("sample_data", OUTPUT=sample)
-    listed = json.loads(fresh.call("list", "--json").stdout)["providers"]["floodxai"]["algorithms"]
-    data = (file for file in sample.glob("*/*") if file.suffix in (".tif", ".gpkg", ".csv"))
-    layers = {f"{file.parent.name}/{file.stem}": file for file in data}
-    outputs = {
-        "Susceptibility": {
-            "susceptibility": "susceptibility.tif",
-            "contributions": "contributions.tif",
-        },
-        "Roads": {"flooded_roads": "roads.gpkg"},
-        "Mechanisms": {"catchments": "catchments.gpkg", "trends": "trends.gpkg"},
-        "Peaks": {"peaks": "peaks.gpkg"},
-        "Onset": {"onset_forecast": "onset.gpkg"},
-    }
-    for workflow, files in outputs.items():
-        (name,) = (each for each in listed if each.startswith(f"floodxai:{workflow}:"))
-        parameters = json.loads(fresh.call("help", name, "--json").stdout)["parameters"]
-        defaults = {key: str(p["default_value"]) for key, p in parameters.items()}
-        inputs = {key: layers[default] for key, default in defaults.items() if default in layers}
-        files = {key: folder / file for key, file in files.items()}
-        fresh.run(
-            name.removeprefix("floodxai:"), **inputs, **files, report=folder / f"{workflow}.html"
-        )
-    return folder
-
-
-def test_every_example_model_makes_its_map_and_report(made):
-    for name in ("contributions", "roads", "catchments", "peaks", "onset"):
-        assert (made / f"{name}.why.json").exists()
-    for workflow in ("Susceptibility", "Roads", "Mechanisms", "Peaks", "Onset"):
-        assert "<img" in (made / f"{workflow}.html").read_text()
+def test_example_models_run_through_qgis_process_on_other_layers(fresh, sample, tmp_path):
+    town, island = sample("roads"), sample("peaks")
+    closures = "Closures: tonight's roads, with no past floods"
+    roads = {"roads": town / "roads.gpkg", "dem": town / "dem.tif", "tide_peak": 1.6}
+    outputs = {"road_forecast": tmp_path / "roads.gpkg", "greatest_depth": tmp_path / "depth.tif"}
+    fresh.run(closures, **roads, **outputs)
+    assert geopandas.read_file(tmp_path / "roads.gpkg", layer=0)["flooded"].any()
+    files = {"dem": "dem.tif", "gauges": "gauges.gpkg", "series": "series.csv"}
+    basins = {key: island / name for key, name in (files | {"outlets": "ungauged.gpkg"}).items()}
+    fresh.run("Peaks: design storms in ungauged basins", **basins, peaks=tmp_path / "peaks.gpkg")
+    assert geopandas.read_file(tmp_path / "peaks.gpkg", layer=0)["storm"].nunique() == 2
 
 
 @pytest.fixture(scope="module")
-def seen(fresh, made, in_desktop):
-    return in_desktop(fresh, Path(__file__).with_name("panel_session.py"), MADE=made)
+def seen(fresh, in_desktop):
+    return in_desktop(fresh, Path(__file__).with_name("examples_session.py"), seconds=1800)
 
 
-def test_the_sample_project_holds_every_input_of_the_example_models(seen):
-    assert len(seen("sample_project")) == 16
-    assert all(valid == [True] for valid in seen("sample_project").values())
+def test_every_example_model_runs_on_the_sample_as_its_dialog_opens(seen):
+    ran = seen("models")
+    assert len(ran) == 10 and all(model["worked"] and model["layers"] for model in ran.values())
+    assert all("<img" in Path(model["report"]).read_text() for model in ran.values())
+    assert seen("reports") == [f"{title}: report" for title in ran]
 
 
 def test_a_clicked_cell_shows_its_score_and_its_factors_with_units(seen):
     assert seen("moved_project") is True
     cell = seen("cell")
     assert cell["in background"]
-    shown = float(cell["summary"].splitlines()[0].rpartition(" ")[2])
-    assert shown == pytest.approx(cell["score"], rel=0.01)
-    assert any(value.endswith(" m") for _, value, _ in cell["bars"])
+    assert float(cell["details"].rpartition(" ")[2]) == pytest.approx(cell["score"], rel=0.01)
+    assert any(value.endswith(" m") for _, value, _ in cell["factors"])
 
 
-def test_a_segment_a_catchment_a_basin_and_a_gauge_are_explained(seen):
-    assert "Driver: tide" in seen("segment")["summary"] and len(seen("segment")["bars"]) == 10
-    assert all(value for _, value, _ in seen("segment")["bars"])
-    assert seen("catchment")["choices"] > 30 and seen("catchment")["days"] == 180
-    assert "Mechanism: snowmelt" in seen("catchment")["summary"]
-    assert seen("basin")["choices"] == 2 and "Predicted peak" in seen("basin")["summary"]
-    assert "Onset: 2024-" in seen("gauge")["summary"]
-    assert seen("nowhere")["summary"].startswith("Nothing is explained here")
+@pytest.mark.parametrize(
+    ("layer", "opening"),
+    [
+        ("Road forecast", "Closed by the tide from 2024-"),
+        ("Flooded roads", "Flooded by the tide"),
+        ("Catchments", "The flood of "),
+        ("Explained floods", "The flood of 2012-05-23"),
+        ("Peaks", "Predicted peak: "),
+        ("Frequency curves", "The 100-year flood is "),
+        ("Ungauged curves", "The 100-year flood is "),
+        ("Onset forecast", "Onset: 2024-"),
+    ],
+)
+def test_each_result_is_explained_and_printed(seen, layer, opening):
+    shown = seen("features")[layer]
+    assert shown["sentence"].startswith(opening)
+    assert shown["page"]["items"]["title"].startswith(layer) and not shown["page"]["off the page"]
+
+
+def test_the_panel_has_every_value_flood_and_day(seen):
+    shown = seen("features")
+    assert [bool(value) for _, value, _ in shown["Flooded roads"]["factors"]] == [True] * 10
+    assert shown["Catchments"]["choices"] > 30 and shown["Catchments"]["days"] == 180
+    assert "snowmelt" in shown["Catchments"]["sentence"]
+    assert shown["Peaks"]["choices"] == 2
+    assert seen("nowhere")["details"].startswith("Nothing is explained here")

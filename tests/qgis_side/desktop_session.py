@@ -13,6 +13,7 @@ from qgis.utils import iface
 from tests.in_qgis import PROJECT, REGISTRY, RESULTS, picture, run_steps, wait_for
 
 VALLEY = Path(os.environ["VALLEY"])
+_FOLDED = core.Qgis.ProcessingParameterFlag.Advanced | core.Qgis.ProcessingParameterFlag.Hidden
 QUICK = {"SAMPLES": 300, "JOBS": 1, "NO_REPORT": True}
 
 
@@ -258,6 +259,9 @@ def examples():
                 str(model.parameterDefinition(name).defaultValueForGui())
                 for name in model.parameterComponents()
             ],
+            "in front": sum(
+                not (p.isDestination() or p.flags() & _FOLDED) for p in model.parameterDefinitions()
+            ),
             "tools": [step.algorithmId() for step in model.childAlgorithms().values()],
         }
         for model in models

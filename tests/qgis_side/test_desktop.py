@@ -115,7 +115,7 @@ def test_each_question_has_an_example_model_that_asks_for_the_users_own_layers(s
     models = seen("examples").values()
     assert len(models) == 10
     assert all(model["runs"] and model["outputs"] >= 2 for model in models)
-    assert all(len(model["inputs"]) <= 7 for model in models)
+    assert all(model["in front"] <= 7 for model in models)
     assert not [given for model in models for given in model["inputs"] if "/" in given]
     tools = {tool for model in models for tool in model["tools"]}
     new = (
