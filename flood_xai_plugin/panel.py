@@ -31,6 +31,7 @@ _DRIVERS = {
     "temperature": (tr("temperature"), "#d55e00"),
     "day_length": (tr("day length"), "#999999"),
 }
+_OTHER_DRIVERS = tr("your own drivers"), "#cc79a7"
 
 
 class WhyPanel(QgsDockWidget):
@@ -53,7 +54,8 @@ class WhyPanel(QgsDockWidget):
         self.causes, self.factors = ContributionChart(), ContributionChart()
         mechanisms = {sentences.MECHANISMS[name]: colour for name, colour in _MECHANISMS.items()}
         self._years = _box(_key(tr("Each year's flood:"), mechanisms), self.years)
-        self._days = _box(_key(tr("What each day added:"), dict(_DRIVERS.values())), self.days)
+        self._day_key = _label(Qt.TextFormat.RichText)
+        self._days = _box(self._day_key, self.days)
         self._cause_key, self.unfold = _label(Qt.TextFormat.RichText), QToolButton()
         self.unfold.setText(tr("Every factor, with its numbers"))
         self.unfold.setCheckable(True)
@@ -173,18 +175,19 @@ class WhyPanel(QgsDockWidget):
         ]
         ends = str(floods[0].get("year")), str(floods[-1].get("year"))
         self.years.show_columns(columns, ends, index)
-        self._years.setVisible("year" in floods[0])
+        self._years.setVisible(len(floods) > 1 and "year" in floods[0])
 
     def _show_days(self, daily: list[Record], date: str) -> None:
         days = [day for day in daily if str(day["date"])[:10] == date]
         days.sort(key=lambda day: -int(day["days_before"]))
+        stored_names = (column for column in daily[0] if column.startswith(PREFIX))
+        names = [column.removeprefix(PREFIX) for column in stored_names if column != stored.BASE]
+        drivers = {name: _DRIVERS.get(name, _OTHER_DRIVERS) for name in names}
         parts = [
-            [
-                (number(day.get(PREFIX + name)) or 0, colour)
-                for name, (_, colour) in _DRIVERS.items()
-            ]
+            [(number(day[PREFIX + name]) or 0, colour) for name, (_, colour) in drivers.items()]
             for day in days
         ]
+        self._day_key.setText(_key_text(tr("What each day added:"), dict(drivers.values())))
         self.days.show_columns(parts, (tr("{} days before").format(len(days)), tr("the peak")))
         self._days.setVisible(bool(days))
 
