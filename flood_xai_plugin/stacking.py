@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from itertools import takewhile
 
 from qgis.core import (
     Qgis,
@@ -77,12 +78,18 @@ def insert(
     project: QgsProject, node: QgsLayerTreeNode, hides: int, ignored: Collection[str]
 ) -> None:
     """Put a node just above the first layer on show that hides as much. ``ignored`` holds ids."""
-    others = (n for n in visible_nodes(project) if n.layerId() not in ignored)
-    below = next((n for n in others if dimension(n.layer()) >= hides), None)
-    if below is None:
+    others = [n for n in visible_nodes(project) if n.layerId() not in ignored]
+    above = list(takewhile(lambda n: dimension(n.layer()) < hides, others))
+    if len(above) == len(others):
         project.layerTreeRoot().addChildNode(node)
-    else:
-        _insert_above(below.parent() if is_map_group(below.parent()) else below, node)
+        return
+    below = others[len(above)]
+    # A result goes into a group of the user's only to stay under that group's points or lines.
+    while (group := below.parent()).parent() and (
+        is_map_group(group) or not any(group.findLayer(n.layerId()) for n in above)
+    ):
+        below = group
+    _insert_above(below, node)
 
 
 def map_group(

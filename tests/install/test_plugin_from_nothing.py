@@ -190,7 +190,7 @@ def test_each_result_is_explained_and_printed(seen, layer, opening):
 def test_the_panel_has_every_value_flood_and_day(seen):
     shown = seen("features")
     assert [bool(value) for _, value, _ in shown["Flooded roads"]["factors"]] == [True] * 10
-    assert shown["Catchments"]["choices"] > 30 and shown["Catchments"]["days"] == 180
+    assert shown["Catchments"]["choices"] > 30 and shown["Catchments"]["days"] == 365
     assert "snowmelt" in shown["Catchments"]["sentence"]
     assert shown["Peaks"]["choices"] == 2
     assert seen("nowhere")["details"].startswith("Nothing is explained here")
