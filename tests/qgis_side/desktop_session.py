@@ -195,7 +195,9 @@ def run_in_dialog(name, cancel):
     wait_for(dialog.runButton().isEnabled)
     picture(dialog, name)
     dialog.close()
-    return {"worked": any(outcomes), "files": sorted(path.name for path in folder.iterdir())}
+    # QGIS keeps a loaded raster's statistics in such a file.
+    files = [path.name for path in folder.iterdir() if not path.name.endswith(".aux.xml")]
+    return {"worked": any(outcomes), "files": sorted(files)}
 
 
 def ran():
