@@ -79,7 +79,7 @@ def _draw_rows(page: Any, table: pd.DataFrame, issue_date: date, top: float) -> 
     heading = partial(page.text, y=top + 0.005, size=7, weight="bold")
     heading(_LEFT, s="Gauge")
     heading(_DATES_AT, s="Onset (90% interval)")
-    heading(_CHART[0], y=top + 0.02, s="| usual   ⋮ today", weight="normal")
+    heading(_CHART[0], y=top + 0.02, s="usual (|) and today (⋮)", weight="normal")
     heading(_REASON_AT, s="Main reason")
     if table["chance_7d"].notna().any():
         heading(_CHANCES_AT[-1], y=top + 0.02, s="Chance within", ha="right")
