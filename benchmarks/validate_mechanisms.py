@@ -142,7 +142,8 @@ def agreement(folder: Path) -> list[dict[str, Any]]:
     late = catchments.last_years(series, 8)
     parts = late, series.drop(late.index)
     pairs = list(zip(*(catchments.as_catchments(part, sites) for part in parts), strict=True))
-    settings, reference = study.StudySettings(peaks_per_year=4), model.reference(7)
+    settings = study.StudySettings(peaks_per_year=4, min_nse=-np.inf)
+    reference = model.reference(settings.recent_days)
     others = [
         study.train(split(early, 3, 1), replace(settings, starts=(1, 2))) for _, early in pairs
     ]

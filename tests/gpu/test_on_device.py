@@ -36,7 +36,7 @@ def test_input_gradients_of_the_lstm_match_finite_differences():
 
 
 def test_a_batch_of_catchments_is_learnt_and_explained_completely():
-    settings = study.StudySettings(folds=2, steps=15, memory_days=180, device=LSTM_DEVICE)
+    settings = study.StudySettings(folds=2, steps=30, memory_days=180, device=LSTM_DEVICE)
     snowy, rainy = study.analyse(bare.simulated_catchments(2, 6), settings)
     for outcome in (snowy, rainy):
         assert outcome.scores["nse"] > 0.7

@@ -94,3 +94,17 @@ def test_networks_of_the_wrong_shape_never_reach_a_kernel(run, tmp_path, name):
             archive.writestr(member, content)
     with pytest.raises(InputError, match="networks are malformed"):
         floodxai.load_model(tmp_path / "cut.fxai")
+
+
+def test_a_flood_is_explained_in_qgis(qgis, run, sample, flood, tmp_path):
+    found = qgis.run(
+        "explain_flood",
+        TRAINED_MODEL=run["networks_output"],
+        SERIES=sample("mechanisms") / "series.csv",
+        DATE=f"{flood['date']:%Y-%m-%d}",
+        NO_REPORT=True,
+        OUTPUT=tmp_path / "flood.gpkg",
+    )
+    assert found["FLOODS"] == 5
+    legend = json.loads((tmp_path / "flood.why.json").read_text(encoding="utf-8"))
+    assert legend["related"] == {"events": "flood.gpkg", "daily": "flood_daily.gpkg"}
