@@ -33,8 +33,11 @@ manifest: setup
 models: setup
 	MODELS="$(CURDIR)/resources/models" $(BIN)/python -m scripts.qgis_profile scripts/example_models.py
 
+# The zip holds the manual as HTML, which takes one small library and not the whole backend.
 zip:
-	$(PYTHON) scripts/build_zip.py dist/flood_xai.zip
+	$(PYTHON) -m venv build/zip
+	build/zip/bin/python -m pip install --quiet --constraint constraints.txt markdown-it-py
+	build/zip/bin/python -m scripts.build_zip dist/flood_xai.zip
 
 # The QGIS side is checked as it is installed, in a folder called flood_xai outside the checkout.
 lint: .venv/.dev

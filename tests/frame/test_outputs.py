@@ -122,7 +122,7 @@ def test_the_users_own_files_beside_an_output_are_kept():
         result = run("map.tif", extras=["_events.csv"], value=value)
     assert theirs.items() <= contents().items()
     added = {"map.tif", "map_tif_report.html", "map_tif_events.csv", "map_tif.why.json"}
-    assert contents().keys() - theirs.keys() == added
+    assert contents().keys() - theirs.keys() == added | {"map.about.json"}
     assert Path(result.report).name == "map_tif_report.html"
     assert "map_tif_events.csv" in Path("map_tif.why.json").read_text()
     assert Path("map_tif_events.csv").read_text() == "value\n2\n"

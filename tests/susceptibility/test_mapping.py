@@ -63,7 +63,13 @@ def test_applying_in_small_windows_from_disk_gives_the_same_map(
         no_report=True,
     )
     np.testing.assert_array_equal(load(applied.output, None), load(mapped.output, None))
-    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["a.qml", "a.tif"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == [
+        "a.about.json",
+        "a.qml",
+        "a.tif",
+        "a_inflows.geojson",
+        "a_inflows.qml",
+    ]
 
 
 def test_a_ready_stack_gives_the_dems_map_and_is_read_in_windows(

@@ -56,7 +56,7 @@ _GROUP_WORDS = {
     "Soil and land cover": r"soil|sand|silt|clay|poros|conduct|bedrock|geol|curve|\bcn\b|erod"
     r"|forest|urban|imperv|crop|land|veg|lai\b|green|root",
     "Climate": r"clim|arid|snow|season|annual|temp|\bpet\b|\bbio\b|\b[pt] mean|prec (freq|dur)",
-    "Storm rain": r"rain|precip|prcp|storm",
+    "Storm rain": r"(?<!d)rain|precip|prcp|storm",
     "Geomorphology": r"area|slope|elev|relief|length|rugged|shape|drain|distance|elong|perim",
 }
 

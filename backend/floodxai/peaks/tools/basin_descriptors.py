@@ -82,6 +82,7 @@ class Parameters(declare.Reported):
     group="Peak discharge",
     tags=["catchment", "watershed", "morphometry", "snap", "zonal mean"],
     results={"basins": "Basins delineated"},
+    needed_unless={"dem": ["d8"], "d8": ["dem"]},
 )
 def basin_descriptors(p: Parameters) -> Result:
     """Delineates the basin above each outlet, and measures its size, shape, drainage and relief.

@@ -8,7 +8,7 @@ from floodxai.explain.explanation import PREFIX
 from floodxai.io.frames import index_of
 from floodxai.io.outputs import Legend, TableOutput
 from floodxai.io.points import has_geometry
-from floodxai.peaks.columns import WETNESS
+from floodxai.peaks.columns import WETNESS, group_of
 from floodxai.peaks.evaluation import gauged_scores, storm_scores
 from floodxai.peaks.inputs import has_outcome
 from floodxai.peaks.model import PeakModel, Question, read_rows, share_out
@@ -82,7 +82,9 @@ def predict_peaks(p: Parameters) -> Result:
     scores = gauged_scores(gauged) if len(gauged) > 1 else {}
     of_storms = _score_storms(model, rows)
     explains = "natural logarithm of the peak in m³/s" if model.logarithmic else "peak in m³/s"
-    legend = Legend(model.features, "value", packages.credited(explains, p.explain_with))
+    causes = {feature.name: group_of(feature.name) for feature in model.features}
+    credited = packages.credited(explains, p.explain_with)
+    legend = Legend(model.features, "value", credited, causes=causes)
     style = events_report.size_style(table, "predicted_peak", "m³/s")
     return Result(
         prediction_report.finding(predicted, model),
