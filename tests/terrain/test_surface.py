@@ -98,8 +98,9 @@ def test_neighbourhood_factors_equal_scipy_filters_of_the_cells():
     index, mean, highest = compute_factors(dem_of(z), names)
     inner = np.s_[3:-3, 3:-3]
     assert mean[inner] == pytest.approx(ndimage.uniform_filter(index, 7)[inner], abs=1e-4)
-    assert highest == pytest.approx(ndimage.maximum_filter(index, 7, mode="nearest"), abs=1e-5)
-    crest = ndimage.maximum_filter(z, 7, mode="nearest")
+    disc = {"footprint": np.hypot(*np.ogrid[-3:4, -3:4]) <= 3.5, "mode": "nearest"}
+    assert highest == pytest.approx(ndimage.maximum_filter(index, **disc), abs=1e-5)
+    crest = ndimage.maximum_filter(z, **disc)
     assert surface.below_highest(dem_of(z), 30) == pytest.approx(crest - z, abs=1e-4)
 
 

@@ -88,14 +88,19 @@ def above_mean(dem: Dem, radius_m: float) -> np.ndarray:
 def above_lowest(dem: Dem, radius_m: float) -> np.ndarray:
     """Height above the lowest ground of that square."""
     block, size = _scale(dem, radius_m)
-    return above_blocks(dem, _least_around(dem, block, size, 1), block)
+    return above_blocks(dem, _least_around(dem, block, size), block)
 
 
 def below_highest(dem: Dem, radius_m: float) -> np.ndarray:
-    """Depth below the highest ground of that square."""
+    """Depth below the highest ground of a disc. A square would stamp its edges on a map."""
     block, size = _scale(dem, radius_m)
-    negated = _least_around(dem, block, size, -1)
-    above = above_blocks(dem, np.negative(negated, out=negated), block)
+    down, across = np.ogrid[tuple(slice(-(side // 2), side // 2 + 1) for side in size)]
+    half_widths = (np.hypot(down / size[0], across / size[1]) <= 0.5).sum(axis=1) // 2
+    negated = _block_minima(dem.elevation, *block, -1)
+    highest = np.empty_like(negated)
+    over_rows(_highest_of_disc, _block_grid(dem, block, negated), negated, half_widths, highest)
+    del negated
+    above = above_blocks(dem, highest, block)
     return np.negative(above, out=above)
 
 
@@ -103,7 +108,7 @@ def relief(dem: Dem, radius_m: float) -> np.ndarray:
     """The mean of that square above its lowest ground: how rugged the surroundings are."""
     block, size = _scale(dem, radius_m)
     negated = _mean_around(dem, block, size)
-    np.subtract(_least_around(dem, block, size, 1), negated, out=negated)
+    np.subtract(_least_around(dem, block, size), negated, out=negated)
     above = above_blocks(dem, negated, block)
     return np.subtract(above, dem.elevation, out=above)
 
@@ -116,8 +121,8 @@ def _mean_around(dem: Dem, block: tuple[int, int], size: tuple[int, int]) -> np.
         return np.divide(total, count, out=total)
 
 
-def _least_around(dem: Dem, block: tuple[int, int], size: tuple[int, int], sign: int) -> np.ndarray:
-    least = _block_minima(dem.elevation, *block, sign)
+def _least_around(dem: Dem, block: tuple[int, int], size: tuple[int, int]) -> np.ndarray:
+    least = _block_minima(dem.elevation, *block, 1)
     return ndimage.minimum_filter(least, size, output=least, mode="nearest")
 
 
@@ -126,8 +131,11 @@ def lowest_of_blocks(dem: Dem, block: int) -> Dem:
     with dem.bridged() as whole:
         lowest = _block_minima(whole.elevation, block, block, 1)
     lowest[np.isinf(lowest)] = np.nan
-    grid = Grid(dem.grid.crs, dem.grid.transform @ Affine.scale(block), *lowest.shape)
-    return Dem(grid, lowest, is_bridged=True)
+    return Dem(_block_grid(dem, (block, block), lowest), lowest, is_bridged=True)
+
+
+def _block_grid(dem: Dem, block: tuple[int, int], coarse: np.ndarray) -> Grid:
+    return Grid(dem.grid.crs, dem.grid.transform @ Affine.scale(*block[::-1]), *coarse.shape)
 
 
 def above_blocks(dem: Dem, coarse: np.ndarray, block: tuple[int, int]) -> np.ndarray:
@@ -269,6 +277,23 @@ def _block_minima(z: np.ndarray, down: int, across: int, sign: int) -> np.ndarra
             for col in range(j * across, min((j + 1) * across, z.shape[1])):
                 lowest[i, j] = min(lowest[i, j], columns[col])
     return lowest
+
+
+@njit(cache=True, nogil=True)
+def _highest_of_disc(
+    top: int, bottom: int, negated: np.ndarray, half_widths: np.ndarray, highest: np.ndarray
+) -> None:
+    """Whole rows are shifted and compared, which runs as vectors, unlike SciPy's footprints."""
+    height, width = negated.shape
+    highest[top:bottom] = -np.inf
+    for row in range(top, bottom):
+        for other, half in enumerate(half_widths, row - len(half_widths) // 2):
+            if not 0 <= other < height:
+                continue
+            for shift in range(max(-half, 1 - width), min(half, width - 1) + 1):
+                here, there = highest[row, max(-shift, 0) :], negated[other, max(shift, 0) :]
+                for col in range(width - abs(shift)):
+                    here[col] = -there[col] if -there[col] > here[col] else here[col]
 
 
 @njit(cache=True, nogil=True)
