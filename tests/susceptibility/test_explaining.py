@@ -9,8 +9,9 @@ from skrebate import ReliefF
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 import floodxai
+from floodxai.io import grid
 from floodxai.learn.model_file import Feature
-from floodxai.susceptibility import screening
+from floodxai.susceptibility import explaining, screening
 from floodxai.susceptibility.explaining import find_causes
 from tests.rasters import load
 
@@ -69,6 +70,29 @@ def test_bands_add_up_to_the_map_and_name_the_dominant_cause(explained):
     prone = load(mapped.output, 2) >= 3
     assert ((load(dominant) == code) == (prone & (height > others.clip(0)))).mean() > 0.9999
     assert not load(dominant)[np.isin(load(mapped.output, 2), [1, 2])].any()
+
+
+def test_a_large_map_is_thinned_and_rounded_and_still_adds_up(explained, tmp_path, monkeypatch):
+    mapped, exact = explained
+    monkeypatch.setattr(grid, "WINDOW_BUDGET_BYTES", 1)
+    monkeypatch.setattr(explaining, "_MOST_WRITTEN_CELLS", 20_000)
+    monkeypatch.setattr(explaining, "_MOST_UNROUNDED_CELLS", 0)
+    why = floodxai.explain_susceptibility(
+        trained_model=mapped.model_output, output=tmp_path / "why.tif", no_report=True
+    )
+    assert why.step == 3 and any("one cell in 3" in text for text in why.warnings)
+    bands, values = (why.rasters[name].to_numpy() for name in ("output", "values"))
+    all_bands, all_values = (exact.rasters[n].to_numpy()[:, ::3, ::3] for n in ("output", "values"))
+    np.testing.assert_allclose(bands, all_bands, atol=0.006)
+    np.testing.assert_allclose(values, all_values, rtol=2**-12)
+    rainfall = list(why.rasters["values"]["band"]).index("rainfall")
+    np.testing.assert_array_equal(values[rainfall], all_values[rainfall])
+    score = 1 / (1 + np.exp(-bands.sum(axis=0)))
+    np.testing.assert_allclose(score, load(mapped.output)[::3, ::3], atol=1e-5)
+    # Four windows make this one tile, and no earlier state of it is left in the file.
+    with rasterio.open(why.output) as file:
+        in_use = sum(file.block_size(band, 0, 0) for band in file.indexes)
+    assert Path(why.output).stat().st_size < 1.1 * in_use
 
 
 def test_correlated_and_named_factors_are_grouped():

@@ -280,9 +280,13 @@ def create_raster(
     classes: bool = False,
     style: Categories | Ranges | Ramp | None = None,
     overviews: bool = True,
+    rounded: bool = False,
     tags: Mapping[str, str] | None = None,
 ) -> Iterator[RasterWriter]:
-    """Write a tiled, compressed GeoTIFF. ``bands`` maps names to units; classes are bytes."""
+    """Write a tiled, compressed GeoTIFF. ``bands`` maps names to units; classes are bytes.
+
+    Say if the values will come ``rounded`` in binary, since those can be packed tighter.
+    """
     profile = {
         "driver": "GTiff",
         "crs": grid.crs,
@@ -297,9 +301,10 @@ def create_raster(
         "blockysize": TILE,
         "interleave": "band",
         "photometric": "minisblack",
-        # Every GIS reads DEFLATE. Higher levels and predictors save little space for their time.
+        # Every GIS reads DEFLATE. Higher levels save little space for their time.
         "compress": "deflate",
         "zlevel": 1,
+        "predictor": 3 if rounded else 1,
         "bigtiff": "if_safer",
         "num_threads": executor.threads(),
     }

@@ -1,8 +1,10 @@
 """Why a cell has its score: each factor's contribution, and the cause that dominates."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +15,7 @@ from rasterio.windows import Window
 from floodxai.explain import gradients, methods, packages
 from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.explain.lime import Quartiles
+from floodxai.explain.rounding import round_contributions, round_values
 from floodxai.io.grid import Grid
 from floodxai.io.outputs import Legend
 from floodxai.io.paths import sidecar
@@ -22,7 +25,7 @@ from floodxai.io.styles import Categories, Ramp, save_raster_style
 from floodxai.learn.model import logistic
 from floodxai.learn.model_file import Feature
 from floodxai.runtime import executor
-from floodxai.runtime.checkpoints import resumable
+from floodxai.runtime.checkpoints import Arrays, resumable
 from floodxai.runtime.errors import InputError
 from floodxai.susceptibility.inventory import WATER
 from floodxai.susceptibility.labels import DRY, FLOODED
@@ -63,6 +66,9 @@ _MOST_CELLS = {
     "xgboost": 1_000_000,
     "lightgbm": 1_000_000,
 }
+# The others are bound by the size of their two rasters, which have a band for every factor.
+_MOST_WRITTEN_CELLS = 2_000_000
+_MOST_UNROUNDED_CELLS = 250_000
 _FAMILY_COLOURS = {
     "Height above drainage": "#0072b2",
     "Distance to drainage": "#56b4e9",
@@ -235,7 +241,7 @@ class WhyMap:
 
 
 def default_step(trained: TrainedMap, grid: Grid, package: packages.Package) -> int:
-    most = _MOST_CELLS.get(trained.scorer.model.kind, grid.cells)
+    most = _MOST_CELLS.get(trained.scorer.model.kind, _MOST_WRITTEN_CELLS)
     most = most if package == "floodxai" else packages.MAX_ROWS
     step = math.ceil(math.sqrt(grid.cells / most))
     while package != "floodxai" and coarser(grid, step).cells > most:
@@ -259,7 +265,11 @@ def write_why_map(
     """Explain every ``step``-th cell each way, into a raster of bands and one of dominant codes."""
     explainer = FactorExplainer(trained.scorer, trained.background, package, area)
     scorer, scale = trained.scorer, explainer.scale
-    grid, windows = coarser(stack.grid, step), stack.grid.windows(16 * len(stack.features))
+    grid, cell_bytes = coarser(stack.grid, step), 16 * len(stack.features)
+    # A compressed tile that is written in parts is stored once for each, so parts are joined.
+    places, fine = grid.windows(cell_bytes), stack.grid.windows(cell_bytes)
+    layouts = [_windows_under(place, fine, step) for place in places]
+    windows = [window for layout in layouts for row in layout for window in row]
     kept_step = math.ceil(math.sqrt(grid.cells / _MOST_KEPT_CELLS))
     described = [Feature(name=factor_name(c.label), label=c.label) for c in causes]
     band_features = described if group_bands else stack.features
@@ -274,7 +284,7 @@ def write_why_map(
         prone = (logistic(total) if scale == "log-odds" else total) > trained.details.breaks[1]
         dominant = np.where(prone & (by_cause.max(axis=0) > 0), by_cause.argmax(axis=0) + 1, 0.0)
         dominant[np.isnan(total)] = np.nan
-        return values, bands, np.stack([dominant, prone])
+        return values.copy(), bands.copy(), np.stack([dominant, prone])
 
     depends_on = stack.stamp(), trained.contents(), causes, step, explainer.method
     explained = resumable(executor.map_tasks, explain, windows, depends_on, "windows")
@@ -282,22 +292,21 @@ def write_why_map(
     names = [*(PREFIX + feature.name for feature in band_features), BASE]
     values_path = sidecar(output, "_values.tif")
     units = {feature.name: feature.unit for feature in scorer.features}
+    rounded = grid.cells > _MOST_UNROUNDED_CELLS
+    create_bands = partial(create_raster, grid=grid, overviews=False, rounded=rounded)
     with (
-        create_raster(output, grid, dict.fromkeys(names, scale), overviews=False) as why,
-        create_raster(values_path, grid, units, overviews=False) as factors,
+        create_bands(output, bands=dict.fromkeys(names, scale)) as why,
+        create_bands(values_path, bands=units) as factors,
         create_raster(dominant_output, grid, {"dominant_cause": ""}, classes=True) as dominant,
     ):
-        for window, (values, bands, codes) in zip(windows, explained, strict=True):
-            if not bands.size:
-                continue
+        for place, (values, bands, codes) in zip(places, _joined(explained, layouts), strict=True):
             if labels is not None:
-                is_water = thinned(labels[window.toslices()], window, step) == WATER
+                is_water = labels[::step, ::step][place.toslices()] == WATER
                 bands[:, is_water] = codes[:, is_water] = np.nan
-            left, top = math.ceil(window.col_off / step), math.ceil(window.row_off / step)
-            place = Window(left, top, width=bands.shape[2], height=bands.shape[1])
-            written = np.vstack([sum_by_cause(bands, causes), bands[-1:]]) if group_bands else bands
-            why.write(written, place)
-            factors.write(values, place)
+            parts = sum_by_cause(bands, causes) if group_bands else bands[:-1]
+            parts = round_contributions(parts, scale) if rounded else parts
+            why.write(np.vstack([parts, bands[-1:]]), place)
+            factors.write(_with_terrain_rounded(values, stack) if rounded else values, place)
             dominant.write(codes[0], place)
             preview.add(codes[:1], place)
             dominated += np.bincount(codes[0][codes[1] > 0].astype(int), minlength=len(dominated))
@@ -323,6 +332,31 @@ def write_why_map(
     entries = list(zip(range(len(legend)), made.colours, legend, strict=True))
     save_raster_style(dominant_output, Categories(entries))
     return made
+
+
+def _windows_under(place: Window, windows: Sequence[Window], step: int) -> list[list[Window]]:
+    """Row by row, the windows of the fine grid that start inside a place on the coarse one."""
+    rows, cols = (range(start * step, end * step) for start, end in place.toranges())
+    inside = (window for window in windows if window.row_off in rows and window.col_off in cols)
+    return [list(row) for _, row in groupby(inside, lambda window: window.row_off)]
+
+
+def _joined(
+    explained: Iterator[Arrays], layouts: Sequence[list[list[Window]]]
+) -> Iterator[list[np.ndarray]]:
+    for layout in layouts:
+        found = [[next(explained) for _ in row] for row in layout]
+        kinds = range(len(found[0][0]))
+        yield [np.block([[arrays[kind] for arrays in row] for row in found]) for kind in kinds]
+    next(explained, None)
+
+
+def _with_terrain_rounded(values: np.ndarray, stack: Stack) -> np.ndarray:
+    """Every digit of an elevation or of a user's own layer may count, so those stay."""
+    derived = [
+        feature.name in FACTORS and feature.name != "elevation" for feature in stack.features
+    ]
+    return np.where(np.array(derived)[:, None, None], round_values(values), values)
 
 
 def coarser(grid: Grid, step: int) -> Grid:

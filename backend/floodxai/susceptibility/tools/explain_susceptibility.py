@@ -57,8 +57,8 @@ class Parameters(
     )
     step: int | None = declare.option(
         "Cell step",
-        "Explain every n-th cell each way. By default every cell, but from 10,000 to 1,000,000 "
-        "for the learners that are slow to explain, and as many as shap or lime may take.",
+        "Explain every n-th cell each way. By default up to 2 million cells, from 10,000 to "
+        "1 million for the learners that are slow to explain, and as many as shap or lime take.",
         None,
         minimum=1,
     )
@@ -208,7 +208,7 @@ def _step(p: Parameters, trained: TrainedMap, grid: Grid) -> int:
     packages.check(p.explain_with, coarser(grid, step).cells)
     if step > 1 and not p.step:
         feedback.warn(
-            f"This learner is slow to explain, so one cell in {step} each way was explained, "
+            f"To save time and disk, one cell in {step} each way was explained, "
             "and the rasters are that much coarser. Set the cell step to 1 for every cell."
             if p.explain_with == "floodxai"
             else f"The {p.explain_with} package explains at most {packages.MAX_ROWS:,} cells, so "
