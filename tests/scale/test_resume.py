@@ -80,7 +80,11 @@ def test_killed_catchments_resume(catchments, uninterrupted_floods, tmp_path, wo
 
 @pytest.mark.parametrize(
     ("pattern", "count", "done"),
-    [("*.f32", 6, "of 43 factors"), ("*.npz", 2, "did 2 of 4 windows")],
+    [
+        ("*.f32", 6, "of 43 factors"),
+        ("*.npz", 3, "did 3 of 7 models"),
+        ("*.npz", 9, "did 7 of 7 models. Continuing an earlier run, which did 2 of 4 windows"),
+    ],
 )
 def test_a_killed_map_resumes(area, uninterrupted_map, tmp_path, work, pattern, count, done):
     job = area | {"output": tmp_path / "map.tif", "work_folder": str(work)}
@@ -91,6 +95,8 @@ def test_a_killed_map_resumes(area, uninterrupted_map, tmp_path, work, pattern, 
         load(result.output, [1, 3]), load(uninterrupted_map.output, [1, 3])
     )
     assert result.warnings == uninterrupted_map.warnings
+    assert result.finding == uninterrupted_map.finding
+    assert result.random_split_auc == uninterrupted_map.random_split_auc
 
 
 @pytest.mark.parametrize("changed", ["dem", "extra_factors", "seed"])
@@ -98,7 +104,7 @@ def test_work_on_other_inputs_is_not_reused(area, tmp_path, work, changed):
     copies = {name: shutil.copy(area[name], tmp_path) for name in ("dem", "extra_factors")}
     job = area | copies | {"output": tmp_path / "map.tif", "work_folder": str(work)}
     with pytest.raises(KeyboardInterrupt):
-        floodxai.map_susceptibility(**job, progress=cancel_after(work, "*.npz", 2))
+        floodxai.map_susceptibility(**job, progress=cancel_after(work, "*.npz", 9))
     if changed == "seed":
         job["seed"] = 1
     else:
@@ -107,8 +113,8 @@ def test_work_on_other_inputs_is_not_reused(area, tmp_path, work, changed):
             values[0, 0] += 1
             raster.write(values, 1)
     _, said = resumed("map_susceptibility", job)
-    assert "windows" not in said
-    assert ("35 of 43 factors" in said) == (changed != "dem")
+    assert "windows" not in said and "models" not in said
+    assert ("43 of 43 factors" in said) == (changed != "dem")
 
 
 def squares(done):

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import pandas as pd
 from floodxai.io.outputs import TableOutput
 from floodxai.learn import learners
 from floodxai.learn import options as learning
-from floodxai.runtime import executor, feedback
+from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
@@ -23,9 +22,9 @@ from floodxai.susceptibility.evaluation import (
     cross_validate,
     design_folds,
     naive_baseline,
-    random_split,
 )
 from floodxai.susceptibility.inventory import Inventory
+from floodxai.susceptibility.kept_training import train
 from floodxai.susceptibility.map_raster import DrawnMap
 from floodxai.susceptibility.model import SusceptibilityModel
 from floodxai.susceptibility.sampling import Samples
@@ -251,16 +250,17 @@ def _study(
     *,
     natural: bool,
 ) -> Study:
-    with feedback.step(f"Validating on {design.describe()}", 0, 0.65):
-        evaluation = cross_validate(trainer.fit, samples, design, area)
-    with feedback.step("Training on all blocks", 0.65, 0.9):
-        tasks: list[Any] = [trainer.fit, partial(random_split, trainer.fit)]
-        scorer, optimistic = executor.map_tasks(lambda task: task(samples), tasks)
+    with feedback.step("Training on each fold, and on all blocks", 0, 0.85):
+        fitted = train(trainer, samples, design)
+    with feedback.step(f"Validating on {design.describe()}", 0.85, 0.9):
+        evaluation = cross_validate(fitted.fit, samples, design, area)
     with feedback.step("Weighing the factors", 0.9, 1):
         trained, importance = complete_map(
-            scorer, evaluation, area, natural=natural, flood_type=flood_type
+            fitted.scorer, evaluation, area, natural=natural, flood_type=flood_type
         )
-    return Study(trained, evaluation, *naive_baseline(samples, design), optimistic, importance)
+    return Study(
+        trained, evaluation, *naive_baseline(samples, design), fitted.optimistic, importance
+    )
 
 
 def _summary(study: Study, drawn: DrawnMap) -> dict[str, Any]:
