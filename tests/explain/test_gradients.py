@@ -5,6 +5,7 @@ from captum.attr import IntegratedGradients
 
 from floodxai.explain import gradients, methods, packages
 from floodxai.learn import learners
+from floodxai.learn.network import Network
 
 RANDOM = np.random.default_rng(0)
 
@@ -28,6 +29,7 @@ def test_a_dnn_agrees_with_captum_and_is_not_called_shap():
     inputs = torch.from_numpy(network.scaled(x[:200]))
     theirs = IntegratedGradients(network.module).attribute(inputs, n_steps=300).detach().numpy()
     ours = methods.explainer(network)(x[:200])
+    assert methods.explainer(network)(x[:0]).contributions.shape == (0, 5)
     assert ours.method == "integrated gradients"
     assert np.abs(ours.contributions - theirs).mean() < 0.03 * np.abs(theirs).mean()
 
@@ -55,6 +57,22 @@ def test_the_cells_of_a_tile_agree_with_captum(tile_network):
     contributions, _ = gradients.of_network(network, tile)
     ours = np.array([contributions[0, :, row, column] for row, column in cells])
     assert np.abs(ours - theirs).mean() < 0.05 * np.abs(theirs).mean()
+
+
+def test_what_comes_from_the_neighbourhood_agrees_with_captum(tile_network):
+    """Brief training leaves the encoder little say, so here a cell's own factors have none."""
+    trained, tile = tile_network
+    own = {name: 0 * trained.arrays[name] for name in ("own.weight", "additive.weight")}
+    network = Network(trained.arrays | own, trained.scale, trained.width)
+    inputs, cells = torch.from_numpy(network.scaled(tile)), [(0, 0), (5, 20), (16, 16), (31, 9)]
+    captum = IntegratedGradients(network.module)
+    theirs = np.array(
+        [captum.attribute(inputs, target=c, n_steps=100)[0].sum((1, 2)) for c in cells]
+    )
+    contributions, base = gradients.of_network(network, tile)
+    ours = np.array([contributions[0, :, row, column] for row, column in cells])
+    assert np.abs(ours - theirs).mean() < 0.05 * np.abs(theirs).mean()
+    np.testing.assert_allclose(contributions.sum(axis=1) + base, network.margin(tile), atol=1e-6)
 
 
 def test_the_shap_package_explains_every_cell_of_a_tile(tile_network):

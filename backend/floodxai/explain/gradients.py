@@ -6,13 +6,9 @@ applied piece by piece, and the pieces that miss their rise are halved.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from floodxai.learn.devices import torch_threads
-from floodxai.runtime import executor
 
 # Takes the numbers of paths, and a position from 0 to 1 on each. Gives the model's outputs there,
 # as (point, output), and each input's gradient times its way from the baseline, as
@@ -23,8 +19,6 @@ MAX_HALVINGS = 40
 # Float32 inputs cannot tell apart points of the path that are much closer than this.
 _NARROWEST = 1e-6
 _SIMPSON = np.array([1, 4, 1]) / 6
-_NETWORK_STEPS, _NETWORK_TOLERANCE, _NEGLIGIBLE_LOG_ODDS = 8, 0.1, 0.01
-_CELLS_PER_CALL = 4096
 
 
 class Integral(NamedTuple):
@@ -41,14 +35,13 @@ def integrate(
     *,
     steps: int,
     tolerance: float,
-    negligible: float = 0.0,
     members: int = 1,
 ) -> Integral:
     """Integrate along each of ``paths`` straight lines, starting from an even number of ``steps``.
 
-    Pieces are halved until their absolute errors sum to at most ``tolerance`` times the rise, or to
-    ``negligible`` for each output. Completeness thus never rests on errors that cancel. Each run of
-    ``members`` paths is an ensemble, which is judged as one.
+    Pieces are halved until their absolute errors sum to at most ``tolerance`` times the rise.
+    Completeness thus never rests on errors that cancel. Each run of ``members`` paths is an
+    ensemble, which is judged as one.
     """
     points = _Points(integrand)
     positions = np.linspace(0, 1, steps + 1)
@@ -56,7 +49,7 @@ def integrate(
     grid = grid.reshape(paths, len(positions))
     at_baseline, at_input = points.output[grid[:, 0]], points.output[grid[:, -1]]
     rise = (at_input - at_baseline).reshape(paths // members, members, -1).sum(axis=1)
-    allowed = np.maximum(tolerance * np.abs(rise), negligible).sum(axis=1)
+    allowed = tolerance * np.abs(rise).sum(axis=1)
     # A piece is the numbers of its first, middle and last point.
     pieces = np.stack([grid[:, :-2:2], grid[:, 1::2], grid[:, 2::2]], axis=2).reshape(-1, 3)
     for _ in range(MAX_HALVINGS):
@@ -123,25 +116,7 @@ def of_network(network: Any, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A ``Network``'s contributions, shaped like ``x``, and its margin at the training median.
 
     The path is straight in the features' ranks. In a tile, a cell's contribution covers that
-    feature's values in the whole neighbourhood. What the quadrature misses of the prediction is
-    shared out in proportion to the contributions' sizes, so that they add up to it.
+    feature's values in the whole neighbourhood. ``learn.network_paths`` has the quadrature.
     """
-    targets, cells = network.scaled(x), int(np.prod(x.shape[2:]))
-    batch = _CELLS_PER_CALL // cells
-    with torch_threads(executor.threads()):
-        parts = [
-            integrate(
-                partial(network.path_gradients, part),
-                len(part),
-                steps=_NETWORK_STEPS,
-                tolerance=_NETWORK_TOLERANCE,
-                negligible=_NEGLIGIBLE_LOG_ODDS,
-            )
-            for part in np.split(targets, range(batch, len(x), batch))
-        ]
-    contributions, _, margin = map(np.concatenate, zip(*parts, strict=True))
-    base = network.margin_of_scaled(np.zeros_like(targets[:1])).reshape(1, -1).repeat(len(x), 0)
-    missed = margin - base - contributions.sum(axis=2)
-    sizes = np.abs(contributions) + np.finfo(np.float32).tiny
-    contributions = contributions + missed[:, :, None] * sizes / sizes.sum(axis=2, keepdims=True)
-    return contributions.swapaxes(1, 2).reshape(x.shape), base.reshape(len(x), *x.shape[2:])
+    base = network.margin_of_scaled(np.zeros((1, *x.shape[1:]), np.float32))
+    return network.integrated_gradients(x), base.repeat(len(x), axis=0)

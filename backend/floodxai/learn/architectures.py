@@ -12,9 +12,10 @@ from torch import nn
 TILE = 32
 FAMILIES = ("dnn", "cnn", "swin")
 _RAMPS = 8
+_NORM_STEPS = 16
 # A sum of each factor's own curve carries best to unseen land, so the deep layers start as a
 # small correction to it.
-_DEEP_SHARE = 0.1
+DEEP_SHARE = 0.1
 
 
 class Size(NamedTuple):
@@ -71,11 +72,24 @@ class VggEncoder(nn.Module):
             self.stages.append(nn.Sequential(*layers, nn.MaxPool2d(2)))
 
     def forward(self, tiles: torch.Tensor) -> list[torch.Tensor]:
-        scales = []
-        for stage in self.stages:
-            tiles = stage(tiles)
-            scales.append(tiles)
+        return self.after_first(self.stages[0][0](tiles))
+
+    def after_first(self, state: torch.Tensor) -> list[torch.Tensor]:
+        first, *others = self.stages
+        scales = [first[1:](state)]
+        for stage in others:
+            scales.append(stage(scales[-1]))
         return scales
+
+    def first_moves(
+        self, tile: torch.Tensor, low: float, high: float
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """From ``low`` to ``high`` times a tile: the first layer's state in the middle, and how far
+        each feature moves it."""
+        convolution = self.stages[0][0]
+        moves = _by_feature(convolution, tile)
+        middle = convolution.bias[:, None, None] + (low + high) / 2 * moves.sum(0, keepdim=True)
+        return middle, (high - low) * moves
 
 
 class SwinEncoder(nn.Module):
@@ -100,11 +114,31 @@ class SwinEncoder(nn.Module):
         self.embed, self.stages = swin.patch_embed, swin.layers
 
     def forward(self, tiles: torch.Tensor) -> list[torch.Tensor]:
-        tokens, scales = self.embed(tiles), []
+        return self.after_first(self.embed(tiles))
+
+    def after_first(self, tokens: torch.Tensor) -> list[torch.Tensor]:
+        scales = []
         for stage in self.stages:
             tokens = stage(tokens)
             scales.append(tokens.permute(0, 3, 1, 2))
         return scales
+
+    def first_moves(
+        self, tile: torch.Tensor, low: float, high: float
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """As the CNN's, for the tokens. Their layer norm is integrated most finely near 0."""
+        projection, norm = self.embed.proj, self.embed.norm
+        moves = _by_feature(projection, tile).movedim(1, -1)
+        moves, bias = moves - moves.mean(-1, keepdim=True), projection.bias - projection.bias.mean()
+        roots = torch.linspace(low ** (1 / 3), high ** (1 / 3), _NORM_STEPS + 1, device=tile.device)
+        edges = roots[:, None, None, None] ** 3
+        path = bias + (edges[1:] + edges[:-1]) / 2 * moves.sum(0)
+        deviation = (path.square().mean(-1, keepdim=True) + norm.eps).sqrt()
+        unit, weight = path / deviation, edges.diff(dim=0) / deviation
+        along = torch.einsum("srci,frci->fsrc", unit, moves) / len(bias)
+        through = weight.sum(0) * moves - torch.einsum("fsrc,srci->frci", along, weight * unit)
+        middle = (weight * norm(path)).sum(0, keepdim=True) / weight.sum(0)
+        return middle, norm.weight * through
 
 
 class CellNetwork(nn.Module):
@@ -135,31 +169,44 @@ class CellNetwork(nn.Module):
             # only an explanation, which asks for the gradient of x, follows it through them.
             with torch.set_grad_enabled(x.requires_grad):
                 additive, state = self._from_own_factors(x.permute(0, 2, 3, 1))
-            state = state + disturb.context(self._context(disturb.inputs(x)).permute(0, 2, 3, 1))
+            state = state + disturb.context(self.context(disturb.inputs(x)).permute(0, 2, 3, 1))
         for layer in self.hidden:
             state = layer(disturb.hidden(state.relu()))
-        return (additive + _DEEP_SHARE * self.logit(state.relu())).squeeze(-1)
+        return (additive + DEEP_SHARE * self.logit(state.relu())).squeeze(-1)
 
     def _from_own_factors(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        ramps = _ramps(x)
-        return self.additive(ramps), self.own(ramps)
+        own = ramps(x)
+        return self.additive(own), self.own(own)
 
-    def _context(self, tiles: torch.Tensor) -> torch.Tensor:
-        encoded = zip(self.projections, self.encoder(tiles), strict=True)
-        scales = [project(features) for project, features in encoded]
+    def context(self, tiles: torch.Tensor) -> torch.Tensor:
+        return self.spread(self.encoder(tiles))
+
+    def spread(self, encoded: list[torch.Tensor]) -> torch.Tensor:
+        """The encoder's features at all scales, as one state for each cell."""
+        scales = [project(own) for project, own in zip(self.projections, encoded, strict=True)]
         context = scales.pop()
         while scales:
             context = _enlarge(context, scales[-1].shape[-1]) + scales.pop()
         return _enlarge(context, TILE)
 
 
-def _ramps(x: torch.Tensor) -> torch.Tensor:
+def ramps(x: torch.Tensor) -> torch.Tensor:
     """Each feature as ramps over equal shares of its ranks, which lets a layer learn thresholds
     as trees do (Gorishniy et al. 2022, arXiv:2203.05556).
     """
     middles = torch.arange(_RAMPS, device=x.device) - (_RAMPS - 1) / 2
     positions = (x * (_RAMPS / 12**0.5))[..., None, :] - middles[:, None]
     return positions.clamp(-0.5, 0.5).flatten(-2)
+
+
+def _by_feature(convolution: Any, tile: torch.Tensor) -> torch.Tensor:
+    """What each feature of one tile adds to a convolution, as (feature, channel, row, column)."""
+    kernel, stride = convolution.kernel_size, convolution.stride
+    patches = nn.functional.unfold(
+        tile[:, None], kernel, padding=convolution.padding, stride=stride
+    )
+    added = patches.mT @ convolution.weight.flatten(2).permute(1, 2, 0)
+    return added.unflatten(1, (TILE // stride[0], -1)).movedim(-1, 1)
 
 
 def _enlarge(features: torch.Tensor, side: int) -> torch.Tensor:

@@ -15,8 +15,8 @@ from floodxai.runtime.errors import require_deep
 _CELLS_PER_BATCH = {"cpu": 2**14, "mps": 2**17}
 # Enough for the widest network, with a batch from each of several threads on the card.
 _CUDA_BYTES_PER_CELL = 2**16
-# Two ramps of each feature meet at 0, and exactly there autograd adds both their slopes.
-_JUST_OFF_ZERO = 1e-4
+# Explaining holds several points of each cell's path at once.
+_EXPLAINING_BATCHES = 8
 # torch draws first weights from one generator for the whole process.
 _building = threading.Lock()
 
@@ -37,20 +37,6 @@ def _cells_per_batch(device: str) -> int:
     if device != "cuda":
         return _CELLS_PER_BATCH[device]
     return min(torch.cuda.get_device_properties(device).total_memory // _CUDA_BYTES_PER_CELL, 2**19)
-
-
-def _jacobian(outputs: Any, inputs: Any) -> Any:
-    """As (row, output, input), for rows that are independent of each other."""
-    import torch
-
-    if outputs.shape[1] == 1:
-        return torch.autograd.grad(outputs.sum(), inputs)[0][:, None]
-    # A tile has a thousand outputs and few inputs. A gradient is linear in the weights that it
-    # gives the outputs, so its own gradient by them is a whole column: one pass for each input.
-    weights = torch.ones_like(outputs, requires_grad=True)
-    (gradient,) = torch.autograd.grad(outputs, inputs, weights, create_graph=True)
-    columns = [torch.autograd.grad(part, weights, retain_graph=True)[0] for part in gradient.sum(0)]
-    return torch.stack(columns, dim=2)
 
 
 class Network(Model):
@@ -101,27 +87,18 @@ class Network(Model):
                 margin[start : start + batch] = self.module(part).cpu().numpy()
         return margin
 
-    def path_gradients(
-        self, targets: np.ndarray, rows: np.ndarray, positions: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """At ``positions`` times the scaled ``targets[rows]``: the margins, as (point, cell), and
-        their gradients along each feature's way from 0, as (point, cell, feature).
-        """
+    def integrated_gradients(self, x: np.ndarray) -> np.ndarray:
+        """Shaped like ``x``. Along axis 1 they add up to the margin's rise from the medians."""
         import torch
 
-        batch = max(1, _cells_per_batch(self.device) // int(np.prod(targets.shape[2:])) // 2)
-        margins, gradients = [], []
-        with torch.enable_grad():
-            for start in range(0, len(rows), batch):
-                target = torch.from_numpy(targets[rows[start : start + batch]]).to(self.device)
-                position = target.new_tensor(positions[start : start + batch]).clamp(_JUST_OFF_ZERO)
-                # Each feature has its own position, by which the margin is differentiated.
-                shares = position[:, None].repeat(1, self.width).requires_grad_()
-                x = target * (shares[:, :, None, None] if self.sees_tiles else shares)
-                margin = self.module(x).reshape(len(x), -1)
-                margins.append(margin.detach())
-                gradients.append(_jacobian(margin, shares))
-        return torch.cat(margins).cpu().numpy(), torch.cat(gradients).cpu().numpy()
+        from floodxai.learn.network_paths import contributions
+
+        x = self.scaled(x)
+        batch = _cells_per_batch(self.device) // _EXPLAINING_BATCHES // int(np.prod(x.shape[2:]))
+        with torch_threads(executor.threads()), torch.inference_mode():
+            parts = torch.from_numpy(x).split(max(batch, 1))
+            found = [contributions(self.module, part.to(self.device)).cpu() for part in parts]
+        return torch.cat(found).numpy()
 
     def to_bytes(self) -> bytes:
         return pack(self.arrays)
