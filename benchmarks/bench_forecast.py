@@ -1,6 +1,7 @@
-"""The road forecast of a large town, the first night and the next."""
+"""The road forecast of a large town, the first night and the next, and beside a 2D engine."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -9,14 +10,20 @@ import geopandas
 import numpy as np
 import shapely
 from affine import Affine
+from threadpoolctl import threadpool_limits
 
-from benchmarks.norfolk_storms import HIGHEST_GROUND_M
-from benchmarks.support import command_line, measured_command, shared
+from benchmarks.norfolk_storms import HIGHEST_GROUND_M, HOURS, STORMS, _local_inertia, read_part
+from benchmarks.support import command_line, compared, measured_command, shared, side_by_side
+from benchmarks.validate_forecast import FLOODED_M
 from floodxai.io.grid import Grid
 from floodxai.io.rasters import create_raster
+from floodxai.runtime import executor
+from floodxai.terrain.pools.balance import STEP_S, simulate
+from floodxai.terrain.pools.graph import BLOCK_M, find_pools
 from floodxai.terrain.reading import read_dem
 
 CELLS_ACROSS, CELL_M, STREETS_EACH_WAY = 3163, 3.5, 39
+PART, STORM = "harbour", "cloudburst"
 
 
 def _write_town(folder: Path) -> dict[str, Path]:
@@ -56,4 +63,24 @@ def large_town(folder: Path) -> list[dict[str, Any]]:
     return rows
 
 
-CASES = [large_town]
+def against_landlab(folder: Path) -> list[dict[str, Any]]:
+    """One storm on a part of Norfolk, from the ground in memory to the greatest depths, on one
+    thread. Ours is a water balance of pools, and Landlab solves the flow between all cells."""
+    part, storm = read_part(PART), STORMS[STORM]
+    ends = np.arange(STEP_S, HOURS * 3600 + 1, STEP_S) / 3600
+    rain, tide = storm.rain_mm_h(ends - STEP_S / 7200), part.tide_m(storm, ends)
+
+    def in_pools() -> np.ndarray:
+        with part.dem.bridged() as whole:
+            pools = find_pools(whole.elevation, (whole.grid.cell_size_m,) * 2, part.sea, BLOCK_M)
+        flood = simulate(pools, rain, tide, drainage_mm_h=storm.drainage_mm_h)
+        return pools.depth(flood.peak, part.dem.elevation, pools.label)
+
+    with executor.budget(1), threadpool_limits(1):
+        ours, theirs = side_by_side(in_pools, partial(_local_inertia, part, storm), rounds=2)
+    wet, truly_wet = (ours.answer >= FLOODED_M) & ~part.sea, theirs.answer[0] >= FLOODED_M
+    row = compared(f"{STORM} on {part.sea.size:,} cells", "Landlab's OverlandFlow", ours, theirs)
+    return [row | {"overlap": (wet & truly_wet).sum() / (wet | truly_wet).sum()}]
+
+
+CASES = [large_town, against_landlab]

@@ -1,6 +1,5 @@
 """Speed on a simulated town of the paper's size, on one thread unless a case says otherwise."""
 
-from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 
 import floodxai
-from benchmarks.support import command_line, seconds
+from benchmarks.support import command_line, seconds, side_by_side
 from floodxai.explain.lime import Quartiles, lime_values
 from floodxai.explain.methods import shap_values
 from floodxai.learn.forest import Forest
@@ -52,11 +51,6 @@ def _forest(pruned: bool = True) -> tuple[RandomForestRegressor, Forest]:
     return forest, fit_forest(forest.set_params, Training(x, y, "regress", 0, settings))
 
 
-def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    answers = []
-    return seconds(lambda: answers.append(work())), answers[0]
-
-
 def forest_shap(folder: Path) -> list[dict[str, Any]]:
     """shap is timed on a part of the rows and scaled, as its cost is the same for each."""
     import shap
@@ -64,36 +58,34 @@ def forest_shap(folder: Path) -> list[dict[str, Any]]:
     event, rows = _data()[2], []
     for pruned, part in ((True, 1000), (False, 200)):
         forest, stored = _forest(pruned)
+        sides = [
+            partial(shap_values, stored, event),
+            partial(shap.TreeExplainer(forest).shap_values, event[:part]),
+            *([partial(_woodelf, forest, event)] if pruned else []),
+        ]
         with executor.budget(1):
-            shap_values(stored, event[:1])
-            ours, values = _timed(lambda s=stored: shap_values(s, event).contributions)
-            explainer = shap.TreeExplainer(forest)
-            library, exact = _timed(lambda e=explainer, n=part: e.shap_values(event[:n]))
-            peer = _woodelf(forest, event) if pruned else np.nan
-        with executor.budget(2):
-            two_threads = seconds(lambda s=stored: shap_values(s, event))
-        library *= SEGMENTS / part
+            ours, exact, *woodelf = side_by_side(*sides, rounds=2)
+        library, peer = exact.seconds * SEGMENTS / part, woodelf[0].seconds if pruned else np.nan
         rows.append(
             {
                 "trees": len(forest.estimators_),
                 "leaves a tree": np.mean([tree.get_n_leaves() for tree in forest.estimators_]),
                 "depth": max(tree.get_depth() for tree in forest.estimators_),
-                "ours s": ours,
-                "ours, 2 threads s": two_threads,
+                "ours s": ours.seconds,
                 "shap s": library,
                 "woodelf s": peer,
-                "ratio": np.fmin(library, peer) / ours,
-                "largest difference": np.abs(values[:part] - exact).max(),
+                "ratio": np.fmin(library, peer) / ours.seconds,
+                "largest difference": np.abs(ours.answer.contributions[:part] - exact.answer).max(),
             }
         )
     return rows
 
 
-def _woodelf(forest: RandomForestRegressor, event: np.ndarray) -> float:
+def _woodelf(forest: RandomForestRegressor, event: np.ndarray) -> object:
     from woodelf.explainer import WoodelfExplainer
 
     frame = pd.DataFrame(event, columns=factors.NAMES)
-    return seconds(lambda: WoodelfExplainer(forest).shap_values(frame, verbose=False))
+    return WoodelfExplainer(forest).shap_values(frame, verbose=False)
 
 
 def lime(folder: Path) -> list[dict[str, Any]]:
@@ -114,9 +106,12 @@ def lime(folder: Path) -> list[dict[str, Any]]:
         return np.where(weather.max(axis=1) > 0, np.where(is_rain, "rain", "tide"), "")
 
     with executor.budget(1):
-        stored.predict(event[:1])
-        ours, values = _timed(lambda: lime_values(stored, event, [Quartiles.of(c) for c in x.T]))
-        (loop, first), second = _timed(lambda: package(1)), package(2)
+        (ours, values), (loop, first) = side_by_side(
+            lambda: lime_values(stored, event, [Quartiles.of(c) for c in x.T]),
+            partial(package, 1),
+            rounds=2,
+        )
+        second = package(2)
     loop *= SEGMENTS / part
     return [
         {

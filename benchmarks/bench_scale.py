@@ -1,13 +1,18 @@
 """How time and memory grow with the input, and shrink with workers. All inputs are simulated."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 from benchmarks.landscapes import fractal_dem, simulated_floods
-from benchmarks.support import command_line, measured_command, seconds
+from benchmarks.support import MissingDataError, command_line, measured_command, seconds
 from benchmarks.workloads import catchments
+
+# 10 and 100 million cells.
+SIDES = (3163, 10_000)
+_DISK_BYTES_PER_CELL = 250
 
 
 def _map(folder: Path, side: int) -> dict[str, Any]:
@@ -20,9 +25,12 @@ def _map(folder: Path, side: int) -> dict[str, Any]:
 
 
 def large_map(folder: Path) -> list[dict[str, Any]]:
-    """From a DEM to the map and its report. It takes 25 GB of disk."""
+    """From a DEM to the map and its report. The factors wait on disk, in the case's own folder."""
+    if shutil.disk_usage(folder).free < (needed := _DISK_BYTES_PER_CELL * max(SIDES) ** 2):
+        raise MissingDataError(f"it takes {needed / 1e9:.0f} GB of free disk")
     _map(folder, 500)
-    return [_map(folder, side) for side in (4000, 14_143)]
+    rows = [_map(folder, side) for side in SIDES]
+    return [row | {"cost of a cell": row["µs a cell"] / rows[0]["µs a cell"]} for row in rows]
 
 
 def workers(folder: Path) -> list[dict[str, Any]]:

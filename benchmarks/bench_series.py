@@ -5,8 +5,9 @@ import gzip
 import re
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import geopandas
 import numpy as np
@@ -17,19 +18,13 @@ from exactextract.raster import NumPyRasterSource
 
 import floodxai
 from benchmarks.landscapes import simulated_rain_grids
-from benchmarks.support import seconds, shared
+from benchmarks.support import Rows, compared, shared, side_by_side
 from floodxai.io.tables import write_table
 
-Rows = list[dict[str, Any]]
 
-
-def _compared(job: str, other: str, theirs: float, ours: float) -> dict[str, Any]:
-    return {"job": job, "against": other, "their s": theirs, "our s": ours, "ratio": theirs / ours}
-
-
-def _import(files: list[Path], folder: Path) -> float:
+def _import(files: list[Path], folder: Path) -> Callable[[], object]:
     options = {"files": files, "output": folder / "series.parquet", "no_report": True}
-    return seconds(lambda: floodxai.import_series(**options), repeats=2)
+    return partial(floodxai.import_series, **options)
 
 
 def form14(folder: Path) -> Rows:
@@ -53,7 +48,7 @@ def form14(folder: Path) -> Rows:
         series.dropna(subset="date").to_parquet(folder / "theirs.parquet")
 
     ours = _import([shared("gmvo_tunguska/form14")], folder)
-    return [_compared("20 Form 14 files", "an lxml script", seconds(with_lxml, 2), ours)]
+    return [compared("20 Form 14 files", "an lxml script", *side_by_side(ours, with_lxml))]
 
 
 def camels(folder: Path) -> Rows:
@@ -77,10 +72,8 @@ def camels(folder: Path) -> Rows:
             parts.append(tables[0].iloc[:, 4:].assign(site=file.name[:8], discharge=discharge))
         pd.concat(parts).to_parquet(folder / "theirs.parquet")
 
-    theirs = seconds(with_pandas, 2)
-    return [
-        _compared("53 CAMELS-US catchments", "a pandas script", theirs, _import(folders, folder))
-    ]
+    times = side_by_side(_import(folders, folder), with_pandas)
+    return [compared("53 CAMELS-US catchments", "a pandas script", *times)]
 
 
 _PANDAS_SCRIPT = """
@@ -108,21 +101,21 @@ def simulated_gauge_files(folder: Path, years: int, count: int = 300) -> Path:
 def gauge_files(folder: Path) -> Rows:
     """Both as commands, so start-up counts. Ours also screens the values and writes its report."""
 
-    def timed(*words: object) -> float:
+    def program(*words: object) -> Callable[[], object]:
         command = [sys.executable, *map(str, words)]
-        return seconds(lambda: subprocess.run(command, check=True, capture_output=True), 2)
+        return partial(subprocess.run, command, check=True, capture_output=True)
 
     # As an install does.
     compileall.compile_dir(Path(floodxai.__file__).parent, quiet=1)
     rows = []
-    for years in (1, 10, 40):
+    for years in (1, 40):
         files = simulated_gauge_files(folder / f"gauges_{years}", years)
         for ending in ("parquet", "csv"):
-            theirs = timed("-c", _PANDAS_SCRIPT, files, folder / f"theirs.{ending}")
+            theirs = program("-c", _PANDAS_SCRIPT, files, folder / f"theirs.{ending}")
             output = folder / f"ours.{ending}"
-            ours = timed("-m", "floodxai", "import-series", "--files", files, "--output", output)
+            ours = program("-m", "floodxai", "import-series", "--files", files, "--output", output)
             job = f"300 simulated gauge CSVs of {365 * years:,} days to .{ending}, with start-up"
-            rows.append(_compared(job, "a pandas script", theirs, ours))
+            rows.append(compared(job, "a pandas script", *side_by_side(ours, theirs, rounds=2)))
     return rows
 
 
@@ -140,9 +133,9 @@ def grids(folder: Path) -> Rows:
         exact_extract(bands, geopandas.read_file(outlines), "mean", output="pandas")
 
     options = {"grids": rain, "catchments": outlines, "output": folder / "s.parquet"}
-    ours = seconds(lambda: floodxai.catchment_weather(**options, no_report=True), 2)
+    ours = partial(floodxai.catchment_weather, **options, no_report=True)
     job = "671 catchments, 730 days of a simulated 0.25° grid"
-    return [_compared(job, "exactextract", seconds(with_exactextract), ours)]
+    return [compared(job, "exactextract", *side_by_side(ours, with_exactextract))]
 
 
 CASES = [form14, camels, gauge_files, grids]

@@ -1,100 +1,97 @@
-"""Speed of mapping, dense inference and explaining."""
+"""Speed of mapping and explaining."""
 
-import subprocess
-import sys
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from rasterio.windows import Window
+import rasterio
 
 import floodxai
-from benchmarks.landscapes import real_areas, study_samples
-from benchmarks.support import command_line, measured_command, seconds
-from floodxai.learn.scores import auc
-from floodxai.susceptibility.evaluation import design_folds
-from floodxai.susceptibility.mapping import Block
-from floodxai.susceptibility.sampling import TILE
-from floodxai.susceptibility.training import Trainer
-from floodxai.terrain.factors import FACTORS
+from benchmarks import peers
+from benchmarks.landscapes import flood_area
+from benchmarks.support import (
+    Rows,
+    command_line,
+    compared,
+    measured_command,
+    peer_script,
+    side_by_side,
+)
 
-PATCHES = 4000
-
-
-def predict_against_a_forest_script(folder: Path) -> list[dict[str, Any]]:
-    """From Calgary's factor stack to a GeoTIFF. Neither side's time has imports or training."""
-    area = real_areas()["Calgary"]
-    stack = floodxai.terrain_factors(dem=area["dem"], output=folder / "stack.tif").output
-    job = {"factor_stack": stack, "output": folder / "ours.tif", "no_report": True}
-    floodxai.map_susceptibility(**area | job | {"dem": None}, model_output=folder / "m.fxai")
-    job["trained_model"] = folder / "m.fxai"
-    ours = seconds(lambda: floodxai.apply_susceptibility(**job), repeats=2)
-    command = seconds(lambda: command_line("apply_susceptibility", **job))
-    with study_samples(area) as (_, samples):
-        bands = [list(FACTORS).index(feature.name) + 1 for feature in samples.features]
-        np.savez(folder / "samples.npz", x=samples.x, y=samples.y, bands=bands)
-    peer = [sys.executable, "-m", "benchmarks.peers", "forest_map", stack, folder / "samples.npz"]
-    theirs = float(subprocess.check_output([*peer, folder / "theirs.tif"]))
-    return [
-        {
-            "Flood XAI s": ours,
-            "script s": theirs,
-            "ratio": theirs / ours,
-            "whole command s": command,
-        }
-    ]
+AREA, NETWORK_AREA = "calgary_2013", "mission_200yr"
 
 
-def dense_against_patches(folder: Path) -> list[dict[str, Any]]:
-    """One default Swin, trained on a fold of Red River: whole tiles, or a patch for each cell."""
-    with study_samples(real_areas()["Red River"]) as (p, samples):
-        train, test = design_folds(samples, p, ["swin"]).folds[0]
-        scorer, tested = (
-            Trainer.of("swin", p).fit(samples.take(train)),
-            samples.take(test[:PATCHES]),
+def _stacked(name: str, folder: Path) -> tuple[dict[str, object], Path]:
+    """An area's inventory, and the stack of its terrain factors."""
+    area = flood_area(name)
+    terrain = {key: area.pop(key) for key in ("dem", "elevation_unit") if key in area}
+    return area, floodxai.terrain_factors(**terrain, output=folder / "stack.tif").output
+
+
+def against_catboost(folder: Path) -> Rows:
+    """From a factor stack to a GeoTIFF, with the default model's own trees and prior on both sides.
+
+    The script writes the score alone; ours adds classes, applicability, uncertainty and overviews.
+    """
+    inventory, stack = _stacked(AREA, folder)
+    model = floodxai.map_susceptibility(**inventory, factor_stack=stack, no_report=True).model
+    model.save(folder / "m.fxai")
+    blend = model.weights["0"]
+    prior, trees = blend.members
+    (folder / "trees.json").write_bytes(trees.to_bytes())
+    curves = {name: getattr(prior, name) for name in ("features", "knots", "values", "constant")}
+    names = [feature.name for feature in model.features]
+    np.savez(folder / "prior.npz", **curves, shares=blend.shares, names=names)
+    files = stack, folder / "trees.json", folder / "prior.npz", folder / "theirs.tif"
+    job = {"trained_model": folder / "m.fxai", "factor_stack": stack, "output": folder / "ours.tif"}
+    job["no_report"] = True
+    ways = {
+        "from Python": (floodxai.apply_susceptibility, peers.catboost_map),
+        "as commands": (
+            partial(command_line, "apply_susceptibility"),
+            partial(peer_script, "catboost_map"),
+        ),
+    }
+    rows = []
+    for way, (ours, theirs) in ways.items():
+        times = side_by_side(partial(ours, **job), partial(theirs, *files), rounds=2)
+        with rasterio.open(job["output"]) as our_map, rasterio.open(files[-1]) as their_map:
+            gap = np.nanmax(np.abs(our_map.read(1) - their_map.read(1)))
+        row = compared(f"a map of {AREA}, {way}", "a CatBoost and rasterio script", *times)
+        rows.append(row | {"largest difference": gap})
+    return rows
+
+
+def explaining_the_default_map(folder: Path) -> Rows:
+    """Whole commands, reports included."""
+    model, rows = folder / "m.fxai", []
+    job = flood_area(AREA) | {"output": folder / "m.tif", "model_output": model}
+    mapping, _ = measured_command("map_susceptibility", **job)
+    job = {"trained_model": model, "output": folder / "why.tif"}
+    for cells, step in (("default", {}), ("every cell", {"step": 1})):
+        took, peak = measured_command("explain_susceptibility", **job, **step)
+        written = sum(file.stat().st_size for file in folder.glob("why*"))
+        sizes = {"peak GB": peak / 1e9, "written MB": written / 1e6}
+        rows.append({"cells": cells, "train and map s": mapping, "explain s": took, **sizes})
+    return rows
+
+
+def explaining_a_network(folder: Path) -> Rows:
+    """Every cell, from a factor stack. Brief training changes neither time."""
+    (inventory, stack), rows = _stacked(NETWORK_AREA, folder), []
+    for learner in ("cnn", "swin"):
+        given = {"factor_stack": stack, "no_report": True, "device": "cpu"}
+        brief = {"learner": learner, "epochs": 1, "folds": 2, "samples": 500}
+        model = floodxai.map_susceptibility(**inventory, **given, **brief).model
+        given |= {"trained_model": model, "output": folder / "made.tif"}
+        mapping, explaining = side_by_side(
+            partial(floodxai.apply_susceptibility, **given),
+            partial(floodxai.explain_susceptibility, **given, step=1),
+            rounds=2,
         )
-        stack, middle = tested.cells.stack, TILE // 2
-        wide = Block.read(stack, stack.grid.whole, middle).wide
-        views = sliding_window_view(wide, (TILE, TILE), axis=(1, 2))
-        patches = views[:, tested.cells.rows, tested.cells.cols].swapaxes(0, 1)
-        by_patch: list[np.ndarray] = []
-        slow = seconds(lambda: by_patch.append(scorer.model.margin(patches)[:, middle, middle]))
-        block, wanted = (
-            Block.read(stack, Window(0, 0, 768, 768), TILE),
-            np.ones((768, 768), bool),
-        )
-        fast = seconds(lambda: scorer.score_block(block, wanted))
-        return [
-            {
-                "dense cells/s": round(wanted.size / fast),
-                "patch cells/s": round(PATCHES / slow),
-                "ratio": wanted.size / fast / (PATCHES / slow),
-                "dense AUC": auc(tested.y, scorer.score_samples(tested)),
-                "patch AUC": auc(tested.y, by_patch[0]),
-            }
-        ]
+        times = {"map s": mapping.seconds, "explain s": explaining.seconds}
+        rows.append({"learner": learner, **times, "ratio": explaining.seconds / mapping.seconds})
+    return rows
 
 
-def shap_bands_against_mapping(folder: Path) -> list[dict[str, Any]]:
-    """Whole commands on Calgary, reports included."""
-    area, model = real_areas()["Calgary"], folder / "m.fxai"
-    mapping = seconds(
-        lambda: command_line(
-            "map_susceptibility", **area, output=folder / "m.tif", model_output=model
-        )
-    )
-    job = {"trained_model": model, "dem": area["dem"], "output": folder / "why.tif"}
-    command_line("explain_susceptibility", **job, step=50)
-    explaining, peak = measured_command("explain_susceptibility", **job)
-    return [
-        {
-            "map s": mapping,
-            "explain s": explaining,
-            "ratio": explaining / mapping,
-            "peak GB": peak / 1e9,
-        }
-    ]
-
-
-CASES = [predict_against_a_forest_script, dense_against_patches, shap_bands_against_mapping]
+CASES = [against_catboost, explaining_the_default_map, explaining_a_network]

@@ -1,28 +1,40 @@
-"""terrain-factors against Whitebox Workflows, file to file, on 16 million simulated cells."""
+"""terrain-factors against outside tools, as programs from file to file, on simulated cells."""
 
-import subprocess
-import sys
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from benchmarks.landscapes import fractal_dem
-from benchmarks.support import command_line, measured_command, seconds
+from benchmarks.support import (
+    Rows,
+    command_line,
+    compared,
+    measured_command,
+    peer_script,
+    side_by_side,
+)
 
-SIDE = 4000
-SHARED_FACTORS = "slope aspect curvature convergence tpi tri spi sti twi river_distance hand"
+SIDE = 3000
+# Each tool's script, and the factors that it shares with ours.
+PEERS = {
+    "Whitebox Workflows": (
+        "whitebox_factors",
+        "slope aspect curvature convergence tpi tri spi sti twi river_distance hand",
+    ),
+    "TopoToolbox": ("topotoolbox_factors", "slope aspect curvature tpi spi twi hand"),
+}
 
 
-def against_whitebox(folder: Path) -> list[dict[str, Any]]:
-    job = {"output": folder / "ours.tif", "factors": SHARED_FACTORS.split()}
-    command_line("terrain_factors", dem=fractal_dem(folder / "warm.tif", 300), **job)
-    dem = fractal_dem(folder / "dem.tif", SIDE)
-    ours = seconds(lambda: command_line("terrain_factors", dem=dem, **job))
-    peer = [sys.executable, "-m", "benchmarks.peers", "whitebox_factors", dem, folder]
-    theirs = seconds(lambda: subprocess.run(peer, check=True, capture_output=True))
-    return [{"Flood XAI s": ours, "Whitebox s": theirs, "ratio": theirs / ours}]
+def against_outside_tools(folder: Path) -> Rows:
+    dem, rows = fractal_dem(folder / "dem.tif", SIDE), []
+    for tool, (script, names) in PEERS.items():
+        job = {"dem": dem, "output": folder / "ours.tif", "factors": names.split()}
+        ours = partial(command_line, "terrain_factors", **job)
+        times = side_by_side(ours, partial(peer_script, script, dem, folder), rounds=2)
+        rows.append(compared(f"{len(job['factors'])} factors of {SIDE**2:,} cells", tool, *times))
+    return rows
 
 
-def memory(folder: Path) -> list[dict[str, Any]]:
+def memory(folder: Path) -> Rows:
     """The growth of peak memory from a small DEM to a large one, over the added cells."""
     peaks = [
         measured_command(
@@ -31,7 +43,7 @@ def memory(folder: Path) -> list[dict[str, Any]]:
         for side in (SIDE // 2, SIDE)
     ]
     per_cell = (peaks[1] - peaks[0]) / (0.75 * SIDE**2)
-    return [{"peak GB at 16 million cells": peaks[1] / 1e9, "bytes for each added cell": per_cell}]
+    return [{"cells": SIDE**2, "peak GB": peaks[1] / 1e9, "bytes for each added cell": per_cell}]
 
 
-CASES = [against_whitebox, memory]
+CASES = [against_outside_tools, memory]

@@ -41,30 +41,57 @@ def whitebox_factors(dem_file: str, folder: str) -> None:
     save("hand", indices.elevation_above_stream(dem=filled, streams=streams))
 
 
-def forest_map(stack_file: str, samples_file: str, output: str) -> None:
-    """Train scikit-learn's default forest, then print the seconds that mapping with it takes."""
-    import time
+def topotoolbox_factors(dem_file: str, folder: str) -> None:
+    """The factors that TopoToolbox gives at once or by one formula, each to a GeoTIFF."""
+    import numpy as np
+    import topotoolbox
 
+    dem = topotoolbox.read_tif(dem_file)
+
+    def save(name: str, values: object) -> None:
+        grid = dem.duplicate_with_new_data(np.asarray(values, np.float32))
+        topotoolbox.write_tif(grid, str(Path(folder, f"{name}.tif")))
+
+    slope = np.asarray(dem.gradient8())
+    save("slope", np.degrees(np.arctan(slope)))
+    save("aspect", dem.aspect())
+    save("curvature", dem.curvature())
+    save("tpi", dem.z - dem.filter("mean", 3).z)
+    flow = topotoolbox.FlowObject(dem)
+    area = np.asarray(flow.flow_accumulation()) * dem.cellsize
+    save("spi", area * slope)
+    save("twi", np.log(area / np.maximum(slope, 1e-4)))
+    streams = topotoolbox.StreamObject(flow, stream_pixels=area * dem.cellsize >= 1e6)
+    save("hand", flow.vertdistance2stream(streams, dem))
+
+
+def catboost_map(
+    stack_file: str | Path, trees_file: str | Path, prior_file: str | Path, output: str | Path
+) -> None:
+    """The score of each cell, from CatBoost's trees and a curve for some of the factors."""
+    import catboost
     import numpy as np
     import rasterio
-    from sklearn.ensemble import RandomForestClassifier
+    from rasterio.windows import Window, subdivide
 
-    samples = np.load(samples_file)
-    forest = RandomForestClassifier(100, n_jobs=-1, random_state=0).fit(samples["x"], samples["y"])
-    start = time.perf_counter()
-    with rasterio.open(stack_file) as stack:
-        profile = stack.profile | {"count": 1}
+    trees = catboost.CatBoost().load_model(str(trees_file), format="json")
+    prior = dict(np.load(prior_file))
+    curves = list(zip(prior["features"], prior["knots"], prior["values"], strict=True))
+    with rasterio.open(stack_file, num_threads="all_cpus") as stack:
+        bands = [stack.descriptions.index(name) + 1 for name in prior["names"]]
+        profile = stack.profile | {"count": 1, "zlevel": 1, "num_threads": "all_cpus"}
         with rasterio.open(output, "w", **profile) as scores:
-            for window in rasterio.windows.subdivide(
-                rasterio.windows.Window(0, 0, stack.width, stack.height), 1024, 1024
-            ):
-                values = stack.read(list(samples["bands"]), window=window)
+            for window in subdivide(Window(0, 0, stack.width, stack.height), 512, 512):
+                values = stack.read(bands, window=window)
                 valid = ~np.isnan(values).any(axis=0)
                 score = np.full(valid.shape, np.nan, np.float32)
                 if valid.any():
-                    score[valid] = forest.predict_proba(values[:, valid].T)[:, 1]
+                    # CatBoost reads a column after another fastest.
+                    x = values.reshape(len(bands), -1).compress(valid.ravel(), axis=1)
+                    terrain = prior["constant"] + sum(np.interp(x[i], *line) for i, *line in curves)
+                    log_odds = prior["shares"] @ [terrain, trees.predict(x.T, "RawFormulaVal")]
+                    score[valid] = 1 / (1 + np.exp(-log_odds))
                 scores.write(score, 1, window=window)
-    print(time.perf_counter() - start)
 
 
 if __name__ == "__main__":

@@ -5,13 +5,15 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from scripts.qgis_install import find_qgis
 from scripts.qgis_profile import Profile
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
+
+Rows = list[dict[str, Any]]
 
 
 class MissingDataError(Exception):
@@ -41,6 +43,34 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+class Timing(NamedTuple):
+    seconds: float
+    answer: Any
+
+
+def side_by_side(*sides: Callable[[], Any], rounds: int = 3) -> list[Timing]:
+    """Each side's best wall-clock time. They take turns, and the first round warms them alike."""
+    timings: list[list[Timing]] = [[] for _ in sides]
+    for _ in range(rounds):
+        for side, own in zip(sides, timings, strict=True):
+            start = time.perf_counter()
+            answer = side()
+            own.append(Timing(time.perf_counter() - start, answer))
+    return [min(own, key=lambda timing: timing.seconds) for own in timings]
+
+
+def compared(job: str, alternative: str, ours: Timing, theirs: Timing) -> dict[str, Any]:
+    """A row of the table of outside tools."""
+    times = {"our s": ours.seconds, "their s": theirs.seconds}
+    return {"job": job, "against": alternative, **times, "ratio": theirs.seconds / ours.seconds}
+
+
+def peer_script(name: str, *arguments: object) -> None:
+    """Run a function of ``benchmarks.peers`` as a whole program."""
+    command = [sys.executable, "-m", "benchmarks.peers", name, *map(str, arguments)]
+    subprocess.run(command, check=True, capture_output=True, cwd=ROOT)
 
 
 def _command(tool: str, arguments: dict[str, Any]) -> list[str]:
