@@ -23,7 +23,7 @@ from floodxai.learn.architectures import (
 _STRETCHES: dict[type, Sequence[Sequence[float]]] = {
     type(None): [[piece / 8 for piece in range(9)]],
     VggEncoder: [[0, 0.25, 0.5, 0.75, 1]],
-    SwinEncoder: [[0, 0.01], [0.01, 0.04], [0.04, 0.2], [0.2, 0.45, 0.7, 1]],
+    SwinEncoder: [[0, 0.03], [0.03, 0.12, 0.35, 0.65, 1]],
 }
 _NUDGE = 0.05
 _TINY = 1e-12
@@ -94,7 +94,7 @@ def _shares_of_context(
     middle, moves = network.encoder.first_moves(tile, low, high)
     nudged = torch.cat([middle + _NUDGE * moves, middle])
     contexts = network.spread(network.encoder.after_first(nudged)).movedim(1, -1)
-    logits = torch.einsum("frch,rch->rcf", contexts, slope)
+    logits = contexts.mul_(slope).sum(-1).movedim(0, -1)
     return (logits[..., :-1] - logits[..., -1:]) / _NUDGE
 
 
