@@ -496,8 +496,8 @@ def explain_susceptibility(
             family, correlation, none.
         groups: Each written as Name=factor+factor.
         group_bands: Write a band a cause, not a factor.
-        step: Explain every n-th cell each way. By default every cell, but from 10,000 to 1,000,000
-            for the learners that are slow to explain, and as many as shap or lime may take.
+        step: Explain every n-th cell each way. By default up to 2 million cells, from 10,000 to 1
+            million for the learners that are slow to explain, and as many as shap or lime take.
         explain_with: floodxai is the fast way. shap and lime run that published package itself, so
             that you can cite it, on at most 5,000 rows or cells. lime needs the extra of its name.
             Choices: floodxai, shap, lime.
