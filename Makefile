@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt --only-binary :all: --no-binary lime
 PINS := pyproject.toml constraints.txt
 
-.PHONY: setup demo manifest models zip lint test test-install test-windows test-floors validate bench gpu
+.PHONY: setup demo manifest models zip lint test test-install test-windows test-floors validate bench gpu pretrain
 
 setup: .venv/.backend
 
@@ -67,6 +67,10 @@ test-windows: .venv/.dev
 
 test-floors: .venv/.dev
 	$(BIN)/pytest -m slow tests/floors
+
+# Rebuilds the shipped LSTMs and the reference mechanisms from ../shared/data/mopex.
+pretrain: .venv/.backend
+	$(BIN)/python -m scripts.pretrain
 
 # Needs only torch, timm, NumPy, pandas, lazy-loader and pytest in $(PYTHON), as on a bare GPU machine.
 gpu:

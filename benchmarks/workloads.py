@@ -127,7 +127,11 @@ def mechanisms(folder: Path, scale: int) -> Jobs:
     """The floods of two catchments, repeated with noise, stand for those of a large study."""
     events, count, random = folder / "events.parquet", 100 * scale, np.random.default_rng(0)
     outputs = {"output": folder / "sites.gpkg", "events": events}
-    floodxai.flood_mechanisms(**catchments(folder, 2), **outputs, folds=2, no_report=True)
+    networks = folder / "networks.fxai"
+    floodxai.flood_mechanisms(
+        **catchments(folder, 2), **outputs, networks_output=networks, no_report=True
+    )
+    chosen = {"trained_model": networks, "series": folder / "series.parquet", "date": "2020-05-01"}
     own = pd.read_parquet(events).drop(columns="geometry")
     years = own[own["site"] == "0"]
     many = own.sample(count * len(years), replace=True, random_state=0).assign(
@@ -141,6 +145,7 @@ def mechanisms(folder: Path, scale: int) -> Jobs:
     study = {"events": folder / "many.parquet", "output": folder / "many.gpkg"}
     return [
         (f"{2 * scale} catchments", "flood_mechanisms", catchments(folder, 2 * scale) | outputs),
+        ("2 catchments", "explain_flood", chosen | {"output": folder / "flood.gpkg"}),
         (f"{count:,} catchments", "cluster_mechanisms", study),
         (f"{count:,} catchments", "mechanism_trends", study),
     ]

@@ -70,6 +70,11 @@ def chain(sample, made):
         "import_series": {"files": spring / "weather_forecast.csv"},
         "flood_mechanisms": {name: rivers / f"{name}.csv" for name in ("series", "sites")}
         | {"folds": 2, "training_steps": 30},
+        "explain_flood": {
+            "trained_model": made / "flood_mechanisms.networks.fxai",
+            "series": rivers / "series.csv",
+            "date": "2020-05-01",
+        },
         "cluster_mechanisms": {"events": made / "flood_mechanisms_events.csv"},
         "mechanism_trends": {"events": made / "flood_mechanisms_events.csv"},
         "basin_descriptors": {"dem": island / "dem.tif", "outlets": island / "gauges.gpkg"},
@@ -102,7 +107,10 @@ def chain(sample, made):
 
 def outputs(name, folder):
     main = [p for p in TOOLS[name]["parameters"] if p["name"] in ("output", "model_output")]
-    return {p["name"]: folder / (name + p["extensions"][0]) for p in main}
+    files = {p["name"]: folder / (name + p["extensions"][0]) for p in main}
+    if name == "flood_mechanisms":
+        files["networks_output"] = folder / f"{name}.networks.fxai"
+    return files
 
 
 @pytest.fixture(scope="module")
