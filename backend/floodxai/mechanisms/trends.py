@@ -281,32 +281,32 @@ def false_alarms(
     Only mechanisms whose share varies are counted. A pool's records stay staggered, and its floods
     shared.
     """
-    random = np.random.default_rng(settings.seed)
+    generator = np.random.default_rng(settings.seed)
     shares = [grids[name].to_numpy() for name in MECHANISMS]
     varies = [np.nanmin(own, axis=1) < np.nanmax(own, axis=1) for own in shares]
     varying = [own[rows] for own, rows in zip(shares, varies, strict=True) if rows.any()]
     tests: dict[str, list[float]] = {"catchment": [], "pooled": []}
     if varying:
-        for row in random.choice(np.concatenate(varying), catchments):
-            row[np.isfinite(row)] = random.permutation(row[np.isfinite(row)])
+        for row in generator.choice(np.concatenate(varying), catchments):
+            row[np.isfinite(row)] = generator.permutation(row[np.isfinite(row)])
             tests["catchment"].append(catchment_trend(row, settings).p)
         for seed in range(pools):
-            some = random.permutation(varying[seed % len(varying)])[:most_pooled_sites]
-            trend = share_trend(shuffled(some, random), settings, seed=seed, permutations=199)
+            some = generator.permutation(varying[seed % len(varying)])[:most_pooled_sites]
+            trend = share_trend(shuffled(some, generator), settings, seed=seed, permutations=199)
             tests["pooled"].append(trend.p)
     return {name: (pd.Series(p, dtype=float).dropna() <= ALPHA).mean() for name, p in tests.items()}
 
 
-def shuffled(values: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def shuffled(values: np.ndarray, generator: np.random.Generator) -> np.ndarray:
     """The well-covered years of (site, year) in a random order, with each site's gaps in place.
 
     A shared flood moves to one year for all sites. Where it lands in a site's gap, it goes to one
     of the years that the site has left over.
     """
     values = values[:, np.isfinite(yearly_mean(values, adjusted=False))]
-    mixed = random.permutation(values, axis=1)
+    mixed = generator.permutation(values, axis=1)
     has_record, is_filled = np.isfinite(values), np.isfinite(mixed)
     site, year = np.nonzero(is_filled & ~has_record)
-    homeless = mixed[site, year][np.lexsort([random.random(len(site)), site])]
+    homeless = mixed[site, year][np.lexsort([generator.random(len(site)), site])]
     mixed[has_record & ~is_filled] = homeless
     return np.where(has_record, mixed, np.nan)
