@@ -12,16 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 from pydantic import ConfigDict, PositiveFloat
-from scipy import linalg, special
+from scipy import linalg
 from scipy.spatial.distance import cdist
 
+from floodxai.explain.products import product_shap_values
 from floodxai.learn.model_file import Record
 
 _ITERATIONS = 30
 # Prior standard deviations: of the logarithm of each setting, and of the noise's slopes together.
 _PRIOR_WIDTH, _NOISE_SLOPE_WIDTH = 1.2, 0.7
 _USUAL_YEARS, _NEIGHBOURS, _FAR_KM = 40, 10, 1e9
-_MOST_NODES, _CHUNK_CELLS = 8, 2**16
+_CHUNK_CELLS = 2**16
 
 
 class Basins(NamedTuple):
@@ -210,22 +211,13 @@ class Process:
         return 1 - (near.max(axis=1) / self.covariance.donor_variance).clip(0, 1) ** 2
 
     def shap_values(self, x: np.ndarray) -> tuple[np.ndarray, float]:
-        """Of the trend and the correction, and their base, against the gauges' predictors.
-
-        The likeness to a gauge is a product with a factor for each predictor, which is its mean
-        over the gauges while that predictor is unknown. A product's Shapley values are integrals
-        along the line from those means to the factors, and Gauss's rule gives them.
-        """
+        """Of the trend and the correction, and their base, against the gauges' predictors."""
         gauged, centre = self.gauges.x, self.gauges.x.mean(axis=0)
         weights, means = self._weights * self.covariance.likeness_variance, self._mean_factors
-        nodes, node_weights = special.roots_sh_legendre(min(x.shape[1] // 2 + 1, _MOST_NODES))
         values, step = (x - centre) * self.slopes, max(_CHUNK_CELLS // gauged.size, 1)
         for start in range(0, len(x), step):
-            rises = self._factors(x[start : start + step]) - means
-            for node, node_weight in zip(nodes, node_weights, strict=True):
-                factors = means + node * rises
-                products = factors.prod(axis=1) * weights * node_weight
-                values[start : start + step] += ((rises / factors) @ products[..., None])[..., 0]
+            factors = self._factors(x[start : start + step])
+            values[start : start + step] += product_shap_values(factors, means, weights)
         base = self.covariance.mean + self._weights.sum() + centre @ self.slopes
         return values, base + means.prod(axis=0) @ weights
 

@@ -27,7 +27,7 @@ from floodxai.peaks.columns import (
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
-from floodxai.series.attributes import AREA, BASIN_GROUP
+from floodxai.series.attributes import AREA, BASIN_GROUP, world_record_flood
 from floodxai.series.readings import SITE_NAMES
 from floodxai.series.sites import (
     area_column,
@@ -221,13 +221,10 @@ def peak_column(source: str | None = None, *, required: bool = True) -> Column:
 
 
 def check_peaks(events: pd.DataFrame, source: str) -> None:
-    """Refuse peaks that their basin cannot give, which are the mark of a wrong unit.
-
-    The world's largest floods lie near 100 A^0.8 m³/s in small basins and 500 A^0.43 in the others.
-    """
+    """Refuse peaks that their basin cannot give, which are the mark of a wrong unit."""
     peak, area = events["peak"], events[AREA]
-    record = np.minimum(100 * area**0.8, 500 * area**0.43)
-    impossible, why = peak > _MOST_OF_RECORD * record, "over twice the world's record for that area"
+    impossible = peak > _MOST_OF_RECORD * world_record_flood(area)
+    why = "over twice the world's record for that area"
     if not impossible.any() and "rain_mm" in events:
         # A peak of unknown length is taken to last an hour.
         hours = events[DISCHARGE_STEP].fillna(1) if DISCHARGE_STEP in events else 1

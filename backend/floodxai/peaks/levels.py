@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 from pydantic import model_validator
 
+from floodxai.explain.products import product_shap_values
 from floodxai.peaks.columns import RAIN
 from floodxai.peaks.trend import FiniteRecord, Term, Trend, centred_terms, fixed_in_basin
 
@@ -21,7 +22,7 @@ _LIKENESS_REACH = 3
 # Of the power law's terms, the noise, likeness and nearness. Fitted ones stay near these.
 _USUAL_VARIANCES = (0.03, 0.02, 0.2, 0.1)
 _MOST_TUNING_BASINS = 300
-_MOST_NODES, _CELLS_AT_ONCE = 8, 2_000_000
+_CELLS_AT_ONCE = 2_000_000
 
 
 class Kernel(FiniteRecord):
@@ -60,24 +61,16 @@ class Kernel(FiniteRecord):
 
     @property
     def intercept(self) -> float:
-        return float(self._mean_factors().prod(axis=1) @ self.weights)
+        return float(self._mean_factors().prod(axis=0) @ self.weights)
 
     def contributions(self, x: np.ndarray) -> np.ndarray:
-        """SHAP values, with each absent predictor drawn from the training basins on its own.
-
-        The kernel is a product of one factor per predictor. A factor's value is its rise above its
-        mean, times the integral of the others on their way from their means to their own values.
-        """
+        """SHAP values, with each absent predictor drawn from the training basins on its own."""
         places, place_of_row = self._places(x)
-        means, found = self._mean_factors(), []
-        nodes, shares = np.polynomial.legendre.leggauss(min(len(self.terms) // 2 + 1, _MOST_NODES))
-        for part in self._in_parts(places):
-            rise, values = self._factors(part) - means, np.zeros(part.shape)
-            for node, share in zip((nodes + 1) / 2, shares / 2, strict=True):
-                between = means + node * rise
-                whole = between.prod(axis=2) * self.weights
-                values += share * np.einsum("pb,pbf->pf", whole, rise / between)
-            found.append(values)
+        means, weights = self._mean_factors(), np.array(self.weights)
+        found = [
+            product_shap_values(self._factors(part), means, weights)
+            for part in self._in_parts(places)
+        ]
         contributions = np.zeros(x.shape)
         contributions[:, self.columns] = np.concatenate(found)[place_of_row]
         return contributions
@@ -93,7 +86,8 @@ class Kernel(FiniteRecord):
         return np.array_split(places, places.size * len(self.basins) // _CELLS_AT_ONCE + 1)
 
     def _factors(self, places: np.ndarray) -> np.ndarray:
-        return np.exp(-(np.abs(places[:, None] - np.array(self.basins)) ** self.power))
+        """As (place, predictor, basin)."""
+        return np.exp(-(np.abs(places[..., None] - np.array(self.basins).T) ** self.power))
 
     def _mean_factors(self) -> np.ndarray:
         basins = np.array(self.basins)

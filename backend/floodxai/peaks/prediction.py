@@ -1,6 +1,5 @@
 """Gives each row to the regression that suits it, for its peak, interval, flags and reasons."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -17,8 +16,6 @@ from floodxai.peaks.storm_regression import Outlook, StormRegression
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.words import some_of
-
-REASONS = 3
 
 
 @dataclass(frozen=True)
@@ -152,15 +149,3 @@ class Rows:
             contributions[cells], base[share.rows] = part.contributions, part.base
         whole = Explanation(contributions, base, "value", values.to_numpy(), part.method)
         return whole.named(features, values.index)
-
-
-def main_contributions(explanation: Explanation, logarithmic: bool) -> list[str]:
-    """Such as "Storm rain ×1.62; Basin area ×0.71": against the typical training event."""
-    largest = np.argsort(-np.abs(explanation.contributions), axis=1, kind="stable")[:, :REASONS]
-    sizes = np.take_along_axis(explanation.contributions, largest, axis=1)
-    pattern, sizes = ("{} ×{:.2f}", np.exp(sizes)) if logarithmic else ("{} {:+.3g} m³/s", sizes)
-    labels = np.array(explanation.labels, object)[largest]
-    return [
-        "" if math.isnan(own_sizes[0]) else "; ".join(map(pattern.format, own_labels, own_sizes))
-        for own_labels, own_sizes in zip(labels.tolist(), sizes.tolist(), strict=True)
-    ]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from floodxai.explain import options as explaining
 from floodxai.explain import packages
-from floodxai.explain.explanation import PREFIX
+from floodxai.explain.explanation import PREFIX, main_contributions
 from floodxai.io.frames import index_of
 from floodxai.io.outputs import Legend, TableOutput
 from floodxai.io.points import has_geometry
@@ -12,7 +12,7 @@ from floodxai.peaks.columns import WETNESS, group_of
 from floodxai.peaks.evaluation import gauged_scores, storm_scores
 from floodxai.peaks.inputs import has_outcome
 from floodxai.peaks.model import PeakModel, Question, read_rows, share_out
-from floodxai.peaks.prediction import Rows, main_contributions
+from floodxai.peaks.prediction import Rows
 from floodxai.peaks.reports import events_report, methods, prediction_report
 from floodxai.runtime import feedback
 from floodxai.runtime import parameters as declare
