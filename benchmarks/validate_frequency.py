@@ -119,6 +119,26 @@ def real_coverage(folder: Path) -> Rows:
     return [{"records": len(covered), "covered %": ours, "parametric bootstrap %": bootstrap}]
 
 
+def room_for_the_record(folder: Path) -> Rows:
+    """Where 20 random years of a UK record of 40 or more get a raised skew: how the other years
+    pass the 100-year flood, and its quantile loss over the mean flood."""
+    generator, trials = np.random.default_rng(0), []
+    for _, own in pd.read_csv(uk_peaks()).groupby("site")["peak"]:
+        for _ in range(10 if len(own) >= 40 else 0):
+            known, unseen = np.split(generator.permutation(own.to_numpy()), [20])
+            if not (curve := Curve.fit(known, GEV)).skew_raised:
+                continue
+            plain = GEV.match(GEV.moments(np.sort(known)))
+            for fit, parameters in (("plain", plain), ("raised", curve.parameters)):
+                over = (unseen - GEV.quantile(np.array(0.99), parameters)) / own.mean()
+                loss = np.maximum(0.99 * over, -0.01 * over).mean()
+                trials.append(
+                    {"fit": fit, "years over it %": 100 * (over > 0).mean(), "loss": loss}
+                )
+    by_fit = pd.DataFrame(trials).groupby("fit")
+    return by_fit.mean().assign(records=by_fit.size()).reset_index().to_dict("records")
+
+
 def _mopex_events() -> pd.DataFrame:
     """Quick networks: two folds of 150 steps."""
     given = {"series": shared("mopex/daily.parquet"), "sites": shared("mopex/sites.csv")}
@@ -273,6 +293,7 @@ CASES = [
     published_l_moments,
     simulated_coverage,
     real_coverage,
+    room_for_the_record,
     causes_of_unseen_floods,
     uk_ungauged,
     mopex_ungauged,

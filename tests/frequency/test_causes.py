@@ -45,8 +45,11 @@ def test_rare_rain_floods_outgrow_ordinary_snowmelt():
     assert curves["share"].drop("mixture").sum() == pytest.approx(1)
 
 
-def test_one_mechanism_gives_the_single_curve():
+@pytest.mark.parametrize("bounded", [False, True])
+def test_one_mechanism_gives_the_single_curve(bounded):
     floods = events(40).assign(mechanism="snowmelt")
+    if bounded:
+        floods["observed_peak"] = [20, 30, 40, *np.linspace(90, 110, 36), 135]
     site = study(floods, floods).tables["summary"].iloc[0]
     assert site["mixture_discharge"] == pytest.approx(site["design_discharge"])
     assert not site["mechanism_differs"]
@@ -69,6 +72,13 @@ def test_a_cause_that_rests_on_one_flood_is_said_to_be_unsettled():
     assert "is recent precipitation" in result.finding
     assert "does not settle this" in result.finding
     assert len(result.figures) == 2
+
+
+def test_a_cause_from_more_years_than_the_curve_says_so():
+    floods = events(40)
+    finding = study(floods[:8], floods).finding
+    assert "from 8 years" in finding
+    assert "of the 40 years in the events" in finding
 
 
 def test_events_of_other_gauges_or_years_give_no_cause():

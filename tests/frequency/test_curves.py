@@ -58,6 +58,28 @@ def test_nine_intervals_in_ten_hold_the_true_flood(name):
     assert 0.87 < ((low < truth) & (truth < high)).mean() < 0.93
 
 
+# Three small floods bend the plain fits under the largest.
+SKEWED = np.array([20.0, 30, 40, *np.linspace(90, 110, 26), 135])
+
+
+@pytest.mark.parametrize("name", ["gev", "glo", "lp3"])
+def test_no_curve_is_bounded_under_a_flood_that_occurred(name):
+    family = DISTRIBUTIONS[name]
+    own = family.moments(family.scaled(SKEWED))
+    assert family.cdf(SKEWED[-1], family.match(own)) == 1
+    curve = Curve.fit(SKEWED, family)
+    assert curve.skew_raised
+    assert curve.moments[:2] == own[:2]
+    once_in_100_records = 1 / (1 - 0.99 ** (1 / len(SKEWED)))
+    assert curve.return_period(SKEWED[-1:]) == pytest.approx(once_in_100_records, 0.01)
+
+
+def test_the_skew_rises_no_further_than_to_a_gumbel():
+    peaks = np.array([1.0] * 14 + [*np.linspace(95, 105, 85), 420])
+    gev, gumbel = (Curve.fit(peaks, DISTRIBUTIONS[name]) for name in ("gev", "gumbel"))
+    assert gev.discharge(PERIODS) == pytest.approx(gumbel.discharge(PERIODS), 1e-4)
+
+
 def test_dry_years_lengthen_the_wait():
     floods = record(3, 20)
     wet, dry = Curve.fit(floods, GEV), Curve.fit(np.append(floods, np.zeros(30)), GEV)
@@ -71,5 +93,6 @@ def test_the_uk_l_moments_are_the_published_ones(shared):
     result = floodxai.flood_frequency(peaks=shared / "uk_peaks/annual_maxima.csv.gz")
     ours = result.tables["summary"].set_index("site").loc[published["site"]]
     assert ours["years"].tolist() == published["N"].tolist()
+    assert ours["largest_return_period"].max() < 20_000
     ratios = ours[["l_cv", "l_skewness", "l_kurtosis"]].to_numpy()
     assert ratios == pytest.approx(published[["Lcv", "LSkew", "LKurt"]].to_numpy(), abs=0.000501)

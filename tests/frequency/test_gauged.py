@@ -12,6 +12,7 @@ YEARS = np.arange(1981, 2011)
 PEAKS = np.random.default_rng(0).gumbel(100, 25, len(YEARS)).round(1)
 CLEAN = pd.DataFrame({"site": "0123", "date": [f"{y}-01-20" for y in YEARS], "peak": PEAKS})
 SITE = pd.DataFrame({"site": ["0123"], "name": "Mill", "area_km2": 432.0, "lat": 48.0, "lon": 2.0})
+USGS = CLEAN.rename(columns={"peak": "peak_va"})
 
 
 def flood(**given):
@@ -119,6 +120,8 @@ def test_peaks_as_people_save_them_give_the_same_flood(tmp_path, table):
         ({"peaks": CLEAN.drop(columns="date")}, "neither a date nor a year"),
         ({"peaks": CLEAN.assign(peak=PEAKS * 1000), "sites": SITE}, "world's record"),
         ({"peaks": CLEAN, "return_periods": [0.01]}, "chance of 1%"),
+        ({"peaks": USGS}, "which is in cfs"),
+        ({"peaks": USGS, "peak_column": "peak_va"}, "which is in cfs"),
         ({"peaks": CLEAN, "only": ["9"]}, "no site 9"),
     ],
 )
@@ -136,6 +139,22 @@ def test_checks_name_their_sites_and_no_site_changes_another():
     assert result.left_out == {"new": "under 5 years of record"}
     alone = floodxai.flood_frequency(peaks=CLEAN).table
     pd.testing.assert_frame_equal(result.table[:7], alone, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("peaks", "words"),
+    [
+        ([1000 * PEAKS[0], *PEAKS[1:]], "over 5 times the next at 0123"),
+        ([0, *PEAKS[1:]], "dry year at 0123"),
+        (
+            [20, 30, 40, *np.linspace(90, 110, 26), 135],
+            "largest flood at 0123. The skew was raised",
+        ),
+    ],
+)
+def test_a_suspect_record_is_named(peaks, words):
+    assert words in " ".join(floodxai.flood_frequency(peaks=CLEAN.assign(peak=peaks)).warnings)
+    assert not floodxai.flood_frequency(peaks=CLEAN).warnings
 
 
 def test_the_layer_has_its_floods_beside_it(tmp_path):

@@ -55,7 +55,9 @@ class Mixture:
         ).clip(1)
         credibility = evidence / (evidence + _PRIOR_FLOODS[:, None, None])
         mean, l_cv, skew = (common + credibility * (own - common))[..., None]
+        largest = own_peaks.max(axis=2, keepdims=True)
         moments = Moments(mean, mean * l_cv.clip(1e-6), skew)
+        moments = GEV.reaching(moments, largest, floods[..., None].clip(1))
         return cls(floods[..., None] / peaks.shape[1], GEV.match(moments))
 
     def exceedance(self, flow: np.ndarray) -> np.ndarray:

@@ -27,21 +27,27 @@ _LEAST_CHANCE = 1e-9
 
 @dataclass(frozen=True)
 class Curve:
-    """A distribution of the years with flow, beside the share of years without."""
+    """A distribution of the years with flow, beside the share of years without.
+
+    ``moments`` are the record's, unless the skew was raised to make room for its largest flood.
+    """
 
     distribution: Distribution
     moments: Moments
     parameters: Parameters
     floods: int
     dry_years: int
+    skew_raised: bool
 
     @classmethod
     def fit(cls, peaks: np.ndarray, distribution: Distribution) -> "Curve":
         """``peaks`` has one value a year, of which at least three differ and are above zero."""
         floods = np.sort(peaks[peaks > 0])
-        moments = distribution.moments(distribution.scaled(floods))
-        dry_years = len(peaks) - len(floods)
-        return cls(distribution, moments, distribution.match(moments), len(floods), dry_years)
+        own = distribution.moments(distribution.scaled(floods))
+        moments = distribution.reaching(own, floods[-1], len(floods))
+        parameters, dry_years = distribution.match(moments), len(peaks) - len(floods)
+        is_raised = bool(moments.skew > own.skew)
+        return cls(distribution, moments, parameters, len(floods), dry_years, is_raised)
 
     @property
     def dry_share(self) -> float:
@@ -52,7 +58,7 @@ class Curve:
         return self.distribution.quantile(chance, self.parameters) * (chance > _LEAST_CHANCE)
 
     def return_period(self, peaks: np.ndarray) -> np.ndarray:
-        """In years. A peak above the distribution's upper bound has none."""
+        """In years. A peak too rare for the floating point has none."""
         exceeded = (1 - self.dry_share) * (1 - self.distribution.cdf(peaks, self.parameters))
         return np.where(peaks > 0, 1 / np.where(exceeded > 0, exceeded, np.nan), 1)
 

@@ -21,6 +21,9 @@ _LEGENDRE = np.array([[1, 0, 0, 0], [-1, 2, 0, 0], [1, -6, 6, 0], [-1, 12, -30, 
 
 # Nearer to zero, the gamma function is slow and loses digits.
 _LEAST_SKEW = 0.005
+# A bounded fit must give a record of that length this chance of holding its own largest flood.
+LEAST_RECORD_CHANCE = 0.01
+_HALVINGS = 16
 
 
 class Moments(NamedTuple):
@@ -69,7 +72,8 @@ class Distribution:
 
     ``standard`` and ``standard_cdf`` are the quantile and the probability at location 0 and scale
     1. ``of_skew`` gives the shape that has a skew, and that standard form's mean and spread.
-    ``shapes`` are even steps by rising skew, and few rivers have a tail beyond ``heaviest``.
+    ``shapes`` are even steps by rising skew, and few rivers have a tail beyond ``heaviest``. Floods
+    have an upper bound if the skew is under ``unbounded_skew``.
     """
 
     label: str
@@ -78,6 +82,7 @@ class Distribution:
     of_skew: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
     shapes: np.ndarray
     heaviest: float
+    unbounded_skew: float
     moments: Callable[[np.ndarray], Moments] = l_moments
     logarithmic: bool = False
 
@@ -96,6 +101,26 @@ class Distribution:
         shape, mean, spread = self.of_skew(moments.skew)
         scale = moments.spread / spread
         return Parameters(moments.mean - scale * mean, scale, shape)
+
+    def reaching(self, moments: Moments, largest: np.ndarray, count: int | np.ndarray) -> Moments:
+        """The moments, with the least skew that leaves room for the largest of ``count`` floods.
+
+        A few small floods lower the skew, and can put the upper bound under a flood that occurred.
+        The skew rises no further than to remove the bound.
+        """
+        if np.all(moments.skew >= self.unbounded_skew):
+            return moments
+
+        def has_room(skew: np.ndarray) -> np.ndarray:
+            below = self.cdf(largest, self.match(moments._replace(skew=skew)))
+            return 1 - below**count >= LEAST_RECORD_CHANCE
+
+        low = moments.skew
+        high = np.where(has_room(low), low, np.maximum(low, self.unbounded_skew))
+        for _ in range(_HALVINGS if (high > low).any() else 0):
+            fits = has_room(middle := (low + high) / 2)
+            low, high = np.where(fits, low, middle), np.where(fits, middle, high)
+        return moments._replace(skew=high)
 
     def quantile(self, probability: np.ndarray, of: Parameters) -> np.ndarray:
         return self.flow(of.location + of.scale * self.standard(probability, of.shape))
@@ -160,7 +185,10 @@ def _pearson_cdf(value: np.ndarray, skew: np.ndarray) -> np.ndarray:
     return np.where(skew > 0, below, 1 - below)
 
 
-GEV = Distribution("GEV", _gev, _gev_cdf, _gev_of_skew, np.linspace(1.5, -0.9, 17), -0.5)
+_GUMBEL_SKEW = np.log2(9 / 8)
+GEV = Distribution(
+    "GEV", _gev, _gev_cdf, _gev_of_skew, np.linspace(1.5, -0.9, 17), -0.5, _GUMBEL_SKEW
+)
 DISTRIBUTIONS: dict[str, Distribution] = {
     "gev": GEV,
     "glo": Distribution(
@@ -170,8 +198,9 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         _logistic_of_skew,
         np.linspace(0.9, -0.9, 17),
         -0.55,
+        0,
     ),
-    "gumbel": Distribution("Gumbel", _gev, _gev_cdf, _gumbel_of_skew, np.zeros(2), 0),
+    "gumbel": Distribution("Gumbel", _gev, _gev_cdf, _gumbel_of_skew, np.zeros(2), 0, -np.inf),
     "lp3": Distribution(
         "log-Pearson III",
         _pearson,
@@ -179,6 +208,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda skew: (skew, np.zeros(()), np.ones(())),
         np.linspace(-4, 4, 17),
         1.5,
+        0,
         product_moments,
         logarithmic=True,
     ),

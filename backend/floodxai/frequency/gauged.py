@@ -13,6 +13,10 @@ from floodxai.runtime import feedback
 from floodxai.runtime.words import some_of
 from floodxai.series.trend import ALPHA, mann_kendall
 
+_MOST_OVER_SECOND = 5
+# A river that can stay dry also has years whose flood is under this share of the median.
+_PERENNIAL_SHARE = 0.25
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -61,6 +65,7 @@ def study(annual: AnnualFloods, settings: Settings) -> Study:
         best = min(fits[site], key=lambda fit: fit["fit_error_percent"])["distribution"]
         checks[site] = {
             "best_fit": best,
+            "skew_raised": chosen.skew_raised,
             **_checks(peaks[rows], years[rows], calendar_years[rows], fitted[rows]),
         }
         feedback.advance(done / len(by_site))
@@ -73,7 +78,7 @@ def study(annual: AnnualFloods, settings: Settings) -> Study:
     sites = annual.sites.join(
         [design_floods(table, settings.design_period), pd.DataFrame.from_dict(checks, "index")]
     )
-    _warn(sites.loc[ids], settings)
+    _warn(sites.loc[ids], annual.floods, settings)
     floods = annual.floods.assign(return_period=fitted, empirical_return_period=ranked)
     return Study(
         settings, table, pd.DataFrame([fit for site in ids for fit in fits[site]]), floods, sites
@@ -95,6 +100,7 @@ def _fit(curve: Curve, peaks: np.ndarray, design_period: float) -> dict[str, flo
     error = np.sqrt(np.mean((expected[:-1] - peaks) ** 2)) / peaks.mean()
     return {
         **{name: float(value) for name, value in curve.parameters._asdict().items()},
+        "skew_raised": curve.skew_raised,
         "fit_error_percent": 100 * error,
         "design_discharge": expected[-1],
     }
@@ -124,8 +130,12 @@ def _checks(
     }
 
 
-def _warn(sites: pd.DataFrame, settings: Settings) -> None:
+def _warn(sites: pd.DataFrame, floods: pd.DataFrame, settings: Settings) -> None:
     label = DISTRIBUTIONS[settings.distribution].label
+    with_flow = floods[floods["peak"] > 0].sort_values("peak").set_index("site")["peak"]
+    smallest, second = (with_flow.groupby("site").nth(n).reindex(sites.index) for n in (0, -2))
+    stands_alone = sites["largest_flood"] > _MOST_OVER_SECOND * second
+    flows_well = smallest > _PERENNIAL_SHARE * sites["median_flood"].where(lambda flow: flow > 0)
     cautions = {
         f"The record has under {SHORT_RECORD_YEARS} years at {{}}. Rare floods there are poorly "
         "known, so read the interval with the estimate.": sites["years"] < SHORT_RECORD_YEARS,
@@ -133,8 +143,13 @@ def _warn(sites: pd.DataFrame, settings: Settings) -> None:
         "may be too low for today.": sites["trend"] == "rising",
         "Annual floods fall over the years at {}. The curve is that of the whole record, and "
         "may be too high for today.": sites["trend"] == "falling",
-        f"The fitted {label} cannot reach the largest flood on record at {{}}, so its rare floods "
-        "are too low. Choose another distribution there.": sites["largest_return_period"].isna(),
+        f"The {label} of the record's own skew leaves no room for the largest flood at {{}}. The "
+        "skew was raised until it does, so other programs will give lower rare floods there. "
+        "Compare the other distributions.": sites["skew_raised"].astype(bool),
+        f"The largest flood is over {_MOST_OVER_SECOND} times the next at {{}}, and decides the "
+        "curve. Check that value.": stands_alone,
+        "A flood of 0 counts as a dry year at {}, though the river flows well in all others. If "
+        "it stands for a gap, leave it empty.": flows_well & (sites["dry_years"] > 0),
     }
     for text, applies in cautions.items():
         if applies.any():

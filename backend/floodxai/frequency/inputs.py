@@ -34,6 +34,7 @@ _PEAK_NAMES = (
     "flow",
     "q",
 )
+_USGS_PEAK = "peak_va"
 _MOST_OF_RECORD = 2
 # Such as 1976, or 1976/77 for a water year.
 _YEAR = r"(\d{4})(?:\.0|\s*[-/–]\s*\d\d(?:\d\d)?)?"
@@ -127,6 +128,12 @@ def read_peaks(source: Input, names: Mapping[str, str]) -> pd.DataFrame:
     cells = open_table(
         source, [name for key, column in wanted.items() for name in column.names(key)]
     )
+    peak = cells.find(wanted["peak"].names("peak"), DISCHARGE_UNIT)
+    if _USGS_PEAK in cells.headers and peak in (None, _USGS_PEAK):
+        raise InputError(
+            f"{cells.name} has the USGS's {_USGS_PEAK}, which is in cfs and may hold historic "
+            "floods. Run import-series on the USGS's file, or rename the column 'peak (cfs)'."
+        )
     date = find_columns(cells, wanted).get("date")
     if date and cells.text(date).dropna().str.fullmatch(_YEAR).all():
         wanted["water_year"] = Column("text", date)

@@ -67,7 +67,8 @@ def finding(sites: pd.DataFrame, design_period: float) -> str:
         usual = f"whereas ordinary years have mostly {_words(site['usual_mechanism'])}"
     text = (
         f"The likeliest cause of the {flood}{where} is {_words(site['design_mechanism'])}, "
-        f"{usual} ({site['usual_mechanism_share']:.0%} of them)."
+        f"{usual} ({site['usual_mechanism_share']:.0%} of the {site['classified_floods']:.0f} "
+        "years in the events)."
     )
     if is_clear.iloc[0]:
         return text

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from floodxai.frequency.curves import DRAWS, Curve
-from floodxai.frequency.distributions import DISTRIBUTIONS
+from floodxai.frequency.distributions import DISTRIBUTIONS, LEAST_RECORD_CHANCE
 from floodxai.frequency.floods import kind_in_words
 from floodxai.frequency.gauged import Study
 from floodxai.frequency.reports import curves
@@ -171,9 +171,16 @@ def methods(found: Study, sites: pd.DataFrame) -> str:
     dry = (
         " Years without flow entered as a separate probability." if sites["dry_years"].any() else ""
     )
+    raised = (
+        f" At {counted(int(sites['skew_raised'].sum()), 'site')} the fit was bounded under or just "
+        "above the largest flood, so its skew was raised until such a record had a chance of "
+        f"{LEAST_RECORD_CHANCE:.0%} of holding that flood, or the bound was gone."
+        if sites["skew_raised"].any()
+        else ""
+    )
     return (
         f"A {family.label} distribution was fitted by {how} to {len(found.floods):,} annual maxima "
-        f"at {counted(len(sites), 'site')}, each site alone.{taken}{dry} "
+        f"at {counted(len(sites), 'site')}, each site alone.{taken}{dry}{raised} "
         f"{kind_in_words(sites['peak_kind'])} The 90% intervals are fiducial: for each of "
         f"{DRAWS:,} simulated records, the parameters were found that reproduce the observed "
         "moments. Floods were plotted at Gringorten's positions, and tested for trend by the "
