@@ -34,6 +34,14 @@ def design(island):
     return predict
 
 
+def test_the_finding_names_the_river_and_owns_up_to_extrapolation(island):
+    storms = floodxai.flood_events(sites=island.made / "new_basins.gpkg", design_depth=900).table
+    named = storms.assign(name="Mill Beck")
+    finding = floodxai.predict_peaks(trained_model=island.training.model, table=named).finding
+    assert "(Mill Beck, " in finding
+    assert "outside the training range" in finding
+
+
 def test_large_storms_are_chosen_by_rain_alone(island, events):
     given = {"series": island.given / "series.csv", "sites": island.made / "basins.gpkg"}
     ungauged = floodxai.flood_events(**given, storms_only=True, storms_per_year=8).table

@@ -36,8 +36,11 @@ def finding(rows: pd.DataFrame, model: PeakModel) -> str:
     outcome = "It holds given that a flood occurs."
     if not top["given_flood"]:
         outcome = f"The chance that this storm floods is {_percent(top['flood_chance'])}."
+    river = f"{top['name']}, " if isinstance(top.get("name"), str) else ""
+    if top["outside_range"]:
+        outcome += " This row lies outside the training range."
     return (
-        f"{subject} is {peak} m³/s ({_name(top)}), with a 90% interval of {low} to {high}. "
+        f"{subject} is {peak} m³/s ({river}{_name(top)}), with a 90% interval of {low} to {high}. "
         f"{outcome} {model.details.resolution.caveat}"
     ).strip()
 
