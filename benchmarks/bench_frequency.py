@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 import floodxai
-from benchmarks.support import command_line, seconds
-from benchmarks.validate_frequency import Rows, uk_peaks
+from benchmarks.support import Rows, command_line, compared, side_by_side
+from benchmarks.validate_frequency import uk_peaks
 from floodxai.frequency.curves import RETURN_PERIODS
 
 PEER_RESAMPLES = 500
@@ -38,16 +38,18 @@ def against_lmoments3(folder: Path) -> Rows:
         pd.concat(rows).to_csv(folder / "peer.csv", index=False)
 
     given = {"peaks": uk_peaks(), "output": folder / "ours.csv", "no_report": True}
-    own = {
-        "Python": seconds(lambda: floodxai.flood_frequency(**given)),
-        "command": seconds(lambda: command_line("flood_frequency", **given)),
-    }
-    other = seconds(peer)
+    # One round, since a second call in Python would find its simulations made.
+    in_python, as_command, other = side_by_side(
+        lambda: floodxai.flood_frequency(**given),
+        lambda: command_line("flood_frequency", **given),
+        peer,
+        rounds=1,
+    )
     ours, theirs = (pd.read_csv(folder / name)["discharge"] for name in ("ours.csv", "peer.csv"))
-    compared = {"lmoments3 s": other, "median gap": (ours / theirs - 1).abs().median()}
+    gap = {"median gap": (ours / theirs - 1).abs().median()}
     return [
-        {"from": way, "ours s": took, **compared, "ratio": other / took}
-        for way, took in own.items()
+        compared(f"902 gauges with intervals, {way}", "lmoments3", own, other) | gap
+        for way, own in (("in Python", in_python), ("as a command", as_command))
     ]
 
 

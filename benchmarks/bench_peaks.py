@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 import floodxai
-from benchmarks.support import seconds, shared
-from benchmarks.validate_peaks import Rows, mopex_events
+from benchmarks.support import Rows, compared, shared, side_by_side
+from benchmarks.validate_peaks import mopex_events
 from floodxai.io.vectors import read_layer
 from floodxai.peaks.columns import EVENTS
 from floodxai.peaks.inputs import read_training_events
@@ -25,16 +25,18 @@ def against_the_paper_preset(folder: Path) -> Rows:
     """The whole default tool against the paper's search alone, timed on 25 of 2,000 settings."""
     table = mopex_events(folder)
     arguments = {"table": table, "model_output": folder / "model.fxai"}
-    default = seconds(lambda: floodxai.train_peak_model(**arguments), repeats=2)
     events = read_training_events(table, {}).dropna(subset="peak")
     predictors = choose_predictors(events, vocabulary=EVENTS)
     search = partial(paper_search, events, predictors, learner="xgboost", seed=0)
-    part = seconds(lambda: search(trials=TIMED_TRIALS, repeats=1))
+    ours, part = side_by_side(
+        partial(floodxai.train_peak_model, **arguments),
+        partial(search, trials=TIMED_TRIALS, repeats=1),
+        rounds=2,
+    )
     fits = PAPER_REPEATS * (PAPER_TRIALS * INNER_FOLDS + 1)
-    paper = part * fits / (TIMED_TRIALS * INNER_FOLDS + 1)
-    return [
-        {"default s": default, "timed part s": part, "paper s": paper, "ratio": paper / default}
-    ]
+    paper = part._replace(seconds=part.seconds * fits / (TIMED_TRIALS * INNER_FOLDS + 1))
+    row = compared("a peak model of MOPEX", "the paper's search, scaled up", ours, paper)
+    return [row | {"timed part s": part.seconds}]
 
 
 def basins_against_pyflwdir(folder: Path) -> Rows:
@@ -70,12 +72,10 @@ def basins_against_pyflwdir(folder: Path) -> Rows:
         basins = geopandas.GeoDataFrame({"area_km2": area.flat[snapped]}, geometry=shapes, crs=4326)
         basins.to_parquet(folder / "peer.parquet")
 
-    own, other = seconds(ours, repeats=2), seconds(peer, repeats=2)
+    own, other = side_by_side(ours, peer, rounds=2)
     areas = read_layer(folder / "ours.gpkg").sort_values("site", key=pd.to_numeric)["area_km2"]
     gap = np.abs(areas.to_numpy() / pd.read_parquet(folder / "peer.parquet")["area_km2"] - 1)
-    return [
-        {"ours s": own, "pyflwdir s": other, "ratio": other / own, "median area gap": gap.median()}
-    ]
+    return [compared("60 basins", "pyflwdir", own, other) | {"median area gap": gap.median()}]
 
 
 CASES = [against_the_paper_preset, basins_against_pyflwdir]

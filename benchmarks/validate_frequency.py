@@ -2,7 +2,6 @@
 
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import geopandas
 import numpy as np
@@ -10,13 +9,11 @@ import pandas as pd
 from scipy import stats
 
 import floodxai
-from benchmarks.support import qgis, shared
+from benchmarks.support import Rows, qgis, shared
 from floodxai.frequency.causes import CLEAR_AGREEMENT
 from floodxai.frequency.curves import Curve
 from floodxai.frequency.distributions import DISTRIBUTIONS, GEV
 from floodxai.io.vectors import read_layer
-
-Rows = list[dict[str, Any]]
 
 RECORDS = 2000
 # Simulated rivers. SciPy draws their floods, and its GEV's shape has our sign.

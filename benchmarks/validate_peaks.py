@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import floodxai
-from benchmarks.support import qgis, shared
+from benchmarks.support import Rows, qgis, shared
 from floodxai.io.vectors import read_layer
 from floodxai.learn import learners
 from floodxai.learn.tuning import tune
@@ -18,8 +18,6 @@ from floodxai.learn.validation import group_folds
 from floodxai.peaks.columns import SCALES_WITH_RAIN
 from floodxai.peaks.evaluation import peak_scores, scores_by_quarter, storm_scores
 from floodxai.series.gauge_groups import gauges_of
-
-Rows = list[dict[str, Any]]
 
 SEEDS = (0, 1, 2)
 PAPER_REPEATS = 3
