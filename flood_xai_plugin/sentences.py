@@ -81,10 +81,18 @@ def _closure(record: Record) -> str:
     text = _CLOSURES.get(status, status.capitalize())
     if record.get("closes"):
         span = tr(" from {closes} to {reopens}") if record.get("reopens") else tr(" from {closes}")
-        text += span.format(closes=record["closes"], reopens=record.get("reopens"))
+        text += span.format(closes=_when(record, "closes"), reopens=_when(record, "reopens"))
     if (depth := number(record.get("depth"))) is not None and depth >= 0.005:
         text += tr(": the water is up to {depth} m deep").format(depth=f"{depth:.2f}")
     return f"{text}."
+
+
+def _when(record: Record, column: str) -> str:
+    """A forecast that was given no time has hours from its peak."""
+    if (hours := number(record.get(f"{column}_h"))) is None:
+        return str(record.get(column))
+    side = tr("{} h before the peak") if hours < 0 else tr("{} h after the peak")
+    return side.format(f"{abs(hours):.1f}")
 
 
 def _onset(record: Record) -> str:

@@ -15,6 +15,8 @@ def title(record: Record) -> str:
     names = [n for n in _NAMING_COLUMNS if record.get(n)]
     if "date" in names and "year" in names:
         names.remove("year")
+    if "street" in names and "segment" in names:
+        names.remove("segment")
     parts = [_MIDNIGHT.sub("", str(record[name])) for name in names]
     if "discharge" in record and (period := number(record.get("return_period"))):
         parts.append(tr("{period} years").format(period=f"{period:g}"))
@@ -39,6 +41,10 @@ def details(legend: Legend, record: Record) -> str:
         lines.append(tr("Chance that the rise starts within 3, 7 and 14 days: {}").format(shares))
     if (chance := number(record.get("flood_chance"))) is not None:
         lines.append(tr("Chance that this storm floods: {}").format(f"{chance:.0%}"))
+    if record.get("chance") == "likely":
+        lines.append(tr("It closes even with more drainage and higher ground."))
+    elif record.get("chance") == "possible":
+        lines.append(tr("Whether it closes depends on the drainage and the DEM's error."))
     if beyond := record.get("outside_predictors") or record.get("beyond_range"):
         lines.append(tr("Beyond the training data: {}").format(beyond))
     return "\n".join(lines)

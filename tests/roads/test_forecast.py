@@ -1,5 +1,7 @@
 """forecast-roads on small towns whose answers are known, and on the simulated sample."""
 
+import re
+
 import geopandas
 import numpy as np
 import pandas as pd
@@ -197,6 +199,28 @@ def test_a_typed_time_is_not_taken_for_utc_beside_a_file_in_utc(causeway, bench)
     local = forecast(causeway, tide=tide, rain_total=10, time_zone="Europe/Paris")
     assert "(Europe/Paris)" in local.finding
     assert local.table["closes"].min().hour == 23
+
+
+def test_a_forecast_without_a_time_is_told_in_hours_from_its_peak(causeway, tmp_path):
+    result = floodxai.forecast_roads(**causeway, tide_peak=2, output=tmp_path / "out.gpkg")
+    closed_for = 6.25 * np.arccos(0.3) / np.pi
+    for table in (result.table.iloc[7], result.tables["streets"].iloc[0]):
+        hours = table[["closes_h", "reopens_h"]].tolist()
+        assert hours == pytest.approx([-closed_for, closed_for], abs=0.17)
+    assert re.match(
+        r"With a tide of 2.00 m, .* the first 2.[4-6] h before the peak", result.finding
+    )
+    brief = (tmp_path / "out_report.html").read_text(encoding="utf-8")
+    assert "hours from the peak" in brief and "Brief for" not in brief
+    assert "closes_h" not in forecast(causeway, tide_peak=2).table
+
+
+def test_buildings_in_the_dem_are_pointed_out(causeway, bench):
+    ground = np.full((12, 60), 3.0)
+    ground[:3, ::4] = 40
+    town = causeway | {"dem": bench.raster("roofs.tif", ground)}
+    for given, is_told in ((town, True), (town | {"highest_ground": 10}, False), (causeway, False)):
+        assert any("Buildings" in w for w in forecast(given, rain_total=20).warnings) == is_told
 
 
 def test_weather_that_cannot_be_run_is_refused(causeway, bench):

@@ -8,6 +8,7 @@ from floodxai.io.burning import burn
 from floodxai.io.vectors import read_vector
 from floodxai.roads import factors
 from floodxai.roads.town import Town
+from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.memory import require_memory
@@ -17,6 +18,8 @@ from floodxai.terrain.reading import read_dem
 
 _BYTES_PER_CELL = 60
 _MOST_ROADS_IN_THE_SEA = 0.25
+# Ground seldom rises by a storey from one cell to the next, and at over 60 degrees.
+_WALL_M, _WALL_SLOPE, _MOST_WALLS = 3, 2, 0.02
 
 
 def read_ground(path: Path, elevation_unit: str, highest_m: float | None) -> Dem:
@@ -27,6 +30,16 @@ def read_ground(path: Path, elevation_unit: str, highest_m: float | None) -> Dem
     if highest_m is not None:
         dem.elevation[dem.elevation > highest_m] = np.nan
     return dem
+
+
+def warn_of_buildings(dem: Dem) -> None:
+    steps = np.abs(np.diff(dem.elevation[::5], axis=1))
+    walls = np.count_nonzero(steps > max(_WALL_M, _WALL_SLOPE * dem.grid.cell_size_m))
+    if walls > _MOST_WALLS * np.count_nonzero(~np.isnan(steps)):
+        feedback.warn(
+            "Buildings or trees seem to stand in the DEM, and they dam the water. Give bare earth, "
+            "or set the highest ground to take them out."
+        )
 
 
 def read_sea(path: Input, dem: Dem) -> np.ndarray:

@@ -15,6 +15,8 @@ from floodxai.runtime.words import counted
 
 PAPER = "Xie et al. (2025, doi:10.21203/rs.3.rs-7476416/v1)"
 DRY = "#c9c9c9"
+# Never green, which on a road map means open.
+BY_RAIN = "#d7191c"
 THIN_MM, THICK_MM = 0.3, 1.1
 EVENTS_SHOWN = 40
 _HEADINGS = {

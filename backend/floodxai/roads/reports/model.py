@@ -11,14 +11,14 @@ from floodxai.io.styles import Categories
 from floodxai.learn import learners
 from floodxai.learn.scores import Ranking
 from floodxai.report import charts, maps
-from floodxai.report.theme import BLUE, GREEN, GREY, ORANGE, PINK, SKY
+from floodxai.report.theme import BLUE, GREEN, GREY, ORANGE, SKY
 from floodxai.report.words import frame_table, score_cells
 from floodxai.roads import drivers
 from floodxai.roads.assessment import Assessment
 from floodxai.roads.bounds import CLEAR_MARGIN_M
 from floodxai.roads.examples import Examples
 from floodxai.roads.model import RoadModel
-from floodxai.roads.reports.events import DRY, EVENTS_SHOWN, THICK_MM, THIN_MM
+from floodxai.roads.reports.events import BY_RAIN, DRY, EVENTS_SHOWN, THICK_MM, THIN_MM
 from floodxai.runtime.result import Figure, Section, Table
 
 _UNKNOWN = "#d9c84a"
@@ -63,16 +63,16 @@ _EXPLAINED_ROWS = 1000
 
 
 def driver_style(predicts: str) -> Categories:
-    """Rain is green and the tide blue, as in the forecast."""
+    """Rain is red and the tide blue, as in the forecast."""
     dry = drivers.DRY[predicts]
     entries = [
         (dry, DRY, dry.capitalize()),
         ("not assessed", "#5a5a5a", "Not assessed (bridge, tunnel, no data)"),
         ("unknown", _UNKNOWN, "Unknown (beyond all evidence)"),
-        ("undetermined", PINK, "Flooded, driver undetermined"),
-        ("rain, compound", "#8fd9a8", "Rain, only with the tide"),
+        ("undetermined", "#7b3294", "Flooded, driver undetermined"),
+        ("rain, compound", "#f4a09a", "Rain, only with the tide"),
         ("tide, compound", SKY, "Tide, only with the rain"),
-        ("rain", GREEN, "Rain"),
+        ("rain", BY_RAIN, "Rain"),
         ("tide", BLUE, "Tide"),
     ]
     return Categories(entries, "status", widths=[THIN_MM] * 2 + [2 * THIN_MM] + [THICK_MM] * 5)

@@ -36,6 +36,7 @@ from floodxai.terrain.options import ElevationUnit
 
 # A smaller town is prepared as quickly as it would be loaded.
 _KEPT_FROM_CELLS = 1_000_000
+_TIMES = ["closes", "reopens"]
 # Pale, so that the roads show on top.
 _DEPTH_STYLE = Ranges(
     [0, 0.05, 0.15, 0.3, 0.6, 1000],
@@ -82,7 +83,8 @@ class Settings(declare.Parameters):
     )
     peak_time: str | None = declare.option(
         "Time of the typed peak",
-        "Such as 2027-01-04 22:00. By default the other file's peak, or else six hours from now.",
+        "Such as 2027-01-04 22:00. By default the other file's peak; with no file, times are "
+        "told in hours from the peak.",
         None,
     )
     drainage: float = declare.option(
@@ -120,6 +122,10 @@ class Settings(declare.Parameters):
 
 
 class Parameters(Cutting, WeatherFiles, Settings):
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.rain or self.tide or self.peak_time)
+
     @field_validator("peak_time")
     @classmethod
     def _is_a_time(cls, text: str | None) -> str | None:
@@ -176,9 +182,13 @@ def forecast_roads(p: Parameters) -> Result:
         ['tide']
     """
     with feedback.step("Reading the forecast and the town", 0, 0.15):
-        clock = Clock(parse_zone(p.time_zone))
-        night, segments = _night(p, clock), _segments(p)
+        zone = parse_zone(p.time_zone)
+        # Hours from an undated peak must not jump where the clocks change tonight.
+        clock = Clock(zone if p.is_dated else None)
+        (night, undated_peak), segments = _night(p, clock), _segments(p)
         dem = ground.read_ground(p.dem, p.elevation_unit, p.highest_ground)
+        if p.highest_ground is None:
+            ground.warn_of_buildings(dem)
         sea = _sea(p, dem, has_tide=night.tide_m is not None)
     with feedback.step("Finding the pools", 0.15, 0.5):
         town = _kept(Town.of, segments, dem, sea)
@@ -202,16 +212,21 @@ def forecast_roads(p: Parameters) -> Result:
     if p.depth_output:
         with create_raster(p.depth_output, dem.grid, {"depth": "m"}, style=_DEPTH_STYLE) as raster:
             raster.write_band(1, town.pools.depth(peaks, dem.elevation, town.pools.label))
-    streets = forecast.by_street(rows)
+    streets, telling = forecast.by_street(rows), report.Telling(clock.name, undated_peak)
+    brief = report.brief(rows, streets, night, settings, telling)
+    if undated_peak is not None:
+        # The layer keeps its assumed times, by which the temporal controller plays it.
+        rows = _with_hours(rows, undated_peak)
+        streets = _with_hours(streets, undated_peak).drop(columns=_TIMES)
     values = {
         "closed_km": report.kilometres(rows, rows["flooded"] == 1),
         "cut_off_km": report.kilometres(rows, rows["cut_off"].notna()),
         **{f"{by}_km": report.kilometres(rows, rows["driver"] == by) for by in forecast.DRIVERS},
     }
     return Result(
-        report.finding(rows, night, clock.name),
+        report.finding(rows, night, telling),
         values,
-        [report.brief(rows, streets, night, settings, clock.name)],
+        [brief],
         tables={"output": TableOutput(rows, report.STYLE), "streets_output": TableOutput(streets)},
         methods=report.methods(night, settings, p.length, is_corrected=bool(p.trained_model))
         + p.adjustments(),
@@ -220,7 +235,8 @@ def forecast_roads(p: Parameters) -> Result:
     )
 
 
-def _night(p: Parameters, clock: Clock) -> Night:
+def _night(p: Parameters, clock: Clock) -> tuple[Night, pd.Timestamp | None]:
+    """The weather, and the time assumed for its peak if nothing gives one."""
     rain = tide = None
     if p.rain:
         rain = read_rain(table_files(p.rain), clock, p.rain_format(), scale=p.rain_scale)
@@ -233,7 +249,7 @@ def _night(p: Parameters, clock: Clock) -> Night:
     if p.tide_peak is not None:
         low = p.sea_level if p.low_water is None else p.low_water
         tide = typed_tide(p.tide_peak + p.sea_level_rise, low + p.sea_level_rise, peak)
-    return Night.of(rain, tide)
+    return Night.of(rain, tide), None if p.is_dated else peak.tz_localize(None)
 
 
 def _peak(p: Parameters, clock: Clock, from_files: Night | None) -> pd.Timestamp:
@@ -247,6 +263,10 @@ def _peak(p: Parameters, clock: Clock, from_files: Night | None) -> pd.Timestamp
         # Beside a file in GMT, a typed 22:00 could be UTC or the town's own time.
         clock.note(ZONED if peak.tz else "local", "the typed peak")
     return peak.tz_convert(clock.local) if peak.tz else clock.begin(pd.DatetimeIndex([peak]))[0]
+
+
+def _with_hours(table: pd.DataFrame, peak: pd.Timestamp) -> pd.DataFrame:
+    return table.assign(**{f"{n}_h": ((table[n] - peak) / HOUR).round(2) for n in _TIMES})
 
 
 def _segments(p: Parameters) -> pd.DataFrame:
