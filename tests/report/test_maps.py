@@ -127,6 +127,7 @@ def test_quantile_classes_have_round_edges_at_the_scale_of_the_spread():
     days = Ranges.by_quantile([104.5, 105, 106], "a", whole=True, name=day_name)
     assert days.labels == ["14 Apr to 15 Apr", "15 Apr to 16 Apr"]
     assert Ranges.by_quantile([7, 7, np.nan], "a", "mm").labels == ["7 mm"]
+    assert Ranges.by_quantile([223.3065985], "a", "m³/s").labels == ["223 m³/s"]
     assert Ranges.by_quantile([np.nan], "a") is None
 
 

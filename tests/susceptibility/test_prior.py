@@ -200,3 +200,23 @@ def test_a_blend_with_a_damaged_member_is_refused(few):
     blend = few.model.weights["0"]
     with pytest.raises(ValueError, match="no feature"):
         Blend.from_bytes(blend.to_bytes(), "log-odds", 2)
+
+
+def test_floods_on_nodata_are_counted_and_exposure_repeats_it(valley, flooded, tmp_path):
+    floods, ground = points(flooded, 30), load(valley / "dem.tif")
+    ground[burn(floods.geometry.to_numpy()[:6], GRID)] = np.nan
+    given = {"dem": save(tmp_path / "dem.tif", ground, GRID), "factors": ["hand", "slope"]}
+    told = "6 of the 30 flooded cells lie where the DEM or a factor has no value"
+    with pytest.warns(floodxai.FloodXAIWarning) as warned:
+        floodxai.map_susceptibility(
+            **given, inventory=floods, output=tmp_path / "map.tif", no_report=True, jobs=1
+        )
+    assert any(told in str(each.message) for each in warned)
+    floodxai.flood_exposure(
+        susceptibility=tmp_path / "map.tif",
+        assets=valley / "buildings.gpkg",
+        zones=valley / "districts.gpkg",
+        output=tmp_path / "exposed.gpkg",
+    )
+    report = (tmp_path / "exposed_report.html").read_text(encoding="utf-8")
+    assert told in report and "held out of training" in report

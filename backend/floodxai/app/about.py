@@ -10,7 +10,7 @@ from typing import Any
 from floodxai.app.steps import WORKFLOWS
 from floodxai.io.paths import plain_sidecar, sidecar, split_layer
 from floodxai.io.staging import final_path
-from floodxai.runtime.result import Result
+from floodxai.runtime.result import Result, Section
 from floodxai.runtime.tool import Tool
 from floodxai.version import VERSION
 
@@ -62,6 +62,13 @@ def save(
         own = {"format_version": 1, **title, "suffix": split_layer(path)[0].suffix.lower()}
         text = json.dumps(own | record, indent=1, ensure_ascii=False)
         sidecar(path, ENDING).write_text(text, encoding="utf-8")
+
+
+def source_sections(inputs: Mapping[str, Any]) -> list[Section]:
+    """For a report on what a susceptibility map holds: that map's own skill and warnings."""
+    if not (source := _record_of(inputs.get("susceptibility"))):
+        return []
+    return [Section("How far to trust the map", [source["skill"], *source["warnings"]])]
 
 
 def _is_map(path: Path, table: Any) -> bool:

@@ -72,6 +72,7 @@ def run(
         axes = frames.axes_of(_flat(inputs))
         with feedback.step("", 0, 0.9):
             found = tool.function(given.model_copy(update=inputs | staged | stand_ins))
+        found.sections = [*about.source_sections(inputs), *found.sections]
         with feedback.step("", 0.9, 0.95):
             staged |= write_tables(found.tables, staged)
             model_file = staged.get("model_output")

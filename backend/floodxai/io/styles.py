@@ -23,6 +23,7 @@ class Categories:
 
     Later entries are drawn on top. ``widths`` gives each entry's line width in millimetres.
     ``period`` names the columns of each feature's start and end, for QGIS's temporal controller.
+    ``sizes`` gives each entry's point size in millimetres.
     ``band`` is the raster band that holds the values. ``hatched`` polygons show what is under them.
     """
 
@@ -32,6 +33,7 @@ class Categories:
     period: tuple[str, str] | None = None
     band: int = 1
     hatched: bool = False
+    sizes: Sequence[float] = ()
 
     @property
     def colours(self) -> list[str]:
@@ -85,7 +87,8 @@ class Ranges:
         quantiles = np.unique(np.quantile(known, np.linspace(0, 1, len(colours) + 1)))
         edges = sorted(set(_rounded(quantiles.tolist(), whole)))
         if len(edges) == 1:
-            return cls(edges * 2, colours[-1:], [f"{name(edges[0])} {unit}".strip()], column)
+            shown = round(edges[0]) if whole else float(f"{edges[0]:.3g}")
+            return cls(edges * 2, colours[-1:], [f"{name(shown)} {unit}".strip()], column)
         labels = [f"{name(low)} to {name(high)} {unit}".strip() for low, high in pairwise(edges)]
         spread = np.linspace(0, len(colours) - 1, len(labels)).round().astype(int)
         return cls(edges, [colours[index] for index in spread], labels, column)
@@ -194,23 +197,24 @@ def vector_qml(geometry: str, style: Categories | Ranges, marker: str = "circle"
         ]
     symbols = SubElement(renderer, "symbols")
     widths = getattr(style, "widths", ()) or [0.7] * len(rows)
+    sizes = getattr(style, "sizes", ()) or [3 if marker == "circle" else 4.5] * len(rows)
     for index, (bounds, colour, label) in enumerate(rows):
         SubElement(group, tag, bounds, symbol=str(index), label=label, render="true")
         if getattr(style, "hatched", False):
             _hatching(symbols, str(index), colour)
         else:
-            _symbol(symbols, str(index), geometry, colour, widths[index], marker)
+            _symbol(symbols, str(index), geometry, colour, widths[index], (marker, sizes[index]))
     return tostring(root, encoding="unicode")
 
 
 def _symbol(
-    parent: Element, name: str, geometry: str, colour: str, width: float, marker: str
+    parent: Element, name: str, geometry: str, colour: str, width: float, marker: tuple[str, float]
 ) -> None:
     if "Point" in geometry:
-        size = "3" if marker == "circle" else "4.5"
+        shape, size = marker
         kind, options = (
             "marker",
-            {"name": marker, "color": colour, "size": size, "outline_color": "#333333"},
+            {"name": shape, "color": colour, "size": f"{size:g}", "outline_color": "#333333"},
         )
     elif "Line" in geometry:
         kind, options = (

@@ -99,7 +99,7 @@ def intervals(
 
 def ranked_bars(axes: Any, values: Mapping[str, float], label: str, most: int = 20) -> None:
     """Horizontal bars with the largest on top; negative ones in a second colour."""
-    ranked = sorted(values.items(), key=lambda item: item[1])[-most:]
+    ranked = sorted(values.items(), key=lambda item: -item[1])[:most][::-1]
     widths = [width for _, width in ranked]
     colours = [BLUE if width >= 0 else ORANGE for width in widths]
     axes.barh(range(len(ranked)), widths, color=colours)

@@ -96,6 +96,15 @@ def mark(axes: Any, points: Any, names: Sequence[str] = (), **look: Any) -> None
     labels.add(axes, names, x, y)
 
 
+def outline(axes: Any, polygons: Any) -> None:
+    """Draw a GeoSeries of polygons, such as districts, as thin borders under a map's features."""
+    from floodxai.report.plotted import standing_for
+
+    if len(polygons):
+        with standing_for(axes, pd.DataFrame):
+            _lines(axes, polygons.boundary.to_numpy(), color="#b8bec4", linewidth=0.4, zorder=0.5)
+
+
 def _colours(style: Style | None) -> list[Any]:
     from matplotlib.colors import LinearSegmentedColormap
 

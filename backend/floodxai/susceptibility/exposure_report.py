@@ -1,5 +1,6 @@
 """What the report shows of exposed assets and people."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -20,13 +21,18 @@ _COLOURS = dict(
     )
 )
 STYLE = Categories(
-    [(name, _COLOURS[name], name) for name in (NAMES[-1], *NAMES[:-1])], "class_name"
+    [(name, _COLOURS[name], name) for name in (NAMES[-1], *NAMES[:-1])],
+    "class_name",
+    # What is exposed stands out, and the rest does not bury the map.
+    widths=(0.3, 0.3, 0.3, 0.3, 0.45, 0.7, 0.7),
+    sizes=(1.2, 1.2, 0.9, 0.9, 1.2, 1.8, 1.8),
 )
 _HEADINGS = {"assets": "Assets", "km": "Kilometres", "people": "People"}
 _MOST_DRAWN, _MOST_OUTLINED = 20_000, 300
 
 
-def sections(assets: pd.DataFrame, summary: pd.DataFrame) -> list[Section]:
+def sections(assets: pd.DataFrame, summary: pd.DataFrame, zones: Any) -> list[Section]:
+    """``zones`` is a GeoSeries of their polygons, which may be empty."""
     counted = [name for name in _HEADINGS if name in summary]
     totals = summary.groupby("class_name", sort=False)[counted].sum()
 
@@ -42,8 +48,8 @@ def sections(assets: pd.DataFrame, summary: pd.DataFrame) -> list[Section]:
         caption += f" A random {_MOST_DRAWN:,} are drawn."
     by_class: list[str | Figure | Table] = [
         "The classes rank land by how prone it is to flooding. They give no depth, damage or "
-        "chance, and these counts are as good as the map is: see its own report.",
-        charts.on_axes(caption, (8, 6), _asset_map, assets),
+        "chance, and these counts are as good as the map is.",
+        charts.on_axes(caption, (8, 6), _asset_map, assets, zones),
         Figure("What lies in each class.", bars, (8, 2.6)),
         frame_table(
             "An asset counts once, in its highest class. Kilometres and people are split.",
@@ -57,14 +63,15 @@ def sections(assets: pd.DataFrame, summary: pd.DataFrame) -> list[Section]:
     return found
 
 
-def _asset_map(axes: Any, assets: Any) -> None:
+def _asset_map(axes: Any, assets: Any, zones: Any) -> None:
     shown = assets[["class", "class_name", "geometry"]].dropna(subset="geometry")
     shown = shown.sample(min(len(shown), _MOST_DRAWN), random_state=0)
     shown = shown.sort_values("class", na_position="first")
     is_crowded = len(shown) > _MOST_OUTLINED and not shown.geom_type.str.contains("Line").any()
-    maps.draw(axes, maps.as_points(shown) if is_crowded else shown, STYLE)
+    maps.draw(axes, maps.as_points(shown) if is_crowded else shown, replace(STYLE, widths=()))
     for dots in axes.collections if is_crowded else ():
         dots.set(sizes=[5], linewidth=0)
+    maps.outline(axes, zones.to_crs(shown.crs))
 
 
 def _zone_section(summary: pd.DataFrame, counted: list[str]) -> Section:

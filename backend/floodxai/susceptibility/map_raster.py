@@ -29,6 +29,7 @@ BANDS = {"susceptibility": "", "class": "", "unfamiliar": "", "uncertainty": ""}
 WATER_CLASS, WATER_COLOUR = 0, "#8c8c8c"
 UNFAMILIAR_COLOUR = "#d55e00"
 _UNFAMILIAR_SHARE_WARNED = 0.1
+_UNSCORED_FLOODS_WARNED = 0.1
 _SURVEYED_CELLS = 20_000
 # The outlines of more cells than this would be slow to draw.
 _MOST_OUTLINED_CELLS = 4_000_000
@@ -172,6 +173,7 @@ def draw_maps(
     depends_on = stack.stamp(), [each.contents() for each in maps]
     scored = resumable(executor.map_tasks, score, windows, depends_on, "windows")
     complete, gaps, surveyed = 0, np.zeros(len(stack.features), int), []
+    floods = unscored_floods = 0
     tags = {_VALIDATION_TAG: UNVALIDATED} if maps[0].is_led_by_terrain and not tested else {}
     class_style = _legend_order(has_water=labels is not None and bool((labels == WATER).any()))
     with ExitStack() as files:
@@ -192,6 +194,10 @@ def draw_maps(
             surveyed.append(part.surveyed)
             row_cell_km2 = cell_km2[window.toslices()[0]]
             own = None if labels is None else labels[window.toslices()]
+            if own is not None:
+                flood_scores = part.bands[0][0][own == FLOODED]
+                floods += flood_scores.size
+                unscored_floods += int(np.isnan(flood_scores).sum())
             for each, writer, bands in zip(drawn, writers, part.bands, strict=True):
                 if own is not None:
                     bands[:, own == WATER] = np.nan
@@ -208,6 +214,7 @@ def draw_maps(
         report_gaps(stack.features, gaps, complete)
         if len(x := np.concatenate(surveyed)):
             maps[0].check_area(x)
+    _report_unscored(unscored_floods, floods)
     if not drawn[0].area_km2.any():
         raise InputError("Permanent water covers all the land that has every factor.")
     if drawn[0].unfamiliar_share > _UNFAMILIAR_SHARE_WARNED:
@@ -216,6 +223,15 @@ def draw_maps(
             "validation says nothing about those cells."
         )
     return drawn
+
+
+def _report_unscored(unscored: int, floods: int) -> None:
+    feedback.drop("flooded cells", unscored, "on nodata of the DEM or of a factor")
+    if unscored > _UNSCORED_FLOODS_WARNED * floods:
+        feedback.warn(
+            f"{unscored:,} of the {floods:,} flooded cells lie where the DEM or a factor has no "
+            "value, and were not used."
+        )
 
 
 def _mask_of(grid: Grid) -> Preview:

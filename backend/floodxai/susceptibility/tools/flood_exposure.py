@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import geopandas
 import numpy as np
 import pandas as pd
 import shapely
@@ -13,6 +14,7 @@ from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.result import Result
 from floodxai.runtime.tool import tool
+from floodxai.runtime.words import listed
 from floodxai.susceptibility import exposure_report, methods
 from floodxai.susceptibility.assets import read_assets, read_population, read_zones
 from floodxai.susceptibility.exposure import (
@@ -130,7 +132,7 @@ def flood_exposure(p: Parameters) -> Result:
     done = methods.exposure(
         lines=bool(is_line.any()), people=bool(p.population), zones=bool(p.zones)
     )
-    sections = exposure_report.sections(layer, summary)
+    sections = exposure_report.sections(layer, summary, geopandas.GeoSeries(zones, crs=grid.crs))
     return Result(finding, values, sections, tables=tables, methods=done)
 
 
@@ -180,7 +182,7 @@ def _finding(totals: dict[str, np.ndarray]) -> str:
         exposed.append(f"{_COUNTED[name].format(high)} ({share:.0%})")
         if total[NOT_ASSESSED].round(1):
             unknown.append(_COUNTED[name].format(total[NOT_ASSESSED]))
-    finding = f"In the high and very high classes, of all that was assessed: {', '.join(exposed)}."
+    finding = f"Of what was assessed, the high and very high classes hold {listed(exposed)}."
     if unknown:
         finding += f" Off the map or on nodata, and so not assessed: {', '.join(unknown)}."
     return finding
