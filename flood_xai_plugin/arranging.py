@@ -31,6 +31,7 @@ class Arranger:
             self._move(project, layer, output)
             if output.name == "output" and output.is_ticked:
                 self._main_layers[output.run] = layer
+                stacking.untick_same_points(project, layer)
         else:
             return
         # Taking a layer from its place leaves whichever is next as the active one.

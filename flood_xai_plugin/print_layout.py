@@ -24,8 +24,8 @@ _MAP = QRectF(_MARGIN + 4, 24, 186, _HEIGHT - 24 - _MARGIN - 9)
 _SIDE = QRectF(_MAP.right() + 6, _MAP.top(), _WIDTH - _MARGIN - _MAP.right() - 6, _MAP.height())
 _NORTH_ARROW = ":/images/north_arrows/layout_default_north_arrow.svg"
 _SMALLEST_TEXT_PT = 6
-# A single gauge has no extent, and gets this much around it.
-_LEAST_SIDE_M = 2000
+# A single gauge has no extent, and gets this much around it: more if only coasts can place it.
+_AROUND_A_POINT_M, _AROUND_A_LONE_POINT_M = 2000, 400_000
 _LEAST_SCALE_FOR_COASTS = 1_000_000
 _LONGEST_SCALE_SEGMENT_MM = 28
 _ROUND_NUMBERS = [digit * 10.0**power for power in range(-4, 8) for digit in (1, 2, 5)]
@@ -49,7 +49,7 @@ def make_layout(
     drawn = _map(layout, layers, result, view)
     _label(layout, "title", title, QRectF(_MAP.left(), _MARGIN, _WIDTH - 2 * _MARGIN, 11), 20, True)
     _scale_and_north(layout, drawn)
-    top = _legend(layout, drawn, layers)
+    top = _legend(layout, drawn, layers, result)
     _notes(layout, about, QRectF(_SIDE.left(), top, _SIDE.width(), _SIDE.bottom() - top))
     made = tr("Computed on {date} with Flood XAI {version}.") if about else ""
     printed = tr("Page made on [% format_date(now(), 'yyyy-MM-dd') %].")
@@ -97,7 +97,8 @@ def _layers_drawn(project: core.QgsProject, result: QgsMapLayer) -> list[QgsMapL
         if stacking.is_hillshade(layer) or is_base_map or not is_covered:
             below.append(layer)
         is_covered |= stacking.is_hillshade(layer)
-    return [*above, result, *below]
+    drawn = [*above, result, *below]
+    return [x for x in drawn if x is result or not stacking.are_same_points(x, result)]
 
 
 def _map(
@@ -114,11 +115,14 @@ def _map(
     unit_m = core.QgsUnitTypes.fromUnitToUnitFactor(crs.mapUnits(), Qgis.DistanceUnit.Meters)
     # Points need room for their names, clear of the scale bar and the arrow.
     margin = 0.12 if stacking.dimension(result) == stacking.POINTS else 0.04
-    extent.grow(margin * max(extent.width(), extent.height()) or _LEAST_SIDE_M / unit_m)
+    has_backdrop = any(not isinstance(layer, core.QgsVectorLayer) for layer in layers)
+    is_lone = len(layers) == 1 and not (extent.width() or extent.height())
+    around_m = _AROUND_A_LONE_POINT_M if is_lone else _AROUND_A_POINT_M
+    extent.grow(margin * max(extent.width(), extent.height()) or around_m / unit_m)
     try:
         seen = in_crs(view, view.crs())
         is_closer = seen.width() < extent.width() and seen.height() < extent.height()
-        extent = seen if is_closer and extent.contains(seen.center()) else extent
+        extent = seen if is_closer and not is_lone and extent.contains(seen.center()) else extent
     except core.QgsCsException:  # the view is of another part of the world
         pass
     item = _add(layout, core.QgsLayoutItemMap(layout), "map", _MAP)
@@ -126,7 +130,6 @@ def _map(
     item.zoomToExtent(extent)
     digit = 10 ** math.floor(math.log10(item.scale()) - 1)
     item.setScale(math.ceil(item.scale() / digit) * digit)
-    has_backdrop = any(not isinstance(layer, core.QgsVectorLayer) for layer in layers)
     if not has_backdrop and item.scale() > _LEAST_SCALE_FOR_COASTS:
         layers = [*layers, _countries(layout.project())]
     item.setLayers(layers)
@@ -219,7 +222,10 @@ def _scale_and_north(layout: core.QgsLayout, drawn: core.QgsLayoutItemMap) -> No
 
 
 def _legend(
-    layout: core.QgsLayout, drawn: core.QgsLayoutItemMap, layers: Sequence[QgsMapLayer]
+    layout: core.QgsLayout,
+    drawn: core.QgsLayoutItemMap,
+    layers: Sequence[QgsMapLayer],
+    result: QgsMapLayer,
 ) -> float:
     """Add the legend, and say where it ends."""
     legend = core.QgsLayoutItemLegend(layout)
@@ -233,14 +239,18 @@ def _legend(
         extent = core.QgsProcessingUtils.combineLayerExtents([layer], drawn.crs())
         if is_backdrop or not extent.intersects(drawn.extent()):
             continue
-        renderer = layer.renderer()
-        is_plain = isinstance(layer, core.QgsVectorLayer) and len(renderer.legendSymbolItems()) == 1
+        is_vector = isinstance(layer, core.QgsVectorLayer)
+        is_plain = (
+            is_vector and layer is not result and len(layer.renderer().legendSymbolItems()) == 1
+        )
         node = (plain if is_plain else root).addLayer(layer)
         node.setCustomProperty("legend/title-label", _as_text(_name(layer)))
         if is_plain:
             node.setCustomProperty("legend/title-style", "hidden")
         else:
             stacking.hide_band_name(node)
+            if is_vector:
+                _list_only_what_occurs(node)
             legend.model().refreshLayerLegend(node)
     if plain.children():
         plain.setCustomProperty("legend/title-style", "subgroup")
@@ -260,14 +270,35 @@ def _legend(
     return _SIDE.top() + size.height() + 4
 
 
+def _list_only_what_occurs(node: core.QgsLayerTreeLayer) -> None:
+    """A result's categories, with those first that are drawn on top."""
+    layer, renderer = node.layer(), node.layer().renderer()
+    if not (
+        side_files.is_result(layer) and isinstance(renderer, core.QgsCategorizedSymbolRenderer)
+    ):
+        return
+    if (column := layer.fields().indexOf(renderer.classAttribute().strip('"'))) < 0:
+        return
+    values = {str(value) for value in layer.uniqueValues(column)}
+    categories = list(enumerate(renderer.categories()))
+    kept = [n for n, each in categories if not each.value() or str(each.value()) in values]
+    order = kept[::-1] if renderer.usingSymbolLevels() else kept
+    core.QgsMapLayerLegendUtils.setLegendNodeOrder(node, order)
+
+
 def _notes(layout: core.QgsLayout, about: dict[str, Any], room: QRectF) -> None:
     """Finding, skill and caveat, in the largest type at which they fit under the legend."""
     caveats = [about.get("caveat"), *about.get("warnings", [])]
     unknown = tr("Not recorded with this layer. See its report.")
+    unscored = tr("This tool has no score of its own. Its report says how it worked.")
     notes = [
         ("finding", tr("Finding"), str(about.get("finding", ""))),
-        ("skill", tr("Skill"), str(about.get("skill") or unknown)),
-        ("caveat", tr("Caveat"), "\n".join(f"• {each}" for each in caveats if each) or unknown),
+        ("skill", tr("Skill"), str(about.get("skill") or (unscored if about else unknown))),
+        (
+            "caveat",
+            tr("Caveat"),
+            "\n".join(f"• {each}" for each in caveats if each) if about else unknown,
+        ),
     ]
     notes = [note for note in notes if note[2]]
     for size in range(9, _SMALLEST_TEXT_PT - 1, -1):

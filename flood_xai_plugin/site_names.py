@@ -10,7 +10,8 @@ from qgis.core import (
 
 _MOST_SITES, _MOST_ROWS = 60, 5000
 # A site has a row for each storm or return period, and is named only once.
-_ONCE = 'if(@id = minimum(@id, group_by := "site"), "site", NULL)'
+_ONCE = 'if(@id = minimum(@id, group_by := "site"), {}, NULL)'
+_NAME_OR_ID = """coalesce(nullif("name", ''), "site")"""
 
 
 def label_sites(layer: QgsMapLayer) -> None:
@@ -27,6 +28,8 @@ def label_sites(layer: QgsMapLayer) -> None:
     style.buffer().setEnabled(True)
     style.buffer().setSize(0.6)
     settings.setFormat(style)
-    settings.fieldName, settings.isExpression, settings.dist = _ONCE, True, 2
+    has_names = layer.fields().indexOf("name") >= 0
+    settings.fieldName = _ONCE.format(_NAME_OR_ID if has_names else '"site"')
+    settings.isExpression, settings.dist = True, 2
     layer.setLabeling(QgsVectorLayerSimpleLabeling(settings))
     layer.setLabelsEnabled(True)

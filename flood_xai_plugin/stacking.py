@@ -124,6 +124,21 @@ def lift_points(project: QgsProject, group: QgsLayerTreeGroup, layer: QgsMapLaye
                 node.parent().removeChildNode(node)
 
 
+def are_same_points(one: QgsMapLayer, other: QgsMapLayer) -> bool:
+    """As a tool's input and its output are, or two results for the same gauges."""
+    are_points = dimension(one) == dimension(other) == POINTS
+    return are_points and one.crs() == other.crs() and one.extent() == other.extent()
+
+
+def untick_same_points(project: QgsProject, result: QgsMapLayer) -> None:
+    """The user's assets would show around a result's smaller dots, in a colour of no class."""
+    for node in visible_nodes(project):
+        layer = node.layer()
+        is_same = not is_result(layer) and are_same_points(layer, result)
+        if is_same and layer is not result and layer.featureCount() == result.featureCount():
+            node.setItemVisibilityChecked(False)
+
+
 def hide_band_name(node: QgsLayerTreeLayer) -> None:
     """Leave "Band 1: ... (Gray)" out of a raster's legend."""
     layer = node.layer()

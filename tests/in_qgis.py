@@ -82,6 +82,7 @@ def printed(desktop, name):
     seen = {
         "items": {i.id(): i.currentText() if hasattr(i, "currentText") else "" for i in items},
         "off the page": [i.id() for i in items if not page.contains(i.sceneBoundingRect())],
+        "drawn": [layer.name() for layer in layout.itemById("map").layers()],
         "legend": [n.name() for n in layout.itemById("legend").model().rootGroup().findLayers()],
     }
     designer.close()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import processing
 from qgis import core
+from qgis.PyQt.QtWidgets import QLineEdit
 from qgis.utils import iface, plugins
 
 from tests.in_qgis import PROJECT, RESULTS, click, load, picture, printed, run_steps, zoom_to
@@ -78,6 +79,26 @@ def page():
     return printed(DESKTOP, "page")
 
 
+def exposed():
+    job = {"SUSCEPTIBILITY": named("Map [% 1 + 1 %]"), "ASSETS": named("My floods")}
+    processing.runAndLoadResults("floodxai:flood_exposure", job | {"OUTPUT": TEMPORARY})
+    layer = named("Exposed assets")
+    iface.setActiveLayer(layer)
+    printed(DESKTOP, "exposed")
+    tree = PROJECT.layoutManager().layoutByName(layer.name()).itemById("legend").model()
+    entries = tree.layerLegendNodes(tree.rootGroup().findLayer(layer))
+    dialog = processing.createAlgorithmDialog("floodxai:flood_exposure")
+    picture(dialog, "exposure")
+    hints = [field.placeholderText() for field in dialog.findChildren(QLineEdit)]
+    dialog.close()
+    return {
+        "ticked": dict(stack()),
+        "legend": [entry.data(0) for entry in entries],
+        "classes": list(layer.uniqueValues(layer.fields().indexOf("class_name"))),
+        "hints": hints,
+    }
+
+
 def cleared():
     before = DESKTOP.panel.found is not None
     DESKTOP.print_action.trigger()
@@ -143,6 +164,31 @@ def curve():
     }
 
 
+def lone_gauge():
+    """One gauge with a name, over the layer that it came from."""
+    PROJECT.clear()
+    (peaks := RESULTS / "peaks.csv").write_text(
+        "site,year,peak\n" + "".join(f"A1,{2000 + n},{100 + n * n / 3}\n" for n in range(25))
+    )
+    gauge = core.QgsVectorLayer(
+        "Point?crs=EPSG:4326&field=site:string&field=name:string", "My gauge", "memory"
+    )
+    feature = core.QgsFeature(gauge.fields())
+    feature.setAttributes(["A1", "Ubaye"])
+    feature.setGeometry(core.QgsGeometry.fromWkt("POINT (6.4 44.45)"))
+    gauge.dataProvider().addFeatures([feature])
+    PROJECT.addMapLayer(gauge)
+    job = {"PEAKS": str(peaks), "SITES": gauge, "OUTPUT": TEMPORARY, "NO_REPORT": True}
+    processing.runAndLoadResults("floodxai:flood_frequency", job)
+    layer = named("Frequency curves")
+    iface.setActiveLayer(layer)
+    zoom_to(layer)
+    context = layer.createExpressionContext()
+    context.setFeature(next(layer.getFeatures()))
+    label = core.QgsExpression(layer.labeling().settings().fieldName).evaluate(context)
+    return printed(DESKTOP, "lone gauge") | {"label": label}
+
+
 def released():
     with zipfile.ZipFile(os.environ["RELEASED"]) as archive:
         archive.extractall(RESULTS / "released")
@@ -155,4 +201,4 @@ def released():
     }
 
 
-run_steps(mapped, cells, page, cleared, rerun, events, curve, released)
+run_steps(mapped, cells, page, exposed, cleared, rerun, events, curve, lone_gauge, released)

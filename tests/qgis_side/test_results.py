@@ -127,3 +127,15 @@ def test_outputs_of_release_0_1_0_open_in_the_panel(seen, file, opening, factors
 def test_an_output_of_release_0_1_0_keeps_its_days_and_prints_without_a_claim_of_skill(seen):
     assert seen("released")["days"] == 180
     assert seen("released")["page"]["items"]["skill"].startswith("Not recorded")
+
+
+def test_a_lone_gauge_is_printed_once_by_its_name_and_among_coasts(seen):
+    page = seen("lone_gauge")
+    assert page["label"] == "Ubaye" and page["drawn"] == ["Frequency curves", "Countries"]
+
+
+def test_exposed_points_replace_the_users_and_their_legend_has_what_occurs(seen):
+    exposed = seen("exposed")
+    assert exposed["ticked"]["Exposed assets"] and not exposed["ticked"]["My floods"]
+    assert exposed["legend"] == [name for name in CLASSES[::-1] if name in exposed["classes"]]
+    assert "[Beside the main output]" in exposed["hints"]
