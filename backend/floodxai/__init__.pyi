@@ -1084,8 +1084,8 @@ def forecast_roads(
         tide: Times and water levels at one place.
         tide_peak: In place of a file, in the DEM's datum. In m.
         rain_hours: How long the typed rain lasts. It is heaviest in the middle.
-        peak_time: Such as 2027-01-04 22:00. By default the other file's peak, or else six hours
-            from now.
+        peak_time: Such as 2027-01-04 22:00. By default the other file's peak; with no file, times
+            are told in hours from the peak.
         drainage: What drains and soil take each hour from wherever rain falls or water stands. In
             mm/h.
         trained_model: From train-road-model, to correct the water balance. A path or the model.
