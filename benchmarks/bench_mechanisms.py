@@ -23,6 +23,7 @@ from floodxai.series.trend import mann_kendall
 # The Meuse, which neither pre-training nor the choice of settings saw.
 SITE, YEARS, FOLDS = "B222001001", 8, 4
 # The network and the training of neuralhydrology's introductory tutorial, for one basin.
+TUTORIAL_EPOCHS = 50
 TUTORIAL = {
     "model": "cudalstm",
     "head": "regression",
@@ -34,7 +35,6 @@ TUTORIAL = {
     "loss": "MSE",
     "learning_rate": {0: 1e-2, 30: 5e-3, 40: 1e-3},
     "batch_size": 256,
-    "epochs": 50,
     "clip_gradient_norm": 1,
     "predict_last_n": 1,
     "seq_length": MEMORY_DAYS,
@@ -53,7 +53,11 @@ def _record() -> Catchment:
 
 @executor.budget(1)
 def against_neuralhydrology(folder: Path) -> list[dict[str, Any]]:
-    """Training one LSTM on six years, and simulating the next two. Neither's imports are timed."""
+    """Training one LSTM on six years, and simulating the next two.
+
+    Each side first has an untimed run, for its imports and compiling. Our pre-training is not
+    timed, as no user repeats it; the peer starts from random weights.
+    """
     record, engine = _record(), engine_for("cpu")
     fold = split(record, FOLDS, 0)[-1]
 
@@ -64,7 +68,8 @@ def against_neuralhydrology(folder: Path) -> list[dict[str, Any]]:
         )[0]
 
     our_flow, our_seconds = ours()[fold.test_days], seconds(ours, 3)
-    their_flow, their_seconds = _neuralhydrology(record, fold, folder)
+    _neuralhydrology(record, fold, folder / "warm_up", epochs=1)
+    their_flow, their_seconds = _neuralhydrology(record, fold, folder / "timed", TUTORIAL_EPOCHS)
     observed = record.discharge[fold.test_days]
     nse = [regression_scores(observed, flow)["r2"] for flow in (our_flow, their_flow)]
     row = _row("train and test an LSTM", our_seconds, "neuralhydrology", their_seconds)
@@ -72,7 +77,9 @@ def against_neuralhydrology(folder: Path) -> list[dict[str, Any]]:
 
 
 @torch_threads(1)
-def _neuralhydrology(record: Catchment, fold: Fold, folder: Path) -> tuple[np.ndarray, float]:
+def _neuralhydrology(
+    record: Catchment, fold: Fold, folder: Path, epochs: int
+) -> tuple[np.ndarray, float]:
     from neuralhydrology.evaluation import get_tester
     from neuralhydrology.training.train import start_training
     from neuralhydrology.utils.config import Config
@@ -83,7 +90,7 @@ def _neuralhydrology(record: Catchment, fold: Fold, folder: Path) -> tuple[np.nd
     days = pd.DataFrame(weather, dates, FORCINGS).assign(
         q=pd.Series(record.discharge, record.dates)
     )
-    (folder / "time_series").mkdir()
+    (folder / "time_series").mkdir(parents=True)
     days.to_xarray().to_netcdf(folder / "time_series" / f"{SITE}.nc")
     (basins := folder / "basins.txt").write_text(SITE)
     settings = TUTORIAL | {
@@ -98,7 +105,8 @@ def _neuralhydrology(record: Catchment, fold: Fold, folder: Path) -> tuple[np.nd
         "num_workers": 0,
         "verbose": 0,
         "log_tensorboard": False,
-        "save_weights_every": 50,
+        "epochs": epochs,
+        "save_weights_every": epochs,
     }
     for period, own in (("train", fold.training_days), ("test", fold.test_days)):
         settings[f"{period}_basin_file"] = basins
