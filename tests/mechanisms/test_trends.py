@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import geopandas
 import numpy as np
 import pandas as pd
@@ -214,6 +216,13 @@ def test_a_short_single_record_still_gets_a_report(run_trends):
     result, _ = run_trends(record("a", [RECENT, SNOWMELT] * 6), no_report=False)
     assert result["catchments_tested"] == 0
     assert "no mechanism's share" in result.finding
+    assert "were compared" not in result.methods
+
+
+def test_the_report_owns_up_to_the_years_that_its_charts_leave_out(run_trends):
+    late = [record(f"late{n}", [RECENT, SNOWMELT] * 6, 1991) for n in range(5)]
+    result, _ = run_trends(pd.concat([record("a", [RECENT] * 42), *late]), no_report=False)
+    assert "charts: 30 years with few" in Path(result["report"]).read_text(encoding="utf-8")
 
 
 def test_regions_come_from_polygons_or_a_table(run_trends, thawing, tmp_path):

@@ -76,15 +76,17 @@ def finding(everywhere: Region, changes: pd.Series) -> str:
             change = (rising if trend.z > 0 else falling).format(abs(per_decade(name, trend.slope)))
             sentences.append(f"{change} each decade ({p_value(trend.p)}).")
     if (tested := changes.dropna()).size > 1:
+        which = " with a long enough record" if len(tested) < len(changes) else ""
         sentences.append(
             f"The mechanisms changed significantly in {(tested != NO_CHANGE).sum():,} of "
-            f"{len(tested):,} catchments; a test at the {ALPHA:.0%} level gives up to "
+            f"{len(tested):,} catchments{which}; a test at the {ALPHA:.0%} level gives up to "
             f"{ALPHA * len(tested):.1f} by chance."
         )
     return " ".join(sentences)
 
 
-def methods(everywhere: Region, settings: TrendSettings, split_year: int) -> str:
+def methods(everywhere: Region, settings: TrendSettings, split_year: int | None) -> str:
+    """``split_year`` is None if no catchment has both periods."""
     years, floods = everywhere.yearly.index, everywhere.floods.sum()
     hamed_rao = "Hamed and Rao (1998, doi:10.1016/S0022-1694(97)00125-X)"
     regional = (
@@ -120,13 +122,18 @@ def methods(everywhere: Region, settings: TrendSettings, split_year: int) -> str
             f"Theil-Sen slopes were found for {', and for '.join(tested)}. These were tested in "
             f"each catchment, and pooled with {test}. Years without a flood were left out. "
         )
-    return text + f"Regimes and seasons were compared before and from {split_year}."
+    if split_year:
+        text += f"Regimes and seasons were compared before and from {split_year}."
+    return text.rstrip()
 
 
 def pooled(everywhere: Region, *, adjusted: bool) -> Section:
     caption = "Each year's share, with its 95% interval if floods were independent, and the trend."
     if adjusted:
         caption += " Shares are adjusted for which catchments have a flood in that year."
+    if (hidden := (everywhere.floods.gt(0) & everywhere.yearly[MECHANISMS[0]].isna()).sum()) > 0:
+        caption += f" Left out of the charts: {counted(hidden, 'year')} with few catchments"
+        caption += ", which the test still uses." if adjusted else "."
     if everywhere.level < ALPHA:
         caption += f" As several are tested, a trend needs p < {everywhere.level:.3f}."
     figure = Figure(caption, partial(_draw_pooled, everywhere, MECHANISMS), (10, 3))

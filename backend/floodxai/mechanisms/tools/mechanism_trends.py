@@ -163,7 +163,7 @@ def mechanism_trends(p: Parameters) -> Result:
         "yearly_output": TableOutput(yearly),
     }
     finding = report.finding(series[0], changes["change"])
-    methods = report.methods(series[0], settings, split_year)
+    methods = report.methods(series[0], settings, split_year if len(shifts) else None)
     return Result(finding, values, sections, tables=tables, methods=methods)
 
 
