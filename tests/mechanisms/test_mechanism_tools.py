@@ -266,3 +266,18 @@ def test_a_further_driver_is_learnt_explained_and_saved(analyse, dammed):
 def test_drivers_that_cannot_serve_are_refused(analyse, dammed, driver, message):
     with pytest.raises(InputError, match=message):
         analyse(dammed.assign(stage=dammed["runoff"] ** 0.4), drivers=[driver])
+
+
+def test_a_page_points_to_a_mistyped_flow(analyse, snowy_rows):
+    rows = snowy_rows.tail(2200).copy()
+    rows.loc[rows.index[1000], "runoff"] = 500
+    result = analyse(rows, no_report=False)
+    report = Path(result["report"]).read_text(encoding="utf-8")
+    assert f"of the squared error: {rows['date'].iloc[1000]:%Y-%m-%d}" in report
+
+
+def test_a_site_keeps_its_name(snowy_rows):
+    sites = pd.DataFrame({"site": ["snowy"], "name": "L'Ubaye", "latitude": 47, "longitude": -30})
+    result = floodxai.flood_mechanisms(series=snowy_rows.tail(2200), sites=sites, folds=2, jobs=1)
+    assert "at L'Ubaye (snowy)," in result.finding
+    assert result.table["name"].tolist() == ["L'Ubaye"]

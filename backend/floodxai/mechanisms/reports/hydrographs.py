@@ -26,6 +26,7 @@ HOW_TO_READ = (
 )
 # Beyond these, a page says what went wrong.
 _POOR_CORRELATION, _LARGE_VOLUME_BIAS, _LARGE_PEAK_BIAS = 0.8, 0.15, 0.3
+_ONE_DAYS_ERROR_SHARE = 0.5
 
 
 def skill(sites: pd.DataFrame, events: pd.DataFrame | None, min_nse: float) -> Section:
@@ -77,10 +78,11 @@ def flood_figure(flood: pd.Series, daily: pd.DataFrame, hydrograph: pd.DataFrame
     """``daily`` has the flood's days, and ``hydrograph`` the flows by date."""
     observed = flood["observed_peak"]
     measured = "" if np.isnan(observed) else f", and {short_number(observed)} observed"
+    doubt = " Beyond the record: the networks level off." if flood.get("beyond_training") else ""
     caption = (
         f"{label(flood['mechanism'])}: {flood['site']} on {flood['date']:%Y-%m-%d}. "
         f"{short_number(flood['simulated_peak'])} {flood['unit']} simulated{measured}. Baseline "
-        f"{flood['baseline_temperature']:.0f} °C."
+        f"{flood['baseline_temperature']:.0f} °C.{doubt}"
     )
     days = pd.date_range(end=flood["date"], periods=len(daily))
     flows = hydrograph.set_index("date")[["observed", "simulated"]].reindex(days)
@@ -100,16 +102,25 @@ def pages(found: Study, events: pd.DataFrame | None, most: int) -> list[Section]
         own = None if events is None else events[events["site"] == site]
         rain = found.catchments[str(site)].forcings[:, 0]
         days = found.hydrograph(str(site)).assign(precipitation=rain)
-        parts.append(Figure(_verdict(str(site), scores), partial(_draw_page, days, own), (10, 5)))
+        caption = _verdict(str(site), scores, days)
+        parts.append(Figure(caption, partial(_draw_page, days, own), (10, 5)))
     return [Section("Each catchment", parts)]
 
 
-def _verdict(site: str, scores: pd.Series) -> str:
+def _verdict(site: str, scores: pd.Series, days: pd.DataFrame) -> str:
     volume, peaks = scores["volume_bias"], scores["peak_bias"]
     remarks = [f"{site}: NSE {scores['nse']:.2f}, KGE {scores['kge']:.2f}."]
     if pd.notna(scores["left_out"]):
         remarks.append(f"Left out: {scores['left_out']}.")
-    if scores["correlation"] < _POOR_CORRELATION:
+    errors = (days["observed"] - days["simulated"]) ** 2
+    if (share := errors.max() / errors.sum()) > _ONE_DAYS_ERROR_SHARE:
+        day = days.loc[errors.idxmax()]
+        remarks.append(
+            f"One day makes {share:.0%} of the squared error: {day['date']:%Y-%m-%d}, with "
+            f"{short_number(day['observed'])} {day['unit']} observed and "
+            f"{short_number(day['simulated'])} simulated. Check its flow and its rain."
+        )
+    elif scores["correlation"] < _POOR_CORRELATION:
         remarks.append(
             f"The flow follows the weather only loosely (correlation {scores['correlation']:.2f}). "
             "Look for a dam, storms that the rain data miss, or dates that are a day off."

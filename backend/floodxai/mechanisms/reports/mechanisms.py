@@ -47,7 +47,9 @@ def finding(events: pd.DataFrame, sites: pd.DataFrame) -> str:
     rest = f" No mechanism is given to {counted(odd, 'unfamiliar flood')}." if odd else ""
     count, mixed = sites["dominant"].count(), (~sites["dominant"].dropna().isin(MECHANISMS)).sum()
     if count == 1:
-        where = f"at {events['site'].iloc[0]}"
+        site = sites.dropna(subset="dominant").iloc[0]
+        name = site.get("name")
+        where = f"at {site['site']}" if pd.isna(name) else f"at {name} ({site['site']})"
         rule = f"{'No one' if mixed else 'One'} mechanism dominates."
     else:
         where = f"in {count:,} catchments"

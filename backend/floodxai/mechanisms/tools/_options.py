@@ -84,7 +84,7 @@ def result_values(classified: Classification) -> dict[str, Any]:
 
 def site_table(places: geopandas.GeoDataFrame, per_site: pd.DataFrame) -> geopandas.GeoDataFrame:
     """The results beside each site's position and geometry."""
-    table = places[["site"]].join(per_site, on="site")
+    table = places.filter(["site", "name"]).join(per_site, on="site")
     table = table.join(places[POSITION])
     return geopandas.GeoDataFrame(table, geometry=places.geometry.values)
 
