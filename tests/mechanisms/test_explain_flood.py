@@ -68,7 +68,50 @@ def test_more_rain_gives_a_higher_peak_until_it_is_called_unknown(run, series):
     assert found["simulated_peak"].is_monotonic_increasing
     assert found["beyond_training"].tolist() == [False, False, False, True]
     assert found["below_floods"].iloc[[0, 2]].tolist() == [True, False]
-    assert "unknown" in result.finding
+    assert "unknown" in result.finding and "mm/day" not in result.finding
+
+
+@pytest.mark.parametrize(
+    ("column", "days", "value"),
+    [("precipitation", [-12], 400), ("temperature", range(-6, 1), 42), ("runoff", [0], 300)],
+)
+def test_whatever_exceeds_the_record_is_beyond_training(run, series, column, days, value):
+    own = series[series["site"] == SITE].copy()
+    job = {"trained_model": run.model, "date": "2019-06-01"}
+    assert not floodxai.explain_flood(series=own, **job).beyond_training
+    own.loc[(own["date"] - pd.Timestamp(job["date"])).dt.days.isin(days), column] = value
+    found = floodxai.explain_flood(
+        series=own if column == "runoff" else own.drop(columns="runoff"), **job
+    )
+    assert found.table[["beyond_training", "below_floods"]].iloc[0].tolist() == [True, False]
+
+
+def test_a_search_never_settles_for_the_days_that_have_weather(run, series, flood):
+    own = series[series["site"] == SITE]
+    days = (own["date"] - flood["date"]).dt.days
+    job = {"trained_model": run.model, "date": flood["date"].date(), "search_days": 20}
+    holed = own.assign(precipitation=own["precipitation"].mask(days == -1))
+    for table, message in (
+        (own[days < -3], f"run from 2017-01-01 to {own['date'][days == -4].iloc[0]:%Y-%m-%d}"),
+        (own[~days.between(-9, -4)], f"is missing on {own['date'][days == -4].iloc[0]:%Y-%m-%d}"),
+        (holed, "precipitation is missing"),
+        (holed.drop(columns="runoff"), "precipitation is missing"),
+    ):
+        with pytest.raises(InputError, match=message):
+            floodxai.explain_flood(series=table, **job)
+    cut, whole = (floodxai.explain_flood(series=own[days <= end], **job) for end in (0, 2))
+    assert "may come later" in cut.finding and not whole.table["still_rising"].any()
+
+
+def test_a_forecast_belongs_to_its_own_gauge(run, series):
+    past, coming = series[series["date"] < "2019-06"], series[series["date"] >= "2019-06"]
+    with pytest.raises(InputError, match=r"forecast \(simulated_alpine\) is in the series"):
+        floodxai.explain_flood(
+            trained_model=run.model,
+            series=past[past["site"] == SITE],
+            weather_forecast=coming[coming["site"] == "simulated_alpine"],
+            date="2019-06-03",
+        )
 
 
 def test_what_cannot_be_explained_is_refused_with_its_cause(run, series):
@@ -83,7 +126,7 @@ def test_what_cannot_be_explained_is_refused_with_its_cause(run, series):
             floodxai.explain_flood(**job | change)
 
 
-@pytest.mark.parametrize("name", ["members", "normal", "baseline"])
+@pytest.mark.parametrize("name", ["members", "normal", "baseline", "severest"])
 def test_networks_of_the_wrong_shape_never_reach_a_kernel(run, tmp_path, name):
     with zipfile.ZipFile(run["networks_output"]) as archive:
         members = {member: archive.read(member) for member in archive.namelist()}

@@ -102,6 +102,16 @@ def has_weather(catchment: Catchment, recent_days: int) -> np.ndarray:
     return catchment.has_window & ~guessed
 
 
+def severity(catchment: Catchment, recent_days: int) -> np.ndarray:
+    """As (day, measure): the wettest day and recent period of the last month, and the recent means
+    of temperature and the further drivers.
+    """
+    weather = pd.DataFrame(np.delete(catchment.forcings, 2, axis=1), dtype=float)
+    recent = weather.rolling(recent_days).mean()
+    storms = pd.concat([weather[0], recent.pop(0)], axis=1).rolling(SOIL_DAYS, 1).max()
+    return np.column_stack([storms, recent])
+
+
 def describe(catchment: Catchment, days: np.ndarray, recent_days: int) -> pd.DataFrame:
     """A row for each flood, with its snow."""
     rain, temperature = catchment.completed()[:, :2].astype(float).T

@@ -9,11 +9,12 @@ from pydantic import Field
 
 from floodxai.learn.model import Model, Scale, pack, require, unpack
 from floodxai.learn.model_file import Record
-from floodxai.mechanisms import lstm
+from floodxai.mechanisms import floods, lstm
 from floodxai.mechanisms.lstm import FORCINGS, MAX_FURTHER_DRIVERS, engine_for
 from floodxai.mechanisms.study import Study
 
 _NORMAL_DAYS = 366
+_ARRAYS = ("members", "normal", "baseline", "severest")
 
 
 class Gauge(Record):
@@ -26,18 +27,20 @@ class Gauge(Record):
     peak_bias: float | None
     smallest_flood: float
     largest_flood: float
-    most_daily_precipitation: float
-    most_recent_precipitation: float
 
 
 @dataclass(frozen=True)
 class Networks(Model):
-    """``members`` is (network, weight), ``normal`` the normal year and ``baseline`` a weather."""
+    """``members`` is (network, weight), ``normal`` the normal year and ``baseline`` a weather.
+
+    ``severest`` is the highest ``floods.severity`` of the training days.
+    """
 
     kind: ClassVar[str] = "lstm"
     members: np.ndarray
     normal: np.ndarray
     baseline: np.ndarray
+    severest: np.ndarray
     scale: Scale = "value"
     width: int = len(FORCINGS)
 
@@ -49,22 +52,23 @@ class Networks(Model):
         return outputs.reshape(count, len(x)).mean(axis=0)
 
     def to_bytes(self) -> bytes:
-        return pack({"members": self.members, "normal": self.normal, "baseline": self.baseline})
+        return pack({name: getattr(self, name) for name in _ARRAYS})
 
     @classmethod
     def from_bytes(cls, weights: bytes, scale: Scale, width: int) -> Self:
         stored = unpack(weights)
-        arrays = [stored[name].astype(np.float32) for name in ("members", "normal", "baseline")]
-        members, normal, baseline = arrays
+        arrays = [stored[name].astype(np.float32) for name in _ARRAYS]
+        members, normal, baseline, severest = arrays
         # The kernels check no bounds.
         fits = (
             0 <= width - len(FORCINGS) <= MAX_FURTHER_DRIVERS
             and members.shape[1:] == (lstm.SIZE,)
             and len(members)
-            and (normal.shape, baseline.shape) == ((_NORMAL_DAYS, width), (width,))
+            and normal.shape == (_NORMAL_DAYS, width)
+            and baseline.shape == severest.shape == (width,)
         )
         require(fits and all(np.isfinite(a).all() for a in arrays), "its networks are malformed")
-        return cls(members, normal, baseline, scale, width)
+        return cls(members, normal, baseline, severest, scale, width)
 
 
 def kept(found: Study, longitudes: pd.Series) -> tuple[dict[str, Gauge], dict[str, Networks]]:
@@ -72,9 +76,7 @@ def kept(found: Study, longitudes: pd.Series) -> tuple[dict[str, Gauge], dict[st
     gauges, networks = {}, {}
     for site, outcome in found.explained.items():
         catchment, longitude = found.catchments[site], longitudes[site]
-        rain = pd.Series(catchment.forcings[:, 0], dtype=float)
-        recent, trained = rain.rolling(found.settings.recent_days).sum(), catchment.usable_days
-        peak_bias = outcome.scores["peak_bias"]
+        trained, peak_bias = catchment.usable_days, outcome.scores["peak_bias"]
         gauges[site] = Gauge(
             latitude=catchment.latitude,
             longitude=None if np.isnan(longitude) else longitude,
@@ -83,9 +85,10 @@ def kept(found: Study, longitudes: pd.Series) -> tuple[dict[str, Gauge], dict[st
             peak_bias=None if np.isnan(peak_bias) else peak_bias,
             smallest_flood=outcome.events["observed_peak"].min(),
             largest_flood=catchment.discharge[trained].max(),
-            most_daily_precipitation=rain[trained].max(),
-            most_recent_precipitation=recent[trained].max(),
         )
         baseline = found.settings.baseline(catchment)
-        networks[site] = Networks(outcome.networks, catchment.normal, baseline, width=len(baseline))
+        severest = floods.severity(catchment, found.settings.recent_days)[trained].max(axis=0)
+        networks[site] = Networks(
+            outcome.networks, catchment.normal, baseline, severest, width=len(baseline)
+        )
     return gauges, networks

@@ -21,9 +21,10 @@ def finding(events: pd.DataFrame) -> str:
         flood = events.iloc[0]
         name = flood["mechanism"]
         cause = "no known mechanism" if name == UNFAMILIAR else label(name).lower()
+        peak = f", and simulate {short_number(flood['simulated_peak'])} {flood['unit']}"
         text = (
             f"The networks attribute the flow at {flood['site']} on {flood['date']:%Y-%m-%d} to "
-            f"{cause}, and simulate {short_number(flood['simulated_peak'])} {flood['unit']}."
+            f"{cause}{'' if flood['beyond_training'] else peak}."
         )
     else:
         counts = [f"{label(name).lower()} at {len(own)}" for name, own in by_class(events).items()]
@@ -33,8 +34,10 @@ def finding(events: pd.DataFrame) -> str:
 
 def cautions(events: pd.DataFrame) -> list[str]:
     texts = {
-        "beyond_training": "The rain or the flow is beyond the record at {}, so the peak is "
-        "unknown and probably higher than simulated.",
+        "beyond_training": "The weather or the flow is beyond the record at {}. The networks "
+        "level off there, so their peak is unknown and their mechanism is doubtful.",
+        "still_rising": "The weather ends while the flow is at its highest at {}, so the peak may "
+        "come later.",
         "below_floods": "The flow is below every flood of the record at {}.",
     }
     sites = {flag: events["site"][events[flag]] for flag in texts}
@@ -45,10 +48,12 @@ def sections(
     events: pd.DataFrame, chosen: Sequence[ChosenFlood], model: MechanismModel
 ) -> list[Section]:
     gauges = [model.details.gauges[site] for site in events["site"]]
+    beyond = events["beyond_training"]
     shown = events.assign(
         date=events["date"].dt.strftime("%Y-%m-%d"),
         mechanism=events["mechanism"].map(label),
         agreement=100 * events["agreement"],
+        simulated_peak=events["simulated_peak"].map(short_number).mask(beyond, "unknown"),
         bias=100 * pd.Series([gauge.peak_bias for gauge in gauges], events.index, float),
     )
     headings = {

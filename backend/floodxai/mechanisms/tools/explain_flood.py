@@ -7,7 +7,7 @@ import pandas as pd
 from floodxai.io.outputs import TableOutput
 from floodxai.mechanisms import drivers
 from floodxai.mechanisms.catchment import FLOWS
-from floodxai.mechanisms.chosen import explain_floods
+from floodxai.mechanisms.chosen import explain_floods, with_forecast
 from floodxai.mechanisms.model import MechanismModel, classify
 from floodxai.mechanisms.reports import chosen as report
 from floodxai.mechanisms.reports import methods
@@ -80,11 +80,7 @@ def explain_flood(p: Parameters) -> Result:
         )
     series = _read(p, p.series, model)
     if p.weather_forecast:
-        keys, forecast = ["site", "date"], _read(p, p.weather_forecast, model)
-        if series["site"].nunique() == forecast["site"].nunique() == 1:
-            forecast["site"] = series["site"].iloc[0]
-        forecast = forecast.drop(columns=list(FLOWS), errors="ignore").set_index(keys)
-        series = series.set_index(keys).combine_first(forecast).reset_index()
+        series = with_forecast(series, _read(p, p.weather_forecast, model), model)
     chosen = explain_floods(model, series, pd.Timestamp(p.date), p.search_days)
     events = pd.concat([flood.event for flood in chosen], ignore_index=True)
     classified = classify(events, count=0, seed=0, saved=model)
