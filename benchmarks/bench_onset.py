@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 import floodxai
-from benchmarks.support import seconds, shared
+from benchmarks.support import compared, seconds, shared, side_by_side
 from benchmarks.validate_onset import Rows, snowy_series
 
 
@@ -48,24 +48,24 @@ def _with_pandas(path: Path) -> pd.DataFrame:
 def table(folder: Path) -> Rows:
     series = shared("mopex/daily.parquet")
     options = {"series": series, "output": folder / "onsets.parquet", "no_report": True}
-    ours = seconds(lambda: floodxai.onset_table(**options), repeats=2)
-    theirs = seconds(lambda: _with_pandas(series), repeats=2)
-    return [
-        {"job": "8,400 station-years", "pandas s": theirs, "our s": ours, "ratio": theirs / ours}
-    ]
+    ours, theirs = side_by_side(
+        partial(floodxai.onset_table, **options), partial(_with_pandas, series), rounds=2
+    )
+    return [compared("the onset table of 8,400 station-years", "a pandas script", ours, theirs)]
 
 
 def paper_model(folder: Path) -> Rows:
-    """From daily series to five folds and a final model, with SHAP values, on one thread."""
+    """From daily series to five folds and a final model, with SHAP values and the same bins."""
     import catboost
     from sklearn.model_selection import GroupKFold
 
     series = snowy_series(folder)
 
-    def by_hand(**bins: Any) -> None:
+    def script() -> None:
         rows = _with_pandas(series).dropna(subset="rise")
         x, y = rows.drop(columns="year"), rows["rise"]
         settings = {"iterations": 500, "depth": 6, "learning_rate": 0.05, "loss_function": "MAE"}
+        bins = {"border_count": 32, "per_float_feature_quantization": ["0:border_count=254"]}
         model = catboost.CatBoostRegressor(
             **settings, **bins, thread_count=1, verbose=0, allow_writing_files=False
         )
@@ -74,18 +74,9 @@ def paper_model(folder: Path) -> Rows:
         model.fit(x, y).get_feature_importance(catboost.Pool(x), "ShapValues", thread_count=1)
 
     options = {"series": series, "model_output": folder / "m.fxai", "compare": False, "jobs": 1}
-    ours = seconds(
-        lambda: floodxai.train_onset_model(**options, mode="paper", no_report=True), repeats=3
-    )
-    our_bins = {"border_count": 32, "per_float_feature_quantization": ["0:border_count=254"]}
-    scripts = {
-        "22 gauges, paper mode": seconds(by_hand, repeats=3),
-        "the same, the script given our bins": seconds(lambda: by_hand(**our_bins), repeats=3),
-    }
-    return [
-        {"job": job, "script s": theirs, "our s": ours, "ratio": theirs / ours}
-        for job, theirs in scripts.items()
-    ]
+    train = partial(floodxai.train_onset_model, **options, mode="paper", no_report=True)
+    job = "an onset model in `paper` mode, one thread"
+    return [compared(job, "a pandas and CatBoost script", *side_by_side(train, script))]
 
 
 def forecast(folder: Path) -> Rows:
