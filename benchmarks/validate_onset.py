@@ -93,15 +93,19 @@ def _rows(result: Any, last_design_year: int = 0) -> Rows:
     return rows
 
 
-def _issued(model: Any, series: pd.DataFrame, years: range, days: list[int]) -> pd.DataFrame:
+def _issued(
+    model: Any, series: pd.DataFrame, years: range, days: list[int], days_late: int = 0
+) -> pd.DataFrame:
     """Forecasts as a user makes them, of the onsets still to come, beside the years before."""
+    dates = pd.to_datetime(series["date"])
     onsets = floodxai.onset_table(series=series).table.dropna(subset="onset_day")
     onsets = onsets.astype({"onset_day": float}).set_index("site")
     parts = []
     for year in sorted(set(years) & set(onsets["year"])):
         for day in days:
-            table = model.predict(series, pd.Timestamp(year, 1, 1) + pd.Timedelta(days=day - 1))
-            table = table.set_index("site")
+            issued = pd.Timestamp(year, 1, 1) + pd.Timedelta(days=day - 1)
+            arrived = series[dates <= issued - pd.Timedelta(days=days_late)]
+            table = model.predict(arrived, issued).set_index("site")
             later = onsets["onset_day"][(onsets["year"] < years[0]) & (onsets["onset_day"] > day)]
             usual = {
                 "climatology": later.groupby("site").median().round(),
@@ -137,6 +141,18 @@ def lena_later_years(folder: Path) -> Rows:
         rows.append(_row(model.card.learner, cases))
         rows.append(_row(f"{model.card.learner}, three started", cases[cases["begun"] >= 3]))
     return rows
+
+
+def lena_late_readings(folder: Path) -> Rows:
+    """The same forecasts, when every gauge's readings arrive some days late."""
+    series = pd.read_parquet(shared("lena/daily.parquet"))
+    early = series[pd.to_datetime(series["date"]).dt.year <= LAST_LENA_DESIGN_YEAR]
+    model = floodxai.train_onset_model(series=early, compare=False, jobs=1).model
+    years = range(LAST_LENA_DESIGN_YEAR + 1, 2020)
+    return [
+        _row(f"days late: {late}", _issued(model, series, years, [118, 125, 132], late))
+        for late in (1, 3, 6)
+    ]
 
 
 def lena_each_year(folder: Path) -> Rows:
@@ -226,4 +242,12 @@ def tunguska(folder: Path) -> Rows:
     return rows + [row for m in modes for row in _rows(_train(folder, series, m, **options))]
 
 
-CASES = [lena_later_years, lena_each_year, snowy_mopex, unseen_gauges, tunguska, other_rivers]
+CASES = [
+    lena_later_years,
+    lena_late_readings,
+    lena_each_year,
+    snowy_mopex,
+    unseen_gauges,
+    tunguska,
+    other_rivers,
+]

@@ -376,6 +376,16 @@ def test_an_ensemble_gives_the_mean_of_its_members_chances(trained, series):
     np.testing.assert_allclose(both, (cold + warm) / 2, atol=0.03)
 
 
+def test_a_warm_spell_outlasts_a_temperature_that_is_a_day_late(trained, series):
+    def chance(today):
+        warm = series.copy()
+        warm.loc[warm["date"].between("2024-04-02", "2024-04-04"), "temperature"] = 10
+        warm.loc[warm["date"] == "2024-04-05", "temperature"] = today
+        return trained.model.predict(warm, "2024-04-05")["chance_14d"].mean()
+
+    assert chance(5) < chance(np.nan) < chance(10)
+
+
 def test_weather_beyond_all_training_keeps_its_direction(trained, series):
     dates = pd.date_range("2024-04-06", periods=14)
     tables = [

@@ -71,6 +71,7 @@ def forecast_cases(
     """A case for each station-year on each day.
 
     ``started_day`` is NaN until it has ``started``, and after that if the start was not seen.
+    The river is described as it was on ``seen_day``: that of its last reading, if that is fresh.
     """
     has_snow = np.isfinite(normals.snow).any()
     snow = banded_pack(*normals.weather(years))[1] if has_snow else np.zeros((len(years), WIDTH))
@@ -99,7 +100,10 @@ def _river_on(
 
     quiet_until = np.where(last_reading >= rule.search_start, last_reading, 0)
     base = normals.expected(quiet_until)
-    latest, day_ago, days_ago = (curves.filled[:, max(day - 1 - lag, 0)] for lag in (0, 1, 3))
+    rows, seen_day = np.arange(len(years)), np.where(is_fresh, last_reading, day).astype(int)
+    latest, day_ago, days_ago = (
+        curves.filled[rows, (seen_day - 1 - lag).clip(0)] for lag in (0, 1, 3)
+    )
     height = (latest - curves.baseline) * per_range
     ice = years.days("stable_ice", _OCTOBER_FIRST, day)
     breaking_up = years.days("breakup", rule.search_start, day).any(axis=1)
@@ -108,7 +112,8 @@ def _river_on(
     # A day that has no report yet is no sign that the ice has gone.
     ice_gone = ~(ice[:, -1] | lately_frozen & (last_reading < day))
     columns = {
-        "row": np.arange(len(years)),
+        "row": rows,
+        "seen_day": seen_day,
         "last_reading": last_reading,
         "base": base,
         "climatology": normals.climatology(np.full(len(years), float(day))),

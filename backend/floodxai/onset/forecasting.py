@@ -63,6 +63,7 @@ def forecast(
     years = record.take(is_current)
     gauges, snowless = _gauges(model, record.take(~is_current), years)
     normals = Normals.of(gauges, years)
+    _check_levels(years, normals)
     coming = _coming_weather(weather, years.site, issue_date)
     # The hemispheres are half a year apart.
     day = (np.datetime64(issue_date) - years.new_year).astype(int) + 1
@@ -79,6 +80,8 @@ def forecast(
         )
     names = model.predictors(with_weather=weather is not None)
     _warn_of_gaps(cases[waiting], names)
+    if absent := sorted(model.gauges.keys() - set(years.site)):
+        feedback.warn(f"No forecast for {some_of(absent)}, which the series lack.")
     for obstacle, sites in cases["site"][~(started | waiting)].groupby(obstacles):
         feedback.warn(f"No forecast for {some_of(sites.tolist())}. {obstacle}")
 
@@ -121,6 +124,20 @@ def _check(model: Forecaster, package: packages.Package, gauges: int, with_weath
     if with_weather and model.predictors(True) == model.predictors(False):
         raise InputError(
             "The model was trained without weather, so it cannot use a forecast of it."
+        )
+
+
+def _check_levels(years: StationYears, normals: Normals) -> None:
+    """Before the flood, metres show as a hundredth of the usual winter level and of its range."""
+    river = pd.DataFrame(years.daily["river"])
+    share = river.median(axis=1) / np.where(normals.baseline == 0, np.nan, normals.baseline)
+    is_still = river.max(axis=1) - river.min(axis=1) < 0.02 * normals.amplitude
+    has_fractions = (river % 1 > 0).any(axis=1)
+    in_metres = (years.variable == "level") & (share.abs() < 0.03) & is_still & has_fractions
+    if sites := years.site[in_metres].tolist():
+        raise InputError(
+            f"The river is at a hundredth of its usual level at {some_of(sites)}. The levels "
+            "look like metres. Name their column level (m), or give them in cm."
         )
 
 

@@ -1,7 +1,7 @@
 """The daily hazard: the chance that the rise starts on a day, if it has not by the day before.
 
-Its log-odds are a sum of terms: the season, the river's state on the issue day, which fades with
-the lead, the other gauges, and that day's weather. Each trace of weather gives a distribution of
+Its log-odds are a sum of terms: the season, the river's state at its last reading, which fades
+with time, the other gauges, and that day's weather. Each trace of weather gives a distribution of
 the onset, and the forecast is their mean. The date, its interval and the chances all come from it.
 """
 
@@ -109,9 +109,10 @@ def fit(
         raise InputError("The onsets all fall on the first day searched. Start the search earlier.")
     inputs = {name: own[case] for name, own in _inputs(cases, usual)[0].items()}
     terms = _terms(inputs, day, rule)
-    row, fading = cases["row"].to_numpy()[case], _fading(inputs["issue_day"], day, _FADING_DAYS[1])
+    row, issue_day = (cases[name].to_numpy()[case] for name in ("row", "issue_day"))
+    fading = _fading(issue_day, day, _FADING_DAYS[1])
     drivers = melt.actual(row, day)
-    terms[_WEATHER] = [*drivers, *drivers * fading, *melt.stores(row, inputs["issue_day"]) * fading]
+    terms[_WEATHER] = [*drivers, *drivers * fading, *melt.stores(row, issue_day) * fading]
     x = np.column_stack([term for name in _TERMS for term in terms[name]])
     owner = np.repeat(list(_TERMS), list(_TERMS.values()))
     varies, centre = x.std(axis=0) > 1e-9, x.mean(axis=0)
@@ -127,7 +128,7 @@ def fit(
 
 
 def _season(cases: pd.DataFrame) -> np.ndarray:
-    return ((cases["issue_day"] - cases["mean_onset"]) / cases["deviation"]).to_numpy()
+    return ((cases["seen_day"] - cases["mean_onset"]) / cases["deviation"]).to_numpy()
 
 
 def _fading_inputs(cases: pd.DataFrame) -> np.ndarray:
@@ -145,7 +146,7 @@ def _inputs(
     cases: pd.DataFrame, usual: dict[str, list[float]]
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """The cases' inputs, and the same with nothing unusual about them."""
-    calendar = {name: cases[name].to_numpy() for name in ("issue_day", "mean_onset", "deviation")}
+    calendar = {name: cases[name].to_numpy() for name in ("seen_day", "mean_onset", "deviation")}
     season = _season(cases)
     neutral = {name: np.interp(season, _SEASON_KNOTS, usual[name]) for name in _INPUTS}
     neutral |= {"other_gauges": np.zeros(len(cases)), "snow_store": np.ones(len(cases))}
@@ -157,8 +158,8 @@ def _inputs(
     return calendar | own, calendar | neutral
 
 
-def _fading(issue_day: Any, day: np.ndarray, days: float) -> np.ndarray:
-    return np.exp((issue_day + 1 - day) / days)
+def _fading(known_on: Any, day: np.ndarray, days: float) -> np.ndarray:
+    return np.exp((known_on + 1 - day) / days)
 
 
 def _terms(
@@ -170,7 +171,7 @@ def _terms(
         """The log hazard of a logistic distribution with a standard deviation near 1."""
         return -np.logaddexp(0, -1.7 * lateness)
 
-    fading = [_fading(inputs["issue_day"], day, days) for days in _FADING_DAYS]
+    fading = [_fading(inputs["seen_day"], day, days) for days in _FADING_DAYS]
     days_late = day - inputs["mean_onset"]
     season = (days_late / inputs["deviation"]).clip(-8, 3)
     moved = ((days_late - inputs["other_gauges"]) / inputs["deviation"]).clip(-8, 3)
@@ -196,7 +197,7 @@ def _terms(
     # The sign stretches heights near the winter level. Near the threshold the plain height tells.
     height = inputs["height_for_flood"]
     terms["recent_rise"] += [np.sinh(height).clip(0) * fade for fade in fading]
-    terms["recent_rise"] += [height * _fading(inputs["issue_day"], day, _LASTING_DAYS)]
+    terms["recent_rise"] += [height * _fading(inputs["seen_day"], day, _LASTING_DAYS)]
     return terms
 
 

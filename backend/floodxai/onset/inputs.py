@@ -1,4 +1,4 @@
-"""Reads the series, the sites and a weather forecast, for the tools and the model alike."""
+"""Reads the series and the sites, for the tools and the model alike."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -7,12 +7,8 @@ from typing import Literal, TypeVar
 import numpy as np
 import pandas as pd
 
-from floodxai.io.frames import as_input
-from floodxai.io.paths import split_layer
-from floodxai.io.tables import Column, read_table
 from floodxai.onset.station_years import RIVER_VARIABLES, WEATHER, StationYears, station_years
 from floodxai.runtime import feedback
-from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.words import some_of
 from floodxai.series.sites import check_catchment_balance, match_ids, read_sites, sites_in_order
@@ -22,8 +18,6 @@ from floodxai.series.variables import ICE_CODE
 Columns = Mapping[str, str] | None
 Hemisphere = Literal["auto", "north", "south"]
 Value = TypeVar("Value")
-_MEMBER_NAMES = ("ensemble_member", "realization", "number")
-MOST_MEMBERS = 200
 
 
 def read_record(
@@ -77,27 +71,6 @@ def _is_south(
             "snow. Give the sites or the hemisphere."
         )
     return is_south.fillna(is_south.mean()) > 0.5
-
-
-def read_weather_forecast(source: Input, sites: np.ndarray) -> list[pd.DataFrame]:
-    """A series table for each member of an ensemble, or the one of a single forecast."""
-    table = read_table(source, {"member": Column("text", required=False, aliases=_MEMBER_NAMES)})
-    if "member" not in table:
-        return [_read_member(source, sites)]
-    if (count := table["member"].nunique(dropna=False)) > MOST_MEMBERS:
-        raise InputError(f"An ensemble may have {MOST_MEMBERS} members, and this has {count:,}.")
-    members = table.drop(columns="member").groupby(table["member"], dropna=False)
-    return [_read_member(as_input(rows, "weather_forecast"), sites) for _, rows in members]
-
-
-def _read_member(source: Input, sites: np.ndarray) -> pd.DataFrame:
-    """One without a site column holds for each of ``sites``."""
-    weather = read_series(source, optional=("temperature", "precipitation"))
-    # The reader names the only site of such a table after its source.
-    name = split_layer(source)[0].stem
-    if (weather["site"] == name).all() and name not in sites:
-        return pd.concat(weather.assign(site=site) for site in pd.unique(sites))
-    return weather
 
 
 def under_series_ids(by_site: Mapping[str, Value], sites: np.ndarray) -> dict[str, Value]:

@@ -37,9 +37,10 @@ _LINK_POWER = 4
 # A start is plainer news than a sign of one, so it is named unless that pulls this much harder.
 _START_PROMINENCE = 3
 _STAGES = 8
-# The waits, in days, that the stages tell apart, and those over which evidence is summed.
+# The waits, in days from a river's last reading, that the stages tell apart.
 _FIRST_WAIT, _LAST_WAIT = -8, 22
-_WAITS = np.arange(-60, 101)
+# The onsets over which evidence is summed, in days from the gauge's mean.
+_DAYS_LATE = np.arange(-80, 81)
 _LEAST_LIKELIHOOD = 0.005
 _ROUNDS, _DAMPING = 5, 0.4
 
@@ -73,7 +74,7 @@ class Stages(Record):
         from scipy.ndimage import gaussian_filter1d
 
         cases = cases[cases["started"] | cases["height_for_flood"].notna()]
-        wait = (cases["observed"] - cases["issue_day"]).to_numpy(int)
+        wait = (cases["observed"] - cases["seen_day"]).to_numpy(int)
         waiting, x = ~cases["started"].to_numpy(), np.nan_to_num(signs(cases))
         weights, edges = np.zeros(len(SIGNS)), np.zeros(_STAGES - 1)
         if (soon := waiting & (wait <= _LAST_WAIT / 2)).any():
@@ -89,17 +90,17 @@ class Stages(Record):
         likelihood = (shares[:_STAGES] + _LEAST_LIKELIHOOD).round(5)
         return cls(weights=weights.tolist(), edges=edges.tolist(), likelihood=likelihood.tolist())
 
-    def evidence(self, cases: pd.DataFrame) -> np.ndarray:
-        """(case, wait): how likely what each gauge shows would be, were its onset that far off."""
+    def evidence(self, cases: pd.DataFrame, onsets: np.ndarray) -> np.ndarray:
+        """How likely what each gauge shows would be, under each of its (case, day) onsets."""
         stage = np.searchsorted(self.edges, np.nan_to_num(signs(cases)) @ self.weights)
-        waits = _WAITS.clip(_FIRST_WAIT, _LAST_WAIT) - _FIRST_WAIT
-        evidence = np.array(self.likelihood)[:, waits][stage]
+        waits = (onsets - cases["seen_day"].to_numpy()[:, None]).clip(_FIRST_WAIT, _LAST_WAIT)
+        evidence = np.array(self.likelihood)[stage[:, None], waits - _FIRST_WAIT]
         evidence[cases["height_for_flood"].isna() | cases["started"]] = 1
-        seen = (cases["started_day"] - cases["issue_day"]).to_numpy()
+        start = cases["started_day"].to_numpy().clip(onsets[:, 0], onsets[:, -1])
         # A start is mostly within two days of the final onset, but a false one can be far from it.
-        miss = _WAITS - seen[np.isfinite(seen), None].clip(_WAITS[0])
+        miss = onsets[np.isfinite(start)] - start[np.isfinite(start), None]
         near, far = (np.exp(-0.5 * (miss / days) ** 2) for days in (2, 6))
-        evidence[np.isfinite(seen)] = 0.9 * near + 0.05 * far + 1e-4
+        evidence[np.isfinite(start)] = 0.9 * near + 0.05 * far + 1e-4
         return evidence
 
 
@@ -146,11 +147,12 @@ def with_links(cases: pd.DataFrame, gauges: Mapping[str, Gauge], stages: Stages)
     cases = cases.assign(
         mean_onset=cases["site"].map(network.mean), deviation=cases["site"].map(network.deviation)
     )
-    evidence = stages.evidence(cases)
+    mean_onset = cases["mean_onset"].to_numpy()[:, None]
+    onsets = mean_onset.round().astype(int) + _DAYS_LATE
+    evidence = stages.evidence(cases, onsets)
     shown = signs(cases)[:, [list(SIGNS).index(name) for name in LINKED]]
     site, issue_day = cases["site"].to_numpy(), cases["issue_day"].to_numpy()
-    deviation = cases["deviation"].to_numpy()
-    days_late = (issue_day - cases["mean_onset"].to_numpy())[:, None] + _WAITS
+    deviation, days_late = cases["deviation"].to_numpy(), onsets - mean_onset
     shift, linked = np.zeros(len(cases)), np.full(shown.shape, np.nan)
     leading = np.full(len(cases), None)
     prominence = np.where(cases["started_day"].notna(), _START_PROMINENCE, 1)
@@ -181,7 +183,7 @@ def with_links(cases: pd.DataFrame, gauges: Mapping[str, Gauge], stages: Stages)
 def _pulls(loadings: np.ndarray, lateness: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     """(day, gauge, other gauge): how far each other gauge moves a gauge's expected lateness.
 
-    ``lateness`` is in standard deviations and, like ``evidence``, by (day, gauge, wait).
+    ``lateness`` is in standard deviations and, like ``evidence``, by (day, gauge, onset).
     """
     own_variance = 1 - (loadings**2).sum(axis=1)
     # Each gauge's evidence is stood in for by a normal with this precision, and mean × precision.

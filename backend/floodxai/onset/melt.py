@@ -65,6 +65,15 @@ def _run(
     return history.transpose(1, 2, 0), states
 
 
+def _lingering(years: StationYears, normals: Normals) -> np.ndarray:
+    """In a gap of the temperature, the degrees that are left of the spell before it."""
+    spell = years.daily["temperature"] - normals.temperature
+    days = np.arange(WIDTH)
+    last = np.maximum.accumulate(np.where(np.isnan(spell), 0, days), axis=1)
+    left = np.take_along_axis(spell, last, axis=1) * (_PERSISTENCE**days)[days - last]
+    return np.where(np.isnan(spell), np.nan_to_num(left), 0)
+
+
 class Melt:
     """The hazard's weather drivers for station-years, as departures from their gauge's mean.
 
@@ -92,7 +101,7 @@ class Melt:
         self._mean = past.mean(axis=2)
         self._usual = past - self._mean[:, :, None]
         temperature, precipitation = map(np.nan_to_num, normals.weather(years))
-        self._temperature = temperature
+        self._temperature = temperature = temperature + _lingering(years, normals)
         keep = [column(day) for day in issue_days]
         self._actual, self._states = _run(temperature, precipitation, keep=keep)
 

@@ -21,6 +21,7 @@ from floodxai.onset.hazard import Hazard
 from floodxai.onset.normals import Gauge
 from floodxai.onset.rule import OnsetRule, find_onsets
 from floodxai.onset.station_years import StationYears
+from floodxai.onset.weather_forecast import read_weather_forecast
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import as_builtin
@@ -215,13 +216,19 @@ class OnsetModel(TrainedModel[OnsetDetails]):
             known_south=self.details.is_south,
         )
         if is_forecast:
-            table = self._forecast(record, until or record.last_day(), weather_forecast, package)
+            issued = until or record.last_day()
+            table = self._forecast(record, gauges, issued, weather_forecast, package)
         else:
             table = self._estimates(record, gauges, package)
         return inputs.on_map(table, gauges)
 
     def _forecast(
-        self, record: StationYears, issue_date: date, weather: Any, package: packages.Package
+        self,
+        record: StationYears,
+        gauges: pd.DataFrame,
+        issue_date: date,
+        weather: Any,
+        package: packages.Package,
     ) -> pd.DataFrame:
         details = self.details
         if issue_date.year <= max(details.years, default=0):
@@ -230,8 +237,7 @@ class OnsetModel(TrainedModel[OnsetDetails]):
                 "of it. Its held-out skill is in the report."
             )
         if weather is not None:
-            source = as_input(weather, "weather_forecast")
-            weather = inputs.read_weather_forecast(source, record.site)
+            weather = read_weather_forecast(as_input(weather, "weather_forecast"), gauges)
         forecaster = forecasting.Forecaster(
             rule=details.rule,
             gauges=inputs.under_series_ids(details.gauges, record.site),

@@ -62,7 +62,8 @@ def of_forecast(why: pd.DataFrame, cases: pd.DataFrame) -> pd.Series:
 
 def _news(site: str, days_late: float, shift: float) -> str:
     if np.isnan(days_late):
-        return f"Other gauges ({site} {'has not started' if shift > 0 else 'is near its rise'})"
+        state = "has not started" if shift > 0 else "looks set to start early"
+        return f"Other gauges ({site} {state})"
     late = round(days_late)
     when = f"{counted(abs(late), 'day')} {'late' if late > 0 else 'early'}" if late else "on time"
     return f"Other gauges ({site} started {when})"

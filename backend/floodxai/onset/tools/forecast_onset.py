@@ -26,7 +26,7 @@ class Parameters(declare.Reported, OnsetInput, _Model):
         "Weather forecast",
         "Site, date, temperature and precipitation for up to 14 days after the issue date. "
         "Without a site column it holds for every gauge. A column called member makes it an "
-        "ensemble.",
+        "ensemble. Open-Meteo's CSV files are read as downloaded.",
         None,
     )
     explain_with: packages.Package = explaining.explain_with()
