@@ -158,3 +158,12 @@ def test_a_winter_in_metres_is_refused_until_it_says_so(model):
         on_day(model, in_metres, 120)
     stated = in_metres.rename(columns={"level": "level (m)"})
     pd.testing.assert_frame_equal(on_day(model, stated, 120), on_day(model, series, 120))
+
+
+def test_a_csv_whose_ice_symbols_are_listed_with_commas_gives_the_same_forecast(model, tmp_path):
+    series = river({2030: 112})
+    series["ice_symbols"] = np.where(series["ice_code"] == "breakup", "26,25", "46")
+    series.to_csv(tmp_path / "series.csv", index=False)
+    pd.testing.assert_frame_equal(
+        on_day(model, tmp_path / "series.csv", 120), on_day(model, series, 120)
+    )

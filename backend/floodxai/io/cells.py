@@ -24,8 +24,11 @@ _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _WITH_POINT = rf"[+-]?(?:[1-9]\d{{0,2}}(?:[,{_GAPS}]\d{{3}})+|\d+|\B)(?:\.\d*)?{_EXPONENT}"
 _WITH_COMMA = rf"[+-]?(?:[1-9]\d{{0,2}}(?:[.{_GAPS}]\d{{3}})+|\d+|\B)(?:,\d*)?{_EXPONENT}"
 _ODD_SPACES, _INVISIBLE = "[\u00a0\u2007\u2009\u202f]", "[\u200b\u200e\u200f\u2060\ufeff]|\\x00"
-# Norway's gauges are called 2.11 and the like, whatever the decimal mark.
-_ID_HEADER = re.compile(r"(site|station|gauge|segment|event|region)(id|no)?|u?id|code")
+# Norway's gauges are called 2.11 and the like, whatever the decimal mark, and a day's ice codes
+# are listed as 26,25.
+_ID_HEADER = re.compile(
+    r"(site|station|gauge|segment|event|region)(id|no)?|u?id|.*(codes?|symbols?)"
+)
 
 
 @lru_cache(maxsize=4096)
