@@ -42,11 +42,11 @@ def read_weather_forecast(source: Input, gauges: pd.DataFrame) -> list[pd.DataFr
     ``gauges`` has a row for each id, and their positions if they are known.
     """
     with scratch_folder() as scratch, opened(source, False, Choices(), scratch) as file:
-        if _OPEN_METEO.recognises(file):
+        if file.path.is_file() and _OPEN_METEO.recognises(file):
             return [_from_open_meteo(file, own, gauges) for own in _member_columns(file.text())]
-        members = _member_columns(" ".join(file.cells.headers))
     table = read_table(source, {"member": Column("text", required=False, aliases=_MEMBER_NAMES)})
     if "member" not in table:
+        members = _member_columns(" ".join(map(str, table.columns)))
         return [_from_table(source, own, gauges) for own in members]
     _check_count(table["member"].nunique(dropna=False))
     groups = table.drop(columns="member").groupby(table["member"], dropna=False)
