@@ -2587,7 +2587,7 @@ def forecast_onset(
         issue_date: No observation after this day is used.
         weather_forecast: Site, date, temperature and precipitation for up to 14 days after the
             issue date. Without a site column it holds for every gauge. A column called member makes
-            it an ensemble. A path or a DataFrame.
+            it an ensemble. Open-Meteo's CSV files are read as downloaded. A path or a DataFrame.
         explain_with: floodxai is the fast way. shap and lime run that published package itself, so
             that you can cite it, on at most 5,000 rows or cells. lime needs the extra of its name.
             Choices: floodxai, shap, lime.
