@@ -3,6 +3,7 @@ import pickle
 import sqlite3
 import zipfile
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 
 import geopandas
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -21,8 +23,11 @@ from floodxai.explain.methods import shap_values
 from floodxai.onset import training
 from floodxai.onset.forecast_predictors import forecast_cases
 from floodxai.onset.normals import Normals, describe_gauges
+from floodxai.onset.reports import bulletin
+from floodxai.onset.reports import forecast as forecast_report
 from floodxai.onset.rule import find_onsets
 from floodxai.onset.station_years import column, station_years
+from floodxai.report.figure_files import draw
 from floodxai.series.table import read_series
 
 DATA = Path(__file__).parent / "data"
@@ -390,7 +395,7 @@ def test_weather_beyond_all_training_keeps_its_direction(trained, series):
     dates = pd.date_range("2024-04-06", periods=14)
     tables = [
         trained.model.predict(series, "2024-04-05", pd.DataFrame({"temperature": degrees}, dates))
-        for degrees in (-50, -10, 5, 40)
+        for degrees in (-50, -10, 5, 15)
     ]
     assert (np.diff([table["chance_14d"].dropna() for table in tables], axis=0) >= 0).all()
     assert all((table["onset_low"][~table["started"]] > 96).all() for table in tables)
@@ -404,6 +409,9 @@ def test_the_south_gets_the_same_forecast_half_a_year_later(trained, series):
     model = floodxai.train_onset_model(series=moved, **QUICK).model
     ours, theirs = model.predict(moved, "2024-10-09"), trained.model.predict(series, "2024-04-10")
     assert (ours["hemisphere"] == "south").all()
+    # January belongs to the spring that began in the year before.
+    with pytest.warns(UserWarning, match="no test of it"):
+        model.predict(moved, f"{max(model.details.years) + 1}-01-05")
     assert (ours["onset_day"] - theirs["onset_day"]).abs().max() <= 1
     waits = pd.to_datetime(ours["onset_date"]) - pd.Timestamp("2024-10-09")
     assert waits.dt.days.tolist() == ours["days_ahead"].tolist()
@@ -417,6 +425,73 @@ def test_the_hindcast_keeps_its_skill_on_real_rivers(shared):
     result = floodxai.train_onset_model(series=daily, mode="hindcast", compare=False, jobs=1)
     assert result.climatology_mae == pytest.approx(9.7, abs=0.3)
     assert result.ratio < 0.56
+
+
+def test_a_weather_forecast_in_unstated_fahrenheit_is_refused(trained, series):
+    def table(header, degrees):
+        weather = pd.DataFrame({header: degrees}, pd.date_range("2024-04-06", periods=7))
+        return trained.model.predict(series, "2024-04-05", weather)
+
+    with pytest.raises(InputError, match="looks like °F"):
+        table("temperature", 32.0)
+    pd.testing.assert_frame_equal(table("temperature (°F)", 32.0), table("temperature", 0.0))
+
+
+def test_amounts_in_another_unit_are_named(trained, series, tmp_path):
+    def warned(model, table):
+        notes = forecast(model, table, "2024-04-05", tmp_path)[1].warnings
+        return [note.partition(" is ")[0] for note in notes if "times the usual" in note]
+
+    flow = series.rename(columns={"level": "discharge"})
+    model = floodxai.train_onset_model(series=flow, **QUICK).model
+    assert warned(model, flow) == []
+    assert warned(model, flow.assign(discharge=flow["discharge"] * 35.3)) == ["The winter's flow"]
+    inches = series.assign(precipitation=series["precipitation"] / 25.4)
+    assert warned(trained.model, inches) == ["Precipitation since the autumn"]
+
+
+def test_a_slip_of_the_pen_does_not_start_the_rise(trained, series):
+    day = (series["site"] == "07001") & (series["date"] == "2024-04-02")
+    slip, gap = (
+        series.assign(level=series["level"].mask(day, cm), ice_code=None) for cm in (1500, np.nan)
+    )
+    with pytest.warns(UserWarning, match="left out at 07001 on 2024-04-02"):
+        found = trained.model.predict(slip, "2024-04-04")
+    pd.testing.assert_frame_equal(found, trained.model.predict(gap, "2024-04-04"))
+    assert not found["started"][0]
+
+
+def test_a_silent_gauge_says_so_once_its_rise_could_have_begun(trained, series, tmp_path):
+    silent = series[(series["site"] != "07008") | (series["date"] < "2024-02")]
+    for issue_date, says_so in (("2024-03-01", False), ("2024-04-05", True)):
+        table, result = forecast(trained.model, silent, issue_date, tmp_path)
+        assert table["reasons"].str.contains("no recent reading").sum() == says_so
+        assert any("started unseen" in text for text in result.warnings) == says_so
+
+
+def test_the_bulletin_says_what_its_figures_rest_on(trained, series):
+    silent = series[(series["site"] != "07008") | (series["date"] < "2024-02")]
+    weather = pd.DataFrame({"temperature": 0.0}, pd.date_range("2024-04-06", periods=7))
+    for coming in (None, weather):
+        table, page = trained.model.predict(silent, "2024-04-05", coming), Figure()
+        bulletin._draw(table, date(2024, 4, 5), trained.model, [], page)
+        text = " ".join(" ".join(own.get_text() for own in page.texts).split())
+        assert "no recent reading. The figures hold if it has not started." in text
+        assert "There is no recent reading at 1." in text
+        assert ("uses a weather forecast" in text) == (coming is not None)
+
+
+def test_many_started_gauges_do_not_crowd_the_next_out_of_the_report(trained, series):
+    row = trained.model.predict(series, "2024-04-05").iloc[[0] * 72].reset_index(drop=True)
+    table = row.assign(
+        site=[f"old{k}" for k in range(70)] + ["less likely", "likely"],
+        started=[True] * 70 + [False] * 2,
+        days_ahead=pd.array([-3] * 70 + [2, 2], "Int64"),
+        chance_3d=[np.nan] * 70 + [0.6, 0.9],
+    )
+    assert "Next is likely" in forecast_report.situation(table)
+    chart = forecast_report.sections(table, date(2024, 4, 5), trained.model)[0].parts[0]
+    assert "likely" in [label.get_text() for label in draw(chart).axes[0].get_yticklabels()]
 
 
 def test_too_few_years_are_refused(series, tmp_path):

@@ -232,3 +232,21 @@ def test_the_snowpack_conserves_water(seed):
     temperature, precipitation = random.normal(0, 8, (3, 60)), random.exponential(3, (3, 60))
     released, snow = banded_pack(temperature, precipitation)
     np.testing.assert_allclose(released.sum(1) + snow[:, -1], precipitation.sum(1), rtol=1e-4)
+
+
+def test_a_slip_of_the_pen_is_no_onset_but_a_one_day_flood_is_kept():
+    level = np.interp(np.arange(1, 366), [120, 150, 160, 190], [100, 430, 430, 100])
+    slip, flood = level.copy(), level.copy()
+    slip[99], flood[98:102] = 4000, [150, 4000, 300, 150]
+    with pytest.warns(UserWarning, match="left out at river on 2000-04-09"):
+        assert floodxai.onset_day(slip) == floodxai.onset_day(level) == 125
+    assert floodxai.onset_day(flood) > 125  # It sets the amplitude.
+
+
+def test_a_year_without_an_onset_is_no_early_rise():
+    dates = pd.date_range("2001-01-01", "2001-12-31")
+    level = pd.Series(np.interp(dates.day_of_year, [60, 110, 170], [100, 120, 100]), dates)
+    level["2001-04-20":"2001-06-20"] = np.nan
+    series = level.to_frame("level").assign(temperature=-10 * np.cos(dates.day_of_year / 58))
+    table = floodxai.onset_table(series=series).table
+    assert table["onset_day"].isna().all() and not table["early_rise"].any()

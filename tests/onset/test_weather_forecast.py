@@ -15,10 +15,11 @@ ONE_PLACE = PLACE + "60.0,100.0,200.0,0,GMT,GMT\n\n"
 TWO_PLACES = f"location_id,{PLACE}0,62.1,100.0,200.0,0,GMT,GMT\n1,60.1,100.0,200.0,0,GMT,GMT\n\n"
 
 
-def read(tmp_path, text, gauges=GAUGES):
+def read(tmp_path, text, gauges=GAUGES, columns=None):
     """Each member's temperature and precipitation by gauge, on its only day."""
     (tmp_path / "weather.csv").write_text(text, encoding="utf-8")
-    members = read_weather_forecast(as_input(tmp_path / "weather.csv", "weather_forecast"), gauges)
+    source = as_input(tmp_path / "weather.csv", "weather_forecast")
+    members = read_weather_forecast(source, gauges, columns)
     return [
         {
             row.site: (row.temperature, pytest.approx(row.precipitation))
@@ -64,3 +65,21 @@ def test_each_gauge_takes_the_nearest_of_several_locations(tmp_path):
     assert read(tmp_path, TWO_PLACES + days) == [{"a": (6, 3), "b": (-2, 1)}]
     with pytest.raises(InputError, match="Give the sites"):
         read(tmp_path, TWO_PLACES + days, GAUGES[[]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,t2m,precipitation\n2024-04-16,3,1\n",
+        ONE_PLACE + "time,precipitation_sum (mm)\n2024-04-16,1\n",
+    ],
+)
+def test_a_forecast_whose_temperature_is_not_found_is_refused(tmp_path, text):
+    with pytest.raises(InputError, match=r"no (column called )?temperature"):
+        read(tmp_path, text)
+
+
+def test_the_series_names_of_columns_hold_where_the_forecast_has_them(tmp_path):
+    table = "date,Ensemble,T2M,precipitation\n2024-04-16,1,3,1\n2024-04-16,2,7,2\n"
+    members = read(tmp_path, table, columns={"temperature": "t2m", "precipitation": "prcp"})
+    assert [member["a"] for member in members] == [(3, 1), (7, 2)]

@@ -10,7 +10,7 @@ import pandas as pd
 from floodxai.explain import packages
 from floodxai.explain.explanation import BASE, PREFIX
 from floodxai.onset import forecast_predictors as known
-from floodxai.onset import hazard, links, reasons
+from floodxai.onset import hazard, links, reasons, units
 from floodxai.onset.fitting import PLAIN, ROUNDING, WITH_WEATHER, Fitted, with_interval
 from floodxai.onset.hazard import Hazard
 from floodxai.onset.melt import Melt
@@ -26,7 +26,8 @@ from floodxai.series.sites import match_ids
 _STARTED = "The rise has started. Its day is final only once the year's peak is known."
 _STARTED_UNSEEN = "The rise started while the gauge gave no readings."
 _PROBABLY = "The rise has probably begun, but is not confirmed. If it has not: "
-_NO_REASON = "Nothing known today moves it from the usual date of such years."
+_UNSEEN = "The gauge has no recent reading. If its rise has not begun unseen: "
+_NO_REASON = "Nothing known today moves it from the usual date."
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,15 @@ def forecast(
     years = record.take(is_current)
     gauges, snowless = _gauges(model, record.take(~is_current), years)
     normals = Normals.of(gauges, years)
-    _check_levels(years, normals)
+    units.check_levels(years, normals)
     coming = _coming_weather(weather, years.site, issue_date)
     # The hemispheres are half a year apart.
     day = (np.datetime64(issue_date) - years.new_year).astype(int) + 1
     cases = known.forecast_cases(years, normals, model.rule, np.unique(day).tolist())
     cases = cases[cases["issue_day"] == day[cases["row"]]].sort_values("row", ignore_index=True)
     cases = cases.assign(site=years.site, year=years.year, is_south=years.is_south)
+    units.check_weather_forecast(coming[0], cases, normals)
+    units.warn_of_amounts(years, cases, normals)
 
     obstacles = _obstacles(years, cases, normals, model.rule, snowless)
     started = cases["started"] & cases["usual_onset"].notna()
@@ -79,7 +82,7 @@ def forecast(
             f"No gauge can be forecast on {issue_date}. At {years.site[0]}: {obstacles[0]}"
         )
     names = model.predictors(with_weather=weather is not None)
-    _warn_of_gaps(cases[waiting], names)
+    _warn_of_gaps(cases[waiting], names, model.rule)
     if absent := sorted(model.gauges.keys() - set(years.site)):
         feedback.warn(f"No forecast for {some_of(absent)}, which the series lack.")
     for obstacle, sites in cases["site"][~(started | waiting)].groupby(obstacles):
@@ -108,7 +111,8 @@ def forecast(
     found.loc[waiting, why] = found.loc[waiting, why].fillna(0)
 
     words = reasons.of_forecast(found[why], cases).replace("", _NO_REASON)
-    words = words.mask(cases["probably_started"], _PROBABLY + words).where(waiting, obstacles)
+    doubts = [cases["probably_started"], _may_have_started(cases, model.rule)]
+    words = (np.select(doubts, [_PROBABLY, _UNSEEN], "") + words).where(waiting, obstacles)
     words = words.mask(started, np.where(cases["started_day"].notna(), _STARTED, _STARTED_UNSEEN))
     table = _table(years, cases.assign(started=started), found, issue_date)
     return pd.concat([table.assign(reasons=words), cases[names], found[why]], axis=1)
@@ -124,20 +128,6 @@ def _check(model: Forecaster, package: packages.Package, gauges: int, with_weath
     if with_weather and model.predictors(True) == model.predictors(False):
         raise InputError(
             "The model was trained without weather, so it cannot use a forecast of it."
-        )
-
-
-def _check_levels(years: StationYears, normals: Normals) -> None:
-    """Before the flood, metres show as a hundredth of the usual winter level and of its range."""
-    river = pd.DataFrame(years.daily["river"])
-    share = river.median(axis=1) / np.where(normals.baseline == 0, np.nan, normals.baseline)
-    is_still = river.max(axis=1) - river.min(axis=1) < 0.02 * normals.amplitude
-    has_fractions = (river % 1 > 0).any(axis=1)
-    in_metres = (years.variable == "level") & (share.abs() < 0.03) & is_still & has_fractions
-    if sites := years.site[in_metres].tolist():
-        raise InputError(
-            f"The river is at a hundredth of its usual level at {some_of(sites)}. The levels "
-            "look like metres. Name their column level (m), or give them in cm."
         )
 
 
@@ -268,8 +258,12 @@ def _is_stale(cases: pd.DataFrame) -> pd.Series:
     return cases["issue_day"] - cases["last_reading"] > known.FRESH_DAYS
 
 
-def _warn_of_gaps(cases: pd.DataFrame, predictors: Sequence[str]) -> None:
-    if stale := cases["site"][_is_stale(cases)].tolist():
+def _may_have_started(cases: pd.DataFrame, rule: OnsetRule) -> pd.Series:
+    return _is_stale(cases) & (cases["issue_day"] >= rule.search_start)
+
+
+def _warn_of_gaps(cases: pd.DataFrame, predictors: Sequence[str], rule: OnsetRule) -> None:
+    if stale := cases["site"][_may_have_started(cases, rule)].tolist():
         feedback.warn(
             f"There is no reading in the last {known.FRESH_DAYS} days at {some_of(stale)}, so a "
             "rise could have started unseen."

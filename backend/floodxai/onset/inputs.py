@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 import numpy as np
 import pandas as pd
 
+from floodxai.onset.slips import without_slips
 from floodxai.onset.station_years import RIVER_VARIABLES, WEATHER, StationYears, station_years
 from floodxai.runtime import feedback
 from floodxai.runtime.inputs import Input
@@ -45,7 +46,7 @@ def read_record(
     gauges = gauges.set_index("site")
     is_south = _is_south(daily, gauges, hemisphere, known_south or {})
     through = (until or daily["date"].max().date()) if to_last_year else None
-    return station_years(daily, through, is_south.index[is_south]), gauges
+    return without_slips(station_years(daily, through, is_south.index[is_south])), gauges
 
 
 def _is_south(

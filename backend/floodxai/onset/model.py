@@ -20,7 +20,7 @@ from floodxai.onset.forecast_predictors import COMING, FOR_HAZARD, ON_ISSUE_DATE
 from floodxai.onset.hazard import Hazard
 from floodxai.onset.normals import Gauge
 from floodxai.onset.rule import OnsetRule, find_onsets
-from floodxai.onset.station_years import StationYears
+from floodxai.onset.station_years import StationYears, year_of
 from floodxai.onset.weather_forecast import read_weather_forecast
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
@@ -217,7 +217,7 @@ class OnsetModel(TrainedModel[OnsetDetails]):
         )
         if is_forecast:
             issued = until or record.last_day()
-            table = self._forecast(record, gauges, issued, weather_forecast, package)
+            table = self._forecast(record, gauges, issued, weather_forecast, package, columns)
         else:
             table = self._estimates(record, gauges, package)
         return inputs.on_map(table, gauges)
@@ -229,15 +229,18 @@ class OnsetModel(TrainedModel[OnsetDetails]):
         issue_date: date,
         weather: Any,
         package: packages.Package,
+        columns: inputs.Columns,
     ) -> pd.DataFrame:
         details = self.details
-        if issue_date.year <= max(details.years, default=0):
+        if year_of(np.array([issue_date], "datetime64[D]"), record.is_south).min() <= max(
+            details.years, default=0
+        ):
             feedback.warn(
                 f"The model was trained on years up to {max(details.years)}, so this is no test "
                 "of it. Its held-out skill is in the report."
             )
         if weather is not None:
-            weather = read_weather_forecast(as_input(weather, "weather_forecast"), gauges)
+            weather = read_weather_forecast(as_input(weather, "weather_forecast"), gauges, columns)
         forecaster = forecasting.Forecaster(
             rule=details.rule,
             gauges=inputs.under_series_ids(details.gauges, record.site),

@@ -258,7 +258,9 @@ def find_onsets(years: StationYears, rule: OnsetRule) -> Onsets:
         "rise hidden in a gap": hidden,
     }
     basis = np.select(list(reasons.values()), list(reasons), "no rise")
-    early = above[:, max(window[0] - 2, 0)] & ~curves.in_long_gap[:, window[0] - 1] & ~snowless
+    early = (
+        above[:, max(window[0] - 2, 0)] & ~curves.in_long_gap[:, window[0] - 1] & np.isfinite(day)
+    )
     return Onsets(day, basis, rise, breakup, early, coverage, curves)
 
 

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import pandas as pd
 
+from floodxai.io.cells import name_key
 from floodxai.io.frames import as_input
 from floodxai.io.paths import split_layer
 from floodxai.io.staging import scratch_folder
 from floodxai.io.tables import Column, read_table
+from floodxai.onset.inputs import Columns
 from floodxai.runtime.errors import InputError
 from floodxai.runtime.inputs import Input
 from floodxai.series.formats import open_meteo
@@ -21,7 +23,7 @@ from floodxai.series.table import read_series
 from floodxai.series.time import to_daily
 
 MOST_MEMBERS = 200
-_MEMBER_NAMES = ("ensemble_member", "realization", "number")
+_MEMBER_NAMES = ("ensemble_member", "ensemble", "realization", "number")
 _VARIABLES = {
     "temperature": "temperature",
     "temperature_2m": "temperature",
@@ -36,21 +38,26 @@ _MEMBER_HEADER = re.compile(rf"\b({'|'.join(_VARIABLES)})_member(\d\w*)")
 _OPEN_METEO = open_meteo.FORMATS[0]
 
 
-def read_weather_forecast(source: Input, gauges: pd.DataFrame) -> list[pd.DataFrame]:
+def read_weather_forecast(
+    source: Input, gauges: pd.DataFrame, columns: Columns = None
+) -> list[pd.DataFrame]:
     """A series table for each member of an ensemble, or the one of a single forecast.
 
-    ``gauges`` has a row for each id, and their positions if they are known.
+    ``gauges`` has a row for each id, and their positions if they are known. ``columns`` are the
+    series' own names, which hold for a table that has them too.
     """
     with scratch_folder() as scratch, opened(source, False, Choices(), scratch) as file:
         if file.path.is_file() and _OPEN_METEO.recognises(file):
             return [_from_open_meteo(file, own, gauges) for own in _member_columns(file.text())]
     table = read_table(source, {"member": Column("text", required=False, aliases=_MEMBER_NAMES)})
+    headers = set(map(name_key, table.columns))
+    named = {name: own for name, own in (columns or {}).items() if name_key(own) in headers}
     if "member" not in table:
         members = _member_columns(" ".join(map(str, table.columns)))
-        return [_from_table(source, own, gauges) for own in members]
+        return [_from_table(source, named | own, gauges) for own in members]
     _check_count(table["member"].nunique(dropna=False))
     groups = table.drop(columns="member").groupby(table["member"], dropna=False)
-    return [_from_table(as_input(rows, "weather_forecast"), {}, gauges) for _, rows in groups]
+    return [_from_table(as_input(rows, "weather_forecast"), named, gauges) for _, rows in groups]
 
 
 def _member_columns(headers: str) -> list[dict[str, str]]:
@@ -71,7 +78,7 @@ def _check_count(members: int) -> None:
 
 def _from_table(source: Input, columns: dict[str, str], gauges: pd.DataFrame) -> pd.DataFrame:
     """One without a site column holds for every gauge."""
-    weather = read_series(source, optional=("temperature", "precipitation"), columns=columns)
+    weather = read_series(source, ("temperature",), ("precipitation",), columns)
     # The reader names the only site of such a table after its source.
     name = split_layer(source)[0].stem
     if (weather["site"] == name).all() and name not in gauges.index:
@@ -91,6 +98,8 @@ def _from_open_meteo(file: Source, columns: dict[str, str], gauges: pd.DataFrame
         report_gaps(gaps)
         pieces.append(Piece(to_daily(rows), file.name))
     weather, points = with_mean_temperature(merge(pieces)), delivery.sites
+    if "temperature" not in weather:
+        raise InputError(f"{file.name} has no temperature, which is what melts the snow.")
     if len(points) == 1:
         served = {points["site"].iloc[0]: list(gauges.index)}
     elif not (served := gauges_of_points(points, pd.DataFrame(gauges).reset_index())):

@@ -46,12 +46,12 @@ def _draw(
         axes, top = page.add_axes((0.09, 0.645, 0.62, 0.235)), 0.59
         forecast.draw_map(axes, table)
         page.legends[0].set_bbox_to_anchor((_RIGHT + 0.02, 0.76))
-    # Gauges that are still waiting come first, then the latest starts.
-    order = pd.DataFrame({"started": table["started"], "days": table["days_ahead"].abs()})
-    shown = table.loc[order.sort_values(["started", "days"], kind="stable").index].head(_MOST_ROWS)
+    shown = forecast.by_urgency(table).head(_MOST_ROWS)
     _draw_rows(page, shown, issue_date, top)
 
     lines = [_skill_in_words(table, model), *notes[:_MOST_NOTES]]
+    if any(name.startswith("why_coming_") for name in table):
+        lines.insert(0, "This forecast uses a weather forecast.")
     if len(notes) > _MOST_NOTES:
         lines.append("The report has more warnings.")
     if len(table) > len(shown):
@@ -111,7 +111,9 @@ def _dates(row: pd.Series) -> str:
 def _main_reason(row: pd.Series) -> str:
     if row["started"] and pd.notna(row["onset_date"]):
         return ""
-    first = re.match(r".*?(days later|days earlier|not confirmed)", row["reasons"])
+    if doubt := re.match(r"(.*?\.) If ", row["reasons"]):
+        return f"{doubt[1]} The figures hold if it has not started."
+    first = re.match(r".*?days (later|earlier)", row["reasons"])
     return first[0] if first else row["reasons"]
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from floodxai.explain.packages import Package
 from floodxai.io.styles import Categories
+from floodxai.onset.forecast_predictors import FRESH_DAYS
 from floodxai.onset.model import OnsetModel
 from floodxai.onset.reports import skill
 from floodxai.onset.reports.words import PAPER, definition
@@ -17,6 +18,7 @@ from floodxai.report import charts, maps
 from floodxai.report.theme import BLUE, GREY, ORANGE, SKY
 from floodxai.report.words import frame_table
 from floodxai.runtime.result import Figure, Section, Table
+from floodxai.runtime.words import counted
 
 OUTLOOK = Categories(
     [
@@ -58,12 +60,23 @@ def finding(table: pd.DataFrame, issue_date: date, with_weather: bool) -> str:
     return f"Forecast mode, using {known} on {issue_date}. {situation(table)}"
 
 
+def by_urgency(table: pd.DataFrame) -> pd.DataFrame:
+    """The gauges that rise next, then those with no forecast, then the latest starts."""
+    order = np.lexsort(
+        (-table["chance_3d"], table["days_ahead"].astype(float).abs(), table["started"])
+    )
+    return table.iloc[order]
+
+
 def situation(table: pd.DataFrame) -> str:
-    text = f"The rise has started at {table['started'].sum()} of {len(table)} gauges"
+    text = f"The rise has started at {table['started'].sum()} of {counted(len(table), 'gauge')}"
     probably = table["outlook"] == "probably started"
     text += f", and probably at {probably.sum()} more." if probably.any() else "."
-    if len(waiting := table["days_ahead"][~table["started"] & ~probably].dropna()):
-        first = table.loc[waiting.idxmin()]
+    silence = pd.to_datetime(table["issue_date"]) - pd.to_datetime(table["last_reading"])
+    if silent := (~table["started"] & ~(silence.dt.days <= FRESH_DAYS)).sum():
+        text += f" There is no recent reading at {silent}."
+    if len(waiting := by_urgency(table[~table["started"] & ~probably].dropna(subset="days_ahead"))):
+        first = waiting.iloc[0]
         text += (
             f" Next is {first['site']}, on {first['onset_date']} (90% interval: "
             f"{first['onset_low_date']} to {first['onset_high_date']})."
@@ -77,9 +90,9 @@ def methods(model: OnsetModel, issue_date: date, package: Package) -> str:
     details = model.details
     return (
         f"The onset of the spring rise was forecast from the observations up to {issue_date}, by "
-        f"a model of {len(details.gauges):,} gauges trained on {len(details.years)} springs. The "
-        f"onset follows {PAPER}. {definition(details.rule)} {skill.method(model)} Reasons are "
-        f"{model.method(package)} (Lundberg and Lee 2017, arXiv:1705.07874)."
+        f"a model of {counted(len(details.gauges), 'gauge')} trained on {len(details.years)} "
+        f"springs. The onset follows {PAPER}. {definition(details.rule)} {skill.method(model)} "
+        f"Reasons are {model.method(package)} (Lundberg and Lee 2017, arXiv:1705.07874)."
     )
 
 
@@ -88,8 +101,9 @@ def has_map(table: pd.DataFrame) -> bool:
 
 
 def sections(table: pd.DataFrame, issue_date: date, model: OnsetModel) -> list[Section]:
-    ordered = table.sort_values("days_ahead", kind="stable")
+    ordered = by_urgency(table)
     drawn = ordered.dropna(subset="onset_day").head(_MOST_GAUGES_DRAWN)
+    drawn = drawn.sort_values("days_ahead", kind="stable")
     caption = "Onsets with their 90% intervals, earliest first. The dotted line is the issue date."
     parts: list[Figure | Table] = [
         Figure(caption, partial(_draw_chart, drawn, issue_date), charts.size_for(len(drawn) + 1))

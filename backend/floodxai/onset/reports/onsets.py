@@ -15,6 +15,7 @@ from floodxai.report import charts
 from floodxai.report.theme import BLUE, GREY, ORANGE, RED, SKY
 from floodxai.report.words import frame_table, p_value
 from floodxai.runtime.result import Figure, Section, Table
+from floodxai.runtime.words import counted
 from floodxai.series.trend import Trend
 from floodxai.series.variables import VARIABLES
 
@@ -41,11 +42,11 @@ def trend_in_words(trend: Trend) -> str:
 def methods(rule: OnsetRule, table: pd.DataFrame) -> str:
     return (
         f"The onset of the spring rise was sought in {len(table):,} station-years of "
-        f"{table['site'].nunique():,} gauges, following {PAPER}. {definition(rule)} Rivers with no "
-        f"snow season, and years in which a gap of over {rule.longest_gap_days} days hid the rise, "
-        "were given none. Trends are Sen's slopes, tested at each gauge by Mann-Kendall with an "
-        "allowance for autocorrelation (Hamed and Rao 1998), and over all gauges by a regional "
-        "Kendall test that shuffles whole years."
+        f"{counted(table['site'].nunique(), 'gauge')}, following {PAPER}. {definition(rule)} "
+        f"Rivers with no snow season, and years in which a gap of over {rule.longest_gap_days} "
+        "days hid the rise, were given none. Trends are Sen's slopes, tested at each gauge by "
+        "Mann-Kendall with an allowance for autocorrelation (Hamed and Rao 1998), and over all "
+        "gauges by a regional Kendall test that shuffles whole years."
     )
 
 
@@ -78,7 +79,7 @@ def sections(
     longest = by_gauge[by_gauge["onsets"] > 0].nlargest(_ENVELOPES, "onsets").sort_index()
     envelopes = Figure(
         "The range of all years on each day, with the first and the last year that have an onset, "
-        f"at the {len(longest)} gauges with the most onsets. The dotted line is the median onset.",
+        f"at up to {_ENVELOPES} gauges with the most onsets. The dotted line is the median onset.",
         partial(_draw_envelopes, longest, years, onsets),
         (9, 0.6 + 2.1 * np.ceil(len(longest) / 3)),
     )

@@ -105,7 +105,7 @@ def sections(
     if hasattr(gauges, "crs") and gauges.geometry.notna().any():
         caption, points = "Mean absolute error at each gauge.", maps.as_points(gauges)
         places.append(charts.on_axes(caption, (8, 4.5), maps.draw, points, error_style(points)))
-    if (rivers["mae"] > 0).any():
+    if (rivers["mae"] > 0).sum() > 1:
         caption = "By river, or by gauge if it has none. Area is MAE × log(1 + station-years)."
         places.append(charts.on_axes(caption, (8, 4.2), _draw_treemap, rivers.set_index("river")))
     if set(rivers["river"]) != set(gauges["site"]):

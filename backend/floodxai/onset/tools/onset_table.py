@@ -70,10 +70,10 @@ def onset_table(p: Parameters) -> Result:
         finding += f" The median is {median}. {reports.trend_in_words(trend)}"
     if snowless := pd.unique(years.site[onsets.basis == NO_SNOW]).tolist():
         feedback.warn(f"There is no spring rise at {some_of(snowless)}. {NO_SNOW_ADVICE}")
-    if (early := int(onsets.early_rise[np.isfinite(onsets.day)].sum())) > 0.2 * len(days):
+    if (early := int(onsets.early_rise.sum())) > 0.2 * len(days):
         feedback.warn(
-            f"In {early:,} of them the river was already high before day {rule.search_start}. "
-            "Consider an earlier winter and search."
+            f"At {early:,} of the onsets the river was already high before day "
+            f"{rule.search_start}. Consider an earlier winter and search."
         )
     values = {
         "station_years": len(table),
