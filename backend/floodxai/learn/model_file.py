@@ -88,6 +88,15 @@ class Stored(Record):
     scale: Scale
     width: int
 
+    @classmethod
+    def of(cls, model: Model) -> "Stored":
+        return cls(kind=model.kind, scale=model.scale, width=model.width)
+
+    def restore(self, weights: bytes) -> Model:
+        module, class_name, _ = KINDS[self.kind]
+        model_class = getattr(import_module(f".{module}", "floodxai.learn"), class_name)
+        return model_class.from_bytes(weights, self.scale, self.width)
+
 
 class Card(Record):
     """What a model is for and how far it can be trusted. ``details`` belong to the workflow."""
@@ -120,7 +129,7 @@ class ModelFile:
 
 def save_model(path: Path, card: Card, models: Mapping[str, Model]) -> None:
     """Write the file. Equal models give equal bytes."""
-    stored = {name: Stored(kind=m.kind, scale=m.scale, width=m.width) for name, m in models.items()}
+    stored = {name: Stored.of(model) for name, model in models.items()}
     card = card.model_copy(
         update={
             "format_version": FORMAT_VERSION,
@@ -149,7 +158,7 @@ def read_model_file(path: Path, workflow: str | None = None) -> ModelFile:
         with zipfile.ZipFile(path) as archive:
             card = _read_card(archive, path.name, workflow)
             models = {
-                name: _read_model(archive, index, stored)
+                name: stored.restore(_read_member(archive, _member_name(index, stored.kind)))
                 for index, (name, stored) in enumerate(card.models.items())
             }
     except InputError:
@@ -196,13 +205,6 @@ def _read_card(archive: zipfile.ZipFile, name: str, workflow: str | None) -> Car
 
 class _Versioned(BaseModel):
     format_version: int
-
-
-def _read_model(archive: zipfile.ZipFile, index: int, stored: Stored) -> Model:
-    module, class_name, _ = KINDS[stored.kind]
-    model_class = getattr(import_module(f".{module}", "floodxai.learn"), class_name)
-    weights = _read_member(archive, _member_name(index, stored.kind))
-    return model_class.from_bytes(weights, stored.scale, stored.width)
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:

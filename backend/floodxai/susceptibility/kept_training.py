@@ -2,12 +2,11 @@
 
 import json
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from floodxai.learn.model_file import KINDS
+from floodxai.learn.model_file import Stored
 from floodxai.learn.network import Network
 from floodxai.runtime import executor
 from floodxai.runtime.checkpoints import Arrays, resumable
@@ -35,14 +34,11 @@ def train(trainer: Trainer, samples: Samples, design: Design) -> Trained:
         if rows is None:
             return [np.array(json.dumps(random_split(trainer.fit, samples)))]
         model = trainer.fit(samples.take(rows)).model
-        described = json.dumps([model.kind, model.scale, model.width])
+        described = Stored.of(model).model_dump_json()
         return [np.array(described), np.frombuffer(model.to_bytes(), np.uint8)]
 
     def restored(arrays: Arrays) -> Scorer:
-        kind, scale, width = json.loads(arrays[0].item())
-        module, class_name, _ = KINDS[kind]
-        model_class = getattr(import_module(f"floodxai.learn.{module}"), class_name)
-        model = model_class.from_bytes(arrays[1].tobytes(), scale, width)
+        model = Stored.model_validate_json(arrays[0].item()).restore(arrays[1].tobytes())
         if isinstance(model, Network):
             model.to(trainer.device)
         return Scorer(samples.features, model)
