@@ -46,6 +46,20 @@ def test_a_known_inflow_sets_the_flood_stage():
     assert on_the_river(50_000) - on_the_river(5000) == pytest.approx(0.3 * np.log(10), abs=0.05)
 
 
+def test_a_mapped_river_leaves_a_reservoir_by_its_dam_and_not_over_a_thin_dike():
+    rows, cols = np.mgrid[:600, :600]
+    ground = np.full(rows.shape, 130.0)
+    ground[(rows < 400) & (np.abs(cols - 300) < 21)] = 100
+    valley = (rows >= 400) & (np.abs(cols - 300) < 5)
+    ground[valley] = 90 - 0.02 * rows[valley]
+    behind_dike = (np.abs(rows - 100) < 5) & (cols > 321)
+    ground[behind_dike] = 90 - 0.02 * cols[behind_dike]
+    dem, line = dem_of(ground, utm_grid(rows.shape, 20)), np.flatnonzero(cols == 300)
+    rivers = Rivers(inflows_km2={300: 5000}, mapped_cells=line)
+    distance = next(compute_factors(dem, ["main_river_distance"], rivers))
+    assert distance[550, 300] < 100 < 3000 < distance[100, 550]
+
+
 def test_there_is_no_step_where_one_river_gives_way_to_another():
     ground = 200 - 0.02 * ROWS - 8.0 * (COLS == 20) - 14.0 * (COLS == 100)
     inflows = Rivers(inflows_km2={20: 900, 100: 900})

@@ -5,7 +5,7 @@ levels are interpolated by inverse distance, so a plain has no seams, and a tilt
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,9 @@ LEAST_CATCHMENT_KM2 = 100.0
 
 _COARSE_CELLS = 250_000
 _WIDEST_BLOCK_M = 120.0
+# Blocks also open a reservoir's thin dike. This leads a mapped river to the true outlet, and is too
+# shallow to pass for a valley.
+_MAPPED_GROOVE_M = 0.1
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,12 @@ class RiverLevels:
         self._coarse = surface.lowest_of_blocks(dem, self._block)
         inflows = self._blocks_of(np.array(list(rivers.inflows_km2), int)).tolist()
         entering = dict(zip(inflows, rivers.inflows_km2.values(), strict=True))
-        self._area_km2 = catchments_km2(self._coarse, entering)
-        if rivers.mapped_cells is not None:
-            mapped = self._blocks_of(rivers.mapped_cells)
-            self._area_km2.flat[mapped] = np.maximum(self._area_km2.flat[mapped], rivers.area_km2)
+        cells = rivers.mapped_cells
+        mapped = self._blocks_of(np.empty(0, int) if cells is None else cells)
+        ground = self._coarse.elevation.copy()
+        ground.flat[mapped] -= _MAPPED_GROOVE_M
+        self._area_km2 = catchments_km2(replace(self._coarse, elevation=ground), entering)
+        self._area_km2.flat[mapped] = np.maximum(self._area_km2.flat[mapped], rivers.area_km2)
 
     def _blocks_of(self, cells: np.ndarray) -> np.ndarray:
         rows, cols = np.divmod(cells, self._dem.grid.width)
