@@ -146,13 +146,13 @@ def test_jobs_is_the_whole_budget_and_order_is_kept():
     assert used == {threading.get_ident()}
 
 
-def test_workers_are_started_afresh_and_never_forked():
-    assert "pandas" in sys.modules
+def test_workers_are_started_afresh_and_never_forked(monkeypatch):
+    monkeypatch.setattr(sys, "only_in_the_parent", True, raising=False)
 
     def inherited(_):
         import sys
 
-        return "pandas" in sys.modules, os.getpid()
+        return hasattr(sys, "only_in_the_parent"), os.getpid()
 
     with executor.budget(2):
         found = list(executor.map_processes(inherited, range(2)))

@@ -56,7 +56,11 @@ def test_the_zip_meets_the_plugin_repositorys_rules(qgis):
             if n.startswith("flood_xai/manual/") and n.endswith(".png")
         ]
         assert all(archive.read(name).startswith(b"\x89PNG") for name in pictures)
-        texts = {n: archive.read(n).decode() for n in archive.namelist() if n not in pictures}
+        weights = "flood_xai/backend/floodxai/mechanisms/data/pretrained.npz"
+        with np.load(archive.open(weights), allow_pickle=False) as arrays:
+            assert {array.dtype.name for array in arrays.values()} == {"float16"}
+        others = set(archive.namelist()) - {weights, *pictures}
+        texts = {name: archive.read(name).decode() for name in others}
     assert (qgis.folder / "flood_xai.zip").stat().st_size < 25e6
     general = metadata["general"]
     assert all(general[key] for key in ("name", "description", "about", "qgisMinimumVersion"))
