@@ -280,6 +280,8 @@ def _scale_bar(axes: Any, map_width_m: float, metres_per_unit: float) -> None:
         axes.transData, length, label, "lower left", pad=0.3, fontproperties={"size": 7}
     )
     bar.patch.set(alpha=0.7, linewidth=0)
+    # Over lines and under points, since it could hide a whole gauge.
+    bar.set_zorder(2.5)
     axes.add_artist(bar).set_in_layout(False)
 
 

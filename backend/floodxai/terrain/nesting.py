@@ -25,7 +25,7 @@ def basin_groups(basins: geopandas.GeoDataFrame) -> tuple[np.ndarray, str]:
     else:
         latitude, longitude = basins["latitude"].to_numpy(), basins["longitude"].to_numpy()
         pairs = pairs_within_reach(latitude, longitude, area_km2)
-        source = "gauge proximity" if basins.geometry.notna().any() else "nothing"
+        source = "gauge proximity" if basins.geometry.notna().any() else "no positions"
     return nested_groups(basins["site"], area_km2, pairs), source
 
 
