@@ -15,6 +15,7 @@ from benchmarks.support import BUILD, MissingDataError, qgis
 from floodxai.io.rasters import open_raster
 from floodxai.learn import learners
 from floodxai.learn.scores import auc
+from floodxai.susceptibility.evaluation import FEWEST_FOR_BLEND
 from floodxai.susceptibility.sampling import Samples
 from floodxai.susceptibility.training import terrain_scorer
 from floodxai.terrain.factors import FACTORS, PAPER_FACTORS
@@ -29,7 +30,7 @@ FOREST_SAMPLES = 3000
 
 def _three_regimes(name: str, folder: Path) -> dict[str, Any]:
     area = flood_area(name)
-    land = {key: area[key] for key in area.keys() & {"dem", "permanent_water", "elevation_unit"}}
+    land = _land(area)
     KEPT.mkdir(exist_ok=True)
     with study_samples(area) as (_, truth):
         terrain = terrain_scorer(truth).score_samples(truth)
@@ -62,9 +63,13 @@ def _three_regimes(name: str, folder: Path) -> dict[str, Any]:
     }
 
 
-def _points(truth: Samples, draw: int) -> geopandas.GeoDataFrame:
+def _land(area: dict[str, Any]) -> dict[str, Any]:
+    return {key: area[key] for key in area.keys() & {"dem", "permanent_water", "elevation_unit"}}
+
+
+def _points(truth: Samples, draw: int, count: int = POINTS) -> geopandas.GeoDataFrame:
     """Flooded cells at random; the samples are in random order."""
-    cells = truth.take(np.flatnonzero(truth.y)[draw * POINTS : (draw + 1) * POINTS]).cells
+    cells = truth.take(np.flatnonzero(truth.y)[draw * count : (draw + 1) * count]).cells
     grid = cells.stack.grid
     places = geopandas.points_from_xy(*grid.centres(cells.rows, cells.cols))
     return geopandas.GeoDataFrame(geometry=places, crs=grid.crs.to_wkt())
@@ -104,6 +109,22 @@ def all_areas(folder: Path) -> list[dict[str, Any]]:
     table.loc["mean of the extents"] = table.dropna().mean()
     table["error against 0.1.0"] = (1 - table["whole inventory"]) / (1 - table["0.1.0"])
     return table.reset_index().fillna("").to_dict("records")
+
+
+def fewest_points(folder: Path) -> list[dict[str, Any]]:
+    """The fewest floods that the default learns from, as the mean of three draws."""
+    means = {}
+    for name in FLOOD_AREAS:
+        with study_samples(area := flood_area(name)) as (_, truth):
+            if truth.presence_only:
+                continue
+        job = _land(area) | {"output": folder / "map.tif", "no_report": True}
+        draws = (_points(truth, draw, FEWEST_FOR_BLEND) for draw in range(3))
+        scores = [_against(truth, floodxai.map_susceptibility(**job, inventory=d)) for d in draws]
+        means[name] = pd.DataFrame(scores).mean()
+    table = pd.DataFrame(means).T
+    table.loc["mean"] = table.mean()
+    return table.reset_index(names="area").to_dict("records")
 
 
 def transfer(folder: Path) -> list[dict[str, Any]]:
@@ -156,6 +177,7 @@ def _learner_case(learner: str, name: str) -> Any:
 CASES = [
     *map(_area_case, FLOOD_AREAS),
     all_areas,
+    fewest_points,
     transfer,
     *(
         _learner_case(learner, name)

@@ -4,6 +4,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 
 import floodxai
 from floodxai import InputError
@@ -12,6 +13,7 @@ from floodxai.learn.blend import Blend
 from floodxai.learn.model import logistic
 from floodxai.learn.model_file import Feature
 from floodxai.learn.scores import auc
+from floodxai.runtime.feedback import Dropped
 from floodxai.samples.susceptibility import GRID
 from floodxai.susceptibility import prior
 from floodxai.susceptibility.labels import DRY, FLOODED
@@ -99,6 +101,24 @@ def test_thirty_points_keep_the_flood_out_of_the_low_classes(few, alone, flooded
     assert any("separate floods" in warning for warning in few.warnings)
 
 
+def test_a_dozen_points_are_learnt_from_only_by_the_blend(alone, valley, flooded):
+    job = {"dem": valley / "dem.tif", "inventory": points(flooded, 12), "jobs": 1}
+    found = floodxai.map_susceptibility(**job, samples=2000)
+    ours, terrain = (auc(flooded.ravel(), r.raster[0].values.ravel()) for r in (found, alone))
+    assert found.auc is not None and ours > terrain
+    with pytest.raises(InputError, match="It takes 20 of each"):
+        floodxai.map_susceptibility(**job, learner="catboost", factors=["slope"])
+
+
+def test_floods_on_permanent_water_are_counted_apart(valley, flooded):
+    water = covered(valley / "water.gpkg")
+    inventory = pd.concat([points(flooded, 5), points(water, 3)])
+    found = floodxai.map_susceptibility(
+        dem=valley / "dem.tif", inventory=inventory, permanent_water=valley / "water.gpkg", jobs=1
+    )
+    assert Dropped("flooded cells", 3, "permanent water") in found.dropped
+
+
 def test_too_few_floods_give_the_map_of_terrain(alone, valley, flooded):
     found = floodxai.map_susceptibility(
         dem=valley / "dem.tif", inventory=points(flooded, 8), jobs=1
@@ -179,6 +199,13 @@ def test_breaks_from_thirty_floods_leave_one_new_flood_in_twenty_below_moderate(
     assert missed[1:] == pytest.approx([0.05, 0.25, 0.5], abs=0.005)
     # The lowest of thirty alone would leave 3.2% in the very low class.
     assert missed[0] < 0.02
+
+
+def test_ten_floods_put_the_low_classes_under_the_lowest_of_them():
+    draws = logistic(np.log(np.random.default_rng(0).random((4000, 10))))
+    below = np.exp(logit(np.array([captured_breaks(scores) for scores in draws]))).mean(axis=0)
+    # The lowest of ten alone would leave 9.1% of new floods below moderate.
+    assert below[0] < 0.03 and 0.05 < below[1] < 0.07
 
 
 def test_a_high_score_is_never_classed_low():

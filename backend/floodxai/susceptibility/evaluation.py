@@ -15,17 +15,14 @@ from floodxai.learn.validation import Fold, SpatialBlocks, out_of_fold, stratifi
 from floodxai.runtime import executor
 from floodxai.runtime.errors import InputError
 from floodxai.susceptibility.card import TrainingSettings
-from floodxai.susceptibility.mapping import (
-    Scorer,
-)
+from floodxai.susceptibility.mapping import Scorer
 from floodxai.susceptibility.sampling import TILE_REACH, Samples
-from floodxai.susceptibility.training import (
-    BLEND,
-    Trainer,
-)
+from floodxai.susceptibility.training import BLEND, Trainer
 
 FLOOD_THRESHOLD = 0.5
 FEWEST_OF_A_CLASS = 20
+# The blend leans on terrain, so it gains from fewer floods than other learners need.
+FEWEST_FOR_BLEND = 10
 FEWEST_FLOOD_BLOCKS = 3
 _BUFFER_SHARE = 0.05
 _RESAMPLES = 1000
@@ -65,11 +62,12 @@ def design_folds(
     size, block = splitter.block_size_m(samples.positions_m), splitter.block_of(samples.positions_m)
     floods, flood_blocks = int(samples.y.sum()), len(np.unique(block[samples.y == 1]))
     dry = len(samples.y) - floods
-    if min(floods, dry) < FEWEST_OF_A_CLASS or flood_blocks < FEWEST_FLOOD_BLOCKS:
+    fewest = FEWEST_FOR_BLEND if list(chosen) == [BLEND] else FEWEST_OF_A_CLASS
+    if min(floods, dry) < fewest or flood_blocks < FEWEST_FLOOD_BLOCKS:
         raise TooFewFloodsError(
             f"There are too few floods to validate a map: {floods:,} flooded cells in "
             f"{flood_blocks} of {settings.blocks**2} blocks, and {dry:,} dry ones. It takes "
-            f"{FEWEST_OF_A_CLASS} of each, and floods in {FEWEST_FLOOD_BLOCKS} blocks. If the "
+            f"{fewest} of each, and floods in {FEWEST_FLOOD_BLOCKS} blocks. If the "
             "floods lie close together, give the surveyed area or more blocks."
         )
     buffer_m = _BUFFER_SHARE * size.mean() if settings.buffer is None else settings.buffer
@@ -79,7 +77,7 @@ def design_folds(
     splitter = replace(splitter, buffer_m=float(buffer_m))
     folds = list(splitter.split(samples.positions_m, samples.y))
     if any(np.bincount(samples.y[fold.train], minlength=2).min() < 3 for fold in folds):
-        raise InputError(
+        raise (TooFewFloodsError if settings.buffer is None else InputError)(
             f"With a buffer of {buffer_m:,.0f} m, a fold has almost no flooded or no dry cells "
             "left to learn from. Use a smaller buffer, more folds or a larger area."
         )

@@ -88,8 +88,8 @@ def read_inventory(
         labels[outside] = UNKNOWN
     if permanent_water:
         water = _water(permanent_water, grid, study)
-        lost = np.count_nonzero(water & (labels != UNKNOWN))
-        feedback.drop("labelled cells", lost, "permanent water")
+        for what, label in (("flooded cells", FLOODED), ("dry cells", DRY)):
+            feedback.drop(what, np.count_nonzero(water & (labels == label)), "permanent water")
         labels[water] = WATER
     else:
         inventory.caveats.append(

@@ -68,12 +68,14 @@ def captured_breaks(flood_scores: np.ndarray) -> list[float]:
 
     A new flood falls below the k-th lowest of n with a chance of k / (n + 1), hence Weibull's rule.
     """
-    cuts = np.quantile(flood_scores, 1 - np.array(CAPTURED_SHARES), method="weibull")
-    if (len(flood_scores) + 1) * (1 - CAPTURED_SHARES[0]) < 1:
-        # Too few to show the lowest hundredth. In an exponential tail, the log-odds fall as far
-        # from 5% to 1% as from 25% to 5%.
+    below, least_shown = 1 - np.array(CAPTURED_SHARES), 1 / (len(flood_scores) + 1)
+    cuts = np.quantile(flood_scores, below, method="weibull")
+    if below[0] < least_shown < below[2]:
+        # Too few to show the lowest shares, so the log-odds go on as in an exponential tail.
         low, quarter = logit(cuts[1:3].clip(_NEARLY_ZERO, 1 - _NEARLY_ZERO))
-        cuts[0] = min(cuts[0], logistic(2 * low - quarter))
+        steps = np.log(below / below[2]) / np.log(max(below[1], least_shown) / below[2])
+        tail = logistic(quarter + steps * (low - quarter))
+        cuts = np.where(below < least_shown, np.minimum(cuts, tail), cuts)
     cuts = np.minimum(cuts, _HIGHEST_BREAKS)
     # A break belongs to the class below it, and tied floods belong above.
     return np.nextafter(cuts.astype(np.float32), np.float32(0)).tolist()

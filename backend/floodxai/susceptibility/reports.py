@@ -103,7 +103,7 @@ def terrain_section() -> Section:
         [
             "This map is unvalidated for this place. It weighs how far streams of each size must "
             "rise to reach a cell, how low the cell lies, and whether it is in a closed hollow. It "
-            "knows nothing of rainfall, dikes, drains or tides. Twenty or more recorded floods "
+            "knows nothing of rainfall, dikes, drains or tides. Ten or more recorded floods "
             "let it be tested and corrected.",
             Table("What the classes mean.", rows),
         ],

@@ -168,11 +168,12 @@ def _from_terrain_alone(p: Parameters, stack: Stack, labels: np.ndarray | None) 
     )
     with feedback.step("Mapping", 0.85, 1):
         (drawn,) = p.draw_maps(model.maps(), stack, labels)
-    rows, check = drawn.class_rows(), ""
+    rows, check, skill = drawn.class_rows(), "", methods.NOT_VALIDATED
     if p.inventory and labels is not None:
         samples = sampling.draw_samples(stack, complete, labels, p.samples, p.seed)
         rows = drawn.class_rows(drawn.trained.scorer.score_samples(samples)[samples.y == 1])
         check = f" They hold {_high(rows, 'flood_share'):.0%} of the few recorded floods."
+        skill = "None measured: the map comes from terrain, and the floods are too few to test it."
     land = "surveyed land" if check else "land"
     finding = (
         "This map comes from terrain alone, and is unvalidated for this place. The high and very "
@@ -193,7 +194,7 @@ def _from_terrain_alone(p: Parameters, stack: Stack, labels: np.ndarray | None) 
         model=options.with_inputs(model, used),
         tables=options.hatching(drawn),
         methods=methods.terrain_alone(model),
-        skill=methods.NOT_VALIDATED,
+        skill=skill,
     )
 
 
