@@ -53,7 +53,7 @@ def _record() -> Catchment:
 
 @executor.budget(1)
 def against_neuralhydrology(folder: Path) -> list[dict[str, Any]]:
-    """Training one LSTM on six years, and simulating the next two.
+    """Training on six years, and simulating the next two: our two LSTMs, and the peer's one.
 
     Each side first has an untimed run, for its imports and compiling. Our pre-training is not
     timed, as no user repeats it; the peer starts from random weights.

@@ -10,6 +10,7 @@ from scipy import stats
 
 import floodxai
 from benchmarks.support import Rows, qgis, shared
+from benchmarks.validate_mechanisms import mopex_floods
 from floodxai.frequency.causes import CLEAR_AGREEMENT
 from floodxai.frequency.curves import Curve
 from floodxai.frequency.distributions import DISTRIBUTIONS, GEV
@@ -136,16 +137,12 @@ def room_for_the_record(folder: Path) -> Rows:
     return by_fit.mean().assign(records=by_fit.size()).reset_index().to_dict("records")
 
 
-def _mopex_events() -> pd.DataFrame:
-    """Quick networks: two folds of 150 steps."""
-    given = {"series": shared("mopex/daily.parquet"), "sites": shared("mopex/sites.csv")}
-    run = floodxai.flood_mechanisms(**given, folds=2, training_steps=150, year_start_month=10)
-    return pd.DataFrame(run.tables["events"])
-
-
 def causes_of_unseen_floods(folder: Path) -> Rows:
     """From alternate years, name the mechanism of the largest flood of the other years."""
-    events, trials = _mopex_events()[["site", "date", "year", "observed_peak", "mechanism"]], []
+    events, trials = (
+        mopex_floods(folder)[["site", "date", "year", "observed_peak", "mechanism"]],
+        [],
+    )
     for half in (0, 1):
         known, unseen = events[events["year"] % 2 == half], events[events["year"] % 2 != half]
         peaks = known.rename(columns={"observed_peak": "peak"})

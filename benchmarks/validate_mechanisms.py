@@ -22,7 +22,7 @@ from floodxai.mechanisms.regimes import SNOWMELT, UNFAMILIAR, summarise
 from floodxai.runtime import executor
 from floodxai.samples.mechanisms import Basin, simulate
 
-KEPT = BUILD / "mechanisms"
+KEPT = BUILD / "mechanisms" / "mopex_events.parquet"
 # The training was chosen on these catchments, so the others are scored apart.
 DEVELOPMENT_SITES = """
     01048000 01608500 02414500 03184000 03465500 05053000 06191500 07056000 09132500 12027500
@@ -54,8 +54,8 @@ def mopex(folder: Path) -> list[dict[str, Any]]:
     outcomes = catchments.as_strangers(catchments.as_catchments(series, sites))
     events = pd.concat([o.events for o in outcomes if not o.left_out], ignore_index=True)
     events = model.classify(events, count=3, seed=0, saved=model.reference(7)).events
-    KEPT.mkdir(parents=True, exist_ok=True)
-    events.join(sites[POSITION], on="site").to_parquet(KEPT / "mopex_events.parquet")
+    KEPT.parent.mkdir(parents=True, exist_ok=True)
+    events.join(sites[POSITION], on="site").to_parquet(KEPT)
     scores = pd.DataFrame([o.scores for o in outcomes], [o.site for o in outcomes])
     melt_leads = summarise(events)["leading"].reindex(sites.index) == SNOWMELT
     snow = sites["snow_frac"]
@@ -74,6 +74,12 @@ def mopex(folder: Path) -> list[dict[str, Any]]:
         _skill(f"aridity over {ARID}", scores.loc[sites.index[sites["aridity"] > ARID]]),
         *({"catchments": name, "count": value} for name, value in measures.items()),
     ]
+
+
+def mopex_floods(folder: Path) -> pd.DataFrame:
+    if not KEPT.exists():
+        mopex(folder)
+    return pd.read_parquet(KEPT)
 
 
 def _skill(name: str, sites: pd.DataFrame) -> dict[str, Any]:
@@ -178,7 +184,7 @@ def _explained_by(
 
 
 def against_paper(folder: Path) -> list[dict[str, Any]]:
-    """Single networks of the default beside the paper preset's, on one core, for two of ten folds.
+    """The default's networks beside the paper preset's, on one core, for two of ten folds.
 
     Both explain calendar years' floods against 0 °C, and are classified by the fixed reference.
     """
@@ -190,7 +196,7 @@ def against_paper(folder: Path) -> list[dict[str, Any]]:
         for fold in COMPARED_FOLDS:
             with executor.budget(1):
                 ours, theirs = (
-                    _one_network(records[site], fold, settings)
+                    _one_fold(records[site], fold, settings)
                     for settings in (replace(default, starts=(unseen[site],)), paper)
                 )
             both = ours.merge(theirs, on="date", suffixes=("", " paper"))
@@ -200,7 +206,7 @@ def against_paper(folder: Path) -> list[dict[str, Any]]:
     return rows
 
 
-def _one_network(record: Catchment, index: int, settings: study.StudySettings) -> pd.DataFrame:
+def _one_fold(record: Catchment, index: int, settings: study.StudySettings) -> pd.DataFrame:
     """Its floods, with its NSE on its own fold and its CPU seconds."""
     fold = split(record, settings.folds, 0, settings.as_published)[index]
     start = time.process_time()

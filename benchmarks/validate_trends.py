@@ -125,10 +125,7 @@ def uk_regions(folder: Path) -> list[dict[str, Any]]:
 
 def mopex_regions(folder: Path) -> list[dict[str, Any]]:
     """The mechanisms of the MOPEX floods with their years shuffled: pooled, and each catchment."""
-    kept = validate_mechanisms.KEPT / "mopex_events.parquet"
-    if not kept.exists():
-        validate_mechanisms.mopex(folder)
-    events = pd.read_parquet(kept)
+    events = validate_mechanisms.mopex_floods(folder)
     grids = trends.yearly_grids(events)
     places = events.groupby("site")[["longitude", "latitude"]].first().to_numpy()
     rows = [

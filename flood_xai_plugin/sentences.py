@@ -61,7 +61,8 @@ def _cell(legend: Legend, record: Record) -> str:
     told = _strongest(causes_of(legend, record), is_prone)
     if not told:
         return f"{verdict}."
-    phrases = [cause.phrase for cause in told if cause.phrase]
+    # A long phrase reads better last.
+    phrases = sorted((cause.phrase for cause in told if cause.phrase), key=len)
     clauses = [tr("this cell is {phrases}").format(phrases=_joined(phrases))] if phrases else []
     clauses += [_fact(cause) for cause in told if not cause.phrase]
     return f"{verdict}: {tr(', and ').join(clauses)}."

@@ -1840,7 +1840,7 @@ def flood_mechanisms(
             preset. Try 730 for a groundwater river. In days.
         drivers: Up to 4 more columns to learn from, such as radiation or a dam's release. Each gets
             its own contributions.
-        folds: One network is trained for each: by default 6, and 10 in the paper preset.
+        folds: By default 3, with 2 networks each. The paper preset has 10, with one each.
         training_steps: Of fine-tuning, for each network of the default preset.
         pages: The report shows the hydrographs of up to so many catchments, the worst fit first.
         device: Where networks run. auto is the CPU, or any GPU for the paper preset. Choices: auto,
@@ -1853,7 +1853,7 @@ def flood_mechanisms(
         events: A row per flood, for cluster-mechanisms and mechanism-trends. By default it is
             written beside the main output, ending in _events.csv.
         networks_output: Each catchment's networks, for explain-flood.
-        simulated_output: A row per site and day: the flow as measured, and from the network that
+        simulated_output: A row per site and day: the flow as measured, and from the networks that
             never saw it.
         daily_output: A row per flood and each day before it, for the explanation panel. By default
             it is written beside the main output, ending in _daily.gpkg.

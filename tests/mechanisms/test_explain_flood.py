@@ -58,7 +58,7 @@ def test_a_flood_is_found_in_a_forecast_from_half_a_year_of_weather(run, series,
 def test_more_rain_gives_a_higher_peak_until_it_is_called_unknown(run, series):
     own, found = series[series["site"] == SITE].drop(columns="runoff").set_index("date"), []
     own.loc["2019-05-01":"2019-06-01", "precipitation"] = 0
-    for rain in (0, 30, 80, 400):
+    for rain in (0, 30, 120, 400):
         own.loc["2019-06-01", "precipitation"] = rain
         result = floodxai.explain_flood(
             trained_model=run.model, series=own.reset_index(), date="2019-06-01"

@@ -118,16 +118,17 @@ def test_pretraining_gives_a_start_that_fits_its_rivers(snowy, monkeypatch):
     assert regression_scores(snowy.discharge[days], simulated)["r2"] > 0.6
 
 
-def test_each_day_is_simulated_by_the_network_of_its_fold(snowy, snowy_networks):
+def test_each_day_is_simulated_by_the_networks_of_its_fold(snowy, snowy_networks):
     folds, engine = split(snowy, 2, 0), NumbaEngine()
     held_out = skill.simulate_held_out([snowy], [folds], snowy_networks, engine, memory_days=365)[0]
-    assert np.isnan(held_out[:179]).all()
-    for fold, network in zip(folds, snowy_networks, strict=True):
+    assert np.isnan(held_out[:179]).all() and len(np.unique(snowy_networks, axis=0)) == 4
+    for fold, pair in zip(folds, snowy_networks.reshape(2, 2, -1), strict=True):
         for day in fold.test_days[[0, 17, 1000, -2, -1]]:
             # Its block of 30 days starts from a full memory.
             end = min(day // 30 * 30 + 29, len(held_out) - 1)
             inputs = snowy.weather(np.array([day]), 394 - (end - day))
-            assert held_out[day] == pytest.approx(last_outputs(network, inputs)[0], abs=1e-5)
+            one, other = (last_outputs(network, inputs)[0] for network in pair)
+            assert held_out[day] == pytest.approx((one + other) / 2, abs=1e-5)
 
 
 def test_scores_pool_the_held_out_days_so_a_drought_fold_drops_nothing(snowy):
@@ -162,7 +163,8 @@ def test_held_out_discharge_never_reaches_training(snowy):
     discharge = snowy.discharge.copy()
     discharge[fold.test_days] = 1000
     altered = split(replace(snowy, discharge=discharge), 5, 0)[2]
-    np.testing.assert_array_equal(*study.train([fold, altered], study.StudySettings(steps=5)))
+    networks = study.train([fold, altered], study.StudySettings(steps=5))
+    np.testing.assert_array_equal(networks[:2], networks[2:])
 
 
 def test_weighted_stretches_count_every_training_day_alike(snowy):

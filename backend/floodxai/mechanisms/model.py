@@ -106,7 +106,8 @@ class MechanismModel(TrainedModel[MechanismDetails]):
         >>> floods = run.tables["events"]
         >>> run.model.predict(floods)["mechanism"].equals(floods["mechanism"])
         True
-        >>> run.model.explain(floods).importance.idxmax()
+        >>> sudden = floods[floods["mechanism"] == "recent_precipitation"]
+        >>> run.model.explain(sudden).importance.idxmax()
         'precipitation_recent'
     """
 

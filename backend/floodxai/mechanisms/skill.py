@@ -28,9 +28,12 @@ def simulate_held_out(
     memory_days: int,
     block_days: int = BLOCK_DAYS,
 ) -> list[np.ndarray]:
-    """Each day's discharge from the network that never saw it, wherever the weather is known."""
+    """Each day's mean discharge of the networks that never saw it, where the weather is known.
+
+    Every fold has equally many ``networks``, next to each other.
+    """
     windows, owners, places = [], [], []
-    first_network = first_block = 0
+    first_fold = first_block = 0
     for catchment, folds in zip(catchments, splits, strict=True):
         days = np.flatnonzero(catchment.has_window)
         fold = fold_of_days(folds, len(catchment.dates))[days]
@@ -38,10 +41,12 @@ def simulate_held_out(
         blocks, block = np.unique(np.column_stack([fold, ends]), axis=0, return_inverse=True)
         places.append((days, first_block + block, block_days - 1 - (ends - days)))
         windows.append(catchment.weather(blocks[:, 1], memory_days + block_days - 1))
-        owners.append(first_network + blocks[:, 0])
-        first_network += len(folds)
+        owners.append(first_fold + blocks[:, 0])
+        first_fold += len(folds)
         first_block += len(blocks)
-    outputs = engine.simulate(networks, np.concatenate(owners), np.concatenate(windows), block_days)
+    job = np.concatenate(owners), np.concatenate(windows), block_days
+    ensembles = networks.reshape(first_fold, -1, networks.shape[-1]).swapaxes(0, 1)
+    outputs = np.mean([engine.simulate(own.copy(), *job) for own in ensembles], axis=0)
     hydrographs = [np.full(len(catchment.dates), np.nan, np.float32) for catchment in catchments]
     for hydrograph, (days, block, day_in_block) in zip(hydrographs, places, strict=True):
         hydrograph[days] = outputs[block, day_in_block]

@@ -22,14 +22,14 @@ from floodxai.runtime.errors import FloodXAIError, require_deep
 from floodxai.runtime.inputs import Device
 from floodxai.runtime.words import some_of
 
-# Two for each pre-trained start.
-FOLDS = 6
+# Six networks, two from each pre-trained start.
+FOLDS, NETWORKS_PER_FOLD = 3, 2
 _NO_FLOOD = "no usable flood"
 
 
 @dataclass(frozen=True)
 class StudySettings:
-    """``first_month`` is each catchment's own if None. The folds take the ``starts`` in turn."""
+    """``first_month`` is each catchment's own if None. Networks take the ``starts`` in turn."""
 
     preset: str = "default"
     folds: int = FOLDS
@@ -47,6 +47,14 @@ class StudySettings:
     @property
     def as_published(self) -> bool:
         return self.preset == "paper"
+
+    @property
+    def networks_per_fold(self) -> int:
+        return 1 if self.as_published else NETWORKS_PER_FOLD
+
+    @property
+    def networks(self) -> int:
+        return self.folds * self.networks_per_fold
 
     def baseline(self, catchment: Catchment) -> np.ndarray:
         weather = catchment.baseline
@@ -189,7 +197,7 @@ def _unpack(summary: np.ndarray, parquet: np.ndarray, *arrays: np.ndarray) -> Ou
 
 def catchments_per_batch(settings: StudySettings) -> int:
     folds = 1 if settings.as_published else engine_for(settings.device).folds_per_batch
-    return max(1, folds // settings.folds)
+    return max(1, folds // settings.networks)
 
 
 def analyse(catchments: Sequence[Catchment], settings: StudySettings) -> list[Outcome]:
@@ -204,6 +212,7 @@ def analyse(catchments: Sequence[Catchment], settings: StudySettings) -> list[Ou
 
 
 def train(folds: Sequence[Fold], settings: StudySettings) -> np.ndarray:
+    """The networks of each fold, next to each other."""
     engine, on_cpu = engine_for(settings.device), settings.device == "cpu"
     if settings.as_published:
         from floodxai.mechanisms.lstm import published
@@ -211,6 +220,7 @@ def train(folds: Sequence[Fold], settings: StudySettings) -> np.ndarray:
         one = partial(published.train, device=settings.device, memory_days=settings.memory_days)
         return np.stack(list((executor.map_processes if on_cpu else map)(one, folds)))
     starts = [training.pretrained()[start] for start in settings.starts]
+    folds = [twin for fold in folds for twin in fold.repeated(settings.networks_per_fold)]
 
     def fine_tune(group: Sequence[Fold]) -> np.ndarray:
         own = [starts[fold.number % len(starts)] for fold in group]

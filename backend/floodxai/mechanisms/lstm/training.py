@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -76,6 +76,11 @@ class Fold:
     @property
     def number(self) -> int:
         return self.seed[-1]
+
+    def repeated(self, times: int) -> list["Fold"]:
+        """The same days for several networks, each with a number and batches of its own."""
+        numbers = range(times * self.number, times * (self.number + 1))
+        return [replace(self, seed=(*self.seed[:-1], number)) for number in numbers]
 
     @property
     def training_days(self) -> np.ndarray:

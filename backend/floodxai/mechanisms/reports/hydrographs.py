@@ -36,7 +36,7 @@ def skill(sites: pd.DataFrame, events: pd.DataFrame | None, min_nse: float) -> S
         {"Predictor": name, "Median NSE": nse.median(), "Lowest": nse.min(), "Highest": nse.max()}
         for name, nse in scores.items()
     ]
-    caption = "A catchment's NSE is that of all its days, each from the network that never saw it."
+    caption = "A catchment's NSE is that of all its days, each from networks that never saw it."
     parts: list[str | Figure | Table] = [
         Table(caption, rows),
         f"The median KGE is {modelled['kge'].median():.2f}.",
@@ -48,7 +48,7 @@ def skill(sites: pd.DataFrame, events: pd.DataFrame | None, min_nse: float) -> S
         ratio = (events["held_out_peak"] / events["observed_peak"]).median()
         caption = "The peaks. The dotted lines mark a miss by half."
         parts += [
-            f"A network that never saw a flood simulates a median of {ratio:.0%} of its peak. The "
+            f"Networks that never saw a flood simulate a median of {ratio:.0%} of its peak. The "
             f"mean of all networks, which is what is explained, misses {events['missed'].sum():,} "
             f"of {len(events):,} peaks by half or more; these are flagged as missed. Every "
             "flood's attributions add up to its simulated rise above the baseline within "
@@ -94,7 +94,7 @@ def pages(found: Study, events: pd.DataFrame | None, most: int) -> list[Section]
     sites = found.sites.loc[list(found.modelled)].sort_values("nse", kind="stable")
     if not most:
         return []
-    opening = "Every simulated day is from the network that never saw its discharge."
+    opening = "Every simulated day is from networks that never saw its discharge."
     if len(sites) > most:
         opening += f" These are the {most} worst fits of {len(sites):,}; pages sets how many."
     parts: list[str | Figure | Table] = [opening]
@@ -177,7 +177,7 @@ def _draw_skill(sites: pd.DataFrame, min_nse: float, figure: Any) -> None:
 
 
 def _draw_peaks(events: pd.DataFrame, figure: Any) -> None:
-    titles = {"held_out_peak": "The network that never saw it", "simulated_peak": "All networks"}
+    titles = {"held_out_peak": "Networks that never saw it", "simulated_peak": "All networks"}
     observed, colours = events["observed_peak"], events["mechanism"].map(COLOURS)
     what = f"peak ({', '.join(events['unit'].unique())})"
     for axes, column in zip(figure.subplots(1, 2), titles, strict=True):

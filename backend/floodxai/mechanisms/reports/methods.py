@@ -27,9 +27,9 @@ def networks(found: Study) -> str:
         floods = "the maxima of water years that start at each catchment's lowest mean flow"
     return (
         f"Following {_PAPER}, in each catchment, "
-        f"{settings.folds} {training} to simulate daily discharge from {settings.memory_days} days "
-        f"of {listed(forcings)}. Each was kept from one of {settings.folds} consecutive parts of "
-        f"the record, and catchments whose NSE over all held-out days was not above "
+        f"{settings.networks} {training} to simulate daily discharge from {settings.memory_days} "
+        f"days of {listed(forcings)}. Each was kept from one of {settings.folds} consecutive "
+        f"parts of the record, and catchments whose NSE over all held-out days was not above "
         f"{settings.min_nse:g} were left out. Floods were {floods}. "
         f"{_attribution(settings.freezing_baseline, settings.recent_days)}"
     )

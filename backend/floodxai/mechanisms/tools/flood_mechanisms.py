@@ -106,8 +106,8 @@ class Parameters(_options.ClusterOptions, SiteColumns, SeriesInput, declare.Repo
     )
     folds: int | None = declare.option(
         "Folds",
-        f"One network is trained for each: by default {study.FOLDS}, and {_PAPER_FOLDS} in the "
-        "paper preset.",
+        f"By default {study.FOLDS}, with {study.NETWORKS_PER_FOLD} networks each. The paper preset "
+        f"has {_PAPER_FOLDS}, with one each.",
         None,
         minimum=2,
         maximum=20,
@@ -144,7 +144,7 @@ class Parameters(_options.ClusterOptions, SiteColumns, SeriesInput, declare.Repo
     )
     simulated_output: Path | None = declare.table_output(
         "Simulated hydrographs",
-        "A row per site and day: the flow as measured, and from the network that never saw it.",
+        "A row per site and day: the flow as measured, and from the networks that never saw it.",
         None,
         advanced=True,
     )
@@ -192,7 +192,7 @@ def flood_mechanisms(p: Parameters) -> Result:
         check_catchment_balance(series, places)
         positions = places.set_index("site")[POSITION]
         catchments, screened = screen(series, positions["latitude"], p.min_years, further)
-    count = len(catchments) * settings.folds
+    count = len(catchments) * settings.networks
     # A network's weights take 4 bytes each, and a tenth more is allowed for the rest.
     if p.networks_output and count > (most := int(MAX_UNPACKED_BYTES / (4.4 * lstm.SIZE))):
         raise InputError(f"A file holds {most:,} networks, not {count:,}. Run the sites in parts.")
