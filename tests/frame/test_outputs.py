@@ -18,7 +18,7 @@ import floodxai
 from floodxai import InputError
 from floodxai.app import runner
 from floodxai.io.outputs import Legend
-from floodxai.io.ownership import RECORD_NAME
+from floodxai.io.ownership import RECORD_NAME, InputData
 from floodxai.io.paths import sidecar
 from floodxai.io.rasters import create_raster
 from floodxai.io.staging import staging
@@ -106,6 +106,15 @@ def test_an_input_is_not_replaced_under_another_name(source, output):
     with pytest.raises(InputError, match="would overwrite the input"):
         run(output, source=source)
     assert contents() == before
+
+
+def test_an_output_named_like_its_input_can_be_made_again():
+    Path("sites.csv").write_text("site\nA\n")
+    for value in (1, 2):
+        run("sites.parquet", source="sites.csv", extras=["_events.csv"], value=value)
+    assert Path("sites_events.csv").read_text() == "value\n2\n"
+    assert not InputData([Path("sites.csv")]).holds(Path("sites_events.csv"))
+    assert InputData([Path("sites.parquet")]).holds(Path("sites_events.csv"))
 
 
 def test_an_inputs_report_is_not_replaced():

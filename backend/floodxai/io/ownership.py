@@ -53,6 +53,11 @@ class Record:
         keys = [key for key, entry in self._entries.items() if self._is_for(entry, output)]
         return [self.folder / key for key in keys if (self.folder / key).is_file()]
 
+    def is_anothers(self, file: Path, output: Path) -> bool:
+        """Whether ``file`` is known to have been written for another output."""
+        entry = self._entries.get(self._key(file))
+        return entry is not None and not self._is_for(entry, output)
+
     def is_unchanged(self, file: Path) -> bool:
         if self._entries[self._key(file)]["sha256"] != _checksum(file):
             return False
@@ -235,8 +240,11 @@ def _parts(path: Path) -> Iterator[Path]:
         return
     yield from (file.with_suffix(ending) for ending in _PART_ENDINGS)
     yield from _vrt_sources(file)
-    yield from related_files(path)
-    yield from Record(file.resolve().parent).side_files(with_layer(file.resolve(), layer))
+    record, own = Record(file.resolve().parent), with_layer(file.resolve(), layer)
+    # The legend beside an input sites.csv may be that of an output sites.gpkg.
+    if not record.is_anothers(plain_sidecar(own, ".why.json"), own):
+        yield from related_files(path)
+    yield from record.side_files(own)
 
 
 def _vrt_sources(file: Path) -> Iterator[Path]:
