@@ -96,6 +96,12 @@ def test_the_shape_and_the_scale_bar_are_true_on_the_ground(crs):
     assert length == pytest.approx(east_pixels / 5, rel=0.01)
 
 
+def test_a_river_that_runs_east_gets_a_wide_frame_in_the_far_north_too():
+    axes = drawn(layer(shapely.points([108, 132], [60, 60]), [0.5, 1.5], 4326), DEPTHS)
+    frame = axes.get_window_extent()
+    assert frame.height / frame.width == pytest.approx(0.6, abs=0.02)
+
+
 def test_a_layer_across_the_date_line_stays_together():
     axes = drawn(layer(shapely.points([179, -179], [-17, -16]), [0.5, 1.5], 4326), DEPTHS)
     assert np.ptp(axes.get_xlim()) < 3

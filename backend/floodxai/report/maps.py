@@ -183,8 +183,7 @@ def _features(axes: Any, layer: Any, style: Style | None, colours: list[Any]) ->
         x, y = shapely.get_coordinates(shapes[points]).T
         size = np.clip(3000 / len(x), 14, 45)
         axes.scatter(x, y, s=size, c=fills[classes[points]], zorder=3, **outline)
-    least_span = 0.02 if layer.crs and layer.crs.is_geographic else 100
-    return _with_margin(shapely.total_bounds(shapes), least_span)
+    return _with_margin(shapely.total_bounds(shapes), bool(layer.crs and layer.crs.is_geographic))
 
 
 def _joined_across_date_line(shapes: np.ndarray) -> np.ndarray:
@@ -216,11 +215,14 @@ def _polygons(axes: Any, polygons: np.ndarray, **look: Any) -> None:
     axes.add_collection(PathCollection(list(paths), **look), autolim=False)
 
 
-def _with_margin(bounds: np.ndarray, least_span: float) -> Bounds:
+def _with_margin(bounds: np.ndarray, in_degrees: bool) -> Bounds:
     """Room around the features, and more where they lie in one row or on one spot."""
     low, high = np.nan_to_num(bounds).reshape(2, 2)
-    span = np.maximum(high - low, _NARROWEST * (high - low).max() or least_span)
-    centre, reach = (low + high) / 2, (0.5 + _MARGIN) * span
+    centre, least_span = (low + high) / 2, 0.02 if in_degrees else 100
+    # Degrees of longitude shrink towards the poles.
+    on_ground = np.array([max(np.cos(np.radians(centre[1])), 0.1) if in_degrees else 1, 1])
+    span = (high - low) * on_ground
+    reach = (0.5 + _MARGIN) * np.maximum(span, _NARROWEST * span.max() or least_span) / on_ground
     (west, south), (east, north) = centre - reach, centre + reach
     return west, south, east, north
 
