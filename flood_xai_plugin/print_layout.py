@@ -78,8 +78,9 @@ def _design_flood(layer: QgsMapLayer) -> str:
 
 
 def _layers_drawn(project: core.QgsProject, result: QgsMapLayer) -> list[QgsMapLayer]:
-    """What is on show, less what would cover the result, and what a hillshade covers."""
-    shown = {node.layerId() for node in stacking.visible_nodes(project)}
+    """What is on show, less working layers, what would cover the result, and what is covered."""
+    nodes = stacking.visible_nodes(project)
+    shown = {node.layerId() for node in nodes if not side_files.is_to_hand_back(node.layer())}
     order = project.layerTreeRoot().layerOrder()
     position = order.index(result)
     finding = side_files.about(result).get("finding")

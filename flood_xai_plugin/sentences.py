@@ -85,7 +85,8 @@ def _closure(record: Record) -> str:
         text += span.format(closes=_when(record, "closes"), reopens=_when(record, "reopens"))
     if (depth := number(record.get("depth"))) is not None and depth >= 0.005:
         text += tr(": the water is up to {depth} m deep").format(depth=f"{depth:.2f}")
-    return f"{text}."
+    is_also_cut_off = status == "may close" and number(record.get("cut_off"))
+    return f"{text}. " + tr("Closures also cut it off.") if is_also_cut_off else f"{text}."
 
 
 def _when(record: Record, column: str) -> str:

@@ -51,3 +51,8 @@ def is_result(layer: QgsMapLayer) -> bool:
 
 def is_hatching(layer: QgsMapLayer) -> bool:
     return about(layer).get("output") == HATCHING
+
+
+def is_to_hand_back(layer: QgsMapLayer) -> bool:
+    """The places of a warning, which are for the analyst to edit and not for a map's reader."""
+    return loading.file_of(layer.source()).name.endswith("_inflows.geojson")

@@ -68,6 +68,7 @@ def test_a_page_has_its_parts_and_keeps_a_name_as_text(seen):
     assert "no return period" in items["caveat"] and "Rivers seem to enter" in items["caveat"]
     assert f"Page made on {date.today():%Y}" in items["date"]
     assert not {"Hillshade", "My DEM"} & set(seen("page")["legend"])
+    assert "My floods" in seen("page")["drawn"] and "Entering rivers" not in seen("page")["drawn"]
 
 
 def test_the_panel_clears_with_the_project(seen):

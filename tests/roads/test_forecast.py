@@ -11,6 +11,7 @@ import shapely
 
 import floodxai
 from floodxai.roads import factors
+from floodxai.roads.reports.forecast import status
 from floodxai.roads.tools import forecast_roads as tool
 from floodxai.roads.town import Town
 
@@ -44,6 +45,11 @@ def yard(bench):
     ground = np.vstack([ground, np.full((3, 20), -1)])
     street = bench.layer("roads.gpkg", [line((50, 105), (150, 105))], street=["Yard Lane"])
     return {"roads": street, "dem": bench.raster("dem.tif", ground)}
+
+
+def test_a_road_that_may_close_is_shown_so_even_where_it_is_cut_off():
+    rows = pd.DataFrame({"flooded": 0, "driver": None, "cut_off": 1, "chance": ["possible", None]})
+    assert status(rows).tolist() == ["may close", "cut off"]
 
 
 def test_a_tide_closes_the_dip_on_time_and_cuts_off_what_lies_beyond(causeway, tmp_path):

@@ -73,9 +73,9 @@ def status(rows: pd.DataFrame) -> pd.Series:
     closed_by = rows["driver"].where(rows["driver"].isin(DRIVERS), "closed")
     cases = [
         (rows["flooded"].eq(1).fillna(False).astype(bool), closed_by),
+        (rows["chance"].notna(), "may close"),
         (rows["cut_off"].notna(), "cut off"),
         (rows["flooded"].isna(), "not assessed"),
-        (rows["chance"].notna(), "may close"),
     ]
     return pd.Series("open", rows.index).case_when(cases).astype("str")
 
