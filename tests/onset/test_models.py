@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -437,17 +438,49 @@ def test_a_weather_forecast_in_unstated_fahrenheit_is_refused(trained, series):
     pd.testing.assert_frame_equal(table("temperature (°F)", 32.0), table("temperature", 0.0))
 
 
-def test_amounts_in_another_unit_are_named(trained, series, tmp_path):
-    def warned(model, table):
-        notes = forecast(model, table, "2024-04-05", tmp_path)[1].warnings
-        return [note.partition(" is ")[0] for note in notes if "times the usual" in note]
-
+def test_amounts_in_an_unstated_unit_are_refused(trained, series):
     flow = series.rename(columns={"level": "discharge"})
-    model = floodxai.train_onset_model(series=flow, **QUICK).model
-    assert warned(model, flow) == []
-    assert warned(model, flow.assign(discharge=flow["discharge"] * 35.3)) == ["The winter's flow"]
-    inches = series.assign(precipitation=series["precipitation"] / 25.4)
-    assert warned(trained.model, inches) == ["Precipitation since the autumn"]
+    by_flow = floodxai.train_onset_model(series=flow, **QUICK).model
+    cases = (
+        (by_flow, flow, "discharge", 35.3147, "cfs", "m³/s"),
+        (trained.model, series, "precipitation", 1 / 25.4, "in", "mm"),
+    )
+    for model, table, name, factor, unit, usual_unit in cases:
+        other = table.assign(**{name: table[name] * factor})
+        with pytest.raises(InputError, match=rf"times the usual.*{name} \({unit}\)"):
+            model.predict(other, "2024-04-05")
+        stated = model.predict(other.rename(columns={name: f"{name} ({unit})"}), "2024-04-05")
+        assert stated["onset_day"].equals(model.predict(table, "2024-04-05")["onset_day"])
+        # A freak winter must still get its forecast.
+        with pytest.warns(UserWarning, match="times the usual"):
+            model.predict(other.rename(columns={name: f"{name} ({usual_unit})"}), "2024-04-05")
+
+
+def test_a_leap_on_the_latest_day_waits_for_the_next_reading(trained, series):
+    def forecast_with(levels, issue_date):
+        typed = series.assign(ice_code=None)
+        for day, cm in levels.items():
+            typed.loc[(typed["site"] == "07001") & (typed["date"] == day), "level"] = cm
+        return trained.model.predict(typed, issue_date)
+
+    with pytest.warns(UserWarning, match="leaps out of a still river at 07001 on 2024-04-04"):
+        found = forecast_with({"2024-04-04": 1500}, "2024-04-04")
+    gap = forecast_with({"2024-04-04": np.nan}, "2024-04-04")
+    told = ["outlook", "reasons"]
+    pd.testing.assert_frame_equal(found.drop(columns=told), gap.drop(columns=told))
+    assert found["outlook"][0] == "probably started" and "leaps" in found["reasons"][0]
+    assert forecast_with({"2024-04-04": 1500, "2024-04-05": 1550}, "2024-04-05")["started"][0]
+
+
+def test_the_forecast_and_its_bulletin_call_gauges_by_their_names(trained, series):
+    ids = series["site"].unique()
+    names = [f"UST-KUT {k} - BOLSHAYA REKA NEAR THE MOUTH" for k in range(len(ids) - 1)]
+    sites = pd.DataFrame({"site": ids, "Station name": [*names, None], "lat": 57.0, "lon": 106.0})
+    table, page = trained.model.predict(series, "2024-04-05", sites=sites[::-1]), Figure()
+    assert table["name"][:-1].tolist() == names
+    bulletin._draw(table, date(2024, 4, 5), trained.model, [], page)
+    cells = [own.get_text() for own in page.texts]
+    assert any(re.fullmatch(r"UST-KUT 0.*…\n07001", cell) for cell in cells) and ids[-1] in cells
 
 
 def test_a_slip_of_the_pen_does_not_start_the_rise(trained, series):

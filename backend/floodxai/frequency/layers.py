@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import geopandas
 import pandas as pd
 
-from floodxai.io.cells import Cells
 from floodxai.io.points import has_geometry
-
-_NAME_COLUMNS = ("name", "site_name", "station_name", "gauge_name")
+from floodxai.series.sites import site_names
 
 
 def placed(sites: pd.DataFrame, places: geopandas.GeoDataFrame | None) -> pd.DataFrame:
@@ -16,8 +14,8 @@ def placed(sites: pd.DataFrame, places: geopandas.GeoDataFrame | None) -> pd.Dat
     if places is None:
         return sites
     own = places.set_index("site").reindex(sites.index)
-    if name := Cells("The sites table", own).find(_NAME_COLUMNS):
-        sites = pd.concat([own[name].astype("str").rename("name"), sites], axis=1)
+    if (names := site_names(own)) is not None:
+        sites = pd.concat([names, sites], axis=1)
     return (
         geopandas.GeoDataFrame(sites, geometry=own.geometry.values) if has_geometry(own) else sites
     )

@@ -17,6 +17,7 @@ from floodxai.onset.melt import Melt
 from floodxai.onset.normals import MINIMUM_ONSETS, Gauge, Normals, describe_gauges
 from floodxai.onset.rule import NO_SNOW, OnsetRule, find_onsets
 from floodxai.onset.scoring import CHANCES
+from floodxai.onset.slips import without_latest_leaps
 from floodxai.onset.station_years import StationYears, row_means
 from floodxai.runtime import feedback
 from floodxai.runtime.errors import InputError
@@ -26,6 +27,7 @@ from floodxai.series.sites import match_ids
 _STARTED = "The rise has started. Its day is final only once the year's peak is known."
 _STARTED_UNSEEN = "The rise started while the gauge gave no readings."
 _PROBABLY = "The rise has probably begun, but is not confirmed. If it has not: "
+_LEAPT = "The latest reading leaps, but is not confirmed. If it is mistyped: "
 _UNSEEN = "The gauge has no recent reading. If its rise has not begun unseen: "
 _NO_REASON = "Nothing known today moves it from the usual date."
 
@@ -65,6 +67,7 @@ def forecast(
     gauges, snowless = _gauges(model, record.take(~is_current), years)
     normals = Normals.of(gauges, years)
     units.check_levels(years, normals)
+    years, has_leapt = without_latest_leaps(years, normals.amplitude)
     coming = _coming_weather(weather, years.site, issue_date)
     # The hemispheres are half a year apart.
     day = (np.datetime64(issue_date) - years.new_year).astype(int) + 1
@@ -72,7 +75,7 @@ def forecast(
     cases = cases[cases["issue_day"] == day[cases["row"]]].sort_values("row", ignore_index=True)
     cases = cases.assign(site=years.site, year=years.year, is_south=years.is_south)
     units.check_weather_forecast(coming[0], cases, normals)
-    units.warn_of_amounts(years, cases, normals)
+    units.check_amounts(years, cases, normals)
 
     obstacles = _obstacles(years, cases, normals, model.rule, snowless)
     started = cases["started"] & cases["usual_onset"].notna()
@@ -111,8 +114,10 @@ def forecast(
     found.loc[waiting, why] = found.loc[waiting, why].fillna(0)
 
     words = reasons.of_forecast(found[why], cases).replace("", _NO_REASON)
-    doubts = [cases["probably_started"], _may_have_started(cases, model.rule)]
-    words = (np.select(doubts, [_PROBABLY, _UNSEEN], "") + words).where(waiting, obstacles)
+    has_leapt &= ((cases["issue_day"] >= model.rule.search_start) & ~_is_stale(cases)).to_numpy()
+    cases["probably_started"] |= has_leapt & ~started
+    doubts = [has_leapt, cases["probably_started"], _may_have_started(cases, model.rule)]
+    words = (np.select(doubts, [_LEAPT, _PROBABLY, _UNSEEN], "") + words).where(waiting, obstacles)
     words = words.mask(started, np.where(cases["started_day"].notna(), _STARTED, _STARTED_UNSEEN))
     table = _table(years, cases.assign(started=started), found, issue_date)
     return pd.concat([table.assign(reasons=words), cases[names], found[why]], axis=1)

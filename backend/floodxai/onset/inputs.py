@@ -1,6 +1,7 @@
 """Reads the series and the sites, for the tools and the model alike."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
 from typing import Literal, TypeVar
 
@@ -12,8 +13,14 @@ from floodxai.onset.station_years import RIVER_VARIABLES, WEATHER, StationYears,
 from floodxai.runtime import feedback
 from floodxai.runtime.inputs import Input
 from floodxai.runtime.words import some_of
-from floodxai.series.sites import check_catchment_balance, match_ids, read_sites, sites_in_order
-from floodxai.series.table import read_series
+from floodxai.series.sites import (
+    check_catchment_balance,
+    match_ids,
+    read_sites,
+    site_names,
+    sites_in_order,
+)
+from floodxai.series.table import read_with_unstated
 from floodxai.series.variables import ICE_CODE
 
 Columns = Mapping[str, str] | None
@@ -36,7 +43,8 @@ def read_record(
     With ``to_last_year`` a gauge that fell silent still has a row in the last year read.
     ``known_south`` gives the hemisphere of the gauges that a model was trained on.
     """
-    daily = read_series(series, (), (*RIVER_VARIABLES, *WEATHER, ICE_CODE), columns, until=until)
+    variables = (*RIVER_VARIABLES, *WEATHER, ICE_CODE)
+    daily, unstated = read_with_unstated(series, (), variables, columns, until=until)
     gauges = pd.DataFrame({"site": daily["site"].unique()})
     if sites is not None:
         check_catchment_balance(daily, table := read_sites(sites, columns))
@@ -46,7 +54,8 @@ def read_record(
     gauges = gauges.set_index("site")
     is_south = _is_south(daily, gauges, hemisphere, known_south or {})
     through = (until or daily["date"].max().date()) if to_last_year else None
-    return without_slips(station_years(daily, through, is_south.index[is_south])), gauges
+    years = station_years(daily, through, is_south.index[is_south])
+    return without_slips(replace(years, unstated=unstated)), gauges
 
 
 def _is_south(
@@ -83,7 +92,10 @@ def under_series_ids(by_site: Mapping[str, Value], sites: np.ndarray) -> dict[st
 
 
 def on_map(table: pd.DataFrame, gauges: pd.DataFrame) -> pd.DataFrame:
-    """The table with the geometry of each row's site, if the gauges have any."""
+    """The table with the name and geometry of each row's site, if the gauges have any."""
     if not hasattr(gauges, "crs"):
         return table
+    if (names := site_names(gauges)) is not None:
+        table = table.copy()
+        table.insert(1, "name", names.reindex(table["site"]).array)
     return table.set_geometry(gauges.geometry.reindex(table["site"]).values)

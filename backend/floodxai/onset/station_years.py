@@ -35,6 +35,7 @@ class StationYears:
     """``daily`` has a (row, day) array for ``river``, each kind of weather and each ice state.
 
     ``river`` is the row's ``variable``. Gaps, and day 366 of a common year, are NaN or False.
+    ``unstated`` are the variables whose unit the series did not state.
     """
 
     site: np.ndarray
@@ -42,6 +43,7 @@ class StationYears:
     is_south: np.ndarray
     variable: np.ndarray
     daily: dict[str, np.ndarray]
+    unstated: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.year)
@@ -49,9 +51,8 @@ class StationYears:
     def take(self, rows: np.ndarray) -> "StationYears":
         """The rows that a mask or their numbers choose."""
         daily = {name: values[rows] for name, values in self.daily.items()}
-        return StationYears(
-            self.site[rows], self.year[rows], self.is_south[rows], self.variable[rows], daily
-        )
+        keys = self.site[rows], self.year[rows], self.is_south[rows], self.variable[rows]
+        return StationYears(*keys, daily, self.unstated)
 
     def last_day(self) -> date:
         """The latest day with a reading or a river state."""

@@ -40,20 +40,23 @@ def check_weather_forecast(temperature: np.ndarray, cases: pd.DataFrame, normals
         )
 
 
-def warn_of_amounts(years: StationYears, cases: pd.DataFrame, normals: Normals) -> None:
-    """One gauge may have a freak winter, so it takes most of them."""
-    usual_flow = np.where(
-        (years.variable != "level") & (normals.baseline > 0), normals.baseline, np.nan
+def check_amounts(years: StationYears, cases: pd.DataFrame, normals: Normals) -> None:
+    """One gauge may have a freak winter, so it takes most of them, and a stated unit is obeyed."""
+    flow = pd.DataFrame(years.days("river", 1, 90)).median(axis=1)
+    flow /= np.where(normals.baseline > 0, normals.baseline, np.nan)
+    amounts = (
+        ("discharge", "The winter's discharge", flow[years.variable == "discharge"], "cfs", "m³/s"),
+        ("runoff", "The winter's runoff", flow[years.variable == "runoff"], "in", "mm"),
+        ("precipitation", "Precipitation since autumn", cases["winter_precipitation"], "in", "mm"),
     )
-    shares = {
-        "The winter's flow": pd.DataFrame(years.days("river", 1, 90)).median(axis=1) / usual_flow,
-        "Precipitation since the autumn": cases["winter_precipitation"],
-    }
-    for what, by_gauge in shares.items():
+    for name, what, by_gauge, likely_unit, usual_unit in amounts:
         share = by_gauge.dropna().median()
-        if share > _WIDEST_FACTOR or share < 1 / _WIDEST_FACTOR:
-            feedback.warn(
-                f"{what} is {share:.2g} times the usual. If its unit is not that of the training, "
-                "the forecast is wrong: state it in the header, as in discharge (cfs) or "
-                "precipitation (in)."
+        if not (share > _WIDEST_FACTOR or share < 1 / _WIDEST_FACTOR):
+            continue
+        odd = f"{what} is {share:.2g} times the usual"
+        if name in years.unstated:
+            raise InputError(
+                f"{odd}, and states no unit. Name its column {name} ({likely_unit}) or the like, "
+                f"or {name} ({usual_unit}) if the values are right."
             )
+        feedback.warn(f"{odd}. If the model was trained in another unit, the forecast is wrong.")

@@ -36,6 +36,11 @@ def day_name(day_of_year: float, year: int = 2001) -> str:
     return f"{day.day} {calendar.month_abbr[day.month]}"
 
 
+def named(site: str, name: Any) -> str:
+    """The id, after the name if the site has one."""
+    return f"{name} ({site})" if isinstance(name, str) and name != site else site
+
+
 def with_unit(label: str, unit: str) -> str:
     return f"{label} ({unit})" if unit else label
 

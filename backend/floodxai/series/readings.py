@@ -56,7 +56,7 @@ class Readings:
 
     A column ``utc_offset`` or else ``zone`` says what the file states about its times. ``headers``
     are the names that the variables had there. ``marks_start`` is true where the file says that a
-    time starts its step.
+    time starts its step. ``unstated`` variables were taken to be in their usual unit.
     """
 
     rows: pd.DataFrame
@@ -65,6 +65,7 @@ class Readings:
     zone: StatedZone = None
     headers: Mapping[str, str] = field(default_factory=dict)
     marks_start: bool = False
+    unstated: frozenset[str] = frozenset()
 
     @classmethod
     def in_units(
@@ -139,6 +140,7 @@ def readings_of(
         log.zone,
         headers | {"site": site or "", "date": log.time_headers[0]},
         log.marks_start,
+        frozenset(name for name, unit in stated.items() if not unit),
     )
 
 

@@ -6,6 +6,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
+from floodxai.io.cells import Cells
 from floodxai.io.longitudes import areas_km2, centres_in_degrees
 from floodxai.io.missing import NEGATIVE_FILL_VALUES
 from floodxai.io.paths import split_layer
@@ -19,6 +20,7 @@ from floodxai.series.readings import SITE_NAMES
 from floodxai.series.screening import check_water_balance
 
 LARGEST_BASIN_KM2 = 7_500_000
+_NAME_COLUMNS = ("name", "site_name", "station_name", "gauge_name")
 _AREA_NAMES = ("catchment_area", "drainage_area", "basin_area", "drain_area")
 # What an id gains or loses between sources: leading zeros, and the prefixes of USGS gauges.
 _PREFIX = r"^(camels_|USGS-)?0*"
@@ -156,6 +158,12 @@ def sites_in_order(sites: geopandas.GeoDataFrame, ids: Sequence[str]) -> geopand
         feedback.warn(f"The sites table lacks {len(absent)} of the sites, such as {absent[0]}.")
     chosen = sites.reset_index(drop=True).reindex(rows).reset_index(drop=True)
     return chosen.assign(site=wanted.array)
+
+
+def site_names(sites: pd.DataFrame) -> pd.Series | None:
+    """What the sites are called, if their table says."""
+    column = Cells("The sites table", sites).find(_NAME_COLUMNS)
+    return sites[column].astype("str").rename("name") if column else None
 
 
 def match_ids(wanted: pd.Index, known: pd.Index) -> np.ndarray:

@@ -30,6 +30,19 @@ def read_series(
     are per step. An optional variable without any value is left out. A table without a site column
     is one site, named after the file. Rows after the day ``until`` have no effect at all.
     """
+    return read_with_unstated(path, required, optional, columns, daily=daily, until=until)[0]
+
+
+def read_with_unstated(
+    path: Input,
+    required: Sequence[str],
+    optional: Sequence[str],
+    columns: Mapping[str, str] | None,
+    *,
+    daily: bool = True,
+    until: date | None = None,
+) -> tuple[pd.DataFrame, frozenset[str]]:
+    """``read_series``, and the variables whose unit the table does not state."""
     variables = [*required, *optional]
     layout = Layout(columns={k: v for k, v in (columns or {}).items() if v != k})
     log = read_log(path, layout.columns.get("date"), [*variables, *layout.columns.values()])
@@ -52,7 +65,8 @@ def read_series(
     if not daily:
         if UTC_OFFSET in table and (UTC_OFFSET in readings.rows or readings.zone):
             table["date"] = table["date"].dt.tz_localize("UTC")
-        return table.drop(columns=UTC_OFFSET, errors="ignore").reset_index(drop=True)
+        table = table.drop(columns=UTC_OFFSET, errors="ignore")
+        return table.reset_index(drop=True), readings.unstated
     table = every_day(to_daily(table), source)
     check_water_balance(table)
-    return table
+    return table, readings.unstated

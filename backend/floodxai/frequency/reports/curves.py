@@ -12,6 +12,7 @@ from floodxai.io.points import has_geometry
 from floodxai.io.styles import BLUES, Categories, Ranges
 from floodxai.report import charts, maps
 from floodxai.report.theme import BLUE, INK
+from floodxai.report.words import named
 from floodxai.runtime.result import Figure, Table
 from floodxai.runtime.words import short_number
 
@@ -25,9 +26,8 @@ def flood_name(return_period: float) -> str:
 
 
 def site_name(sites: pd.DataFrame, site: str) -> str:
-    """The id, after the name if the sites, which are indexed by id, have one."""
-    name = sites["name"].get(site) if "name" in sites else None
-    return f"{name} ({site})" if isinstance(name, str) and name != site else site
+    """For sites that are indexed by id."""
+    return named(site, sites["name"].get(site) if "name" in sites else None)
 
 
 def estimate(site: pd.Series) -> str:

@@ -21,7 +21,7 @@ from floodxai.mechanisms.regimes import (
 )
 from floodxai.report import charts, maps
 from floodxai.report.theme import BLUE, INK, RED
-from floodxai.report.words import day_name
+from floodxai.report.words import day_name, named
 from floodxai.runtime.result import Figure, Section, Table
 from floodxai.runtime.words import counted, listed
 
@@ -48,8 +48,7 @@ def finding(events: pd.DataFrame, sites: pd.DataFrame) -> str:
     count, mixed = sites["dominant"].count(), (~sites["dominant"].dropna().isin(MECHANISMS)).sum()
     if count == 1:
         site = sites.dropna(subset="dominant").iloc[0]
-        name = site.get("name")
-        where = f"at {site['site']}" if pd.isna(name) else f"at {name} ({site['site']})"
+        where = f"at {named(site['site'], site.get('name'))}"
         rule = f"{'No one' if mixed else 'One'} mechanism dominates."
     else:
         where = f"in {count:,} catchments"

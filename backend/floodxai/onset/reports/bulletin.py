@@ -24,7 +24,7 @@ _A4_INCHES = (8.27, 11.69)
 _MOST_ROWS, _MOST_NOTES = 30, 4
 # Places on the page, as shares of its width and height.
 _LEFT, _RIGHT, _ROW_HEIGHT, _TABLE_BOTTOM = 0.06, 0.94, 0.03, 0.16
-_DATES_AT, _CHART, _CHANCES_AT, _REASON_AT = 0.17, (0.335, 0.165), (0.54, 0.585, 0.63), 0.645
+_DATES_AT, _CHART, _CHANCES_AT, _REASON_AT = 0.2, (0.355, 0.135), (0.54, 0.585, 0.63), 0.645
 
 
 def write(
@@ -93,12 +93,31 @@ def _draw_rows(page: Any, table: pd.DataFrame, issue_date: date, top: float) -> 
                 Rectangle(corner, _RIGHT - _LEFT + 0.01, height, fc="#eef2f5", zorder=-1)
             )
         cell = partial(page.text, y=middle, size=7, va="center")
-        cell(_LEFT, s=row["site"] if len(row["site"]) <= 14 else row["site"][:13] + "…")
+        if isinstance(name := row.get("name"), str):
+            # Reasons cite other gauges by their ids.
+            gauge = "\n".join(_shortened(line, 6) for line in (name, row["site"]))
+            cell(_LEFT, s=gauge, size=6, linespacing=0.95)
+        else:
+            cell(_LEFT, s=_shortened(row["site"], 7))
         cell(_DATES_AT, s=_dates(row))
-        for place, name in zip(_CHANCES_AT, CHANCES, strict=True):
-            cell(place, s=forecast.percent(row[name]), ha="right")
+        for place, chance in zip(_CHANCES_AT, CHANCES, strict=True):
+            cell(place, s=forecast.percent(row[chance]), ha="right")
         reason = textwrap.fill(_main_reason(row), 60, max_lines=2, placeholder=" …")
         cell(_REASON_AT, s=reason, size=6, linespacing=0.95)
+
+
+def _shortened(text: str, size: int) -> str:
+    """To the width of the first column, which capitals fill with far fewer letters."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font, room = FontProperties(size=size), (_DATES_AT - _LEFT - 0.005) * _A4_INCHES[0] * 72
+    shorter = (text[:end].rstrip() + "…" for end in range(min(len(text), 60), 0, -1))
+    return next(
+        each
+        for each in (text, *shorter)
+        if text_to_path.get_text_width_height_descent(each, font, ismath=False)[0] <= room
+    )
 
 
 def _dates(row: pd.Series) -> str:

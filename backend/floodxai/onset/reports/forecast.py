@@ -16,7 +16,7 @@ from floodxai.onset.reports.words import PAPER, definition
 from floodxai.onset.scoring import CHANCES
 from floodxai.report import charts, maps
 from floodxai.report.theme import BLUE, GREY, ORANGE, SKY
-from floodxai.report.words import frame_table
+from floodxai.report.words import frame_table, named
 from floodxai.runtime.result import Figure, Section, Table
 from floodxai.runtime.words import counted
 
@@ -34,6 +34,7 @@ OUTLOOK = Categories(
 )
 _HEADINGS = {
     "site": "gauge",
+    "name": "name",
     "onset_date": "onset",
     "onset_low_date": "from",
     "onset_high_date": "to",
@@ -78,8 +79,8 @@ def situation(table: pd.DataFrame) -> str:
     if len(waiting := by_urgency(table[~table["started"] & ~probably].dropna(subset="days_ahead"))):
         first = waiting.iloc[0]
         text += (
-            f" Next is {first['site']}, on {first['onset_date']} (90% interval: "
-            f"{first['onset_low_date']} to {first['onset_high_date']})."
+            f" Next is {named(first['site'], first.get('name'))}, on {first['onset_date']} (90% "
+            f"interval: {first['onset_low_date']} to {first['onset_high_date']})."
         )
         if chance := percent(first["chance_7d"]):
             text += f" Its chance of starting within 7 days is {chance}."
