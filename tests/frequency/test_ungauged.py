@@ -38,6 +38,16 @@ def test_a_held_out_flood_owes_nothing_to_its_group(region):
     assert after["with_donors"].tolist() != pytest.approx(before["with_donors"].tolist())
 
 
+def test_the_last_bit_of_the_floods_does_not_change_the_trees(region):
+    sites, peaks = region
+    noise = np.random.default_rng(0).normal(1, 1e-15, len(peaks))
+    one, other = (
+        floodxai.train_frequency_model(peaks=own, sites=sites, folds=2).model.weights
+        for own in (peaks, peaks.assign(peak=peaks["peak"] * noise))
+    )
+    assert all(one[name].to_bytes() == other[name].to_bytes() for name in one)
+
+
 def test_a_donor_pulls_its_neighbour_towards_its_own_floods(region):
     sites, peaks = region
     # Floods vary from valley to valley, and each valley has two gauges.

@@ -34,7 +34,7 @@ INDEX_PERIOD, RARE_PERIOD, _SHAPE_PERIOD = 2, 100, 10
 # Floods grow about as this power of the area, until the gauges show otherwise.
 _USUAL_AREA_EXPONENT = 0.75
 TARGETS = ("index", "growth")
-_GAUGES_FOR_EACH_IN_A_LEAF = 300
+_GAUGES_FOR_EACH_IN_A_LEAF, _TARGET_STEP = 300, 2.0**-14
 _NEVER_ABROAD_KM = 500
 _MOST_TUNED_GAUGES, _NEARLY_ZERO = 1000, 0.02
 
@@ -126,7 +126,10 @@ def fit_trees(regression: Regression, gauges: Gauges, seed: int) -> dict[str, Mo
         "max_features": 0.6,
         "min_samples_leaf": max(len(x) // _GAUGES_FOR_EACH_IN_A_LEAF, 1),
     }
-    targets = gauges.log_flood(INDEX_PERIOD) - _of_area(gauges.table), gauges.log_growth()
+    exact = gauges.log_flood(INDEX_PERIOD) - _of_area(gauges.table), gauges.log_growth()
+    # Small nodes tie between splits, and a logarithm's last bit, which differs by system, would
+    # decide. Sums of these steps are exact.
+    targets = (np.round(target / _TARGET_STEP) * _TARGET_STEP for target in exact)
     return {
         name: learners.fit("extra-trees", learners.Training(x, target, "regress", seed, settings))
         for name, target in zip(TARGETS, targets, strict=True)
