@@ -86,6 +86,20 @@ def test_a_replaced_layer_stays_editable_and_keeps_the_users_styles(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("page_size", [512, 1024, 65536])
+def test_a_deep_index_stays_true_through_edits_in_a_file_of_any_page_size(tmp_path, page_size):
+    file = tmp_path / "project.gpkg"
+    points().to_file(file, layer="streets")
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript(f"PRAGMA page_size = {page_size}; VACUUM")
+    publish(points(4000), f"{file}|layername=new")
+    points(5000)[4000:].to_file(file, layer="new", mode="a")
+    query(file, "DELETE FROM new WHERE n BETWEEN 2000 AND 2999")
+    assert_sound(file, streets=3, new=4000)
+    found = pyogrio.read_dataframe(file, "new", bbox=(1990, 1990, 4009, 4009))["n"]
+    assert sorted(found) == [*range(1990, 2000), *range(3000, 4010)]
+
+
 def test_a_file_that_is_open_in_wal_mode_gets_the_layer(tmp_path):
     file = tmp_path / "project.gpkg"
     points().to_file(file, layer="streets")

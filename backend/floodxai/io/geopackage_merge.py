@@ -113,7 +113,7 @@ def _copy_layer(database: sqlite3.Connection, layer: str, srs_id: int | None) ->
     _copy_table(database, layer, values=", ".join(values.values()))
     for index in set(map(_index_name, geometries)):
         if index.lower() in _tables(database, "new"):
-            _copy_table(database, index, values="*")
+            _copy_index(database, index)
     # Last, because the triggers call functions that only GDAL and its like provide.
     _create(database, layer, "trigger")
     identifier_is_taken = _rows(database, "main", "gpkg_contents", identifier=layer)
@@ -214,3 +214,11 @@ def _copy_table(database: sqlite3.Connection, table: str, values: str) -> None:
     _create(database, table, "table")
     name = _quoted(table)
     database.execute(f"INSERT INTO main.{name} SELECT {values} FROM new.{name}")  # nosec B608
+
+
+def _copy_index(database: sqlite3.Connection, index: str) -> None:
+    """Takes the R-tree's own tables as they are. Inserting its boxes would build it again."""
+    _create(database, index, "table")
+    for part in ("node", "parent", "rowid"):
+        name = _quoted(f"{index}_{part}")
+        database.execute(f"REPLACE INTO main.{name} SELECT * FROM new.{name}")  # nosec B608
