@@ -46,7 +46,8 @@ def _three_regimes(name: str, folder: Path) -> dict[str, Any]:
         chosen = {"learners": [learner], "factors": factors, **settings}
         return floodxai.compare_learners(**area, **chosen, **table).auc
 
-    row = {"area": name, "no inventory": _against(truth, mapped("terrain", **land))["auc"]}
+    alone = _against(truth, mapped("terrain", **land))
+    row = {"area": name, "no inventory": alone["auc"], "its floods low": alone["floods low"]}
     if not truth.presence_only:
         draws = [
             _against(truth, mapped("points", **land, inventory=_points(truth, draw)))
